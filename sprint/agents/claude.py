@@ -1,0 +1,163 @@
+"""Claude Code, through `claude -p` and its stream of JSON events."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from sprint.agents.protocol import (
+    Ask,
+    Brief,
+    Launch,
+    Login,
+    Progress,
+    Verdict,
+    by_status,
+    cut_short,
+    events,
+    option,
+)
+from sprint.config import Profile
+from sprint.process import Exit
+
+_TOOL_RULE = re.compile(r"(?:[A-Z][A-Za-z]+|mcp__[\w*-]+)(?:\(.*\))?")
+
+
+class _Block(Struct):
+    type: str = ""
+    name: str = ""
+    text: str = ""
+    input: dict[str, Any] = {}
+
+
+class _Message(Struct):
+    content: list[_Block] | str = []
+
+
+class _Denial(Struct):
+    tool_name: str = ""
+    tool_input: dict[str, Any] = {}
+
+
+class _RateLimit(Struct, rename="camel"):
+    status: str = ""
+    resets_at: float | None = None
+
+
+class _Event(Struct):
+    type: str
+    subtype: str = ""
+    message: _Message | str | None = None
+    rate_limit_info: _RateLimit | None = None
+    error_status: int | None = None
+    is_error: bool = False
+    result: str | None = None
+    errors: list[str] = []
+    terminal_reason: str | None = None
+    api_error: str | None = None
+    api_error_status: int | None = None
+    total_cost_usd: float | None = None
+    usage: dict[str, Any] = {}
+    permission_denials: list[_Denial] = []
+
+
+class _AuthStatus(Struct, rename="camel"):
+    logged_in: bool
+    auth_method: str = "its own"
+    api_key_source: str | None = None
+
+
+class Claude:
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+        self.progress = Progress()
+        self._last: _Event | None = None
+        self._result: _Event | None = None
+        self._reset: datetime | None = None
+
+    def launch(self, brief: Brief) -> Launch:
+        argv = ["claude", "-p", "--output-format", "stream-json", "--verbose"]
+        argv += option("--model", self.profile.model) + option("--max-budget-usd", brief.max_usd)
+        argv += ["--disallowedTools", "ScheduleWakeup"]
+        if brief.allow is None:
+            argv += ["--permission-mode", "bypassPermissions"]
+        else:
+            argv += ["--permission-mode", "acceptEdits", "--permission-prompts", "none"]
+            argv += ["--allowedTools", *(rule for entry in brief.allow for rule in _rules(entry))]
+        return Launch([*argv, *self.profile.args], {"CLAUDE_CODE_DISABLE_CRON": "1"})
+
+    def read(self, output: bytes) -> None:
+        for event in events(output, _Event):
+            self._last = event
+            if event.type == "result":
+                self._take_result(event)
+            elif limit := event.rate_limit_info:
+                reset = limit.resets_at if limit.status == "rejected" else None
+                self._reset = datetime.fromtimestamp(reset, UTC) if reset else None
+            elif event.type == "assistant" and isinstance(event.message, _Message):
+                self._take_reply(event.message)
+
+    def judge(self, ending: Exit, stderr: str, now: datetime) -> Verdict:
+        result = self._result
+        if result is None:
+            return self._judge_unfinished(ending, stderr)
+        if not result.is_error:  # `subtype` says "success" after API failures too
+            return Verdict("done")
+        reason = "; ".join(result.errors) or result.result or result.subtype
+        if result.api_error == "no_credential" or reason.startswith("Credit balance is too low"):
+            return Verdict("login", reason)
+        if result.api_error_status == 429 or result.api_error == "usage_limit_reached":
+            return Verdict("limit", reason, self._reset)
+        if result.terminal_reason == "api_error":
+            return by_status(result.api_error_status, reason)
+        if "[auto_mode_unchecked]" in reason:
+            return Verdict("program", reason)
+        return Verdict("failed", reason, over_budget=result.terminal_reason == "budget_exhausted")
+
+    def login(self, ask: Ask) -> Login:
+        try:
+            status = msgspec.json.decode(ask(["claude", "auth", "status"])[1], type=_AuthStatus)
+        except ValueError:
+            return Login(None, "unknown: `claude auth status` gave no answer")
+        if not status.logged_in:
+            return Login(False, "nobody: not logged in; run `claude auth login`")
+        if status.api_key_source:
+            return Login(True, f"the API key from {status.api_key_source}, by the token")
+        return Login(True, f"the {status.auth_method} login")
+
+    def _judge_unfinished(self, ending: Exit, stderr: str) -> Verdict:
+        if self._last and self._last.subtype == "api_retry":
+            if self._reset:
+                return Verdict("limit", "the usage limit is reached", self._reset)
+            return by_status(self._last.error_status, "the API kept failing")
+        return cut_short(ending, stderr, began=self._last is not None)
+
+    def _take_reply(self, message: _Message) -> None:
+        self.progress.finished = False  # a background task can wake it after a result
+        for block in message.content if isinstance(message.content, list) else ():
+            action = _describe(block.name, block.input) if block.name else block.text
+            self.progress.action = action or self.progress.action
+
+    def _take_result(self, result: _Event) -> None:
+        self._result = result
+        counts = [n for name, n in result.usage.items() if name.endswith("_tokens")]
+        self.progress.finished = True
+        self.progress.usd = result.total_cost_usd
+        self.progress.tokens = sum(n for n in counts if isinstance(n, int)) if counts else None
+        self.progress.summary = "" if result.is_error else result.result or ""
+        for denial in result.permission_denials:
+            self.progress.deny(_describe(denial.tool_name, denial.tool_input))
+
+
+def _rules(entry: str) -> list[str]:
+    """A command and its longer forms, or one of Claude Code's own rules such as `WebFetch`."""
+    if _TOOL_RULE.fullmatch(entry):
+        return [entry]
+    return [f"Bash({entry})", f"Bash({entry} *)"]
+
+
+def _describe(tool: str, arguments: dict[str, Any]) -> str:
+    target = arguments.get("command") or arguments.get("file_path") or arguments.get("url")
+    return f"{tool}: {target}" if target else tool

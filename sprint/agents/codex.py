@@ -1,0 +1,121 @@
+"""Codex, through `codex exec --json`. Its failures carry a message but no code."""
+
+import re
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from sprint.agents.protocol import (
+    Ask,
+    Brief,
+    Launch,
+    Login,
+    Progress,
+    Verdict,
+    by_status,
+    cut_short,
+    events,
+    option,
+)
+from sprint.config import Profile
+from sprint.process import Exit
+
+_STATUS = re.compile(r"\bstatus:? (\d{3})\b")
+_OUTAGE = re.compile("high demand|at capacity|stream disconnected|network|error sending request")
+_RESET = re.compile(r"try again at (?:(\w{3} \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)")
+_SANDBOX_REFUSAL = re.compile("Read-only file system|Operation not permitted")
+
+
+class _Item(Struct):
+    type: str = ""
+    text: str = ""
+    command: str = ""
+    status: str = ""
+    aggregated_output: str = ""
+
+
+class _Usage(Struct):
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class _Error(Struct):
+    message: str = ""
+
+
+class _Event(Struct):
+    type: str
+    message: str = ""
+    item: _Item | None = None
+    usage: _Usage | None = None
+    error: _Error | None = None
+
+
+class Codex:
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+        self.progress = Progress()
+        self._last: _Event | None = None
+        self._closing: _Event | None = None
+
+    def launch(self, brief: Brief) -> Launch:
+        argv = ["codex", "exec", "--json", *option("--model", self.profile.model)]
+        argv += ["--disable", "unbounded_connection_retries"]
+        if brief.allow is None:
+            argv += ["--dangerously-bypass-approvals-and-sandbox"]
+        else:
+            argv += ["--sandbox", "workspace-write", "-c", 'approval_policy="never"']
+        return Launch([*argv, *self.profile.args, "-"])
+
+    def read(self, output: bytes) -> None:
+        for event in events(output, _Event):
+            self._last = event
+            if event.item:
+                self._take_item(event.item)
+            if event.usage:
+                self.progress.tokens = event.usage.input_tokens + event.usage.output_tokens
+            if event.type in ("turn.completed", "turn.failed"):
+                self._closing, self.progress.finished = event, True
+
+    def judge(self, ending: Exit, stderr: str, now: datetime) -> Verdict:
+        if self._closing:
+            error = self._closing.error
+            return _judge_error(error.message, now) if error else Verdict("done")
+        if self._last and self._last.type == "error":  # stopped while it was still retrying
+            return _judge_error(self._last.message, now)
+        return cut_short(ending, stderr, began=self._last is not None)
+
+    def login(self, ask: Ask) -> Login:
+        if ask(["/bin/sh", "-c", 'test -n "$CODEX_API_KEY"'])[0].ok:
+            return Login(True, "the API key from CODEX_API_KEY, by the token")
+        if ask(["codex", "login", "status"])[0].ok:
+            return Login(True, "the login that `codex login status` shows")
+        return Login(False, "nobody: not logged in; run `codex login`")
+
+    def _take_item(self, item: _Item) -> None:
+        self.progress.action = item.command or item.text or self.progress.action
+        if item.type == "agent_message":
+            self.progress.summary = item.text
+        if item.status == "failed" and _SANDBOX_REFUSAL.search(item.aggregated_output):
+            self.progress.deny(item.command)
+
+
+def _judge_error(message: str, now: datetime) -> Verdict:
+    if "usage limit" in message:
+        return Verdict("limit", message, _reset_time(message, now))
+    if "Missing environment variable" in message:
+        return Verdict("login", message)
+    if status := _STATUS.search(message):
+        return by_status(int(status[1]), message)
+    return Verdict("outage" if _OUTAGE.search(message) else "failed", message)
+
+
+def _reset_time(message: str, now: datetime) -> datetime | None:
+    """Codex gives local time without seconds, and no date if the limit lifts today."""
+    if found := _RESET.search(message):
+        day = found[1] + found[2] if found[1] else f"{now.astimezone():%b %d, %Y}"
+        with suppress(ValueError):
+            minute = datetime.strptime(f"{day} {found[3]}", "%b %d, %Y %I:%M %p").astimezone()
+            return minute + timedelta(minutes=1)
+    return None

@@ -1,0 +1,37 @@
+"""Any shell command as the agent. Only its exit status speaks for it."""
+
+from datetime import datetime
+
+from sprint.agents.protocol import Ask, Brief, Launch, Login, Progress, Verdict
+from sprint.config import Profile
+from sprint.process import Exit, shell
+from sprint.text import one_line
+
+_NOT_NOW = 75  # EX_TEMPFAIL
+_CANNOT_RUN = (126, 127)
+
+
+class ShellCommand:
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+        self.progress = Progress()
+
+    def launch(self, brief: Brief) -> Launch:
+        argv = [*shell(self.profile.command), "sh", *self.profile.args]
+        return Launch(argv, {"SPRINT_MODEL": self.profile.model} if self.profile.model else {})
+
+    def read(self, output: bytes) -> None:
+        if last_line := output[-400:].strip().rpartition(b"\n")[2]:
+            self.progress.action = last_line.decode(errors="replace")
+
+    def judge(self, ending: Exit, stderr: str, now: datetime) -> Verdict:
+        last_words = one_line(stderr.strip().rpartition("\n")[2], 200)
+        reason = f"the agent {ending}{last_words and ': '}{last_words}"
+        if ending.ok:
+            return Verdict("done")
+        if ending.status == _NOT_NOW and not ending.stopped:
+            return Verdict("limit", f"not now: {reason}")
+        return Verdict("program" if ending.status in _CANNOT_RUN else "failed", reason)
+
+    def login(self, ask: Ask) -> Login:
+        return Login(None, "whatever the command itself logs in to")

@@ -1,0 +1,105 @@
+"""Gemini CLI, through `gemini -o stream-json`. Its exit status is the HTTP status modulo 256."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from sprint.agents.protocol import (
+    Ask,
+    Brief,
+    Launch,
+    Login,
+    Progress,
+    Verdict,
+    by_status,
+    cut_short,
+    events,
+    option,
+)
+from sprint.config import Profile
+from sprint.process import Exit
+from sprint.text import one_line
+
+_NO_CREDENTIALS = 41
+_HTTP_STATUS = {status % 256: status for status in (401, 403, 404, 429, 500, 502, 503, 504)}
+_MAX_SUMMARY = 4000
+
+
+class _Error(Struct):
+    type: str = ""
+    message: str = ""
+
+
+class _Stats(Struct):
+    total_tokens: int | None = None
+
+
+class _Event(Struct):
+    type: str
+    role: str = ""
+    content: str = ""
+    status: str = ""
+    tool_name: str = ""
+    parameters: dict[str, Any] = {}
+    error: _Error | None = None
+    stats: _Stats | None = None
+
+
+class Gemini:
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+        self.progress = Progress()
+        self._began = False
+        self._result: _Event | None = None
+
+    def launch(self, brief: Brief) -> Launch:
+        argv = ["gemini", "--output-format", "stream-json", *option("--model", self.profile.model)]
+        if brief.allow is None:
+            argv += ["--approval-mode", "yolo"]
+        else:
+            policy = brief.scratch / "gemini-policy.toml"
+            policy.write_text(_policy(brief.allow), encoding="utf-8")
+            argv += ["--approval-mode", "auto_edit", "--policy", str(policy)]
+        return Launch([*argv, *self.profile.args], {"GEMINI_CLI_TRUST_WORKSPACE": "true"})
+
+    def read(self, output: bytes) -> None:
+        progress = self.progress
+        for event in events(output, _Event):
+            self._began = True
+            if event.type == "result":
+                self._result, progress.finished = event, True
+                progress.tokens = event.stats.total_tokens if event.stats else None
+            elif event.type == "tool_use":
+                target = event.parameters.get("command") or event.parameters.get("file_path", "")
+                progress.action, progress.summary = f"{event.tool_name}: {target}", ""
+            elif event.error and event.error.type == "policy_violation":
+                progress.deny(progress.action)
+            elif event.role == "assistant":  # its text comes in pieces
+                progress.summary = (progress.summary + event.content)[:_MAX_SUMMARY]
+
+    def judge(self, ending: Exit, stderr: str, now: datetime) -> Verdict:
+        if ending.status == _NO_CREDENTIALS:
+            return Verdict("login", one_line(stderr[-400:]))
+        if self._result is None:
+            return cut_short(ending, stderr, began=self._began)
+        if self._result.status == "success":
+            return Verdict("done")
+        message = self._result.error.message if self._result.error else f"the agent {ending}"
+        if "API key not valid" in message:  # Google answers a bad key with 400
+            return Verdict("login", message)
+        if ending.status in _HTTP_STATUS or "fetch failed" in message:
+            return by_status(_HTTP_STATUS.get(ending.status), message)
+        return Verdict("failed", message)
+
+    def login(self, ask: Ask) -> Login:
+        return Login(None, "the method chosen in ~/.gemini/settings.json")
+
+
+def _policy(commands: tuple[str, ...]) -> str:
+    return (
+        '[[rule]]\ntoolName = "run_shell_command"\n'
+        f"commandPrefix = {json.dumps(commands, ensure_ascii=False)}\n"
+        'decision = "allow"\npriority = 100\nallowRedirection = true\n'
+    )

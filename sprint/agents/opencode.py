@@ -1,0 +1,118 @@
+"""OpenCode, through `opencode run --format json`. It reports by the step, with no summary."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from sprint.agents.protocol import (
+    Ask,
+    Brief,
+    Launch,
+    Login,
+    Progress,
+    Verdict,
+    by_status,
+    cut_short,
+    events,
+    option,
+)
+from sprint.config import Profile
+from sprint.process import Exit
+
+_REFUSALS = ("The user rejected permission", "The user has specified a rule")
+
+
+class _Call(Struct):
+    input: dict[str, Any] = {}
+    error: str = ""
+
+
+class _Tokens(Struct):
+    total: int = 0
+
+
+class _Part(Struct):
+    text: str = ""
+    tool: str = ""
+    reason: str = ""
+    cost: float | None = None
+    tokens: _Tokens | None = None
+    state: _Call | None = None
+
+
+class _Details(Struct, rename="camel"):
+    message: str = ""
+    status_code: int | None = None
+
+
+class _Error(Struct):
+    name: str = ""
+    data: _Details | None = None
+
+
+class _Event(Struct):
+    type: str
+    part: _Part | None = None
+    error: _Error | None = None
+
+
+class OpenCode:
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+        self.progress = Progress()
+        self._last: _Event | None = None
+
+    def launch(self, brief: Brief) -> Launch:
+        # Without `--dir` it follows $PWD, and without `--title` it pays a model to write one.
+        argv = ["opencode", "run", "--format", "json", "--dir", str(brief.worktree)]
+        argv += ["--title", "sprint", *option("--model", self.profile.model), *self.profile.args]
+        if brief.allow is None:
+            return Launch([*argv, "--auto"])
+        allowed = {pattern: "allow" for entry in brief.allow for pattern in (entry, f"{entry} *")}
+        rules = {"bash": {"*": "deny"} | allowed, "webfetch": "deny", "external_directory": "deny"}
+        return Launch(argv, {"OPENCODE_PERMISSION": json.dumps(rules)})
+
+    def read(self, output: bytes) -> None:
+        for event in events(output, _Event):
+            self._last = event
+            self.progress.finished = bool(event.part and event.part.reason == "stop")
+            if event.part:
+                self._take(event.part)
+
+    def judge(self, ending: Exit, stderr: str, now: datetime) -> Verdict:
+        last = self._last
+        if self.progress.finished:
+            return Verdict("done")
+        if last and last.error:
+            return _judge_error(last.error)
+        if ending.stopped and (last is None or last.type == "step_finish"):
+            return Verdict("limit", "OpenCode waited in silence for its API, as it does at a limit")
+        return cut_short(ending, stderr, began=last is not None)
+
+    def login(self, ask: Ask) -> Login:
+        return Login(None, "the model's provider, as `opencode auth list` shows")
+
+    def _take(self, part: _Part) -> None:
+        progress = self.progress
+        if part.cost is not None:
+            progress.usd = (progress.usd or 0) + part.cost
+        if part.tokens:
+            progress.tokens = (progress.tokens or 0) + part.tokens.total
+        if part.text:
+            progress.action = progress.summary = part.text
+        if call := part.state:
+            target = call.input.get("command") or call.input.get("filePath", "")
+            progress.action = f"{part.tool}: {target}"
+            if call.error.startswith(_REFUSALS):
+                progress.deny(progress.action)
+
+
+def _judge_error(error: _Error) -> Verdict:
+    details = error.data or _Details(error.name)
+    if error.name == "ProviderAuthError":
+        return Verdict("login", details.message)
+    if error.name == "APIError":
+        return by_status(details.status_code, details.message)
+    return Verdict("program" if "Model not found" in details.message else "failed", details.message)

@@ -1,0 +1,122 @@
+"""What the runner asks of an agent, and what it learns from one run."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, Protocol, TypeVar
+
+import msgspec
+
+from sprint.process import Exit
+from sprint.text import one_line
+
+Event = TypeVar("Event")
+Ask = Callable[[list[str]], tuple[Exit, str]]
+VerdictKind = Literal["done", "failed", "limit", "login", "outage", "program"]
+
+READ_ONLY_GIT = tuple(
+    f"git {verb}" for verb in ("status", "diff", "log", "show", "blame", "ls-files", "rev-parse")
+)
+
+_MAX_DENIALS = 10
+_SIMPLE_COMMAND = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|[^;&|\n'"\\])+""")
+
+
+@dataclass(frozen=True)
+class Brief:
+    worktree: Path
+    scratch: Path  # for files that the launch needs
+    allow: tuple[str, ...] | None  # the commands it may run; None lifts every restriction
+    max_usd: float | None = None
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: list[str]
+    env: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Progress:
+    """What an agent's output has shown so far."""
+
+    finished: bool = False  # it sent its closing event
+    action: str = ""
+    summary: str = ""
+    usd: float | None = None
+    tokens: int | None = None
+    denials: list[str] = field(default_factory=list)
+
+    def deny(self, call: str) -> None:
+        self.denials = [*self.denials, one_line(call, 120)][:_MAX_DENIALS]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How a run ended. Only `failed` is the item's fault."""
+
+    kind: VerdictKind
+    reason: str = ""
+    until: datetime | None = None
+    over_budget: bool = False  # it stopped at the cost cap that it was given
+
+
+@dataclass(frozen=True)
+class Login:
+    ok: bool | None  # None where the agent cannot say without calling a model
+    payer: str
+
+
+class Agent(Protocol):
+    progress: Progress
+
+    def launch(self, brief: Brief) -> Launch:
+        """The command line. The prompt arrives on stdin."""
+
+    def read(self, output: bytes) -> None:
+        """Take whole lines of its stdout, in bounded memory."""
+
+    def judge(self, ending: Exit, stderr: str, now: datetime) -> Verdict:
+        """Judge by events and exit status. What a successful reply says in prose never counts."""
+
+    def login(self, ask: Ask) -> Login:
+        """Who will pay, found without calling a model."""
+
+
+def events(output: bytes, kind: type[Event]) -> Iterator[Event]:
+    """The lines that are JSON of this shape. CLIs mix in warnings, and events we do not know."""
+    for line in output.splitlines() if b'"type"' in output else ():
+        with suppress(ValueError, RecursionError):
+            yield msgspec.json.decode(line, type=kind)
+
+
+def by_status(status: int | None, reason: str) -> Verdict:
+    """The verdict on a failed API call. One with no status never reached the API."""
+    if status in (401, 402, 403):
+        return Verdict("login", reason)
+    if status == 404:
+        return Verdict("program", reason)  # the model's name or the API's address is wrong
+    if status == 429:
+        return Verdict("limit", reason)
+    return Verdict(
+        "outage" if status is None or status == 408 or status >= 500 else "failed", reason
+    )
+
+
+def cut_short(ending: Exit, stderr: str, *, began: bool) -> Verdict:
+    """The verdict on a run with no closing event. One that refused to begin is not the item's."""
+    if began or ending.stopped or ending.status <= 0:
+        return Verdict("failed", f"the agent {ending} without finishing")
+    return Verdict("program", f"the agent {ending} as it started: {one_line(stderr[-600:], 400)}")
+
+
+def simple_commands(line: str) -> list[str]:
+    """The parts of a shell line, since agents ask permission for each side of `&&` or `|`."""
+    return [part for match in _SIMPLE_COMMAND.findall(line) if (part := match.strip())]
+
+
+def option(flag: str, value: object) -> list[str]:
+    return [flag, str(value)] if value else []

@@ -1,0 +1,98 @@
+"""Edits in place. Each takes the bytes that an item was read from, and changes no other."""
+
+import re
+
+from sprint.backlog.model import Bullet, Item
+from sprint.backlog.outline import BOM, plain_spaces, split_lines
+from sprint.text import one_line
+
+_NOTE_WIDTH = 600
+
+
+def tick(data: bytes, item: Item, *, strike: bool = False) -> bytes:
+    """Tick the item and the open boxes under it."""
+    bom, lines = _split(data)
+    for box in item.open_boxes:
+        if strike:
+            _strike(lines, box)
+        line, mark = lines[box.line], lines[box.line].index("[") + 1
+        lines[box.line] = f"{line[:mark]}x{line[mark + 1 :]}"
+    return _join(bom, lines)
+
+
+def park(data: bytes, item: Item, note: str) -> bytes:
+    """Add a `sprint: parked` line under the item's first open box."""
+    bom, lines = _split(data)
+    box = item.open_boxes[0]
+    text = f"{_child_indent(lines, box)}- sprint: parked — {_inert(note)}"
+    _insert(lines, box.text_end, text)
+    return _join(bom, lines)
+
+
+def unpark(data: bytes, item: Item) -> bytes:
+    bom, lines = _split(data)
+    for note in reversed(item.parked_notes):
+        if not _line_end(lines[note.text_end - 1]):
+            lines[note.line - 1] = lines[note.line - 1].rstrip("\r\n")
+        del lines[note.line : note.text_end]
+    return _join(bom, lines)
+
+
+def add_after(data: bytes, item: Item, text: str) -> bytes:
+    """Add an open item of one line after this one. The text cannot steer the new item."""
+    bom, lines = _split(data)
+    end = item.line - 1 + len(split_lines(item.source))
+    first = lines[item.line - 1]
+    if item.heading_level:  # a box at the end of a `Task N:` section would be part of that task
+        _insert(lines, end, f"{'#' * item.heading_level} Follow-up")
+        end, bullet = end + 1, "- "
+    else:
+        bullet = first[: first.index("[")]
+    _insert(lines, end, f"{bullet}[ ] {_inert(text)}")
+    return _join(bom, lines)
+
+
+def _inert(text: str) -> str:
+    return one_line(text, _NOTE_WIDTH).replace("<", "\\<")
+
+
+def _strike(lines: list[str], box: Bullet) -> None:
+    last = lines[box.text_end - 1]
+    end = len(last.rstrip())
+    lines[box.text_end - 1] = f"{last[:end]}~~{last[end:]}"
+    for number in range(box.line, box.text_end):
+        line = lines[number]
+        after_box = line.index("]") + 1 if number == box.line else 0
+        if text := line[after_box:].lstrip():
+            lines[number] = f"{line[: -len(text)]}~~{text}"
+            return
+
+
+def _child_indent(lines: list[str], box: Bullet) -> str:
+    """The indent of the box's first sub-bullet, which would otherwise move under the note."""
+    below = next((line for line in lines[box.text_end : box.end] if line.strip()), "")
+    if bullet := re.match(r"([ \t]+)(?:[-*+]|\d+[.)])\s", plain_spaces(below)):
+        return bullet[1]
+    first = lines[box.line]
+    return re.sub(r"[^\t]", " ", first[: first.index("[")])
+
+
+def _insert(lines: list[str], position: int, text: str) -> None:
+    """Insert a line, keeping the file's line ends and its lack of a final one."""
+    ending = _line_end(lines[position - 1])
+    if not ending:
+        lines[position - 1] += _line_end(lines[0]) or "\n"
+    lines.insert(position, text + ending)
+
+
+def _line_end(line: str) -> str:
+    return line[len(line.rstrip("\r\n")) :]
+
+
+def _split(data: bytes) -> tuple[str, list[str]]:
+    text = data.decode()
+    return BOM if text.startswith(BOM) else "", split_lines(text.removeprefix(BOM))
+
+
+def _join(bom: str, lines: list[str]) -> bytes:
+    return (bom + "".join(lines)).encode()

@@ -1,0 +1,95 @@
+"""What a backlog holds, and the rules it is read by."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+ItemState = Literal["open", "waiting", "running", "parked", "done", "skipped"]
+Order = Literal["free", "sections", "strict"]
+
+MAX_BYTES = 5_000_000
+MAX_DEPTH = 30
+
+SKIPPED_SECTIONS = (
+    "Done",
+    "Completed",
+    "Archive",
+    "Archived",
+    "Icebox",
+    "Parking lot",
+    "Out of scope",
+    "Not in scope",
+    "Non-goals",
+    "Deferred",
+    "Deferred features",
+    "Blocked",
+    "Future enhancements",
+    "Definition of done",
+    "Success criteria",
+    "Approval checklist",
+)
+
+
+@dataclass(frozen=True)
+class Rules:
+    skip_sections: tuple[str, ...] = SKIPPED_SECTIONS
+    section: str = ""
+    order: Order = "free"
+
+
+@dataclass(frozen=True)
+class Key:
+    """Finds an item again in another version of the file."""
+
+    id: str  # of the text alone, unless another item has the same text
+    address: str  # of the text, its headings and its place among equals
+
+
+@dataclass(slots=True)
+class Bullet:
+    """A list item. Lines count from 0, and ranges leave out their end."""
+
+    line: int
+    text_end: int
+    end: int
+    text: str  # its first paragraph, without the box
+    mark: str | None  # what stands in the box; None where there is no box
+    optional: bool = False  # written `[ ]*`
+
+
+@dataclass(slots=True)
+class Item:
+    line: int  # from 1
+    heading_level: int  # of its `Task N:` heading; 0 for an item that is a box
+    title: str
+    name: str
+    description: str  # what the title says after the name; empty where the name is all of it
+    source: str  # the item and all under it, as written
+    wording: str  # a fingerprint of the source that ticks and parking do not change
+    headings: tuple[str, ...]
+    prose: tuple[str, ...]  # of the top of the file and of the sections around the item
+    state: ItemState
+    reason: str  # why it is waiting, parked or skipped
+    open_boxes: list[Bullet]
+    parked_notes: list[Bullet]
+    needs: list[str]
+    checks: list[str]
+    agent: str
+    key: Key = Key("", "")
+
+    @property
+    def unfinished(self) -> bool:
+        return self.state not in ("done", "skipped")
+
+
+@dataclass
+class Backlog:
+    items: list[Item] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def find(self, key: Key) -> Item | None:
+        in_place = (item for item in self.items if item.key.address == key.address)
+        moved = (item for item in self.items if item.key.id == key.id)
+        return next(in_place, None) or next(moved, None)
+
+    def in_state(self, *states: ItemState) -> list[Item]:
+        return [item for item in self.items if item.state in states]

@@ -1,0 +1,35 @@
+"""What an item is called, and what a heading is called."""
+
+import re
+
+from sprint.text import one_line
+
+TASK_HEADING = re.compile(r"[*_]*((?:Task|Iteration) \d+(?:\.\d+)*[a-z]?|US-\d+)[*_]*:[*_]*\s*")
+
+_NAME_WIDTH = 48
+_EMOJI_CODE = re.compile(r"(?<!\w):[a-z_]+:")
+_LEADS = (
+    re.compile(r"(?:\*\*)?(T\d+(?:\.\d+)*[a-z]?|[A-Z]{2,}-\d+|\d+(?:\.\d+)+|\d+(?=\. ))[.:*]* "),
+    re.compile(r"\*\*(.{1,200}?)[.:]?\*\*"),
+    re.compile(r"__(.{1,200}?)[.:]?__ "),
+    re.compile(r"((?:[^(`]|\([^()]*\)|`[^`]*`){1,80}?) (?:[—–]|--?) "),
+)
+
+
+def split_title(title: str) -> tuple[str, str]:
+    """The name and the rest: an id, a bold lead, what precedes a dash, or the text cut short."""
+    for pattern in (TASK_HEADING, *_LEADS):
+        if lead := pattern.match(title + " "):
+            rest = title[lead.end() :].replace("**", "").lstrip(" :—–-")
+            return one_line(lead[1].replace("`", ""), 2 * _NAME_WIDTH), rest
+    return one_line(title, _NAME_WIDTH), ""
+
+
+def words(heading: str) -> str:
+    """A heading without case, emoji, quotes and other punctuation."""
+    return " ".join(re.findall(r"[^\W_]+", _EMOJI_CODE.sub("", heading).casefold()))
+
+
+def subject(heading: str) -> str:
+    """The words of a heading, up to a remark after `(`, `:` or a spaced dash."""
+    return words(re.split(r"[(:]| (?:[—–]|--?) ", _EMOJI_CODE.sub("", heading))[0])

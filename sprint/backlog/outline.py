@@ -1,0 +1,137 @@
+"""The Markdown structure that matters to a backlog: headings, bullets and prose."""
+
+import re
+from dataclasses import dataclass, field
+from functools import partial
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.token import Token
+
+from sprint.backlog.model import MAX_BYTES, MAX_DEPTH, Bullet
+from sprint.errors import SprintError
+
+BOM = "\ufeff"
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
+_BOX = re.compile(r"\[(.)\](\*?)(?:\s+|$)")
+_NEAR_MISS = re.compile(
+    r"\s*(?:(?:[-*+]|\d+[.)])(?:\s*\[(?:\s{2,})?\](?!\()|\[[ xX]\]|\s+\[ \][^\s*(])"
+    r"|(?:[•–—]\s*)?\[ \]\s)"
+)
+
+
+@dataclass(slots=True)
+class Heading:
+    line: int
+    level: int
+    text: str
+
+
+@dataclass
+class Outline:
+    lines: list[str]  # as written, with their line ends
+    blocks: list[Heading | Bullet] = field(default_factory=list)  # in the order of the file
+    prose: list[range] = field(default_factory=list)  # top-level blocks that hold no box
+    warnings: list[tuple[int, str]] = field(default_factory=list)
+
+
+def split_lines(text: str) -> list[str]:
+    """Split where Markdown does; `str.splitlines` also splits at form feeds and the like."""
+    return _LINE.findall(text)
+
+
+def plain_spaces(text: str) -> str:
+    return _NO_BREAK_SPACE.sub(" ", text)
+
+
+def outline(data: bytes, origin: str) -> Outline:
+    result = Outline(split_lines(_decode(data, origin).removeprefix(BOM)))
+    lines = _without_front_matter([plain_spaces(line.rstrip("\r\n")) for line in result.lines])
+    tokens = _parser(origin).parse("\n".join(lines) + "\n")
+    quotes = 0
+    for index, token in enumerate(tokens):
+        quotes += token.nesting if token.tag == "blockquote" else 0
+        if token.map and token.level == 0 and token.type not in ("heading_open", "hr"):
+            result.prose.append(range(*token.map))
+        if token.map and not quotes:
+            _take(result, tokens[index : index + 3], lines, *token.map)
+    return result
+
+
+def _decode(data: bytes, origin: str) -> str:
+    if len(data) > MAX_BYTES:
+        raise SprintError(
+            f"{origin}: larger than {MAX_BYTES // 10**6} MB, the limit for a backlog; "
+            "move finished items to another file"
+        )
+    if b"\0" in data:
+        raise SprintError(f"{origin}: not UTF-8 text (it may be UTF-16); save it as UTF-8")
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        line = len(data[: error.start + 1].splitlines())
+        raise SprintError(f"{origin}:{line}: the encoding is not UTF-8; save it as UTF-8") from None
+
+
+def _without_front_matter(lines: list[str]) -> list[str]:
+    """Blank it out, so that line numbers stay. A rule with no `key:` under it is only a rule."""
+    fence = lines[0].rstrip() if lines else ""
+    if fence not in ("---", "+++"):
+        return lines
+    end = next((n for n, line in enumerate(lines) if n and line.rstrip() in (fence, "...")), 0)
+    first = next((line for line in lines[1:end] if line.strip() and line[0] != "#"), "")
+    if not re.match(r"[\w\"'][\w\"' .-]*[:=]", first):
+        return lines
+    return [""] * (end + 1) + lines[end + 1 :]
+
+
+def _parser(origin: str) -> MarkdownIt:
+    # Past `maxNesting` the parser drops the rest of the file in silence, so refuse before that.
+    parser = MarkdownIt("commonmark", {"maxNesting": 4 * MAX_DEPTH})
+    parser.block.ruler.before("table", "depth", partial(_refuse_depth, origin))
+    return parser.disable(["inline", "text_join", "reference"])
+
+
+def _refuse_depth(origin: str, state: StateBlock, line: int, _end: int, _silent: bool) -> bool:
+    if state.level > 2 * MAX_DEPTH:  # a list and its item are a level each
+        raise SprintError(
+            f"{origin}:{line + 1}: nested more than {MAX_DEPTH} levels deep; flatten the list"
+        )
+    return False
+
+
+def _take(result: Outline, tokens: list[Token], lines: list[str], start: int, end: int) -> None:
+    token = tokens[0]
+    if token.type == "heading_open" and token.level == 0:
+        result.blocks.append(Heading(start, int(token.tag[1]), tokens[1].content))
+    elif token.type == "list_item_open" and (bullet := _bullet(tokens, end)):
+        result.blocks.append(bullet)
+        if bullet.mark is not None and result.prose and start in result.prose[-1]:
+            result.prose.pop()
+    elif token.type == "inline":
+        result.warnings += [
+            (line, "looks like a box but is not one; write `- [ ] text`")
+            for line in range(start, end)
+            if "[" in lines[line] and _NEAR_MISS.match(lines[line])
+        ]
+    elif _never_closed(token, lines[end - 1], end - start) and "[ ]" in token.content:
+        result.warnings.append((start, "this block is never closed, so it hides the boxes below"))
+
+
+def _bullet(tokens: list[Token], end: int) -> Bullet | None:
+    # A lone `-` under an item turns its paragraph into a heading, so accept either.
+    if len(tokens) < 3 or tokens[1].markup.startswith("#") or tokens[2].type != "inline":
+        return None
+    text, (line, text_end) = tokens[2].content, tokens[2].map or (0, 0)
+    if box := _BOX.match(text):
+        return Bullet(line, text_end, end, text[box.end() :], box[1], optional=bool(box[2]))
+    return Bullet(line, text_end, end, text, None)
+
+
+def _never_closed(token: Token, last_line: str, length: int) -> bool:
+    if token.type == "fence":
+        return length == 1 or not last_line.strip().startswith(token.markup)
+    is_comment = token.type == "html_block" and token.content.lstrip().startswith("<!--")
+    return is_comment and "-->" not in token.content

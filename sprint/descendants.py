@@ -1,0 +1,89 @@
+"""Finding and ending everything that a command started, and nothing else."""
+
+import os
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+import psutil
+
+_GRACE = 3.0  # seconds between SIGTERM and SIGKILL
+_GONE = (psutil.Error, ProcessLookupError, PermissionError)
+
+
+class Identity(NamedTuple):
+    """A pid alone may belong to a stranger by now; with its start time it cannot."""
+
+    pid: int
+    started: float
+
+
+def new_marker() -> str:
+    """An environment variable for a firing's children. Its name is unique, so markers nest."""
+    return f"SPRINT_MARK_{os.urandom(8).hex()}"
+
+
+def identify(pid: int) -> Identity:
+    return Identity(pid, psutil.Process(pid).create_time())
+
+
+def is_alive(identity: Identity) -> bool:
+    try:
+        return identify(identity.pid) == identity
+    except psutil.Error:
+        return False
+
+
+def stop(marker: str, session: int | None = None) -> None:
+    """End the processes that carry the marker or are in the session, and all that they started."""
+    deadline = time.monotonic() + _GRACE
+    known: set[psutil.Process] = set()
+    while alive := {p for p in known if _runs(p)} | _find(marker, session):
+        late = time.monotonic() - deadline
+        if late > _GRACE:
+            return  # stuck in the kernel, or not ours to signal
+        for process in alive if late > 0 else alive - known:
+            with suppress(*_GONE):
+                process.kill() if late > 0 else process.terminate()
+        known |= alive
+        time.sleep(0.02)
+
+
+def wait_for(marker: str, seconds: float) -> bool:
+    """Let the processes that carry the marker finish. False if some are still running."""
+    deadline = time.monotonic() + seconds
+    while any(_carries(pid, marker) for pid in psutil.pids()):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.02)
+    return True
+
+
+def _find(marker: str, session: int | None) -> set[psutil.Process]:
+    sessions: dict[int, int] = {}
+    for pid in psutil.pids():
+        with suppress(*_GONE):
+            sessions[pid] = os.getsid(pid)
+    # Children start in a session of their own, and can never return to ours or to the kernel's.
+    others = {pid: sid for pid, sid in sessions.items() if sid not in (0, os.getsid(0))}
+    tainted = {session} | {sid for pid, sid in others.items() if _carries(pid, marker)}
+    found: set[psutil.Process] = set()
+    for pid in (pid for pid, sid in others.items() if sid in tainted):
+        with suppress(*_GONE):
+            process = psutil.Process(pid)
+            found |= {process, *process.children(recursive=True)}
+    return set(filter(_runs, found))
+
+
+def _carries(pid: int, marker: str) -> bool:
+    try:
+        return marker in psutil.Process(pid).environ()
+    except (psutil.Error, OSError):
+        return False
+
+
+def _runs(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

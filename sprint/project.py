@@ -1,0 +1,184 @@
+"""One repository's sprint: where its things are, its branch, and the settings in force."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock
+
+from sprint import config, files, state
+from sprint.clock import Clock, now
+from sprint.config import Settings
+from sprint.errors import SprintError
+from sprint.git import Git, git_dir_of
+from sprint.records import Message, Standing
+from sprint.text import digest, one_line
+
+_UNFINISHED = {
+    "MERGE_HEAD": "a merge",
+    "CHERRY_PICK_HEAD": "a cherry-pick",
+    "REVERT_HEAD": "a revert",
+    "rebase-apply": "`git am`",
+}
+
+
+@dataclass(frozen=True)
+class Branch:
+    name: str
+    tip: str
+    checkout: Path | None  # where it is checked out, if anywhere
+    busy: str  # what the user is in the middle of, if anything
+
+    @property
+    def ref(self) -> str:
+        return f"refs/heads/{self.name}"
+
+
+class Project:
+    def __init__(self, root: Path, common: Path, clock: Clock = now) -> None:
+        self.root = root  # the checkout that we were started in
+        self.common = common
+        self.clock = clock
+        self.git = Git(root)
+        self.directory = common / "sprint"
+        self.id = digest(common)[:8]
+        self._turn = threading.RLock()  # threads hand over at once, where filelock would poll
+        self._lock = FileLock(self.directory / "lock", poll_interval=0.005)
+
+    @classmethod
+    def find(cls, directory: Path, clock: Clock = now) -> "Project":
+        reply = Git(directory).run(
+            "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"
+        )
+        if "not a git repository" in reply.error:
+            raise SprintError(
+                f"{directory.absolute()} is not in a git repository; go to your project, "
+                "or run `git init` and make a first commit"
+            )
+        if reply.status or len(paths := reply.text.split("\n")) != 2:
+            cause = one_line(reply.error) or "its path has a line break"
+            raise SprintError(f"{directory.absolute()} is not a usable git checkout: {cause}")
+        return cls(Path(paths[0]), Path(paths[1]).resolve(), clock)
+
+    @classmethod
+    def open(cls, directory: Path, clock: Clock = now) -> "Project":
+        """A project that has been set up, here or in the repository that this is a clone of."""
+        project = cls.find(directory, clock)
+        if not (project.has_state and project.state.standing().branch):
+            path = project.root / config.FILE_NAME
+            if not path.is_file():
+                raise SprintError(f"{project.root} has no sprint yet; run `sprint init backlog.md`")
+            named = config.parse(path.read_bytes()).branch
+            project.adopt(named or project.current_branch(), path.read_bytes())
+        return project
+
+    @property
+    def has_state(self) -> bool:
+        return (self.directory / state.FILE_NAME).exists()
+
+    @cached_property
+    def state(self) -> state.State:
+        with self.lock():
+            return state.State(self.directory)
+
+    @cached_property
+    def pool(self) -> Path:
+        """Where the worktrees are: outside the checkout, whose tools would find them."""
+        return files.user_state() / "worktrees" / self.id
+
+    @property
+    def home(self) -> Path:
+        recorded = Path(self.state.standing().home)
+        return recorded if (recorded / ".git").exists() else self.root
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """The lock around every claim, landing and settlement. Its holder may take it again."""
+        with self._turn, self._lock:
+            yield
+
+    def announce(self, standing: Standing, kind: str, text: str) -> None:
+        self.state.post(Message(kind, text, self.clock(), standing.sprint))
+
+    def announce_change(self, standing: Standing, kind: str, text: str) -> None:
+        """Announce a state, unless the last message of its kind said the same."""
+        if standing.announced.get(kind) != text:
+            standing.announced[kind] = text
+            self.announce(standing, kind, text)
+
+    def current_branch(self) -> str:
+        ref = self.git.run("symbolic-ref", "--quiet", "HEAD").text
+        if not ref:
+            raise SprintError("HEAD is detached; switch to the branch that work should land on")
+        return ref.removeprefix("refs/heads/")
+
+    def adopt(self, branch: str, settings: bytes) -> None:
+        """Record the sprint's branch, and the settings that rule while it is not checked out."""
+        with self.state.changing() as standing:
+            standing.branch, standing.home = branch, str(self.root)
+            self._keep_settings(standing, settings)
+
+    def branch(self) -> Branch:
+        name = self.state.standing().branch
+        ref = f"refs/heads/{name}"
+        line = self.git("for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)", ref)
+        if not line.startswith(f"{ref} "):
+            raise SprintError(
+                f"the sprint's branch {name!r} does not exist; create it again, "
+                "or choose another with `sprint init --branch NAME`"
+            )
+        _, tip, place = line.split(" ", 2)
+        # For a submodule git names its git directory, and it remembers worktrees that are gone.
+        checkout = self.home if Path(place) == self.common else Path(place)
+        if not (place and (checkout / ".git").exists()) or checkout.is_relative_to(self.pool):
+            return Branch(name, tip, None, self._rebasing(ref))
+        git_dir = git_dir_of(checkout)
+        busy = next((what for file, what in _UNFINISHED.items() if (git_dir / file).exists()), "")
+        return Branch(name, tip, checkout, busy)
+
+    def read(self, branch: Branch, path: str) -> bytes | None:
+        """A file of the sprint's branch: as saved where it is checked out, else as committed."""
+        if not branch.checkout:
+            return self.git.file_at(branch.tip, path)
+        return (branch.checkout / path).read_bytes() if (branch.checkout / path).is_file() else None
+
+    def settings(self, branch: Branch) -> Settings:
+        """The settings of the sprint's branch, whichever branch the user is on."""
+        standing = self.state.standing()
+        if branch.checkout and not branch.busy:
+            data = self.read(branch, config.FILE_NAME)
+            if data is None:
+                raise SprintError(
+                    f"{branch.checkout / config.FILE_NAME} is gone; run `sprint init`"
+                )
+        elif self._settings_blob(branch.name) in ("", standing.settings_blob):
+            data = standing.settings
+        else:
+            data = self.git.file_at(branch.tip, config.FILE_NAME) or b""
+        settings = config.parse(data)
+        if settings.branch not in ("", branch.name):
+            raise SprintError(
+                f"{config.FILE_NAME} says branch = {settings.branch!r}, but the sprint is on "
+                f"{branch.name!r}; run `sprint init` to move it"
+            )
+        if data != standing.settings:
+            with self.state.changing() as standing:
+                self._keep_settings(standing, data)
+        return settings
+
+    def _keep_settings(self, standing: Standing, data: bytes) -> None:
+        standing.settings, standing.settings_blob = data, self._settings_blob(standing.branch)
+
+    def _settings_blob(self, branch: str) -> str:
+        return self.git.resolve(f"refs/heads/{branch}:{config.FILE_NAME}")
+
+    def _rebasing(self, ref: str) -> str:
+        """A branch under rebase looks as if nobody had it, but `--abort` drops what lands on it."""
+        heads = (
+            *self.common.glob("rebase-*/head-name"),
+            *self.common.glob("worktrees/*/rebase-*/head-name"),
+        )
+        return "a rebase" if any(head.read_text().strip() == ref for head in heads) else ""

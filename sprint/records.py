@@ -1,0 +1,115 @@
+"""What sprint remembers. These are stored as JSON, so a new field needs a default."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+Outcome = Literal["running", "landed", "done", "failed", "parked", "held", "crashed", "cancelled"]
+HoldKind = Literal[
+    "limit", "login", "outage", "program", "baseline", "landing", "budget", "streak", "machine"
+]
+
+
+class FiringRecord(Struct):
+    id: int
+    item: str
+    item_id: str
+    started: datetime
+    attempt: int = 1
+    agent: str = ""
+    worker: int = 1
+    finished: datetime | None = None
+    outcome: Outcome = "running"
+    reason: str = ""
+    output: str = ""  # the end of what the failing command printed
+    work: str = ""  # the agent's change, as a commit on the tip that it started from
+    finished_work: bool = False  # the agent is through, and only the gate and the landing are left
+    wording: str = ""  # the item's fingerprint when the agent saw it
+    already_done: bool = False
+    approved: bool = False
+    commit: str = ""
+    called: bool = False  # an agent was started, so there is a cost even if it is unknown
+    usd: float | None = None
+    tokens: int | None = None
+    summary: str = ""
+    notes: str = ""
+    followups: list[str] = []
+    denials: list[str] = []  # tool calls that the agent was refused
+    flags: list[str] = []
+
+
+class ItemRecord(Struct):
+    attempts: int = 0
+    conflicts: int = 0
+    counted_from: int = 0  # the item's budget counts firings from this ID on
+    note: str = ""  # a `sprint: parked` line that is not in the backlog yet
+    answers: list[str] = []
+    proposed: bool = False  # by an agent, so its own follow-ups only reach the inbox
+    questioned_landing: int = 0  # the person has been asked whether to repeat this firing
+
+
+class Message(Struct):
+    kind: str
+    text: str
+    time: datetime
+    sprint: int = 1
+    read: bool = False
+
+
+class Hold(Struct):
+    kind: HoldKind
+    reason: str
+    until: datetime | None = None
+    paths: list[str] = []  # the files that block a landing
+    circumstances: str = (
+        ""  # it lifts when this changes; empty if its cause is seen afresh each time
+    )
+    repeats: int = 0
+    after: int = 0  # the last firing that began before it
+
+
+class Schedule(Struct):
+    expression: str
+    since: datetime
+    drain: bool = False
+    until: datetime | None = None
+    env: dict[str, str] = {}
+
+
+class Tick(Struct):
+    """One call from the scheduler."""
+
+    time: datetime
+    expression: str
+    since: datetime  # when that schedule began
+    skipped_for: list[int] = []  # the firings that were still running
+
+
+class Spend(Struct):
+    usd: float | None  # None where no agent reported any
+    tokens: int | None
+    firings: int
+    unpriced: int  # firings whose agent reported no cost
+
+
+class Standing(Struct):
+    """Where the sprint as a whole stands."""
+
+    branch: str = ""
+    home: str = ""  # the checkout that the sprint was set up in
+    settings: bytes = b""  # the last good `sprint.toml`
+    settings_blob: str = ""  # the branch's committed version when that copy was taken
+    sprint: int = 1
+    first_firing: int = 0
+    budget_from: int = 0  # `sprint resume` at a spent budget counts afresh from this firing
+    all_clear: bool = False
+    paused: bool = False
+    hold: Hold | None = None
+    limits: dict[str, Hold] = {}  # by agent
+    parked_in_a_row: int = 0
+    schedule: Schedule | None = None
+    announced: dict[str, str] = {}  # the last message of each kind that must not repeat
+    scanned: str = ""  # the tip up to which landings are known
+    highest_id: int = 0
+    pruned: datetime | None = None

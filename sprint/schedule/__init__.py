@@ -1,0 +1,1 @@
+"""Cron expressions, and the schedulers that fire them."""

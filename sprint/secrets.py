@@ -1,0 +1,46 @@
+"""Knowing which values are secret, and keeping them out of what is stored."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+MASK = "[secret]"
+
+_SECRET_NAME = re.compile(r"(?:^|_)(?:API)?(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD)S?(?:_|$)")
+_DOTENV_LINE = re.compile(r"^(?:export )?(\w+)[ \t]*=[ \t]*[\"']?([^\s\"']+)", re.MULTILINE)
+_SHORTEST_GUESS = 12  # below this, `POSTGRES_PASSWORD=postgres` would mask an ordinary word
+_SHORTEST = 4
+
+
+@dataclass
+class Secrets:
+    names: dict[bytes, str]  # the variable's name, by its value
+
+    @classmethod
+    def guessed_from(cls, variables: Mapping[str, str]) -> "Secrets":
+        secrets = cls({})
+        secrets.guess(variables)
+        return secrets
+
+    def guess(self, variables: Mapping[str, str]) -> None:
+        for name, value in variables.items():
+            is_path = value.startswith(("/", "~", "./"))
+            if _SECRET_NAME.search(name.upper()) and len(value) >= _SHORTEST_GUESS and not is_path:
+                self.add(name, value)
+
+    def guess_from_dotenv(self, text: str) -> None:
+        self.guess(dict(_DOTENV_LINE.findall(text)))
+
+    def add(self, name: str, value: str) -> None:
+        lines = value.encode(errors="surrogateescape").splitlines()
+        shortest = _SHORTEST if len(lines) == 1 else _SHORTEST_GUESS  # output is masked by line
+        found = self.names | {line.strip(): name for line in lines if len(line.strip()) >= shortest}
+        self.names = dict(sorted(found.items(), key=lambda entry: -len(entry[0])))
+
+    def mask_bytes(self, data: bytes) -> bytes:
+        for value in self.names:
+            data = data.replace(value, MASK.encode())
+        return data
+
+    def mask(self, text: str) -> str:
+        return self.mask_bytes(text.encode(errors="replace")).decode(errors="replace")

@@ -1,0 +1,39 @@
+"""Making other people's text safe to show, and small pieces of wording."""
+
+import hashlib
+import re
+
+_ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
+_CONTROL_OR_BIDI = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_UNPRINTABLE = re.compile(f"{_ESCAPE_SEQUENCE}|{_CONTROL_OR_BIDI}")
+
+
+def printable(text: str) -> str:
+    """The text without anything a terminal would obey. Tabs and newlines stay."""
+    return _UNPRINTABLE.sub("", text)
+
+
+def one_line(text: str, width: int | None = None) -> str:
+    line = " ".join(printable(text).split())
+    if width is None or len(line) <= width:
+        return line
+    cut = line[:width]
+    whole_words = cut.rpartition(" ")[0]
+    return (whole_words if len(whole_words) > width // 2 else cut[:-1]) + "…"
+
+
+def head(text: str, limit: int) -> str:
+    """The start of a long text, saying that there is more."""
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}\n[cut after {limit:,} characters]"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def digest(*parts: object) -> str:
+    """A short, stable fingerprint. Item IDs in commits are made of these, so it never changes."""
+    joined = "\0".join(map(str, parts))
+    return hashlib.sha256(joined.encode(errors="surrogateescape")).hexdigest()[:12]
