@@ -1,0 +1,1 @@
+"""A firing, from the claim to its settlement. Start reading at `road.py`."""

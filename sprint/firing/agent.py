@@ -1,0 +1,174 @@
+"""Agent: one fresh run in the worktree, judged by its events, its report and its diff."""
+
+import os
+import shutil
+import time
+from dataclasses import dataclass
+
+from sprint import agents, process
+from sprint.agents.protocol import READ_ONLY_GIT, Agent, Brief, Progress, Verdict, simple_commands
+from sprint.errors import MachineError
+from sprint.firing import budget, outcome
+from sprint.firing.context import Firing
+from sprint.firing.credentials import agent_environment
+from sprint.firing.endings import Cancelled, Failed, Held, Parked
+from sprint.firing.worktree import OUTCOME_FILE
+from sprint.text import head, one_line
+
+_LINGER = 5.0  # seconds that an agent may take to exit after its closing event
+_MAX_SUMMARY = 4000
+_MAX_NOTES = 600
+_MAX_FOLLOWUPS = 5
+_HOLD_ADVICE = {"login": "; log in, then run `sprint resume`"}
+
+
+@dataclass(frozen=True)
+class Run:
+    agent: str
+    verdict: Verdict
+    progress: Progress
+    report: outcome.Report
+    output: str
+
+
+def call_agent(firing: Firing, prompt: str) -> None:
+    """Have the item built. If this returns, the record holds finished work."""
+    record, worktree = firing.record, firing.worktree
+    worktree.lend(firing.plan.view.branch.tip, firing.plan.view.path)
+    run = run_agent(firing, record.agent, prompt, "agent")
+    _take_report(firing, run)
+    require_success(firing, run)
+    _require_done(run)
+    try:
+        record.work = worktree.snapshot(f"Work of firing {record.id}", firing.secrets)
+    except MachineError as error:
+        raise Failed(f"git cannot store the agent's work: {error}") from None
+    if worktree.leaks:
+        raise Failed(f"the change holds a secret: {', '.join(worktree.leaks)}")
+    record.finished_work = True
+    firing.save()
+    worktree.take_back()
+
+
+def run_agent(firing: Firing, name: str, prompt: str, role: str) -> Run:
+    firing.check_stop()
+    firing.doing(role)
+    agent = agents.for_profile(firing.settings.profiles[name])
+    command = _command(firing, name, agent, prompt)
+    with firing.log(f"{role}-prompt.md") as log:
+        log.write(command.stdin)
+    firing.record.called = True
+    firing.save()
+    try:
+        ending, output, errors = _supervise(firing, agent, command, role)
+    finally:
+        _add_cost(firing, agent.progress.usd, agent.progress.tokens)
+    if not agent.progress.finished and not ending.ok:
+        firing.check_stop()
+    verdict = agent.judge(ending, errors, firing.project.clock())
+    try:
+        report = outcome.take(firing.worktree.path / OUTCOME_FILE)
+    except Failed as unreadable:
+        report = outcome.Report()
+        verdict = Verdict("failed", unreadable.reason) if verdict.kind == "done" else verdict
+    if agent.progress.usd is None and agent.progress.tokens is None:
+        _add_cost(firing, report.usd, report.tokens)
+    if ending.stopped and report.status and not agent.progress.finished:
+        verdict = Verdict("done")  # it reported, and then hung
+    return Run(name, verdict, agent.progress, report, output)
+
+
+def require_success(firing: Firing, run: Run) -> None:
+    kind, reason = run.verdict.kind, run.verdict.reason
+    if kind == "done":
+        return
+    if kind != "failed":
+        reason = f"{run.agent}: {one_line(reason, 400)}{_HOLD_ADVICE.get(kind, '')}"
+        raise Held(kind, reason, run.output, until=run.verdict.until, agent=run.agent)
+    if run.verdict.over_budget and (hold := budget.hold(firing.project, firing.settings.budget)):
+        raise Cancelled(hold.reason)
+    if run.report.status != "blocked":
+        raise Failed(reason, "" if run.progress.finished else run.output)
+
+
+def _require_done(run: Run) -> None:
+    status = run.report.status
+    if status == "blocked":
+        question = outcome.joined(run.report.question or run.report.summary)
+        raise Parked(question or "the agent says that it is blocked, but not by what")
+    if status not in ("", "done", "already-done"):
+        summary = outcome.joined(run.report.summary)
+        raise Failed(f"the agent reported {one_line(status, 40)!r} instead of 'done'", summary)
+
+
+def _command(firing: Firing, name: str, agent: Agent, prompt: str) -> process.Command:
+    settings, worktree = firing.settings, firing.worktree.path
+    profile = settings.profiles[name]
+    firing.logs.mkdir(mode=0o700, parents=True, exist_ok=True)
+    usd_left = budget.usd_left(firing.project, settings.budget, firing.record.item_id)
+    launch = agent.launch(Brief(worktree, firing.logs, _allowed(firing), usd_left))
+    env = agent_environment(settings, profile, firing.env, firing.checkout, firing.secrets)
+    env |= {**launch.env, "SPRINT_OUTCOME": str(worktree / OUTCOME_FILE)}
+    program, *arguments = (*profile.wrap, *launch.argv)
+    # Found on our own PATH, since the agent itself may live in the checkout's virtual environment.
+    found = shutil.which(program, path=profile.env.get("PATH"))
+    argv = [os.path.abspath(found) if found else program, *arguments]  # noqa: PTH100
+    return process.Command(argv, worktree, env, prompt.encode(errors="replace"))
+
+
+def _allowed(firing: Firing) -> tuple[str, ...] | None:
+    settings = firing.settings
+    if settings.permissions == "full":
+        return None
+    lines = (settings.verify, settings.setup, *firing.item.checks)
+    own = [part for line in lines for part in simple_commands(line)]
+    return tuple(dict.fromkeys((*own, *READ_ONLY_GIT, *settings.allow)))
+
+
+def _supervise(
+    firing: Firing, agent: Agent, command: process.Command, role: str
+) -> tuple[process.Exit, str, str]:
+    last_heard = time.monotonic()
+    errors = bytearray()
+
+    def on_stdout(data: bytes) -> None:
+        nonlocal last_heard
+        before, was_finished = agent.progress.action, agent.progress.finished
+        log.write(data)
+        agent.read(data)
+        last_heard = last_heard if was_finished else time.monotonic()
+        if agent.progress.action != before:
+            firing.doing(f"{role}: {agent.progress.action[:400]}")
+
+    def on_stderr(data: bytes) -> None:
+        log.write(data)
+        errors[:] = (errors + data)[-4000:]
+
+    def lingers() -> bool:
+        return agent.progress.finished and time.monotonic() - last_heard > _LINGER
+
+    with firing.log(f"{role}.log") as log:
+        ending = process.run(command, firing.watch(on_stdout, on_stderr, lingers))
+    return ending, log.tail(2000), firing.secrets.mask(errors.decode(errors="replace"))
+
+
+def _add_cost(firing: Firing, usd: float | None, tokens: int | None) -> None:
+    record = firing.record
+    if usd is not None:
+        record.usd = (record.usd or 0) + usd
+    if tokens is not None:
+        record.tokens = (record.tokens or 0) + tokens
+    if usd or tokens:
+        firing.save()
+
+
+def _take_report(firing: Firing, run: Run) -> None:
+    record, report, mask = firing.record, run.report, firing.secrets.mask
+    record.summary = head(
+        mask(outcome.joined(report.summary) or run.progress.summary), _MAX_SUMMARY
+    )
+    record.notes = one_line(mask(outcome.joined(report.notes)), _MAX_NOTES)
+    proposals = outcome.lines(report.followups)[:_MAX_FOLLOWUPS]
+    record.followups = [one_line(mask(text), _MAX_NOTES) for text in proposals]
+    record.already_done = report.status == "already-done"
+    record.denials = [mask(call) for call in run.progress.denials]

@@ -1,0 +1,129 @@
+"""What a running firing carries from step to step, and how it runs a command."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from sprint import process
+from sprint.backlog.model import Item
+from sprint.clock import seconds
+from sprint.config import Settings
+from sprint.firing import environment
+from sprint.firing.endings import Cancelled
+from sprint.firing.log import Log
+from sprint.firing.plan import Plan
+from sprint.firing.queue import Place
+from sprint.firing.workers import Worker
+from sprint.firing.worktree import Worktree
+from sprint.project import Project
+from sprint.records import FiringRecord
+from sprint.secrets import Secrets
+from sprint.text import one_line
+
+Observer = Callable[[FiringRecord, str], None]
+
+
+@dataclass
+class Controls:
+    """What the caller decides, and how it steers firings and hears from them."""
+
+    workers: int | None = None  # instead of the setting
+    schedule: str = ""  # the cron expression, if each tick of it fires one item
+    stop: threading.Event = field(default_factory=threading.Event)  # now, keeping the work
+    observe: Observer = lambda record, activity: None
+
+
+@dataclass(frozen=True)
+class Result:
+    ending: process.Exit
+    output: str  # the end of it
+
+
+@dataclass
+class Firing:
+    project: Project
+    controls: Controls
+    plan: Plan
+    worker: Worker
+    record: FiringRecord
+    place: Place | None = None  # in the merge queue
+    secrets: Secrets = field(default_factory=lambda: Secrets.guessed_from(os.environ))
+
+    @property
+    def settings(self) -> Settings:
+        """As they were at the claim, whatever has been edited since."""
+        return self.plan.view.settings
+
+    @property
+    def item(self) -> Item:
+        return self.plan.item
+
+    @property
+    def checkout(self) -> Path:
+        return self.plan.view.branch.checkout or self.project.home
+
+    @property
+    def logs(self) -> Path:
+        return logs_of(self.project, self.record.id)
+
+    @cached_property
+    def worktree(self) -> Worktree:
+        return Worktree(self.project, Path(self.worker.claim.worktree), self.worker.claim.marker)
+
+    @cached_property
+    def env(self) -> dict[str, str]:
+        return environment.for_worktree(os.environ, self.checkout, self.worktree.path) | {
+            "SPRINT_FIRING": str(self.record.id),
+            "SPRINT_ITEM": self.record.item,
+            "SPRINT_ATTEMPT": str(self.record.attempt),
+            "SPRINT_WORKER": str(self.worker.number),
+        }
+
+    def doing(self, activity: str) -> None:
+        self.controls.observe(self.record, one_line(self.secrets.mask(activity), 200))
+
+    def save(self) -> None:
+        self.project.state.save_firing(self.record)
+
+    def log(self, name: str) -> Log:
+        return Log(self.logs / name, self.secrets)
+
+    def check_stop(self) -> None:
+        if self.controls.stop.is_set():
+            raise Cancelled("interrupted")
+
+    def watch(
+        self, stdout: process.Listener, stderr: process.Listener, is_over: Callable[[], bool]
+    ) -> process.Watch:
+        return process.Watch(
+            seconds(self.settings.timeout),
+            seconds(self.settings.silence),
+            stdout,
+            stderr,
+            self.worker.claim.marker,
+            should_stop=lambda: self.controls.stop.is_set() or is_over(),
+            started=self.worker.note_child,
+        )
+
+    def run(self, step: str, argv: Sequence[str], stdin: str = "") -> Result:
+        """Run one of the project's commands in the worktree, and log what it prints."""
+        self.check_stop()
+        self.doing(step)
+        command = process.Command(argv, self.worktree.path, self.env, stdin.encode())
+        with self.log("gate.log") as heading:
+            heading.write(f"\n== {step}\n".encode())
+        with self.log("gate.log") as log:
+            ending = process.run(command, self.watch(log.write, log.write, self._base_dropped))
+        if not ending.ok:
+            self.check_stop()
+        return Result(ending, log.tail())
+
+    def _base_dropped(self) -> bool:
+        return self.place is not None and self.place.base_landed() is False
+
+
+def logs_of(project: Project, firing_id: int) -> Path:
+    return project.directory / "logs" / str(firing_id)

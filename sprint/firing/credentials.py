@@ -1,0 +1,29 @@
+"""Credentials that commands print at firing time, so that none is stored."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from sprint import process
+from sprint.config import Profile, Settings
+from sprint.firing.endings import Held
+from sprint.secrets import Secrets
+from sprint.text import one_line
+
+_TIMEOUT = 60
+
+
+def agent_environment(
+    settings: Settings, profile: Profile, env: Mapping[str, str], checkout: Path, secrets: Secrets
+) -> dict[str, str]:
+    """The agent's environment. Only the agent gets credentials; `setup` and `verify` do not."""
+    secrets.guess(profile.env)
+    fetched = {}
+    for name, command in (settings.credentials | profile.credentials).items():
+        job = process.Command(process.shell(command), checkout, env)
+        ending, value, error = process.capture(job, _TIMEOUT)
+        secrets.add(name, value)
+        if not ending.ok or not value.strip() or "\0" in value:
+            problem = "printed no value" if ending.ok else f"{ending}: {one_line(error, 200)}"
+            raise Held("login", f"the `credentials` command for {name} {problem}")
+        fetched[name] = value.strip()
+    return {**env, **profile.env, **fetched}

@@ -1,0 +1,54 @@
+"""The environment of a firing's commands, in which the checkout's code cannot be imported."""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from pathlib import Path
+
+
+def for_worktree(inherited: Mapping[str, str], checkout: Path, worktree: Path) -> dict[str, str]:
+    """Otherwise an editable install would have `verify` pass or fail on the wrong files."""
+    env = {**inherited, "GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true"}
+    folders = without_own_venv(env.get("PATH", os.defpath), checkout)
+    env["PATH"] = os.pathsep.join([str(worktree / ".venv" / "bin"), *folders])
+    if _inside(env.get("VIRTUAL_ENV", ""), checkout):
+        del env["VIRTUAL_ENV"]
+    imports = [*filter(None, env.get("PYTHONPATH", "").split(os.pathsep))]
+    imports += _editable_roots(tuple(folders), checkout)
+    if imports:
+        env["PYTHONPATH"] = os.pathsep.join(_moved(path, checkout, worktree) for path in imports)
+    return env
+
+
+def without_own_venv(path: str, checkout: Path) -> list[str]:
+    return [
+        folder
+        for folder in path.split(os.pathsep)
+        if not (Path(folder).parent.joinpath("pyvenv.cfg").exists() and _inside(folder, checkout))
+    ]
+
+
+@lru_cache(maxsize=4)
+def _editable_roots(folders: Iterable[str], checkout: Path) -> list[str]:
+    """Where Pythons that live elsewhere (conda, poetry, pyenv) point into the checkout."""
+    roots = []
+    for site in (s for f in folders for s in Path(f).parent.glob("lib/python*/site-packages")):
+        for file in site.glob("*.pth"):
+            roots += [line for line in _text(file).splitlines() if _inside(line, checkout)]
+        for finder in site.glob("__editable__*_finder.py"):
+            roots += [str(checkout)] if f"'{checkout}/" in _text(finder) else []
+    return list(dict.fromkeys(roots))
+
+
+def _text(file: Path) -> str:
+    return os.fsdecode(file.read_bytes()) if os.access(file, os.R_OK) else ""
+
+
+def _inside(path: str, checkout: Path) -> bool:
+    return path.startswith("/") and Path(path).resolve().is_relative_to(checkout)
+
+
+def _moved(path: str, checkout: Path, worktree: Path) -> str:
+    if not _inside(path, checkout):
+        return path
+    return str(worktree / Path(path).resolve().relative_to(checkout))

@@ -1,0 +1,37 @@
+"""Items that an agent proposed, where the settings let them into the backlog."""
+
+from contextlib import suppress
+from functools import partial
+
+from sprint.backlog import editor
+from sprint.errors import SprintError
+from sprint.firing import bookkeeping
+from sprint.firing.endings import Held
+from sprint.firing.view import look
+from sprint.project import Project
+from sprint.records import FiringRecord
+
+
+def add_to_backlog(project: Project, record: FiringRecord) -> None:
+    """A proposed item cannot add more, so the backlog cannot grow for ever."""
+    if record.outcome != "landed" or not record.followups:
+        return
+    view = look(project)
+    origin = next((item for item in view.backlog.items if item.key.id == record.item_id), None)
+    if (
+        view.settings.followups != "backlog"
+        or not origin
+        or project.state.item(origin.key.id).proposed
+    ):
+        return
+    for text in reversed(record.followups):
+        add = bookkeeping.at(view, origin.key, partial(editor.add_after, text=text))
+        with suppress(SprintError, Held):  # such as a cycle; the inbox has the proposal anyway
+            known = {item.title for item in view.backlog.items}
+            new = [item for item in view.read(add(view.data)).items if item.title not in known]
+            for item in new:
+                with project.state.changing_item(item.key.id) as memory:
+                    memory.proposed = True
+                view = bookkeeping.edit(
+                    project, view, add, bookkeeping.about(item, "add", "added", "")
+                )

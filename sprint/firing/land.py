@@ -1,0 +1,43 @@
+"""Land: move the branch to the verified commit, if the item is still wanted."""
+
+from sprint.firing import branch
+from sprint.firing.context import Firing
+from sprint.firing.endings import Cancelled
+from sprint.firing.view import View, look
+
+
+def land(firing: Firing) -> bool:
+    """False if the tip has moved, so that the commit must be made and verified again."""
+    claim = firing.worker.claim
+    with firing.project.lock():
+        view = wanted_view(firing)
+        tick = tick_for(firing, view) if view.file else None
+        if view.branch.tip != claim.parent:
+            return False
+        if not branch.advance(firing.project, view, claim.candidate, tick):
+            return False
+    firing.record.commit = claim.candidate
+    return True
+
+
+def wanted_view(firing: Firing) -> View:
+    """The sprint as it is now, provided that the item is as the agent saw it. Needs the lock."""
+    branch.repair(firing.project)
+    view = look(firing.project, firing.settings)
+    branch.require_free(view.branch)
+    item = view.backlog.find(firing.item.key)
+    if item is None:
+        raise Cancelled("the item was removed or reworded meanwhile")
+    if item.state not in ("open", "waiting"):
+        raise Cancelled(
+            f"the item was {'ticked' if item.state == 'done' else item.state} meanwhile"
+        )
+    if item.wording != firing.item.wording:
+        raise Cancelled("the item was reworded meanwhile")
+    return view
+
+
+def tick_for(firing: Firing, view: View) -> branch.Tick:
+    settings = firing.settings
+    file = str(view.file or "")
+    return branch.Tick(file, settings.backlog, settings.rules, firing.item.key, settings.strike)

@@ -1,0 +1,142 @@
+"""What the next firing would do, or why there is none. Deciding changes nothing."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from sprint.backlog.model import Item
+from sprint.config import Settings
+from sprint.firing import budget, holds
+from sprint.firing.view import View
+from sprint.firing.workers import Claim
+from sprint.project import Project
+from sprint.records import FiringRecord, Hold, ItemRecord, Standing
+from sprint.text import count
+
+_CONFLICTS_BEFORE_ALONE = 2
+
+
+@dataclass(frozen=True)
+class Plan:
+    view: View
+    item: Item
+    memory: ItemRecord
+    earlier: list[FiringRecord]  # this item's firings since it last landed
+    resumes: FiringRecord | None  # the one among them whose work only lacks the gate
+    agent: str
+
+    @property
+    def attempt(self) -> int:
+        return self.memory.attempts + 1
+
+    @property
+    def alone(self) -> bool:
+        """An item that keeps losing to others gets the branch to itself, so it cannot starve."""
+        return self.memory.conflicts >= _CONFLICTS_BEFORE_ALONE
+
+
+@dataclass(frozen=True)
+class Idle:
+    state: Literal["running", "held", "paused", "stalled", "all-clear"]
+    reason: str
+    hold: Hold | None = None
+    skipped_for: tuple[int, ...] = ()  # the firings that left no worker free
+
+
+def plan(
+    project: Project, view: View, live: list[Claim], workers: int | None = None
+) -> Plan | Idle:
+    standing = project.state.standing()
+    item = next(ready_items(project, view, live), None)
+    if item is None and not live:
+        return _nothing_ready(view)
+    if standing.paused:
+        return Idle("paused", "paused; `sprint resume` goes on")
+    if hold := holds.in_force(project, standing) or holds.for_busy(view.branch):
+        return _held(hold)
+    running = ", ".join(f"firing {claim.firing} ({claim.item})" for claim in live)
+    if item is None:
+        return Idle("running", f"nothing is ready beside {running}")
+    chosen = plan_for(project, view, item)
+    is_full = len(live) >= (workers or view.settings.workers)
+    if live and (is_full or chosen.alone or any(claim.alone for claim in live)):
+        return Idle("running", f"{running} still running", None, tuple(c.firing for c in live))
+    hold = holds.for_full_disk(project) or _obstacle(project, standing, chosen)
+    return _held(hold) if hold else chosen
+
+
+def ready_items(project: Project, view: View, live: list[Claim]) -> Iterator[Item]:
+    running = {item.key for claim in live if (item := view.backlog.find(claim.key))}
+    unwritten = project.state.unwritten_notes()
+    for item in view.backlog.items:
+        if item.state == "open" and item.key not in running and item.key.id not in unwritten:
+            yield item
+
+
+def limit_on(project: Project, standing: Standing, agent: str) -> Hold | None:
+    limit = standing.limits.get(agent)
+    return limit if limit and limit.until and limit.until > project.clock() else None
+
+
+def stand_in(project: Project, settings: Settings, agent: str) -> str:
+    """The agent itself, or the fallback while only the agent is at its usage limit."""
+    standing = project.state.standing()
+    if settings.fallback and limit_on(project, standing, agent):
+        return agent if limit_on(project, standing, settings.fallback) else settings.fallback
+    return agent
+
+
+def missing_program(settings: Settings, agent: str) -> str:
+    profile = settings.profiles[agent]
+    program = profile.wrap[0] if profile.wrap else profile.kind
+    return program if program and not shutil.which(program, path=profile.env.get("PATH")) else ""
+
+
+def plan_for(project: Project, view: View, item: Item) -> Plan:
+    settings, memory = view.settings, project.state.item(item.key.id)
+    earlier: list[FiringRecord] = []
+    for record in project.state.firings_of(item.key.id):
+        earlier = [] if record.outcome == "landed" else [*earlier, record]
+    last = earlier[-1] if earlier else None
+    resumable = (
+        last is not None
+        and last.finished_work
+        and last.wording == item.wording
+        and last.id >= memory.counted_from
+        and project.git.resolve(f"{last.work}^{{commit}}")
+    )
+    is_last_attempt = 1 < memory.attempts + 1 >= settings.attempts
+    agent = (is_last_attempt and settings.last_attempt) or item.agent or settings.default_agent
+    return Plan(
+        view, item, memory, earlier, last if resumable else None, stand_in(project, settings, agent)
+    )
+
+
+def _obstacle(project: Project, standing: Standing, chosen: Plan) -> Hold | None:
+    """What keeps the agents that this firing needs from being called."""
+    settings = chosen.view.settings
+    needed = [] if chosen.resumes else [chosen.agent]
+    if settings.review and not (chosen.resumes and chosen.resumes.approved):
+        needed.append(stand_in(project, settings, settings.review))
+    for agent in filter(settings.profiles.__contains__, needed):
+        if limit := limit_on(project, standing, agent):
+            other = limit_on(project, standing, settings.fallback) or limit
+            return min(limit, other, key=lambda hold: hold.until or project.clock())
+        if program := missing_program(settings, agent):
+            return Hold("program", f"`{program}` is not on PATH; install it, or name another agent")
+    return budget.hold(project, settings.budget) if needed else None
+
+
+def _held(hold: Hold) -> Idle:
+    return Idle("held", holds.describe(hold), hold)
+
+
+def _nothing_ready(view: View) -> Idle:
+    backlog = view.backlog
+    if not any(item.unfinished for item in backlog.items):
+        done, skipped = (len(backlog.in_state(state)) for state in ("done", "skipped"))
+        return Idle("all-clear", f"ALL CLEAR: {count(done, 'item')} done, {skipped} skipped")
+    parked, waiting = len(backlog.in_state("parked", "open")), len(backlog.in_state("waiting"))
+    left = f"{count(parked, 'item')} parked" + (f", {waiting} waiting" if waiting else "")
+    return Idle("stalled", f"{left}; `sprint list` says why, and `sprint retry ITEM` reopens one")

@@ -1,0 +1,44 @@
+"""Removing old logs, refs and worktrees."""
+
+from datetime import timedelta
+
+from sprint import files
+from sprint.firing.context import logs_of
+from sprint.firing.settle import work_ref
+from sprint.firing.view import View
+from sprint.firing.workers import Worker
+from sprint.firing.worktree import Worktree
+from sprint.project import Project
+
+RETENTION = timedelta(days=30)
+
+
+def prune_daily(project: Project, view: View) -> None:
+    """What is 30 days old goes, except the logs and work of items that are still to do."""
+    now, last = project.clock(), project.state.standing().pruned
+    if last and now - last < timedelta(days=1):
+        return
+    firings = project.state.firings()
+    old = {r.id for r in firings if r.finished and now - r.finished > RETENTION}
+    to_do = {item.key.id for item in view.backlog.items if item.unfinished}
+    spent = [r for r in firings if r.id in old and r.item_id not in to_do]
+    for record in spent:
+        files.remove(logs_of(project, record.id))
+    if deletions := "".join(f"delete {work_ref(r.id)}\n" for r in spent if r.work):
+        project.git.run("update-ref", "--stdin", stdin=deletions.encode())
+    remove_worktrees(project, spare={r.worker for r in firings if r.id not in old})
+    with project.state.changing() as standing:
+        standing.pruned = now
+        project.state.forget_ticks(now - RETENTION)
+
+
+def remove_worktrees(project: Project, spare: set[int]) -> int:
+    """Remove the pool's idle worktrees, and say how many there were."""
+    removed = 0
+    with project.lock():
+        for memo in project.pool.glob("worker-*.json"):
+            number = int(memo.stem.removeprefix("worker-"))
+            if number not in spare and not Worker(project, number).read():
+                Worktree(project, memo.with_suffix("")).discard()
+                removed += 1
+    return removed

@@ -1,0 +1,28 @@
+"""An optional review by a second, fresh agent. No verdict is no approval."""
+
+from sprint.firing import outcome
+from sprint.firing.agent import require_success, run_agent
+from sprint.firing.context import Firing
+from sprint.firing.endings import Failed
+from sprint.firing.plan import stand_in
+from sprint.firing.prompt import review_prompt
+from sprint.firing.worktree import OUTCOME_FILE
+from sprint.text import head, one_line
+
+
+def review(firing: Firing) -> None:
+    """The commit is made by now, so nothing that the reviewer edits can land."""
+    project, settings, record = firing.project, firing.settings, firing.record
+    if not settings.review or record.approved:
+        return
+    firing.worktree.path.joinpath(OUTCOME_FILE).unlink(missing_ok=True)  # tests may have left one
+    prompt = review_prompt(project, firing.plan, record.work)
+    run = run_agent(firing, stand_in(project, settings, settings.review), prompt, "review")
+    require_success(firing, run)
+    if run.report.status != "approved":
+        objections = outcome.joined(run.report.objections or run.report.summary)
+        if run.report.status != "rejected":
+            raise Failed("the review gave no verdict", head(objections, 8000))
+        raise Failed(f"the review objects: {one_line(objections, 200)}", head(objections, 8000))
+    record.approved = True
+    firing.save()

@@ -1,0 +1,72 @@
+"""What a person can do to a sprint between firings."""
+
+from sprint.backlog.model import Backlog, Item
+from sprint.errors import MachineError, SprintError, suggest
+from sprint.firing import bookkeeping, branch, budget, history
+from sprint.firing.endings import Held
+from sprint.firing.view import look
+from sprint.firing.workers import live_claims
+from sprint.project import Project
+
+
+def retry(project: Project, name: str, answer: str) -> Item:
+    """Reopen an item with fresh attempts. The answer goes into its next prompt."""
+    with project.lock():
+        branch.repair(project)
+        view = look(project)
+        item = _named(view.backlog, name)
+        if any(view.backlog.find(claim.key) is item for claim in live_claims(project)):
+            raise SprintError(f"{item.name} is running; wait for its firing to end")
+        history.catch_up(project, view.branch.tip)
+        with (
+            project.state.changing() as standing,
+            project.state.changing_item(item.key.id) as memory,
+        ):
+            memory.attempts, memory.conflicts, memory.note = 0, 0, ""
+            memory.counted_from = standing.highest_id + 1
+            memory.questioned_landing = project.state.landings().get(item.key.id, 0)
+            memory.answers += [answer] if answer else []
+            standing.parked_in_a_row = 0
+            if standing.hold and standing.hold.kind == "streak":
+                standing.hold = None
+        try:
+            bookkeeping.unpark(project, view, item, answer)
+        except Held as held:
+            raise MachineError(f"{item.name} stays parked: {held.reason}") from None
+    return item
+
+
+def pause(project: Project) -> None:
+    with project.lock(), project.state.changing() as standing:
+        standing.paused = True
+
+
+def resume(project: Project) -> None:
+    """Lift a pause and every hold. One whose cause is still there comes back."""
+    with project.lock():
+        is_spent = budget.hold(project, project.settings(project.branch()).budget)
+        with project.state.changing() as standing:
+            if is_spent and not standing.paused:
+                standing.budget_from = standing.highest_id + 1
+            standing.paused, standing.hold, standing.limits = False, None, {}
+            standing.parked_in_a_row = 0
+
+
+def _named(backlog: Backlog, name: str) -> Item:
+    """The unfinished item with this name, this line, or these words in its text."""
+    wanted, items = name.casefold(), [item for item in backlog.items if item.unfinished]
+    matches = [item for item in backlog.items if wanted in (item.name.casefold(), item.key.id)]
+    matches = matches or [item for item in items if name == str(item.line)]
+    matches = matches or [item for item in items if wanted in item.title.casefold()]
+    if matches and not any(item.unfinished for item in matches):
+        raise SprintError(
+            f"{matches[0].name} is {matches[0].state}; only unfinished items are retried"
+        )
+    matches = [item for item in matches if item.state == "parked"] or matches
+    if len(matches) > 1:
+        lines = ", ".join(str(item.line) for item in matches[:10])
+        raise SprintError(f"{name!r} matches the items on lines {lines}; give the line instead")
+    if not matches:
+        fix = suggest(name, [item.name for item in items[:20]]) if items else "all are finished"
+        raise SprintError(f"no item is called {name!r}; {fix}")
+    return matches[0]

@@ -1,0 +1,105 @@
+"""Workspace: a clean worktree at the branch's tip, with what `copy` and `setup` bring."""
+
+import os
+import shutil
+from functools import lru_cache
+from pathlib import Path
+
+from sprint import files, process
+from sprint.firing.context import Firing
+from sprint.firing.endings import Failed, Held
+from sprint.git import Git, literal
+from sprint.text import digest
+
+_MAX_DOTENV = 100_000
+_DEPENDENCY_FILES = (
+    "*.lock",
+    "*.lockb",
+    "*-lock.json",
+    "*-lock.yaml",
+    "*.lockfile",
+    "pylock*.toml",
+    "go.sum",
+    "go.mod",
+    "package.json",
+    "pyproject.toml",
+    "setup.cfg",
+    "setup.py",
+    "requirements*.txt",
+    "requirements/*.txt",
+    ".gitmodules",
+)
+
+
+def prepare_workspace(firing: Firing) -> None:
+    firing.doing("workspace")
+    tip = firing.plan.view.branch.tip
+    firing.worktree.ensure(tip)
+    firing.worktree.memo.copied = []
+    firing.worktree.check_out(tip, firing.settings.keep)
+    copy_files(firing)
+    if not firing.record.finished_work:
+        try:
+            run_setup(firing)
+        except Failed as failure:
+            reason = f"{failure.reason} on {firing.plan.view.branch.name}; fix it"
+            raise Held("baseline", reason, failure.output) from None
+
+
+def copy_files(firing: Firing) -> None:
+    """Bring untracked files from the checkout. Ignored hooks come too, or git would skip them."""
+    hooks = hooks_path(firing.checkout)
+    wanted = [*firing.settings.copy]
+    if hooks and not hooks.is_absolute() and not {"..", ".git"} & set(hooks.parts):
+        wanted.append(literal(str(hooks)))
+    if not wanted:
+        return
+    paths = Git(firing.checkout).fields("ls-files", "-z", "--others", "--", *wanted)
+    paths = [path for path in paths if (firing.checkout / path).is_file()]
+    for path in paths:
+        source, target = firing.checkout / path, firing.worktree.path / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        files.remove(target)
+        shutil.copy2(source, target)
+        if source.stat().st_size < _MAX_DOTENV:
+            firing.secrets.guess_from_dotenv(os.fsdecode(source.read_bytes()))
+    firing.worktree.memo.copied = paths
+
+
+def run_setup(firing: Firing) -> None:
+    """Run `setup`, unless it has run here for these very lock files."""
+    worktree, command = firing.worktree, firing.settings.setup
+    git, memo = worktree.git, worktree.memo
+    patterns = [f":(glob)**/{name}" for name in _DEPENDENCY_FILES]
+    stamp = digest(command, git("ls-files", "--stage", "--", *patterns)) if command else ""
+    if stamp == memo.setup_stamp and all(
+        os.path.lexists(worktree.path / path) for path in memo.made
+    ):
+        return
+    memo.setup_stamp, memo.made = "", []
+    worktree.save_memo()
+    worktree.clean(firing.settings.keep)
+    if not command:
+        return
+    result = firing.run("setup", process.shell(command))
+    if not result.ending.ok:
+        raise Failed(f"`setup` {result.ending}", result.output)
+    git(
+        "checkout-index", "--all", "--force", "-u"
+    )  # its edits to tracked files are not the agent's
+    memo.setup_stamp, memo.made = stamp, git.fields("ls-files", "-z", "--others", "--directory")
+    memo.made = [
+        path for path in memo.made if path not in memo.copied and "__pycache__" not in path
+    ]
+    worktree.save_memo()
+
+
+def has_hooks(firing: Firing) -> bool:
+    folder = firing.worktree.path / (hooks_path(firing.checkout) or firing.project.common / "hooks")
+    return folder.is_dir() and any(hook.suffix != ".sample" for hook in folder.iterdir())
+
+
+@lru_cache(maxsize=4)
+def hooks_path(checkout: Path) -> Path | None:
+    setting = Git(checkout).setting("--type=path", "core.hooksPath")
+    return Path(setting) if setting else None
