@@ -1,0 +1,92 @@
+"""The `sprint` command group, and the one place where errors become exit codes."""
+
+import importlib
+import os
+import sys
+import traceback
+
+import click
+
+from sprint import __version__, files
+from sprint.errors import SprintError, suggest
+from sprint.git import forget_inherited_repository
+from sprint.text import printable
+
+_GROUPS = {
+    "Build a backlog": ("init", "fire", "report", "run", "demo"),
+    "Schedule": ("start", "stop", "pause", "resume"),
+    "Look and answer": ("status", "list", "log", "inbox", "retry"),
+    "Upkeep": ("doctor", "clean", "completion"),
+}
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in _GROUPS.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in self.list_commands(ctx):
+            command: click.Command = importlib.import_module(f"sprint.cli.{cmd_name}").command
+            return command
+        if not ctx.resilient_parsing:
+            ctx.fail(f"no command {cmd_name!r}; {suggest(cmd_name, self.list_commands(ctx))}")
+        return None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in _GROUPS.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{n:10}", c.get_short_help_str(64)) for n, c in commands if c]
+                )
+
+
+@click.group(
+    "sprint",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="New here? `sprint demo` shows a whole sprint, and needs no account.",
+)
+@click.option(
+    "-C",
+    "directories",
+    multiple=True,
+    type=click.Path(file_okay=False),
+    metavar="DIR",
+    help="Run as if started in DIR.",
+)
+@click.version_option(__version__, message="sprint %(version)s")
+def sprint(directories: tuple[str, ...]) -> None:
+    """Work through a Markdown backlog with a coding agent while you sleep."""
+    for directory in filter(None, directories):
+        try:
+            os.chdir(directory)
+        except OSError as error:
+            raise SprintError(f"-C {directory}: {error.strerror}; name your project") from None
+
+
+def run(arguments: list[str]) -> int:
+    forget_inherited_repository()
+    try:
+        return sprint.main(arguments, "sprint", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        return _INTERRUPTED
+    except SprintError as error:
+        return _fail(str(error), error.exit_code)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{place}{error.strerror or error}; mend that and try again", 1)
+    except Exception as error:
+        log = files.user_state() / "crash.log"
+        log.parent.mkdir(parents=True, exist_ok=True)
+        log.write_text(traceback.format_exc(), errors="replace")
+        return _fail(f"a bug: {type(error).__name__}: {error}; please report it with {log}", 1)
+
+
+def _fail(message: str, exit_code: int) -> int:
+    print(f"sprint: {printable(message)}", file=sys.stderr)
+    return exit_code

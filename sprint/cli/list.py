@@ -1,0 +1,90 @@
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from sprint.backlog.model import Backlog, Item, ItemState, Rules
+from sprint.cli import output
+from sprint.cli.common import json_option, open_project, print_json
+from sprint.errors import SprintError
+from sprint.firing.view import look, read_file
+from sprint.firing.workers import live_claims
+from sprint.project import Project
+from sprint.text import one_line
+
+States = list[tuple[Item, ItemState]]
+
+
+@click.command("list")
+@click.argument("file", required=False, type=click.Path(path_type=Path))
+@click.option("--all", "show_done", is_flag=True, help="Show done items too.")
+@json_option
+def command(file: Path | None, show_done: bool, as_json: bool) -> None:
+    """Show how a backlog is read. With FILE it needs no repository."""
+    project = _owner_of(file) if file else open_project()
+    backlog = look(project).backlog if project else read_file(file or Path(), Rules())
+    items = with_states(backlog, project)
+    if as_json:
+        print_json(
+            items=[_as_json(item, state) for item, state in items], warnings=backlog.warnings
+        )
+        return
+    show([(item, state) for item, state in items if show_done or state != "done"])
+    output.say(tally(items))
+    for warning in backlog.warnings:
+        output.warn(warning)
+
+
+def with_states(backlog: Backlog, project: Project | None) -> States:
+    running = [backlog.find(claim.key) for claim in live_claims(project)] if project else []
+    lines = {item.line for item in running if item and item.unfinished}
+    return [(item, "running" if item.line in lines else item.state) for item in backlog.items]
+
+
+def show(items: States) -> None:
+    rows = [(str(item.line), output.state(state), _describe(item)) for item, state in items]
+    if rows:
+        output.table(rows, ("line", "state", "item"))
+
+
+def tally(items: States) -> str:
+    states = Counter(state for _, state in items)
+    order: tuple[ItemState, ...] = ("done", "running", "open", "waiting", "parked", "skipped")
+    return ", ".join(f"{states[state]:,} {state}" for state in order if states[state])
+
+
+def _owner_of(file: Path) -> Project | None:
+    """The sprint here, if this is its backlog: its settings then decide how the file is read."""
+    try:
+        project = Project.find(Path.cwd())
+        return project if project.has_state and look(project).file == file.resolve() else None
+    except SprintError:
+        return None
+
+
+def _describe(item: Item) -> output.Cell:
+    text = output.styled(item.name)
+    if item.description:
+        text.append(
+            output.styled(f" — {one_line(item.description, max(20, 58 - len(item.name)))}", "dim")
+        )
+    if item.reason:
+        text.append(
+            output.styled(f"  [{item.reason}]", "yellow" if item.state == "parked" else "dim")
+        )
+    return text
+
+
+def _as_json(item: Item, state: ItemState) -> dict[str, object]:
+    return {
+        "name": item.name,
+        "line": item.line,
+        "state": state,
+        "id": item.key.id,
+        "text": item.title,
+        "reason": item.reason,
+        "headings": item.headings,
+        "needs": item.needs,
+        "checks": item.checks,
+        "agent": item.agent,
+    }

@@ -1,0 +1,74 @@
+"""Printing for people. Text is never read as markup, and never reaches the terminal raw."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from sprint.text import printable
+
+Cell = str | Text
+
+_PIPE_WIDTH = 100_000
+_STYLES = {
+    "green": ("landed", "done", "ok", "all-clear", "ready"),
+    "red": ("failed", "crashed", "problem", "error"),
+    "yellow": ("parked", "held", "hold", "stalled", "paused", "warning", "cancelled"),
+    "cyan": ("running",),
+    "dim": ("skipped", "waiting"),
+}
+
+
+@cache
+def console() -> Console:
+    """Without a terminal nothing is wrapped or cut, so that output can be searched."""
+    width = None if sys.stdout.isatty() else _PIPE_WIDTH
+    return Console(markup=False, emoji=False, highlight=False, width=width)
+
+
+def styled(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def state(word: str, width: int = 0) -> Text:
+    style = next((style for style, words in _STYLES.items() if word in words), "")
+    return styled(word.ljust(width), style)
+
+
+def say(*parts: Cell) -> None:
+    console().print(Text.assemble(*map(_text, parts)), soft_wrap=True)
+
+
+def warn(text: str) -> None:
+    print(f"warning: {printable(text)}", file=sys.stderr)
+
+
+def grid(rows: Iterable[Sequence[Cell]], headers: Sequence[str] = (), wide: int = -1) -> Table:
+    """Columns without rules. The `wide` one wraps when the terminal is narrow."""
+    rows = list(rows)
+    result = Table(box=None, show_header=bool(headers), pad_edge=False, header_style="bold")
+    columns = list(headers) or [""] * len(rows[0] if rows else "")
+    for number, header in enumerate(columns):
+        result.add_column(header, overflow="fold", no_wrap=number != wide % len(columns))
+    for row in rows:
+        result.add_row(*map(_text, row))
+    return result
+
+
+def table(rows: Iterable[Sequence[Cell]], headers: Sequence[str] = (), wide: int = -1) -> None:
+    if console().is_terminal:
+        console().print(grid(rows, headers, wide))
+        return
+    lines = [
+        [_text(cell).plain for cell in row] for row in (*([headers] if headers else []), *rows)
+    ]
+    widths = [min(max(map(len, column)), 60) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def _text(cell: Cell) -> Text:
+    return styled(cell) if isinstance(cell, str) else cell

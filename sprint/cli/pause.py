@@ -1,0 +1,11 @@
+import click
+
+from sprint.cli.common import open_project
+from sprint.firing import steering
+
+
+@click.command("pause")
+def command() -> None:
+    """Start no more firings until `sprint resume`."""
+    steering.pause(open_project())
+    click.echo("Paused. What is running finishes; `sprint resume` goes on.")

@@ -1,0 +1,79 @@
+import re
+from pathlib import Path
+
+import click
+
+from sprint.cli import output
+from sprint.cli.common import json_option, print_json
+from sprint.clock import moment, span
+from sprint.firing import trailers
+from sprint.firing.budget import dollars
+from sprint.report import findings, history
+from sprint.report.history import Commit
+from sprint.report.model import FAILING, Finding
+from sprint.text import count
+
+
+@click.command("report")
+@click.argument("revisions", metavar="[RANGE]", nargs=-1)
+@click.option("--check", is_flag=True, help="Exit 1 on a duplicate or a repeated ALL CLEAR.")
+@json_option
+def command(revisions: tuple[str, ...], check: bool, as_json: bool) -> int:
+    """List the firings in git log, with duplicates and overlaps.
+
+    RANGE is a revision range such as v1.0..main; the default is the whole of the sprint's branch.
+    """
+    past = history.load(Path.cwd(), revisions)
+    found = findings.find(past)
+    if as_json:
+        print_json(firings=[_as_json(commit) for commit in past.landings], findings=found)
+    else:
+        show(past.landings, found)
+    return int(check and any(finding.kind in FAILING for finding in found))
+
+
+def show(landings: list[Commit], found: list[Finding]) -> None:
+    if landings:
+        output.table(map(_row, landings), ("firing", "commit", "started", "took", "cost", "item"))
+        output.say()
+    if found:
+        output.table(map(_finding_row, found))
+        output.say()
+    output.say(f"{count(len(landings), 'landing')}, {count(len(found), 'finding')}.")
+
+
+def _row(commit: Commit) -> tuple[str, ...]:
+    start, end, usd = commit.started, commit.finished, _usd(commit)
+    return (
+        "?" if commit.firing is None else str(commit.firing),
+        commit.id[:8],
+        moment(start or commit.time),
+        span((end - start).total_seconds()) if start and end else "",
+        "unknown" if usd is None else dollars(usd),
+        commit.item or commit.subject,
+    )
+
+
+def _finding_row(finding: Finding) -> tuple[output.Cell, ...]:
+    text = output.styled(finding.text)
+    text.append(output.styled("".join(f" {commit[:8]}" for commit in finding.commits), "dim"))
+    return output.styled(finding.kind, "red" if finding.kind in FAILING else "yellow"), text
+
+
+def _as_json(commit: Commit) -> dict[str, object]:
+    return {
+        "id": commit.firing,
+        "item": commit.item,
+        "commit": commit.id,
+        "subject": commit.subject,
+        "outcome": commit.outcome,
+        "started": commit.started,
+        "finished": commit.finished,
+        "agent": commit.trailers.get(trailers.AGENT),
+        "usd": _usd(commit),
+    }
+
+
+def _usd(commit: Commit) -> float | None:
+    cost = commit.trailers.get(trailers.COST, "")
+    return float(cost) if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", cost) else None

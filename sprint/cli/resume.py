@@ -1,0 +1,21 @@
+import click
+
+from sprint.cli import output
+from sprint.cli.common import open_project, refuse_inside_firing
+from sprint.firing import steering
+from sprint.firing.plan import Idle, plan
+from sprint.firing.view import look
+from sprint.firing.workers import live_claims
+
+
+@click.command("resume")
+def command() -> None:
+    """Lift a pause or a hold."""
+    refuse_inside_firing()
+    project = open_project()
+    steering.resume(project)
+    upcoming = plan(project, look(project), live_claims(project))
+    if isinstance(upcoming, Idle):
+        output.say(output.state(upcoming.state), ": ", upcoming.reason)
+    else:
+        output.say(f"Ready: the next firing builds {upcoming.item.name}.")

@@ -1,0 +1,166 @@
+"""Checks of everything that a night's firings depend on. None of them calls a model."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from sprint import agents, process
+from sprint.agents.protocol import simple_commands
+from sprint.config import Settings
+from sprint.errors import MachineError
+from sprint.firing import bookkeeping, environment, timetable
+from sprint.firing.credentials import agent_environment
+from sprint.firing.endings import Held
+from sprint.firing.plan import missing_program
+from sprint.firing.view import View
+from sprint.project import Project
+from sprint.secrets import Secrets
+from sprint.text import count, one_line
+
+_TIMEOUT = 60
+_REHEARSAL_TIMEOUT = 300
+
+
+class Check(Struct):
+    subject: str
+    status: Literal["ok", "warning", "problem"]
+    text: str
+
+
+class _Rehearsal(Struct):
+    checks: list[Check]
+
+
+def checks_here(project: Project, view: View) -> list[Check]:
+    """Would a firing work in this very environment?"""
+    settings = view.settings
+    to_do = sum(item.unfinished for item in view.backlog.items)
+    checks = [Check("backlog", "ok", f"{settings.backlog} has {count(to_do, 'item')} to do")]
+    checks += [Check("backlog", "warning", warning) for warning in view.backlog.warnings]
+    checks.append(_commits(project, view))
+    named = (settings.default_agent, settings.fallback, settings.last_attempt, settings.review)
+    for name in dict.fromkeys(filter(None, named)):
+        checks += _agent(project, settings, name)
+    return checks + list(_commands(project, settings))
+
+
+def rehearse(project: Project, settings: Settings, env: dict[str, str]) -> list[Check]:
+    """The same checks, made by the scheduled program in the scheduler's bare environment."""
+    job = timetable.job(project, settings, "")
+    argv = [
+        *job.argv[: job.argv.index("fire")],
+        "-C",
+        str(project.home),
+        "doctor",
+        "--here",
+        "--json",
+    ]
+    bare = timetable.scheduler().environment()
+    command = process.Command(argv, Path("/"), bare | job.env | env)
+    ending, output, error = process.capture(command, _REHEARSAL_TIMEOUT)
+    try:
+        return msgspec.json.decode(output, type=_Rehearsal).checks
+    except ValueError:
+        raise MachineError(
+            f"under the scheduler's environment sprint {ending}: {one_line(error[-400:])}; "
+            "it must work without this shell's variables"
+        ) from None
+
+
+def schedule_checks(project: Project) -> Iterator[Check]:
+    schedule, scheduler = project.state.standing().schedule, timetable.scheduler()
+    if not schedule:
+        yield Check("schedule", "ok", "none; `sprint start` makes one")
+    elif not scheduler.has(timetable.job_id(project.home)):
+        yield Check("schedule", "problem", "its entry has been removed; run `sprint start`")
+    elif trouble := scheduler.trouble():
+        yield Check("schedule", "problem", trouble)
+    else:
+        yield Check("schedule", "ok", schedule.expression)
+
+
+def identity_problem(project: Project) -> str:
+    git = project.git.with_options("-c", "user.useConfigOnly=true")
+    if git.run("var", "GIT_COMMITTER_IDENT").status or git.run("var", "GIT_AUTHOR_IDENT").status:
+        return (
+            'git has no identity to commit with; run `git config --global user.name "Your Name"` '
+            "and `git config --global user.email you@example.com`"
+        )
+    return ""
+
+
+def _commits(project: Project, view: View) -> Check:
+    if problem := identity_problem(project):
+        return Check("git", "problem", problem)
+    try:
+        bookkeeping.commit_tree(
+            project, f"{view.branch.tip}^{{tree}}", view.branch.tip, "Rehearsal"
+        )
+    except Held as failure:
+        return Check("git", "problem", f"{failure.reason}; signing must work without a prompt")
+    return Check("git", "ok", f"can commit to {view.branch.name}")
+
+
+def _agent(project: Project, settings: Settings, name: str) -> Iterator[Check]:
+    profile = settings.profiles[name]
+    if program := missing_program(settings, name):
+        yield Check("agent", "problem", f"`{program}` is not on PATH; install it, or set `agent`")
+        return
+    if (
+        profile.kind == "claude"
+        and settings.permissions == "full"
+        and not (os.getuid() or profile.wrap)
+    ):
+        yield Check("agent", "warning", 'Claude Code refuses permissions = "full" to root')
+    if not profile.kind and (word := _missing(profile.command, project, os.environ["PATH"])):
+        yield Check("agent", "warning", f"`{word}` is not on PATH; give its full path")
+    limits = (settings.budget.item, settings.budget.day, settings.budget.sprint)
+    if profile.kind in ("codex", "gemini") and any(limit.usd for limit in limits):
+        yield Check("budget", "warning", f"{name} reports no USD; give it a `tokens` budget")
+    yield _login(project, settings, name)
+
+
+def _login(project: Project, settings: Settings, name: str) -> Check:
+    profile, secrets = settings.profiles[name], Secrets.guessed_from(os.environ)
+    try:
+        env = agent_environment(settings, profile, os.environ, project.home, secrets)
+    except Held as failure:
+        return Check("login", "problem", secrets.mask(failure.reason))
+    with tempfile.TemporaryDirectory() as folder:
+
+        def ask(argv: list[str]) -> tuple[process.Exit, str]:
+            command = process.Command([*profile.wrap, *argv], Path(folder), env)
+            return process.capture(command, _TIMEOUT)[:2]
+
+        login = agents.for_profile(profile).login(ask)
+    status: Literal["ok", "problem"] = "problem" if login.ok is False else "ok"
+    return Check("login", status, secrets.mask(f"{name} is paid for by {login.payer}"))
+
+
+def _commands(project: Project, settings: Settings) -> Iterator[Check]:
+    path = os.pathsep.join(environment.without_own_venv(os.environ["PATH"], project.home))
+    if not settings.verify:
+        yield Check(
+            "verify", "warning", "none is set, so any change lands; set `verify` to your tests"
+        )
+    # What `setup` installs cannot be looked for before it has run.
+    name, command = ("setup", settings.setup) if settings.setup else ("verify", settings.verify)
+    if word := _missing(command, project, path):
+        yield Check(name, "warning", f"`{word}` is not on PATH; install it, or have `setup` do so")
+    elif command:
+        yield Check(name, "ok", command)
+
+
+def _missing(command: str, project: Project, path: str) -> str:
+    """The command's first word, if that is plainly a program and the shell cannot find it."""
+    word = next(iter(simple_commands(command)), "true").split()[0]
+    if not word.replace("-", "").replace(".", "").isalnum():
+        return ""
+    probe = [*process.shell('command -v "$1"'), "sh", word]
+    found = process.capture(process.Command(probe, project.home, {"PATH": path}), _TIMEOUT)[0].ok
+    return "" if found else word

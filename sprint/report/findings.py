@@ -1,0 +1,41 @@
+"""Everything in a history that deserves a look."""
+
+from sprint.git import literal
+from sprint.report import diffs, duplicates, timing
+from sprint.report.history import History
+from sprint.report.model import Finding
+from sprint.text import one_line
+
+
+def find(history: History) -> list[Finding]:
+    backlogs, ticks = _ticked_boxes(history)
+    return [
+        *duplicates.items(history),
+        *duplicates.firings(history),
+        *duplicates.patches(history, backlogs),
+        *duplicates.all_clears(history),
+        *timing.overlaps(history, backlogs),
+        *timing.overruns(history),
+        *timing.missing_ids(history),
+        *timing.missing_ticks(history),
+        *(
+            Finding("manual-tick", [commit], f"{one_line(text, 60)!r} in {file} was ticked by hand")
+            for commit, file, text in ticks
+        ),
+    ]
+
+
+def _ticked_boxes(history: History) -> tuple[set[str], list[tuple[str, str, str]]]:
+    """The backlog's paths, and the boxes in it that commits other than landings ticked."""
+    landings = {commit.id for commit in history.landings}
+    if history.backlog.startswith(("/", "~", "../")):
+        return set(), []
+    if history.backlog:
+        others = (commit.id for commit in history.commits if not commit.is_landing)
+        ticks = diffs.ticked_boxes(history.git, others, literal(history.backlog))
+        return {history.backlog}, list(ticks)
+    # Without settings, the backlog is the file in which landings tick boxes.
+    found = list(diffs.ticked_boxes(history.git, (c.id for c in history.commits), ":(icase)*.md"))
+    backlogs = {file for commit, file, _ in found if commit in landings}
+    backlogs = backlogs or {"backlog.md", *(file for _, file, _ in found)}
+    return backlogs, [tick for tick in found if tick[0] not in landings and tick[1] in backlogs]

@@ -1,0 +1,98 @@
+"""Firings that ran into each other or into the next tick, and ones that are missing."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import islice, pairwise, takewhile
+
+from sprint.clock import moment
+from sprint.errors import SprintError
+from sprint.firing import trailers
+from sprint.report import diffs
+from sprint.report.history import Commit, History
+from sprint.report.model import Finding
+from sprint.schedule import expression
+from sprint.text import count, one_line
+
+_LATENESS = timedelta(seconds=59)  # a tick is on time within its minute
+_MAX_COUNTED = 1000
+
+_Span = tuple[datetime, datetime, Commit]
+
+
+def overlaps(history: History, backlogs: set[str]) -> Iterator[Finding]:
+    spans = _spans(history)
+    changed = diffs.changed_files(history.git, (commit.id for _, _, commit in spans))
+    running: dict[str, list[_Span]] = {}  # by file
+    for span in spans:
+        start, _, commit = span
+        shared: dict[str, tuple[Commit, list[str]]] = {}
+        for file in sorted(set(changed.get(commit.id, ())) - backlogs):
+            running[file] = [other for other in running.get(file, ())[-64:] if other[1] > start]
+            for _, _, other in running[file]:
+                shared.setdefault(other.id, (other, []))[1].append(file)
+            running[file].append(span)
+        for other, files in shared.values():
+            both = one_line(", ".join(files), 120)
+            text = f"{other.label} and {commit.label} ran at the same time and both changed {both}"
+            yield Finding("overlap", [other.id, commit.id], text)
+
+
+def overruns(history: History) -> Iterator[Finding]:
+    """From recorded skips where there are any records, else from each landing's schedule."""
+    skipped = Counter(firing for tick in history.ticks for firing in tick.skipped_for)
+    spans = _spans(history)
+    for (start, end, commit), following in zip(spans, (*spans[1:], None), strict=False):
+        ran_alone = following is None or following[0] >= end
+        if ran_alone and commit.firing is not None and commit.firing not in history.firings:
+            skipped[commit.firing] = len(_due(commit.trailers.get(trailers.SCHEDULE), start, end))
+    landed = {commit.firing: [commit.id] for commit in history.landings}
+    for firing, ticks in sorted((+skipped).items()):
+        text = f"firing {firing} outlasted the interval, and {count(ticks, 'tick')} passed unused"
+        yield Finding("overrun", landed.get(firing, []), text)
+
+
+def missing_ids(history: History) -> Iterator[Finding]:
+    seen = {commit.firing: [commit.id] for commit in history.commits if commit.firing is not None}
+    low, high = min(seen, default=0), max(seen, default=0)
+    known = sorted({*seen, *(firing for firing in history.firings if low < firing < high)})
+    for before, after in pairwise(known):
+        if after - before > 1:
+            which = f"{before + 1}" if after - before == 2 else f"{before + 1} to {after - 1}"
+            text = f"firing {which} never landed, and no end is on record here"
+            yield Finding("gap", seen.get(before, []) + seen.get(after, []), text)
+
+
+def missing_ticks(history: History) -> Iterator[Finding]:
+    for before, after in pairwise(history.ticks):
+        if before.since == after.since:
+            yield from _missed(before.expression, before.time, after.time, [])
+    for (_, end, first), (start, _, second) in pairwise(_spans(history)):
+        schedule = first.trailers.get(trailers.SCHEDULE)
+        is_next = first.firing is not None and second.firing == first.firing + 1
+        same_schedule = schedule == second.trailers.get(trailers.SCHEDULE)
+        if is_next and same_schedule and first.firing not in history.firings:
+            yield from _missed(schedule, end, start, [first.id, second.id])
+
+
+def _missed(
+    schedule: str | None, start: datetime, end: datetime, commits: list[str]
+) -> Iterator[Finding]:
+    if due := _due(schedule, start, end - _LATENESS):
+        ticks = count(len(due), "expected tick") + (" or more" if len(due) == _MAX_COUNTED else "")
+        yield Finding("gap", commits, f"{ticks} from {moment(due[0])} on never came")
+
+
+def _due(schedule: str | None, start: datetime, end: datetime) -> list[datetime]:
+    if not schedule or end.replace(second=0, microsecond=0) <= start:
+        return []
+    try:
+        ticks = expression.parse(schedule).after(start)
+    except SprintError:
+        return []
+    return list(islice(takewhile(lambda tick: tick < end, ticks), _MAX_COUNTED))
+
+
+def _spans(history: History) -> list[_Span]:
+    spans = [(c.started, c.finished, c) for c in history.landings if c.started and c.finished]
+    return sorted(spans, key=lambda span: span[0])
