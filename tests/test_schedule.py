@@ -97,8 +97,8 @@ def test_a_later_firing_finishes_a_removal_that_failed(repo, home):
 
 def test_an_api_key_in_the_shell_is_stored_nowhere_and_doctor_says_who_pays(repo, home):
     key = "sk-ant-" + os.urandom(12).hex()
-    key = r"${ANTHROPIC_API_KEY:+,\"apiKeySource\":\"ANTHROPIC_API_KEY\"}"
-    status = f"""{{"loggedIn": true, "authMethod": "claude.ai"'{key}'}}"""
+    source = r"${ANTHROPIC_API_KEY:+,\"apiKeySource\":\"ANTHROPIC_API_KEY\"}"
+    status = f"""{{"loggedIn": true, "authMethod": "claude.ai"'{source}'}}"""
     result = '{"type": "result", "result": "key: \'"$ANTHROPIC_API_KEY"\'"}'
     write_program(
         home / "bin/claude", f"[ $1 = auth ] && echo '{status}' && exit; {BUILD}; echo '{result}'"
