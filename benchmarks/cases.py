@@ -1,0 +1,130 @@
+"""What is measured. Each case returns our figure and the one that it is compared with."""
+
+import sys
+from collections.abc import Callable
+from statistics import median
+from typing import NamedTuple
+
+from benchmarks.bench import BUILD, SPRINT, backlog, names
+
+WORKERS = 8
+EVEN = [2] * 32
+UNEVEN = [4 if number % 8 == 7 else 0.5 for number in range(32)]
+INSTANT = [0] * 40
+
+
+class Figures(NamedTuple):
+    ours: float
+    base: float
+    peer: float | None = None
+
+
+class Case(NamedTuple):
+    title: str
+    target: float  # the highest ratio of ours to the base
+    measure: Callable[..., Figures]
+    unit: str = "s"
+
+
+def parallel(bench, pauses, ideal, **settings):
+    root = bench.sprint(pauses, **settings)
+    ours = bench.seconds_to_build(root, len(pauses), SPRINT, "run", "-j", str(WORKERS))
+    if not bench.ralphy or settings:
+        return Figures(ours, ideal)
+    # From Markdown ralphy runs one item at a time, so it gets the same work as YAML.
+    tasks = "".join(f"  - {{title: {name}, parallel_group: 1}}\n" for name in names(pauses))
+    root = bench.repository({"tasks.yaml": f"tasks:\n{tasks}"})
+    flags = ("--yaml", "tasks.yaml", "--no-browser", "--parallel", "--max-parallel", str(WORKERS))
+    return Figures(ours, ideal, bench.seconds_to_build(root, len(pauses), bench.ralphy, *flags))
+
+
+def ralphy(bench):
+    return bench.ralphy, "--prd", "backlog.md", "--no-browser"
+
+
+def instant(bench):
+    step = f"sh -c '{BUILD}'; git add -A; git commit -qm $SPRINT_ITEM"
+    loop = f"export SPRINT_ITEM; for SPRINT_ITEM in {' '.join(names(INSTANT))}; do {step}; done"
+
+    def seconds(*argv):
+        return bench.seconds_to_build(bench.sprint(INSTANT), len(INSTANT), *argv)
+
+    peer = bench.ralphy and seconds(*ralphy(bench))
+    return Figures(seconds(SPRINT, "run"), seconds("sh", "-c", loop), peer)
+
+
+def idle(bench):
+    root = bench.sprint([0])
+    bench.run(root, SPRINT, "run")
+
+    def seconds(*argv):
+        return median(bench.seconds(root, *argv) for _ in range(15))
+
+    peer = bench.ralphy and seconds(*ralphy(bench))
+    return Figures(seconds(SPRINT, "fire"), seconds(sys.executable, "-c", "pass"), peer)
+
+
+def large_repository(bench):
+    files = {f"src/{number // 100}/{number}.py": f"n = {number}\n" * 50 for number in range(20_000)}
+    root = bench.sprint([0] * 6, files, verify="true")
+    for _ in range(3):  # until git no longer doubts the times of the files that it has just written
+        bench.run(root, SPRINT, "fire")
+    ours = median(bench.seconds(root, SPRINT, "fire") for _ in range(3))
+    return Figures(ours, bench.seconds(root, "git", "worktree", "add", "-d", f"{root}-worktree"))
+
+
+def long_backlog(bench):
+    def seconds(items):
+        root = bench.sprint([0] * items)
+        bench.run(root, SPRINT, "fire")
+        return bench.seconds(root, SPRINT, "fire")
+
+    return Figures(seconds(10_000), seconds(1_000))
+
+
+def long_history(bench):
+    def seconds(commits):
+        root = bench.sprint([0])
+        stream = "reset refs/heads/main\nfrom main^0\n" + "".join(map(_landing, range(commits)))
+        bench.run(root, "git", "fast-import", "--quiet", stdin=stream.encode())
+        return bench.seconds(root, SPRINT, "report", "--check", "--json")
+
+    return Figures(seconds(100_000), seconds(10_000))
+
+
+def _landing(number):
+    message = (
+        f"feat: item{number}\n\nSprint-Firing: {number + 1}\nSprint-Item: item{number}\n"
+        f"Sprint-Item-Id: {number:012x}\nSprint-Outcome: landed\n"
+        "Sprint-Started: 2030-01-01T00:00:00+00:00\nSprint-Finished: 2030-01-01T00:00:00+00:00\n"
+    )
+    return (
+        f"commit refs/heads/main\ncommitter Bench <bench@example.invalid> {10**9 + number} +0000\n"
+        f"data {len(message)}\n{message}M 644 inline {number % 30}/{number // 30 % 30}\n"
+        f"data <<END\n{number}\nEND\n"
+    )
+
+
+def memory(bench):
+    ours = bench.peak_megabytes(bench.sprint([0], verify="true"), SPRINT, "fire")
+    root = bench.repository({"backlog.md": backlog([0])})
+    return Figures(ours, 60, bench.ralphy and bench.peak_megabytes(root, *ralphy(bench)))
+
+
+CASES = {
+    "even": Case("32 items of 2 s, 8 workers; ideal", 1.2, lambda b: parallel(b, EVEN, 8)),
+    "uneven": Case(
+        "32 items of 0.5 s, every eighth 4 s; ideal", 1.3, lambda b: parallel(b, UNEVEN, 6)
+    ),
+    "verify": Case(
+        "32 items of 2 s, a 1 s verify; ideal",
+        1.4,
+        lambda bench: parallel(bench, EVEN, 12, verify="sleep 1"),
+    ),
+    "instant": Case("40 instant items, one worker; a shell loop", 5, instant),
+    "idle": Case("An idle firing; python -c pass", 8, idle),
+    "files": Case("A firing among 20,000 files; git worktree add", 1, large_repository),
+    "items": Case("A firing among 10,000 items; among 1,000", 12, long_backlog),
+    "commits": Case("A report on 100,000 commits; on 10,000", 12, long_history),
+    "memory": Case("Peak memory of a firing; the target", 1, memory, "MB"),
+}
