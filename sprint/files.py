@@ -7,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
+_MIN_FREE_BYTES = 20_000_000
+
 
 def shipped(folder: str) -> Path:
     """A data folder: inside the package in a wheel, beside it in an editable install."""
@@ -56,6 +58,13 @@ def _write_beside(path: Path, data: bytes) -> Path:
         draft.unlink(missing_ok=True)
         raise
     return draft
+
+
+def lack_of_space(place: Path) -> str:
+    """What to tell the user, if the disk that holds this place is full."""
+    folder = next(path for path in (place, *place.parents) if path.is_dir())
+    is_full = shutil.disk_usage(folder).free < _MIN_FREE_BYTES
+    return f"the disk that holds {folder} is full; free some space" if is_full else ""
 
 
 def remove(path: Path) -> None:

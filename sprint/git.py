@@ -1,6 +1,7 @@
 """Git, through GitPython's command wrapper. Its object API is not safe between threads."""
 
 import os
+import re
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
@@ -129,6 +130,18 @@ def git_dir_of(checkout: Path) -> Path:
     return (
         checkout / os.fsdecode(link.read_bytes()).removeprefix("gitdir: ").rstrip("\n")
     ).resolve()
+
+
+def stored_ref(git_dir: Path, name: str) -> str:
+    """What a ref's own file names, which spares a process. Where it has none, ask git."""
+    try:
+        return os.fsdecode((git_dir / name).read_bytes()).removeprefix("ref: ").strip()
+    except OSError:
+        return ""
+
+
+def is_object_name(text: str) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", text))
 
 
 @cache

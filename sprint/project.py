@@ -9,11 +9,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from sprint import config, files, state
+from sprint import config, files, rest, state
 from sprint.clock import Clock, now
 from sprint.config import Settings
 from sprint.errors import SprintError
-from sprint.git import Git, git_dir_of
+from sprint.git import Git, git_dir_of, is_object_name, stored_ref
 from sprint.records import Message, Standing
 from sprint.text import digest, one_line
 
@@ -98,6 +98,7 @@ class Project:
     def lock(self) -> Iterator[None]:
         """The lock around every claim, landing and settlement. Its holder may take it again."""
         with self._turn, self._lock:
+            rest.end(self.directory)
             yield
 
     def announce(self, standing: Standing, kind: str, text: str) -> None:
@@ -124,6 +125,9 @@ class Project:
     def branch(self) -> Branch:
         name = self.state.standing().branch
         ref = f"refs/heads/{name}"
+        is_here = self.common == self.root / ".git" and stored_ref(self.common, "HEAD") == ref
+        if is_here and is_object_name(tip := stored_ref(self.common, ref)):
+            return Branch(name, tip, self.root, _unfinished(self.common))
         line = self.git("for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)", ref)
         if not line.startswith(f"{ref} "):
             raise SprintError(
@@ -135,9 +139,7 @@ class Project:
         checkout = self.home if Path(place) == self.common else Path(place)
         if not (place and (checkout / ".git").exists()) or checkout.is_relative_to(self.pool):
             return Branch(name, tip, None, self._rebasing(ref))
-        git_dir = git_dir_of(checkout)
-        busy = next((what for file, what in _UNFINISHED.items() if (git_dir / file).exists()), "")
-        return Branch(name, tip, checkout, busy)
+        return Branch(name, tip, checkout, _unfinished(git_dir_of(checkout)))
 
     def read(self, branch: Branch, path: str) -> bytes | None:
         """A file of the sprint's branch: as saved where it is checked out, else as committed."""
@@ -182,3 +184,7 @@ class Project:
             *self.common.glob("worktrees/*/rebase-*/head-name"),
         )
         return "a rebase" if any(head.read_text().strip() == ref for head in heads) else ""
+
+
+def _unfinished(git_dir: Path) -> str:
+    return next((what for file, what in _UNFINISHED.items() if (git_dir / file).exists()), "")

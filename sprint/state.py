@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from sprint import files
 from sprint.errors import MachineError, SprintError
 from sprint.records import FiringRecord, ItemRecord, Message, Spend, Standing, Tick
 
@@ -178,9 +179,8 @@ class State:
         try:
             yield
         except sqlite3.OperationalError as error:
-            raise MachineError(
-                f"{self._path}: {error}; check the disk's space and rights"
-            ) from None
+            fix = files.lack_of_space(self._path) or "check the disk and your rights to it"
+            raise MachineError(f"{self._path}: {error}; {fix}") from None
         except sqlite3.DatabaseError as error:
             raise MachineError(
                 f"{self._path}: {error}; move it away and run `sprint init` (git log keeps history)"

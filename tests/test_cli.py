@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -211,3 +212,33 @@ def test_the_demo_fails_once_ends_all_clear_and_leaves_nothing(tmp_path, home):
     ):
         assert expected in printed
     assert not list((tmp_path / "temp").iterdir()) and not (home / ".local").exists()
+
+
+def idle_imports(repo):
+    return repo.sprint("fire", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+
+
+def test_an_idle_firing_leaves_early_until_anything_could_bring_work(repo):
+    repo.set_up(boxes("a") + "## Icebox\n" + boxes("cold")).drain()
+    assert "sprint.rest" in idle_imports(repo) and "click" not in idle_imports(repo)
+    repo.write("backlog.md", boxes("b") + repo.read())
+    repo.sprint("pause")
+    repo.sprint("fire")
+    assert "click" not in idle_imports(repo) and repo.landed() == ["a"]
+    repo.sprint("resume")
+    repo.sprint("fire")
+    repo.sprint("fire")
+    repo.write("backlog.md", boxes("c") + repo.read())
+    repo.sprint("fire")
+    repo.sprint("fire")
+    repo.configure(skip_sections=[])
+    repo.sprint("fire")
+    assert repo.landed() == ["a", "b", "c", "cold"]
+
+
+def test_a_copy_of_an_idle_repository_looks_for_itself(repo, tmp_path):
+    repo.set_up(boxes("a")).drain()
+    copy = Repo(shutil.copytree(repo.root, tmp_path / "copy"))
+    copy.write("backlog.md", copy.read() + boxes("b"))
+    copy.sprint("fire")
+    assert (copy.landed(), repo.landed()) == (["a", "b"], ["a"])

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
@@ -87,6 +87,7 @@ def _without_front_matter(lines: list[str]) -> list[str]:
     return [""] * (end + 1) + lines[end + 1 :]
 
 
+@lru_cache(maxsize=2)
 def _parser(origin: str) -> MarkdownIt:
     # Past `maxNesting` the parser drops the rest of the file in silence, so refuse before that.
     parser = MarkdownIt("commonmark", {"maxNesting": 4 * MAX_DEPTH})

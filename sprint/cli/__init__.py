@@ -1,9 +1,25 @@
 """The command line. Each command is a thin module, imported only when it is called."""
 
+import os
 import sys
+from pathlib import Path
+
+from sprint import rest
 
 
 def main() -> None:
-    from sprint.cli.app import run
+    if not _has_nothing_to_do(sys.argv[1:]):
+        from sprint.cli.app import run
 
-    sys.exit(run(sys.argv[1:]))
+        sys.exit(run(sys.argv[1:]))
+
+
+def _has_nothing_to_do(arguments: list[str]) -> bool:
+    if os.isatty(1) or "SPRINT_FIRING" in os.environ:  # either has something to be told
+        return False
+    match arguments:
+        case ["fire"]:
+            return rest.lasts(Path())
+        case ["-C", directory, "fire"]:
+            return rest.lasts(Path(directory))
+    return False

@@ -1,5 +1,6 @@
 """The `sprint` command group, and the one place where errors become exit codes."""
 
+import gc
 import importlib
 import os
 import sys
@@ -67,6 +68,7 @@ def sprint(directories: tuple[str, ...]) -> None:
 
 
 def run(arguments: list[str]) -> int:
+    gc.set_threshold(50_000)  # imports and long histories make many objects and few cycles
     forget_inherited_repository()
     try:
         return sprint.main(arguments, "sprint", standalone_mode=False) or 0

@@ -1,14 +1,19 @@
 """Claim: take the top ready item, a worker and the next firing ID. Needs the project's lock."""
 
+import os
+from contextlib import suppress
+from pathlib import Path
+
 from msgspec.structs import replace
 
-from sprint import descendants
+from sprint import config, descendants, rest
 from sprint.firing.context import Controls, Firing
 from sprint.firing.plan import Idle, Plan
 from sprint.firing.prompt import check_templates
 from sprint.firing.prune import prune_daily
 from sprint.firing.stock import take_stock
-from sprint.firing.workers import Claim, take_free_worker
+from sprint.firing.view import View, look
+from sprint.firing.workers import Claim, claimed, take_free_worker
 from sprint.project import Project
 from sprint.records import FiringRecord
 
@@ -26,8 +31,10 @@ _CARRIED = (
 
 
 def claim(project: Project, controls: Controls) -> Firing | Idle:
-    plan = take_stock(project, controls.workers)
+    view = look(project)
+    plan = take_stock(project, view, controls.workers)
     if isinstance(plan, Idle):
+        _rest(project, view, plan)
         return plan
     check_templates(project, plan)
     prune_daily(project, plan.view)
@@ -45,6 +52,23 @@ def claim(project: Project, controls: Controls) -> Firing | Idle:
         )
         project.state.save_firing(record)
     return Firing(project, controls, plan, worker, record)
+
+
+def _rest(project: Project, view: View, idle: Idle) -> None:
+    """Spare later firings the look, if only a few files, a command or the clock can bring work."""
+    is_timed = idle.hold and idle.hold.kind in ("limit", "login", "outage")
+    is_settled = is_timed or idle.state in ("all-clear", "stalled", "paused")
+    is_plain = view.branch.checkout == project.root and not view.branch.busy
+    if not (is_settled and is_plain) or any(claimed(project)) or project.state.unwritten_notes():
+        return
+    evidence = {
+        project.common / "HEAD": os.fsencode(f"ref: {view.branch.ref}\n"),
+        project.root / config.FILE_NAME: project.state.standing().settings,
+        project.root / Path(view.settings.backlog).expanduser(): view.data,
+    }
+    until = idle.hold.until.timestamp() if idle.hold and idle.hold.until else None
+    with suppress(OSError):
+        rest.begin(project.directory, evidence, until)
 
 
 def _new_record(project: Project, plan: Plan, firing_id: int, worker: int) -> FiringRecord:

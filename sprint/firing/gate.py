@@ -67,7 +67,7 @@ def _join_queue(firing: Firing) -> Place:
         _furnish(firing)
         _tick(firing, view)
         _commit(firing, _message(firing))
-        place.offer(firing.worktree.git("rev-parse", "HEAD"))
+        place.offer(firing.worktree.head())
     return place
 
 
@@ -107,7 +107,9 @@ def _verify(firing: Firing) -> None:
         return
     if has_hooks(firing):
         worktree.git("reset", "--quiet", "--hard")  # a hook may have fixed a file and not added it
-    worktree.clean(firing.settings.keep)
+        worktree.clean(firing.settings.keep)
+    else:
+        worktree.clean_ignored(firing.settings.keep)
     if command and not (result := firing.run("verify", process.shell(command))).ending.ok:
         raise _Red(f"`verify` {result.ending}{_denials(firing)}", result.output)
 

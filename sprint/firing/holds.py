@@ -1,12 +1,12 @@
 """Holds: the whole sprint waits, with one message, until the cause is gone."""
 
-import shutil
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from sprint import files
 from sprint.clock import moment
 from sprint.errors import SprintError
 from sprint.git import Git, git_dir_of, literal
@@ -14,7 +14,6 @@ from sprint.project import Branch, Project
 from sprint.records import Hold, Standing
 from sprint.text import digest
 
-_MIN_FREE_BYTES = 20_000_000
 _MAX_WAIT = timedelta(hours=1)
 _MAX_WATCHED_PATHS = 200
 # Where only trying again can tell that the cause is gone. Each wait doubles the last.
@@ -69,11 +68,8 @@ def for_busy(branch: Branch) -> Hold | None:
 
 
 def for_full_disk(project: Project) -> Hold | None:
-    for place in (project.common, project.pool):
-        folder = next(path for path in (place, *place.parents) if path.exists())
-        if shutil.disk_usage(folder).free < _MIN_FREE_BYTES:
-            return Hold("machine", f"the disk that holds {folder} is full; free some space")
-    return None
+    reason = files.lack_of_space(project.common) or files.lack_of_space(project.pool)
+    return Hold("machine", reason) if reason else None
 
 
 def _circumstances(project: Project, standing: Standing, hold: Hold) -> str:

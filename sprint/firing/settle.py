@@ -9,6 +9,7 @@ from sprint.firing import branch, budget, followups, holds
 from sprint.firing.endings import Conflicted, Ending, Failed, Held, Landed, Parked
 from sprint.firing.plan import limit_on
 from sprint.firing.stock import ask, take_stock
+from sprint.firing.view import look
 from sprint.firing.workers import Worker
 from sprint.firing.worktree import Worktree
 from sprint.project import Project
@@ -26,14 +27,15 @@ def settle(
         try:
             ending = _second_look(project, record, ending, worker)
             record_ending(project, worker, record, ending, secrets)
-        except (MachineError, OSError):
-            if holds.for_full_disk(project):
+        except (MachineError, OSError):  # the claim stays, and a later firing recovers it
+            if full := holds.for_full_disk(project):
                 worker.excuse()
-            raise  # the claim stays, and a later firing recovers it
+                raise MachineError(full.reason) from None
+            raise
         release(project, worker)
         try:
             followups.add_to_backlog(project, record)
-            take_stock(project)
+            take_stock(project, look(project))
         except SprintError as error:  # the firing's outcome stands, whatever is wrong by now
             with project.state.changing() as standing:
                 project.announce_change(standing, "error", str(error))

@@ -9,7 +9,7 @@ from sprint.errors import suggest
 from sprint.firing import bookkeeping, history, holds, timetable
 from sprint.firing.endings import Held
 from sprint.firing.plan import Idle, Plan, plan
-from sprint.firing.view import View, look
+from sprint.firing.view import View
 from sprint.firing.workers import live_claims
 from sprint.project import Project
 from sprint.records import Hold, Standing
@@ -17,9 +17,8 @@ from sprint.records import Hold, Standing
 MAX_PARKED_IN_A_ROW = 3
 
 
-def take_stock(project: Project, workers: int | None = None) -> Plan | Idle:
+def take_stock(project: Project, view: View, workers: int | None = None) -> Plan | Idle:
     """Bring the records up to date with the backlog, and say what comes next."""
-    view = look(project)
     history.catch_up(project, view.branch.tip)
     _question_items(project, view)
     view = _write_notes(project, view)

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from sprint import files
-from sprint.git import Git, git_dir_of
+from sprint.git import Git, git_dir_of, is_object_name, stored_ref
 from sprint.project import Project
 from sprint.secrets import Secrets
 
@@ -68,6 +68,10 @@ class Worktree:
         """It may hold the only copy of an agent's work."""
         return self._saved_index.exists()
 
+    def head(self) -> str:
+        stored = stored_ref(Path(self.memo.git_dir), "HEAD")
+        return stored if is_object_name(stored) else self.git("rev-parse", "HEAD")
+
     def save_memo(self) -> None:
         files.write_atomically(self._memo_file, msgspec.json.encode(self.memo))
 
@@ -112,10 +116,13 @@ class Worktree:
 
     def clean(self, keep: Iterable[str]) -> None:
         """Remove all that git does not track, except ignored `keep` paths and what is private."""
-        spare = [f"--exclude={pattern}" for pattern in (*keep, *self._private())]
-        self.git("clean", "-ffdxq", *spare)
+        self.clean_ignored(keep)
         if keep:
             self.git("clean", "-ffdq", *(f"--exclude={pattern}" for pattern in self._private()))
+
+    def clean_ignored(self, keep: Iterable[str]) -> None:
+        """The same in half the time, when all that git does not ignore has just been committed."""
+        self.git("clean", "-ffdxq", *(f"--exclude={path}" for path in (*keep, *self._private())))
 
     def apply(self, work: str, onto: str, keep: Iterable[str]) -> list[str]:
         """Stage the work on top of a commit. Returns the files that conflict."""
@@ -143,7 +150,8 @@ class Worktree:
         git, base = self.git, self.memo.base
         self._clear_leftovers()
         shutil.copy2(self._saved_index, Path(self.memo.git_dir, "index"))
-        git("update-ref", "--no-deref", "HEAD", base)
+        if stored_ref(Path(self.memo.git_dir), "HEAD") != base:
+            git("update-ref", "--no-deref", "HEAD", base)
         private = (f"--exclude={pattern}" for pattern in (*self._private(), f"/{OUTCOME_FILE}"))
         listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard", *private)
         paths = list(dict.fromkeys(git.fields(*listing)))

@@ -12,7 +12,7 @@ _DIFF_TREE = ("diff-tree", "--stdin", "--root", "-r", "--no-renames")
 
 
 def changed_files(git: Git, commits: Iterable[str]) -> dict[str, list[str]]:
-    wanted = set(commits)
+    wanted = dict.fromkeys(commits)  # in history's order, which suits git's caches
     changed: dict[str, list[str]] = {}
     paths: list[str] = []
     for field in git(*_DIFF_TREE, "--name-only", "-z", stdin=_listed(wanted)).split("\0"):

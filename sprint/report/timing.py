@@ -21,7 +21,7 @@ _Span = tuple[datetime, datetime, Commit]
 
 
 def overlaps(history: History, backlogs: set[str]) -> Iterator[Finding]:
-    spans = _spans(history)
+    spans = _concurrent(_spans(history))
     changed = diffs.changed_files(history.git, (commit.id for _, _, commit in spans))
     running: dict[str, list[_Span]] = {}  # by file
     for span in spans:
@@ -91,6 +91,17 @@ def _due(schedule: str | None, start: datetime, end: datetime) -> list[datetime]
     except SprintError:
         return []
     return list(islice(takewhile(lambda tick: tick < end, ticks), _MAX_COUNTED))
+
+
+def _concurrent(spans: list[_Span]) -> list[_Span]:
+    """Those that share some of their time with another."""
+    found: dict[str, _Span] = {}
+    longest = None
+    for span in spans:
+        if longest and span[0] < longest[1]:
+            found |= {longest[2].id: longest, span[2].id: span}
+        longest = span if not longest or span[1] > longest[1] else longest
+    return list(found.values())
 
 
 def _spans(history: History) -> list[_Span]:
