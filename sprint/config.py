@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 from sprint.backlog.model import SKIPPED_SECTIONS, Order, Rules
 from sprint.clock import seconds
 from sprint.errors import SprintError, suggest
+from sprint.manifest import LoopSpec, check_manifest
 
 FILE_NAME = "sprint.toml"
 MAX_WORKERS = 64
@@ -91,6 +92,8 @@ class Settings(Struct, frozen=True):
 
     every: str = ""
     cron: str = ""
+    scheduler: Literal["auto", "crontab", "systemd", "launchd", "serve"] = "auto"
+    loop: tuple[LoopSpec, ...] = ()
 
     @property
     def rules(self) -> Rules:
@@ -117,7 +120,8 @@ def parse(data: bytes, origin: str = FILE_NAME) -> Settings:
     table = load_toml(data, origin)
     try:
         _refuse_unknown(table, Settings, "")
-        settings = msgspec.convert(table, Settings)
+        settings = msgspec.convert(msgspec.to_builtins(table), Settings)  # dates become text
+        check_manifest(settings.loop)
         _check_agents(settings)
         _check_times(settings)
     except msgspec.ValidationError as error:
@@ -142,9 +146,11 @@ def load_toml(data: bytes, origin: str) -> dict[str, Any]:
 
 def _refuse_unknown(table: object, shape: Any, prefix: str) -> None:
     """Walk the tables beside their types. Values of the wrong type are left to msgspec."""
-    texts = table if isinstance(table, list) else [table]
-    if any(isinstance(text, str) and "\0" in text for text in texts):
+    if isinstance(table, str) and "\0" in table:
         raise SprintError(f"`{prefix[:-1]}` holds a NUL character; remove it")
+    if isinstance(table, list) and get_origin(shape) is tuple:
+        for element in table:
+            _refuse_unknown(element, get_args(shape)[0], prefix)
     if not isinstance(table, dict):
         return
     if get_origin(shape) is dict:
@@ -165,7 +171,8 @@ def _explain(error: msgspec.ValidationError) -> str:
     name = place.rstrip("`")
     if problem.startswith("Invalid enum value"):
         field = name.rpartition(".")[2]
-        choices = get_args((Settings.__annotations__ | Profile.__annotations__)[field])
+        fields = Settings.__annotations__ | Profile.__annotations__ | LoopSpec.__annotations__
+        choices = get_args(fields[field])
         value = problem.removeprefix("Invalid enum value ")
         return f"`{name}` cannot be {value}; {suggest(value, filter(None, choices))}"
     plain = {"str": "text in quotes", "int": "a whole number", "array": "a list in [brackets]"}
@@ -182,9 +189,15 @@ def _check_agents(settings: Settings) -> None:
             kinds = ", ".join(AGENT_KINDS)
             raise SprintError(f"[agents.{name}] needs either `kind` ({kinds}) or `command`")
     for setting in ("agent", "fallback", "last_attempt", "review"):
-        if (name := getattr(settings, setting)) and name not in settings.profiles:
-            fix = suggest(name, settings.profiles)
-            raise SprintError(f"`{setting}` names no agent called {name!r}; {fix}")
+        require_agent(settings, getattr(settings, setting), f"`{setting}`")
+    for spec in settings.loop:
+        require_agent(settings, spec.agent, f"[[loop]] {spec.name}")
+
+
+def require_agent(settings: Settings, name: str, place: str) -> None:
+    if name and name not in settings.profiles:
+        fix = suggest(name, settings.profiles)
+        raise SprintError(f"{place} names no agent called {name!r}; {fix}")
 
 
 def _check_times(settings: Settings) -> None:

@@ -5,10 +5,21 @@ from typing import Literal
 
 from msgspec import Struct
 
+from sprint.manifest import LoopSpec
+
 Outcome = Literal["running", "landed", "done", "failed", "parked", "held", "crashed", "cancelled"]
 HoldKind = Literal[
     "limit", "login", "outage", "program", "baseline", "landing", "budget", "streak", "machine"
 ]
+
+
+class Conversation(Struct, frozen=True):
+    """An agent's own session, with all that it has cost so far."""
+
+    agent: str
+    id: str
+    usd: float = 0
+    tokens: int = 0
 
 
 class FiringRecord(Struct):
@@ -37,6 +48,32 @@ class FiringRecord(Struct):
     followups: list[str] = []
     denials: list[str] = []  # tool calls that the agent was refused
     flags: list[str] = []
+    loop: str = ""  # the ID of the loop or monitor, where the task is no backlog item
+    conversation: Conversation | None = None
+    wake_in: float | None = None
+    wake_reason: str = ""
+
+
+class Loop(Struct):
+    id: str
+    spec: LoopSpec
+    origin: Literal["manifest", "command", "agent", "watcher"]
+    since: datetime  # when its off-conditions began to count
+    active: bool = False  # it belongs in the scheduler
+    cron: str = ""  # what the scheduler was last given, jitter included
+    expires: datetime | None = None
+    due: datetime | None = None  # from when a firing is owed
+    reason: str = ""  # why then
+    ticked: datetime | None = None  # its last tick
+    data: str = ""
+    seen: int = 0  # the last firing that the fields below take account of
+    firings: int = 0
+    result: str = ""
+    conversation: Conversation | None = None
+    failure: str = ""  # a fingerprint of how the last firing failed
+    failures: int = 0  # in a row, in that way
+    paused: str = ""  # why
+    ended: str = ""  # why; only a loop in the manifest is kept after its end
 
 
 class ItemRecord(Struct):
@@ -74,7 +111,6 @@ class Schedule(Struct):
     since: datetime
     drain: bool = False
     until: datetime | None = None
-    env: dict[str, str] = {}
 
 
 class Tick(Struct):
@@ -109,6 +145,7 @@ class Standing(Struct):
     limits: dict[str, Hold] = {}  # by agent
     parked_in_a_row: int = 0
     schedule: Schedule | None = None
+    env: dict[str, str] = {}  # the part of the user's environment that scheduled firings get
     announced: dict[str, str] = {}  # the last message of each kind that must not repeat
     scanned: str = ""  # the tip up to which landings are known
     highest_id: int = 0

@@ -12,7 +12,7 @@ import msgspec
 
 from sprint import files
 from sprint.errors import MachineError, SprintError
-from sprint.records import FiringRecord, ItemRecord, Message, Spend, Standing, Tick
+from sprint.records import FiringRecord, ItemRecord, Loop, Message, Spend, Standing, Tick
 
 FILE_NAME = "state.db"
 
@@ -26,6 +26,7 @@ _MIGRATIONS = (
         "CREATE TABLE landings (item_id TEXT PRIMARY KEY, firing INTEGER, commit_id TEXT)",
         "CREATE TABLE inbox (id INTEGER PRIMARY KEY, data TEXT NOT NULL)",
         "CREATE TABLE ticks (time REAL, data TEXT NOT NULL)",
+        "CREATE TABLE loops (id TEXT PRIMARY KEY, data TEXT NOT NULL)",
     ),
 )
 
@@ -78,13 +79,18 @@ class State:
     def firings(self, first: int = 0) -> list[FiringRecord]:
         return self._load(FiringRecord, "firings WHERE id >= ? ORDER BY id", first)
 
-    def firings_of(self, item_id: str) -> list[FiringRecord]:
-        return self._load(FiringRecord, "firings WHERE item_id = ? ORDER BY id", item_id)
+    def firings_of(self, item_id: str, last: int = 20) -> list[FiringRecord]:
+        query = "firings WHERE item_id = ? ORDER BY id DESC LIMIT ?"
+        return self._load(FiringRecord, query, item_id, last)[::-1]
+
+    def forget_firings(self, ids: Iterable[int]) -> None:
+        self._run("DELETE FROM firings WHERE id IN (SELECT value FROM json_each(?))", _json([*ids]))
 
     def latest_landed(self, limit: int, having: str = "commit") -> list[FiringRecord]:
         query = (
             "firings WHERE json_extract(data, '$.outcome') = 'landed'"
-            " AND json_extract(data, ?) != '' ORDER BY id DESC LIMIT ?"
+            " AND json_extract(data, '$.loop') = '' AND json_extract(data, ?) != ''"
+            " ORDER BY id DESC LIMIT ?"
         )
         return self._load(FiringRecord, query, f"$.{having}", limit)
 
@@ -129,6 +135,15 @@ class State:
             self._run("DELETE FROM landings")
         for landing in landings:
             self._run("REPLACE INTO landings VALUES (?, ?, ?)", *landing)
+
+    def loops(self) -> list[Loop]:
+        return sorted(self._load(Loop, "loops"), key=lambda loop: (loop.since, loop.id))
+
+    def save_loop(self, loop: Loop) -> None:
+        self._run("REPLACE INTO loops VALUES (?, ?)", loop.id, _json(loop))
+
+    def delete_loop(self, loop_id: str) -> None:
+        self._run("DELETE FROM loops WHERE id = ?", loop_id)
 
     def post(self, message: Message) -> None:
         self._run("INSERT INTO inbox (data) VALUES (?)", _json(message))

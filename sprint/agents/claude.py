@@ -49,6 +49,7 @@ class _RateLimit(Struct, rename="camel"):
 class _Event(Struct):
     type: str
     subtype: str = ""
+    session_id: str = ""
     message: _Message | str | None = None
     rate_limit_info: _RateLimit | None = None
     error_status: int | None = None
@@ -76,10 +77,14 @@ class Claude:
         self._last: _Event | None = None
         self._result: _Event | None = None
         self._reset: datetime | None = None
+        self._usd_before = 0.0  # a resumed run reports the cost of its whole conversation
 
     def launch(self, brief: Brief) -> Launch:
         argv = ["claude", "-p", "--output-format", "stream-json", "--verbose"]
         argv += option("--model", self.profile.model) + option("--max-budget-usd", brief.max_usd)
+        if brief.resume:
+            argv += ["--resume", brief.resume.id]
+            self._usd_before = brief.resume.usd
         argv += ["--disallowedTools", "ScheduleWakeup"]
         if brief.allow is None:
             argv += ["--permission-mode", "bypassPermissions"]
@@ -91,6 +96,7 @@ class Claude:
     def read(self, output: bytes) -> None:
         for event in events(output, _Event):
             self._last = event
+            self.progress.session = event.session_id or self.progress.session
             if event.type == "result":
                 self._take_result(event)
             elif limit := event.rate_limit_info:
@@ -144,7 +150,8 @@ class Claude:
         self._result = result
         counts = [n for name, n in result.usage.items() if name.endswith("_tokens")]
         self.progress.finished = True
-        self.progress.usd = result.total_cost_usd
+        if result.total_cost_usd is not None:
+            self.progress.usd = max(result.total_cost_usd - self._usd_before, 0)
         self.progress.tokens = sum(n for n in counts if isinstance(n, int)) if counts else None
         self.progress.summary = "" if result.is_error else result.result or ""
         for denial in result.permission_denials:

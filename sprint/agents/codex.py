@@ -46,6 +46,7 @@ class _Error(Struct):
 
 class _Event(Struct):
     type: str
+    thread_id: str = ""
     message: str = ""
     item: _Item | None = None
     usage: _Usage | None = None
@@ -58,6 +59,7 @@ class Codex:
         self.progress = Progress()
         self._last: _Event | None = None
         self._closing: _Event | None = None
+        self._tokens_before = 0  # a resumed run reports the usage of its whole thread
 
     def launch(self, brief: Brief) -> Launch:
         argv = ["codex", "exec", "--json", *option("--model", self.profile.model)]
@@ -66,15 +68,19 @@ class Codex:
             argv += ["--dangerously-bypass-approvals-and-sandbox"]
         else:
             argv += ["--sandbox", "workspace-write", "-c", 'approval_policy="never"']
-        return Launch([*argv, *self.profile.args, "-"])
+        self._tokens_before = brief.resume.tokens if brief.resume else 0
+        resume = option("resume", brief.resume and brief.resume.id)
+        return Launch([*argv, *self.profile.args, *resume, "-"])
 
     def read(self, output: bytes) -> None:
         for event in events(output, _Event):
             self._last = event
+            self.progress.session = event.thread_id or self.progress.session
             if event.item:
                 self._take_item(event.item)
             if event.usage:
-                self.progress.tokens = event.usage.input_tokens + event.usage.output_tokens
+                total = event.usage.input_tokens + event.usage.output_tokens
+                self.progress.tokens = max(total - self._tokens_before, 0)
             if event.type in ("turn.completed", "turn.failed"):
                 self._closing, self.progress.finished = event, True
 

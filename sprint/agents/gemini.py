@@ -38,6 +38,7 @@ class _Stats(Struct):
 
 class _Event(Struct):
     type: str
+    session_id: str = ""
     role: str = ""
     content: str = ""
     status: str = ""
@@ -56,6 +57,7 @@ class Gemini:
 
     def launch(self, brief: Brief) -> Launch:
         argv = ["gemini", "--output-format", "stream-json", *option("--model", self.profile.model)]
+        argv += option("--resume", brief.resume and brief.resume.id)
         if brief.allow is None:
             argv += ["--approval-mode", "yolo"]
         else:
@@ -68,6 +70,7 @@ class Gemini:
         progress = self.progress
         for event in events(output, _Event):
             self._began = True
+            progress.session = event.session_id or progress.session
             if event.type == "result":
                 self._result, progress.finished = event, True
                 progress.tokens = event.stats.total_tokens if event.stats else None

@@ -52,8 +52,9 @@ class _Error(Struct):
     data: _Details | None = None
 
 
-class _Event(Struct):
+class _Event(Struct, rename={"session": "sessionID"}):
     type: str
+    session: str = ""
     part: _Part | None = None
     error: _Error | None = None
 
@@ -68,6 +69,7 @@ class OpenCode:
         # Without `--dir` it follows $PWD, and without `--title` it pays a model to write one.
         argv = ["opencode", "run", "--format", "json", "--dir", str(brief.worktree)]
         argv += ["--title", "sprint", *option("--model", self.profile.model), *self.profile.args]
+        argv += option("--session", brief.resume and brief.resume.id)
         if brief.allow is None:
             return Launch([*argv, "--auto"])
         allowed = {pattern: "allow" for entry in brief.allow for pattern in (entry, f"{entry} *")}
@@ -77,6 +79,7 @@ class OpenCode:
     def read(self, output: bytes) -> None:
         for event in events(output, _Event):
             self._last = event
+            self.progress.session = event.session or self.progress.session
             self.progress.finished = bool(event.part and event.part.reason == "stop")
             if event.part:
                 self._take(event.part)

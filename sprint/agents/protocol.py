@@ -11,6 +11,7 @@ from typing import Literal, Protocol, TypeVar
 import msgspec
 
 from sprint.process import Exit
+from sprint.records import Conversation
 from sprint.text import one_line
 
 Event = TypeVar("Event")
@@ -31,6 +32,7 @@ class Brief:
     scratch: Path  # for files that the launch needs
     allow: tuple[str, ...] | None  # the commands it may run; None lifts every restriction
     max_usd: float | None = None
+    resume: Conversation | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Progress:
     """What an agent's output has shown so far."""
 
     finished: bool = False  # it sent its closing event
+    session: str = ""
     action: str = ""
     summary: str = ""
     usd: float | None = None

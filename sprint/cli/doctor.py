@@ -35,7 +35,7 @@ def show(checks: list[Check]) -> None:
 def _under_scheduler(project: Project, view: View, here: list[Check]) -> list[Check]:
     """What differs there, and always who pays. It is no problem until there is a schedule."""
     schedule = project.state.standing().schedule
-    env = schedule.env if schedule else timetable.carried_environment(project)
+    env = project.state.standing().env if schedule else timetable.carried_environment(project)
     return [
         replace(
             check,

@@ -10,7 +10,7 @@ from sprint.firing import history, tick, timetable
 from sprint.firing.context import Controls
 from sprint.firing.plan import Idle, plan, plan_for, ready_items
 from sprint.firing.pool import Pool
-from sprint.firing.prompt import item_prompt
+from sprint.firing.prompt import task_prompt
 from sprint.firing.road import fire
 from sprint.firing.stock import doubts
 from sprint.firing.view import look
@@ -91,5 +91,5 @@ def _dry_run(project: Project) -> int:
             f"Firing {firing_id} would give {item.name} ({place}) to {upcoming.agent}.\n", "bold"
         )
     )
-    click.echo(printable(item_prompt(project, upcoming, firing_id)), nl=False)
+    click.echo(printable(task_prompt(project, upcoming, firing_id)), nl=False)
     return 0

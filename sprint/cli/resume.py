@@ -18,4 +18,4 @@ def command() -> None:
     if isinstance(upcoming, Idle):
         output.say(output.state(upcoming.state), ": ", upcoming.reason)
     else:
-        output.say(f"Ready: the next firing builds {upcoming.item.name}.")
+        output.say(f"Ready: the next firing builds {upcoming.task.name}.")

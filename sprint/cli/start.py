@@ -69,7 +69,7 @@ def start_schedule(
         return
     env = timetable.carried_environment(project)
     _rehearse(project, view, env)
-    schedule = Schedule(when.text, project.clock(), drain, until, env)
+    schedule = Schedule(when.text, project.clock(), drain, until)
     timetable.start(project, timetable.job(project, view.settings, when.text), schedule)
     if every and (real := expression.every(every)[1]) != seconds(every):
         output.say(f"Cron cannot keep {every} evenly, so the interval is {span(real)}.")

@@ -43,7 +43,7 @@ def command(as_json: bool) -> None:
             unread=unread,
         )
         return
-    headline = upcoming.reason if isinstance(upcoming, Idle) else f"next is {upcoming.item.name}"
+    headline = upcoming.reason if isinstance(upcoming, Idle) else f"next is {upcoming.task.name}"
     rows: list[tuple[output.Cell, str]] = (
         [] if state == "running" else [(output.state(state), headline)]
     )

@@ -1,4 +1,4 @@
-"""Agent: one fresh run in the worktree, judged by its events, its report and its diff."""
+"""Agent: one run in the worktree, judged by its events, its report and its diff."""
 
 import os
 import shutil
@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from sprint import agents, process
 from sprint.agents.protocol import READ_ONLY_GIT, Agent, Brief, Progress, Verdict, simple_commands
-from sprint.errors import MachineError
 from sprint.firing import budget, outcome
 from sprint.firing.context import Firing
 from sprint.firing.credentials import agent_environment
 from sprint.firing.endings import Cancelled, Failed, Held, Parked
 from sprint.firing.worktree import OUTCOME_FILE
+from sprint.records import Conversation
 from sprint.text import head, one_line
 
 _LINGER = 5.0  # seconds that an agent may take to exit after its closing event
@@ -32,29 +32,29 @@ class Run:
 
 
 def call_agent(firing: Firing, prompt: str) -> None:
-    """Have the item built. If this returns, the record holds finished work."""
-    record, worktree = firing.record, firing.worktree
-    worktree.lend(firing.plan.view.branch.tip, firing.plan.view.path)
-    run = run_agent(firing, record.agent, prompt, "agent")
+    """If this returns, the agent has finished its task."""
+    name, errand = firing.record.agent, firing.errand
+    earlier = errand.conversation if errand else None
+    resume = earlier if earlier and earlier.agent == name else None
+    run = run_agent(firing, name, prompt, "agent", resume)
+    if resume and run.verdict.kind in ("failed", "program") and not run.progress.action:
+        resume = None  # the agent no longer has that conversation
+        run = run_agent(firing, name, prompt, "agent")
+    firing.record.conversation = _conversation(run, resume)
     _take_report(firing, run)
     require_success(firing, run)
     _require_done(run)
-    try:
-        record.work = worktree.snapshot(f"Work of firing {record.id}", firing.secrets)
-    except MachineError as error:
-        raise Failed(f"git cannot store the agent's work: {error}") from None
-    if worktree.leaks:
-        raise Failed(f"the change holds a secret: {', '.join(worktree.leaks)}")
-    record.finished_work = True
-    firing.save()
-    worktree.take_back()
+    if errand and not run.report.status and run.report.wake_in is None:
+        raise Failed(f"the agent wrote no status to {OUTCOME_FILE}", firing.record.summary)
 
 
-def run_agent(firing: Firing, name: str, prompt: str, role: str) -> Run:
+def run_agent(
+    firing: Firing, name: str, prompt: str, role: str, resume: Conversation | None = None
+) -> Run:
     firing.check_stop()
     firing.doing(role)
     agent = agents.for_profile(firing.settings.profiles[name])
-    command = _command(firing, name, agent, prompt)
+    command = _command(firing, name, agent, prompt, resume)
     with firing.log(f"{role}-prompt.md") as log:
         log.write(command.stdin)
     firing.record.called = True
@@ -101,12 +101,20 @@ def _require_done(run: Run) -> None:
         raise Failed(f"the agent reported {one_line(status, 40)!r} instead of 'done'", summary)
 
 
-def _command(firing: Firing, name: str, agent: Agent, prompt: str) -> process.Command:
+def _conversation(run: Run, resumed: Conversation | None) -> Conversation | None:
+    progress, before = run.progress, resumed or Conversation(run.agent, "")
+    usd, tokens = before.usd + (progress.usd or 0), before.tokens + (progress.tokens or 0)
+    return Conversation(run.agent, progress.session, usd, tokens) if progress.session else resumed
+
+
+def _command(
+    firing: Firing, name: str, agent: Agent, prompt: str, resume: Conversation | None
+) -> process.Command:
     settings, worktree = firing.settings, firing.worktree.path
     profile = settings.profiles[name]
     firing.logs.mkdir(mode=0o700, parents=True, exist_ok=True)
     usd_left = budget.usd_left(firing.project, settings.budget, firing.record.item_id)
-    launch = agent.launch(Brief(worktree, firing.logs, _allowed(firing), usd_left))
+    launch = agent.launch(Brief(worktree, firing.logs, _allowed(firing), usd_left, resume))
     env = agent_environment(settings, profile, firing.env, firing.checkout, firing.secrets)
     env |= {**launch.env, "SPRINT_OUTCOME": str(worktree / OUTCOME_FILE)}
     program, *arguments = (*profile.wrap, *launch.argv)
@@ -120,7 +128,7 @@ def _allowed(firing: Firing) -> tuple[str, ...] | None:
     settings = firing.settings
     if settings.permissions == "full":
         return None
-    lines = (settings.verify, settings.setup, *firing.item.checks)
+    lines = (settings.verify, settings.setup, *firing.task.checks)
     own = [part for line in lines for part in simple_commands(line)]
     return tuple(dict.fromkeys((*own, *READ_ONLY_GIT, *settings.allow)))
 
@@ -148,7 +156,9 @@ def _supervise(
         return agent.progress.finished and time.monotonic() - last_heard > _LINGER
 
     with firing.log(f"{role}.log") as log:
-        ending = process.run(command, firing.watch(on_stdout, on_stderr, lingers))
+        ending = process.run(
+            command, firing.watch(firing.own_timeout, on_stdout, on_stderr, lingers)
+        )
     return ending, log.tail(2000), firing.secrets.mask(errors.decode(errors="replace"))
 
 
@@ -170,5 +180,7 @@ def _take_report(firing: Firing, run: Run) -> None:
     record.notes = one_line(mask(outcome.joined(report.notes)), _MAX_NOTES)
     proposals = outcome.lines(report.followups)[:_MAX_FOLLOWUPS]
     record.followups = [one_line(mask(text), _MAX_NOTES) for text in proposals]
-    record.already_done = report.status == "already-done"
+    record.already_done = report.status == "already-done" and not firing.errand
+    record.wake_in = report.wake_in
+    record.wake_reason = one_line(mask(outcome.joined(report.reason)), _MAX_NOTES)
     record.denials = [mask(call) for call in run.progress.denials]

@@ -1,6 +1,7 @@
-"""Claim: take the top ready item, a worker and the next firing ID. Needs the project's lock."""
+"""Claim: take the chosen task, a worker and the next firing ID. Needs the project's lock."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from sprint import config, descendants, rest
 from sprint.firing.context import Controls, Firing
+from sprint.firing.errand import Errand
 from sprint.firing.plan import Idle, Plan
 from sprint.firing.prompt import check_templates
 from sprint.firing.prune import prune_daily
@@ -27,31 +29,37 @@ _CARRIED = (
     "summary",
     "notes",
     "followups",
+    "wake_in",
+    "wake_reason",
 )
 
 
-def claim(project: Project, controls: Controls) -> Firing | Idle:
-    view = look(project)
-    plan = take_stock(project, view, controls.workers)
+Chooser = Callable[[Project, Controls], Plan | Idle]
+
+
+def claim(project: Project, controls: Controls, choose: Chooser) -> Firing | Idle:
+    plan = choose(project, controls)
     if isinstance(plan, Idle):
-        _rest(project, view, plan)
         return plan
     check_templates(project, plan)
     prune_daily(project, plan.view)
     worker = take_free_worker(project)
     with project.state.changing() as standing:
         standing.highest_id += 1
-        standing.announced = {}
+        if not isinstance(plan.task, Errand):
+            standing.announced = {}
         record = _new_record(project, plan, standing.highest_id, worker.number)
-        worktree = str(project.pool / f"worker-{worker.number}")
-        marker = descendants.new_marker()
-        worker.write(
-            Claim(
-                worker.number, record.id, record.item, plan.item.key, marker, worktree, plan.alone
-            )
-        )
+        worker.write(_new_claim(project, plan, record))
         project.state.save_firing(record)
     return Firing(project, controls, plan, worker, record)
+
+
+def next_item(project: Project, controls: Controls) -> Plan | Idle:
+    view = look(project)
+    plan = take_stock(project, view, controls.workers)
+    if isinstance(plan, Idle):
+        _rest(project, view, plan)
+    return plan
 
 
 def _rest(project: Project, view: View, idle: Idle) -> None:
@@ -71,17 +79,35 @@ def _rest(project: Project, view: View, idle: Idle) -> None:
         rest.begin(project.directory, evidence, until)
 
 
+def _new_claim(project: Project, plan: Plan, record: FiringRecord) -> Claim:
+    spec = plan.task.spec if isinstance(plan.task, Errand) else None
+    # Agents file their conversations by directory, so one that resumes needs a worktree of its own.
+    place = f"loop-{record.loop}" if spec and spec.is_self_paced else f"worker-{record.worker}"
+    return Claim(
+        record.worker,
+        record.id,
+        record.item,
+        plan.task.key,
+        descendants.new_marker(),
+        str(project.pool / place),
+        plan.alone,
+        record.loop,
+        spec.locks if spec else (),
+    )
+
+
 def _new_record(project: Project, plan: Plan, firing_id: int, worker: int) -> FiringRecord:
-    item = plan.item
+    task = plan.task
     record = FiringRecord(
         firing_id,
-        item.name,
-        item.key.id,
+        task.name,
+        task.key.id,
         project.clock(),
         attempt=plan.attempt,
         agent=plan.agent,
         worker=worker,
-        wording=item.wording,
+        wording=task.wording,
+        loop=task.id if isinstance(task, Errand) else "",
     )
     if not plan.resumes:
         return record

@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 
 from sprint import process
-from sprint.backlog.model import Item
 from sprint.clock import seconds
 from sprint.config import Settings
 from sprint.firing import environment
 from sprint.firing.endings import Cancelled
+from sprint.firing.errand import Errand, Task
 from sprint.firing.log import Log
 from sprint.firing.plan import Plan
 from sprint.firing.queue import Place
@@ -58,8 +58,17 @@ class Firing:
         return self.plan.view.settings
 
     @property
-    def item(self) -> Item:
-        return self.plan.item
+    def task(self) -> Task:
+        return self.plan.task
+
+    @property
+    def errand(self) -> Errand | None:
+        return self.task if isinstance(self.task, Errand) else None
+
+    @property
+    def own_timeout(self) -> str:
+        """For the task itself. `setup` and `verify` always have the project's."""
+        return (self.errand and self.errand.spec.timeout) or self.settings.timeout
 
     @property
     def checkout(self) -> Path:
@@ -80,6 +89,7 @@ class Firing:
             "SPRINT_ITEM": self.record.item,
             "SPRINT_ATTEMPT": str(self.record.attempt),
             "SPRINT_WORKER": str(self.worker.number),
+            "SPRINT_CHECKOUT": str(self.checkout),
         }
 
     def doing(self, activity: str) -> None:
@@ -96,10 +106,14 @@ class Firing:
             raise Cancelled("interrupted")
 
     def watch(
-        self, stdout: process.Listener, stderr: process.Listener, is_over: Callable[[], bool]
+        self,
+        timeout: str,
+        stdout: process.Listener,
+        stderr: process.Listener,
+        is_over: Callable[[], bool],
     ) -> process.Watch:
         return process.Watch(
-            seconds(self.settings.timeout),
+            seconds(timeout),
             seconds(self.settings.silence),
             stdout,
             stderr,
@@ -110,13 +124,17 @@ class Firing:
 
     def run(self, step: str, argv: Sequence[str], stdin: str = "") -> Result:
         """Run one of the project's commands in the worktree, and log what it prints."""
-        self.check_stop()
-        self.doing(step)
         command = process.Command(argv, self.worktree.path, self.env, stdin.encode())
         with self.log("gate.log") as heading:
             heading.write(f"\n== {step}\n".encode())
-        with self.log("gate.log") as log:
-            ending = process.run(command, self.watch(log.write, log.write, self._base_dropped))
+        return self.execute(step, command, "gate.log", self.settings.timeout)
+
+    def execute(self, step: str, command: process.Command, log_name: str, timeout: str) -> Result:
+        self.check_stop()
+        self.doing(step)
+        with self.log(log_name) as log:
+            watch = self.watch(timeout, log.write, log.write, self._base_dropped)
+            ending = process.run(command, watch)
         if not ending.ok:
             self.check_stop()
         return Result(ending, log.tail())

@@ -19,6 +19,12 @@ class Landed(Ending):
     outcome = "landed"
 
 
+class Done(Ending):
+    """An errand that changed no file."""
+
+    outcome = "done"
+
+
 class Failed(Ending):
     """The item's own failure. It uses an attempt."""
 

@@ -14,7 +14,7 @@ from sprint.records import FiringRecord
 
 def add_to_backlog(project: Project, record: FiringRecord) -> None:
     """A proposed item cannot add more, so the backlog cannot grow for ever."""
-    if record.outcome != "landed" or not record.followups:
+    if record.outcome != "landed" or record.loop or not record.followups:
         return
     view = look(project)
     origin = next((item for item in view.backlog.items if item.key.id == record.item_id), None)

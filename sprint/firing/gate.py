@@ -20,12 +20,14 @@ class _Red(Failed):
     """A failure of something that may be failing on the branch as well."""
 
 
-def inspect(firing: Firing) -> None:
-    """Judge the work by which files it changes."""
+def inspect(firing: Firing) -> bool:
+    """Judge the work by which files it changes. False if there is nothing to land."""
     record, git = firing.record, firing.project.git
     fields = git.fields("diff-tree", "-r", "-z", "--name-status", "--no-commit-id", record.work)
     changes = dict(zip(fields[1::2], fields[::2], strict=True))
-    if record.already_done and not firing.item.checks:
+    if firing.errand and not changes:
+        return False
+    if record.already_done and not firing.task.checks:
         said = one_line(record.summary, 300)
         raise Parked(f"The agent says this is already done, and it has no `check`. {said}")
     if not changes and not record.already_done:
@@ -33,6 +35,7 @@ def inspect(firing: Firing) -> None:
     if forbidden := _protected(firing, list(changes)):
         raise Failed(f"it changes {one_line(', '.join(forbidden), 200)}, which is protected")
     record.flags = risks.flags(git, record.work, changes)
+    return True
 
 
 def gate(firing: Firing) -> bool:
@@ -103,7 +106,7 @@ def _commit(firing: Firing, message: str) -> None:
 def _verify(firing: Firing) -> None:
     """Only the commit's own files are there for it, beside dependencies and caches."""
     command, worktree = firing.settings.verify, firing.worktree
-    if not (command or firing.item.checks):
+    if not (command or firing.task.checks):
         return
     if has_hooks(firing):
         worktree.git("reset", "--quiet", "--hard")  # a hook may have fixed a file and not added it
@@ -115,7 +118,7 @@ def _verify(firing: Firing) -> None:
 
 
 def _run_checks(firing: Firing) -> None:
-    for command in firing.item.checks:
+    for command in firing.task.checks:
         result = firing.run("check", process.shell(command))
         if not result.ending.ok:
             reason = f"its check `{one_line(command, 120)}` {result.ending}"
@@ -165,6 +168,7 @@ def _message(firing: Firing) -> str:
         trailers.FIRING: record.id,
         trailers.ITEM: record.item,
         trailers.ITEM_ID: record.item_id,
+        trailers.LOOP: record.loop,
         trailers.OUTCOME: "landed",
         trailers.STARTED: record.started.isoformat(timespec="seconds"),
         trailers.FINISHED: project.clock().isoformat(timespec="seconds"),
@@ -173,7 +177,7 @@ def _message(firing: Firing) -> str:
         trailers.COST: None if spend.usd is None else f"{spend.usd:.4f}",
         trailers.TOKENS: spend.tokens,
         trailers.SCHEDULE: firing.controls.schedule,
-        trailers.REDO: project.state.landings().get(record.item_id),
+        trailers.REDO: None if record.loop else project.state.landings().get(record.item_id),
     }
     return trailers.compose(
         firing.secrets.mask(subject(firing.plan, record.id)), record.summary, found

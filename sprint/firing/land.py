@@ -3,7 +3,7 @@
 from sprint.firing import branch
 from sprint.firing.context import Firing
 from sprint.firing.endings import Cancelled
-from sprint.firing.view import View, look
+from sprint.firing.view import View, look, look_past_backlog
 
 
 def land(firing: Firing) -> bool:
@@ -23,16 +23,18 @@ def land(firing: Firing) -> bool:
 def wanted_view(firing: Firing) -> View:
     """The sprint as it is now, provided that the item is as the agent saw it. Needs the lock."""
     branch.repair(firing.project)
-    view = look(firing.project, firing.settings)
+    view = (look_past_backlog if firing.errand else look)(firing.project, firing.settings)
     branch.require_free(view.branch)
-    item = view.backlog.find(firing.item.key)
+    if firing.errand:
+        return view
+    item = view.backlog.find(firing.task.key)
     if item is None:
         raise Cancelled("the item was removed or reworded meanwhile")
     if item.state not in ("open", "waiting"):
         raise Cancelled(
             f"the item was {'ticked' if item.state == 'done' else item.state} meanwhile"
         )
-    if item.wording != firing.item.wording:
+    if item.wording != firing.task.wording:
         raise Cancelled("the item was reworded meanwhile")
     return view
 
@@ -40,4 +42,4 @@ def wanted_view(firing: Firing) -> View:
 def tick_for(firing: Firing, view: View) -> branch.Tick:
     settings = firing.settings
     file = str(view.file or "")
-    return branch.Tick(file, settings.backlog, settings.rules, firing.item.key, settings.strike)
+    return branch.Tick(file, settings.backlog, settings.rules, firing.task.key, settings.strike)

@@ -21,6 +21,8 @@ class Report(Struct):
     notes: Text = None
     followups: Text = None
     objections: Text = None
+    wake_in: float | None = None
+    reason: Text = None
     usd: Annotated[float, Meta(ge=0)] | None = None
     tokens: Annotated[int, Meta(ge=0, le=10**12)] | None = None
 

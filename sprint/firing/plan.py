@@ -1,5 +1,6 @@
 """What the next firing would do, or why there is none. Deciding changes nothing."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,23 +9,28 @@ from typing import Literal
 from sprint.backlog.model import Item
 from sprint.config import Settings
 from sprint.firing import budget, holds
+from sprint.firing.errand import Errand, Task
 from sprint.firing.view import View
 from sprint.firing.workers import Claim
 from sprint.project import Project
 from sprint.records import FiringRecord, Hold, ItemRecord, Standing
 from sprint.text import count
 
+DISABLED = "SPRINT_DISABLE is set, so nothing fires"
+MAX_ERRANDS = 8  # at once, beside the backlog's `workers`
+
 _CONFLICTS_BEFORE_ALONE = 2
+_AGENT_HOLDS = ("limit", "login", "outage", "program")
 
 
 @dataclass(frozen=True)
 class Plan:
     view: View
-    item: Item
+    task: Task
     memory: ItemRecord
-    earlier: list[FiringRecord]  # this item's firings since it last landed
+    earlier: list[FiringRecord]  # its firings since it last succeeded
     resumes: FiringRecord | None  # the one among them whose work only lacks the gate
-    agent: str
+    agent: str  # empty for an errand that needs none
 
     @property
     def attempt(self) -> int:
@@ -44,26 +50,52 @@ class Idle:
     skipped_for: tuple[int, ...] = ()  # the firings that left no worker free
 
 
+_PAUSED = Idle("paused", "paused; `sprint resume` goes on")
+
+
 def plan(
     project: Project, view: View, live: list[Claim], workers: int | None = None
 ) -> Plan | Idle:
     standing = project.state.standing()
+    live = [claim for claim in live if not claim.loop]
     item = next(ready_items(project, view, live), None)
     if item is None and not live:
         return _nothing_ready(view)
     if standing.paused:
-        return Idle("paused", "paused; `sprint resume` goes on")
+        return _PAUSED
     if hold := holds.in_force(project, standing) or holds.for_busy(view.branch):
         return _held(hold)
-    running = ", ".join(f"firing {claim.firing} ({claim.item})" for claim in live)
     if item is None:
-        return Idle("running", f"nothing is ready beside {running}")
+        return Idle("running", f"nothing is ready beside {_named(live)}")
     chosen = plan_for(project, view, item)
     is_full = len(live) >= (workers or view.settings.workers)
     if live and (is_full or chosen.alone or any(claim.alone for claim in live)):
-        return Idle("running", f"{running} still running", None, tuple(c.firing for c in live))
+        return _busy(live)
     hold = holds.for_full_disk(project) or _obstacle(project, standing, chosen)
     return _held(hold) if hold else chosen
+
+
+def plan_errand(project: Project, view: View, errand: Errand, live: list[Claim]) -> Plan | Idle:
+    """What is wrong with an agent does not hold an errand that needs none."""
+    standing, chosen = project.state.standing(), plan_for(project, view, errand)
+    if standing.paused:
+        return _PAUSED
+    hold = None if errand.spec.only_relays else holds.in_force(project, standing)
+    if hold and (chosen.agent or hold.kind not in _AGENT_HOLDS):
+        return _held(hold)
+    errands = [claim for claim in live if claim.loop]
+    rivals = [c for c in errands if c.loop == errand.id or set(c.locks) & set(errand.spec.locks)]
+    if rivals or len(errands) >= MAX_ERRANDS:
+        return _busy(rivals or errands)
+    if errand.spec.only_relays:
+        return chosen
+    hold = holds.for_busy(view.branch) or holds.for_full_disk(project)
+    hold = hold or _obstacle(project, standing, chosen)
+    return _held(hold) if hold else chosen
+
+
+def is_disabled() -> bool:
+    return os.environ.get("SPRINT_DISABLE", "") not in ("", "0")
 
 
 def ready_items(project: Project, view: View, live: list[Claim]) -> Iterator[Item]:
@@ -93,31 +125,28 @@ def missing_program(settings: Settings, agent: str) -> str:
     return program if program and not shutil.which(program, path=profile.env.get("PATH")) else ""
 
 
-def plan_for(project: Project, view: View, item: Item) -> Plan:
-    settings, memory = view.settings, project.state.item(item.key.id)
+def plan_for(project: Project, view: View, task: Task) -> Plan:
+    settings, memory = view.settings, project.state.item(task.key.id)
     earlier: list[FiringRecord] = []
-    for record in project.state.firings_of(item.key.id):
-        earlier = [] if record.outcome == "landed" else [*earlier, record]
+    for record in project.state.firings_of(task.key.id):
+        earlier = [] if record.outcome in ("landed", "done") else [*earlier, record]
     last = earlier[-1] if earlier else None
     resumable = (
         last is not None
         and last.finished_work
-        and last.wording == item.wording
+        and last.wording == task.wording
         and last.id >= memory.counted_from
         and project.git.resolve(f"{last.work}^{{commit}}")
     )
-    is_last_attempt = 1 < memory.attempts + 1 >= settings.attempts
-    agent = (is_last_attempt and settings.last_attempt) or item.agent or settings.default_agent
-    return Plan(
-        view, item, memory, earlier, last if resumable else None, stand_in(project, settings, agent)
-    )
+    agent = stand_in(project, settings, _agent_for(settings, task, memory.attempts + 1))
+    return Plan(view, task, memory, earlier, last if resumable else None, agent)
 
 
 def _obstacle(project: Project, standing: Standing, chosen: Plan) -> Hold | None:
     """What keeps the agents that this firing needs from being called."""
     settings = chosen.view.settings
     needed = [] if chosen.resumes else [chosen.agent]
-    if settings.review and not (chosen.resumes and chosen.resumes.approved):
+    if settings.review and chosen.agent and not (chosen.resumes and chosen.resumes.approved):
         needed.append(stand_in(project, settings, settings.review))
     for agent in filter(settings.profiles.__contains__, needed):
         if limit := limit_on(project, standing, agent):
@@ -126,6 +155,22 @@ def _obstacle(project: Project, standing: Standing, chosen: Plan) -> Hold | None
         if program := missing_program(settings, agent):
             return Hold("program", f"`{program}` is not on PATH; install it, or name another agent")
     return budget.hold(project, settings.budget) if needed else None
+
+
+def _agent_for(settings: Settings, task: Task, attempt: int) -> str:
+    if isinstance(task, Errand):
+        spec = task.spec
+        return "" if spec.command or spec.only_relays else spec.agent or settings.default_agent
+    is_last_attempt = 1 < attempt >= settings.attempts
+    return (is_last_attempt and settings.last_attempt) or task.agent or settings.default_agent
+
+
+def _busy(claims: list[Claim]) -> Idle:
+    return Idle("running", f"{_named(claims)} still running", None, tuple(c.firing for c in claims))
+
+
+def _named(claims: list[Claim]) -> str:
+    return ", ".join(f"firing {claim.firing} ({claim.item})" for claim in claims)
 
 
 def _held(hold: Hold) -> Idle:

@@ -6,8 +6,10 @@ from functools import lru_cache
 import jinja2
 
 from sprint import files
+from sprint.backlog.model import Item
 from sprint.errors import SprintError
 from sprint.firing import trailers
+from sprint.firing.errand import Errand
 from sprint.firing.plan import Plan
 from sprint.firing.worktree import OUTCOME_FILE
 from sprint.project import Project
@@ -20,8 +22,12 @@ _NOTES = 10
 _ATTEMPTS_SHOWN = 3
 
 
-def item_prompt(project: Project, plan: Plan, firing_id: int) -> str:
+def task_prompt(project: Project, plan: Plan, firing_id: int) -> str:
     earlier = [r for r in plan.earlier if r.work or r.outcome in ("failed", "parked")]
+    if isinstance(errand := plan.task, Errand):
+        failed = [record for record in earlier if record.outcome == "failed"][-1:]
+        given = {"spec": errand.spec, "data": errand.data, "last_result": errand.last_result}
+        return _render(project, plan, "loop.md", firing=firing_id, earlier=failed, **given)
     work = next((record.work for record in reversed(earlier) if record.work), "")
     return _render(
         project,
@@ -40,7 +46,8 @@ def review_prompt(project: Project, plan: Plan, work: str) -> str:
 
 
 def subject(plan: Plan, firing_id: int) -> str:
-    item = plan.item
+    if isinstance(item := plan.task, Errand):
+        return f"chore: {item.name}"
     values = {"name": item.name, "description": item.description, "text": item.title}
     return _fill(
         plan.view.settings.subject, "sprint.toml: `subject`", values | {"firing": firing_id}
@@ -51,10 +58,10 @@ def check_templates(project: Project, plan: Plan) -> None:
     """Find a mistake in the project's own templates before anything is claimed or spent."""
     if not trailers.compose(subject(plan, 0), "", {}).strip():
         raise SprintError(
-            f"sprint.toml: `subject` is empty for {plan.item.name}; add {{{{ text }}}}"
+            f"sprint.toml: `subject` is empty for {plan.task.name}; add {{{{ text }}}}"
         )
-    if _override(project, plan, "item.md"):
-        item_prompt(project, plan, 0)
+    if _override(project, plan, "loop.md" if isinstance(plan.task, Errand) else "item.md"):
+        task_prompt(project, plan, 0)
     if plan.view.settings.review and _override(project, plan, "review.md"):
         _render(project, plan, "review.md", diff="")
 
@@ -67,9 +74,11 @@ def diff_of(project: Project, commit: str, limit: int) -> str:
 def _render(project: Project, plan: Plan, name: str, **values: object) -> str:
     settings = plan.view.settings
     source = _override(project, plan, name) or (files.shipped("prompts") / name).read_bytes()
+    item = plan.task if isinstance(plan.task, Item) else None
     values |= {
-        "item": plan.item,
-        "prose": [head(text, _MAX_PROSE) for text in plan.item.prose],
+        "item": item,
+        "task": plan.task.spec.prompt if isinstance(plan.task, Errand) else plan.task.source,
+        "prose": [head(text, _MAX_PROSE) for text in item.prose] if item else [],
         "answers": plan.memory.answers,
         "settings": settings,
         "outcome_file": OUTCOME_FILE,

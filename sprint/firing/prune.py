@@ -1,12 +1,13 @@
 """Removing old logs, refs and worktrees."""
 
 from datetime import timedelta
+from pathlib import Path
 
 from sprint import files
 from sprint.firing.context import logs_of
 from sprint.firing.settle import work_ref
 from sprint.firing.view import View
-from sprint.firing.workers import Worker
+from sprint.firing.workers import claimed
 from sprint.firing.worktree import Worktree
 from sprint.project import Project
 
@@ -21,24 +22,27 @@ def prune_daily(project: Project, view: View) -> None:
     firings = project.state.firings()
     old = {r.id for r in firings if r.finished and now - r.finished > RETENTION}
     to_do = {item.key.id for item in view.backlog.items if item.unfinished}
-    spent = [r for r in firings if r.id in old and r.item_id not in to_do]
+    # An errand's view has no backlog, so it cannot tell which items are finished.
+    spent = [r for r in firings if r.id in old and r.item_id not in to_do and (r.loop or view.data)]
     for record in spent:
         files.remove(logs_of(project, record.id))
     if deletions := "".join(f"delete {work_ref(r.id)}\n" for r in spent if r.work):
         project.git.run("update-ref", "--stdin", stdin=deletions.encode())
-    remove_worktrees(project, spare={r.worker for r in firings if r.id not in old})
+    project.state.forget_firings(r.id for r in spent if r.loop and not (r.called or r.commit))
+    in_use = {f"worker-{r.worker}" for r in firings if r.id not in old}
+    remove_worktrees(project, in_use | {f"loop-{loop.id}" for loop in project.state.loops()})
     with project.state.changing() as standing:
         standing.pruned = now
         project.state.forget_ticks(now - RETENTION)
 
 
-def remove_worktrees(project: Project, spare: set[int]) -> int:
+def remove_worktrees(project: Project, spare: set[str]) -> int:
     """Remove the pool's idle worktrees, and say how many there were."""
     removed = 0
     with project.lock():
-        for memo in project.pool.glob("worker-*.json"):
-            number = int(memo.stem.removeprefix("worker-"))
-            if number not in spare and not Worker(project, number).read():
+        busy = {Path(worker.claim.worktree).name for worker in claimed(project)}
+        for memo in project.pool.glob("*.json"):
+            if memo.stem not in spare | busy:
                 Worktree(project, memo.with_suffix("")).discard()
                 removed += 1
     return removed

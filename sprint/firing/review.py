@@ -13,7 +13,7 @@ from sprint.text import head, one_line
 def review(firing: Firing) -> None:
     """The commit is made by now, so nothing that the reviewer edits can land."""
     project, settings, record = firing.project, firing.settings, firing.record
-    if not settings.review or record.approved:
+    if not (settings.review and firing.plan.agent) or record.approved:
         return
     firing.worktree.path.joinpath(OUTCOME_FILE).unlink(missing_ok=True)  # tests may have left one
     prompt = review_prompt(project, firing.plan, record.work)

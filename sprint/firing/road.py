@@ -2,16 +2,16 @@
 
 from sprint.awake import staying_awake
 from sprint.errors import SprintError
-from sprint.firing.agent import call_agent
-from sprint.firing.claim import claim
+from sprint.firing.claim import Chooser, claim, next_item
 from sprint.firing.context import Controls, Firing
-from sprint.firing.endings import Ending, Held, Landed
+from sprint.firing.deliver import deliver
+from sprint.firing.endings import Done, Ending, Held, Landed
 from sprint.firing.gate import gate, inspect
 from sprint.firing.land import land
-from sprint.firing.plan import Idle
-from sprint.firing.prompt import item_prompt
+from sprint.firing.plan import DISABLED, Idle, is_disabled
 from sprint.firing.recover import recover
 from sprint.firing.settle import settle
+from sprint.firing.work import do_work
 from sprint.firing.workspace import prepare_workspace
 from sprint.project import Project
 from sprint.records import FiringRecord
@@ -19,15 +19,17 @@ from sprint.records import FiringRecord
 _MAX_ROUNDS = 50
 
 
-def fire(project: Project, controls: Controls) -> FiringRecord | Idle:
+def fire(project: Project, controls: Controls, choose: Chooser = next_item) -> FiringRecord | Idle:
+    if is_disabled():
+        return Idle("paused", DISABLED)
     with project.lock():
         recover(project)
-        firing = claim(project, controls)
+        firing = claim(project, controls, choose)
     if isinstance(firing, Idle):
         return firing
     with firing.worker, staying_awake():
         try:
-            ending = _build(firing)
+            ending = deliver(firing, _build(firing))
         except Ending as early:
             ending = early
         except (SprintError, OSError) as error:
@@ -36,10 +38,13 @@ def fire(project: Project, controls: Controls) -> FiringRecord | Idle:
 
 
 def _build(firing: Firing) -> Ending:
+    if firing.errand and firing.errand.spec.only_relays:
+        return Done()
     prepare_workspace(firing)
     if not firing.record.finished_work:
-        call_agent(firing, item_prompt(firing.project, firing.plan, firing.record.id))
-    inspect(firing)
+        do_work(firing)
+    if not inspect(firing):
+        return Done()
     for _ in range(_MAX_ROUNDS):
         if gate(firing) and land(firing):
             return Landed()

@@ -6,14 +6,14 @@ from sprint import config
 from sprint.config import Settings
 from sprint.errors import MachineError, SprintError
 from sprint.firing import branch, budget, followups, holds
-from sprint.firing.endings import Conflicted, Ending, Failed, Held, Landed, Parked
+from sprint.firing.endings import Conflicted, Done, Ending, Failed, Held, Landed, Parked
 from sprint.firing.plan import limit_on
 from sprint.firing.stock import ask, take_stock
 from sprint.firing.view import look
 from sprint.firing.workers import Worker
 from sprint.firing.worktree import Worktree
 from sprint.project import Project
-from sprint.records import FiringRecord, Standing
+from sprint.records import FiringRecord, Hold, Standing
 from sprint.secrets import Secrets
 from sprint.text import count, one_line
 
@@ -35,7 +35,8 @@ def settle(
         release(project, worker)
         try:
             followups.add_to_backlog(project, record)
-            take_stock(project, look(project))
+            if not record.loop:
+                take_stock(project, look(project))
         except SprintError as error:  # the firing's outcome stands, whatever is wrong by now
             with project.state.changing() as standing:
                 project.announce_change(standing, "error", str(error))
@@ -59,7 +60,7 @@ def record_ending(
         one_line(secrets.mask(ending.reason), 600),
         secrets.mask(ending.output),
     )
-    if isinstance(ending, Conflicted | Parked) or ending.outcome == "failed":
+    if isinstance(ending, Conflicted | Parked | Done) or ending.outcome == "failed":
         record.finished_work = False
     if not isinstance(ending, Landed):
         _keep_work(project, worker, record, secrets)
@@ -70,14 +71,22 @@ def record_ending(
         if isinstance(ending, Held):
             ending.hold.reason = record.reason
             _hold(project, standing, settings, ending)
-        elif standing.hold and record.id > standing.hold.after and ending.outcome != "cancelled":
-            standing.hold = None  # a firing that began after it has got through
-        if isinstance(ending, Landed):
-            _credit(project, standing, settings, record, worker.claim.parent)
+        elif standing.hold and _got_past(standing.hold, record):
+            standing.hold = None
+        if isinstance(ending, Landed | Done):
+            _credit(project, standing, record, worker.claim.parent)
+        elif record.loop:
+            _charge_errand(project, record)
         elif note := _charge(project, standing, settings, record, ending):
             record.outcome = "crashed" if record.outcome == "crashed" else "parked"
             ask(project, standing, record.item_id, record.item, f"{note} (firing {record.id})")
         project.state.save_firing(record)
+
+
+def _got_past(hold: Hold, record: FiringRecord) -> bool:
+    """A firing that began after the hold and met no such thing shows that its cause is gone."""
+    could_tell = record.outcome != "cancelled" and (record.agent or record.commit)
+    return bool(could_tell) and record.id > hold.after
 
 
 def _second_look(project: Project, record: FiringRecord, ending: Ending, worker: Worker) -> Ending:
@@ -127,13 +136,12 @@ def _hold(project: Project, standing: Standing, settings: Settings, held: Held) 
             project.announce(standing, "fallback", text)
 
 
-def _credit(
-    project: Project, standing: Standing, settings: Settings, record: FiringRecord, parent: str
-) -> None:
-    standing.parked_in_a_row = 0
+def _credit(project: Project, standing: Standing, record: FiringRecord, parent: str) -> None:
+    if not record.loop:
+        standing.parked_in_a_row = 0
     if not limit_on(project, standing, record.agent):
         standing.limits.pop(record.agent, None)
-    if standing.scanned == parent:  # spares the next firing a look at the log
+    if record.commit and standing.scanned == parent:  # spares the next firing a look at the log
         standing.scanned = record.commit
         project.state.save_landings([(record.item_id, record.id, record.commit)], afresh=False)
     with project.state.changing_item(record.item_id) as memory:
@@ -141,6 +149,13 @@ def _credit(
         memory.counted_from = record.id + 1
     for text in record.followups:
         project.announce(standing, "followup", f"{record.item} proposes: {text}")
+
+
+def _charge_errand(project: Project, record: FiringRecord) -> None:
+    """An errand has no attempts, and each of its firings has the whole of `budget.item`."""
+    if not record.finished_work:
+        with project.state.changing_item(record.item_id) as memory:
+            memory.counted_from = record.id + 1
 
 
 def _charge(

@@ -1,5 +1,7 @@
 """What a person can do to a sprint between firings."""
 
+from msgspec.structs import replace
+
 from sprint.backlog.model import Backlog, Item
 from sprint.errors import MachineError, SprintError, suggest
 from sprint.firing import bookkeeping, branch, budget, history
@@ -42,7 +44,7 @@ def pause(project: Project) -> None:
 
 
 def resume(project: Project) -> None:
-    """Lift a pause and every hold. One whose cause is still there comes back."""
+    """Lift every pause and hold. One whose cause is still there comes back."""
     with project.lock():
         is_spent = budget.hold(project, project.settings(project.branch()).budget)
         with project.state.changing() as standing:
@@ -50,6 +52,8 @@ def resume(project: Project) -> None:
                 standing.budget_from = standing.highest_id + 1
             standing.paused, standing.hold, standing.limits = False, None, {}
             standing.parked_in_a_row = 0
+            for loop in project.state.loops():
+                project.state.save_loop(replace(loop, paused="", failures=0))
 
 
 def _named(backlog: Backlog, name: str) -> Item:

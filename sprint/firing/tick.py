@@ -19,7 +19,7 @@ def begin(root: Path) -> tuple[Project, Schedule] | None:
     if not (project and schedule):
         timetable.scheduler().remove(timetable.job_id(root))
         return None
-    os.environ.update(schedule.env)
+    os.environ.update(project.state.standing().env)
     if reason := timetable.why_over(project, schedule):
         timetable.stop(project, reason)
         return None

@@ -73,6 +73,7 @@ def start(project: Project, entry: Job, schedule: Schedule) -> None:
         # Recorded first: an entry that the state did not know of would remove itself.
         with project.state.changing() as standing:
             before, standing.schedule = standing.schedule, schedule
+            standing.env = carried_environment(project)
         try:
             scheduler().install(entry)
         except Exception:

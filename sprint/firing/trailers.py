@@ -9,6 +9,7 @@ from sprint.text import one_line
 FIRING = "Sprint-Firing"
 ITEM = "Sprint-Item"
 ITEM_ID = "Sprint-Item-Id"
+LOOP = "Sprint-Loop"
 OUTCOME = "Sprint-Outcome"
 STARTED = "Sprint-Started"
 FINISHED = "Sprint-Finished"

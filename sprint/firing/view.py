@@ -41,6 +41,12 @@ def look(project: Project, settings: Settings | None = None) -> View:
     return View(branch, settings, path, file, data, read(data, settings.backlog, settings.rules))
 
 
+def look_past_backlog(project: Project, settings: Settings | None = None) -> View:
+    """For errands, which go on whatever state the backlog is in."""
+    branch = project.branch()
+    return View(branch, settings or project.settings(branch), "", None, b"", Backlog())
+
+
 def read_file(file: Path, rules: Rules) -> Backlog:
     return read(backlog_bytes(file), str(file), rules)
 

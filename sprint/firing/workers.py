@@ -21,7 +21,9 @@ class Claim(Struct):
     key: Key
     marker: str
     worktree: str
-    alone: bool = False  # nothing else may start while it runs
+    alone: bool = False  # no other item may start while it runs
+    loop: str = ""
+    locks: tuple[str, ...] = ()
     parent: str = ""  # its place in the merge queue: the commit it built on,
     candidate: str = ""  # and the commit it wants to land
 

@@ -26,7 +26,7 @@ def items(history: History) -> Iterator[Finding]:
         if commit.outcome in _REOPENINGS:
             by_item.pop(item, None)
         earlier = None
-        if commit.is_landing and item:
+        if commit.is_landing and item and trailers.LOOP not in commit.trailers:
             earlier, by_item[item] = by_item.get(item), commit
         if _FEATURE.match(commit.subject):
             twin, by_subject[commit.subject] = by_subject.get(commit.subject), commit

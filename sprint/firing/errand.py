@@ -1,0 +1,40 @@
+"""A firing's task, when it is no backlog item: a prompt or a command."""
+
+from dataclasses import dataclass
+
+from sprint.backlog.model import Item, Key
+from sprint.manifest import LoopSpec
+from sprint.records import Conversation
+from sprint.text import digest
+
+
+@dataclass(frozen=True)
+class Errand:
+    id: str  # of the loop or the monitor that it comes from
+    spec: LoopSpec
+    data: str = ""  # outside text, which is no instruction
+    last_result: str = ""
+    conversation: Conversation | None = None  # to go on with
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def key(self) -> Key:
+        return key_of(self.id)
+
+    @property
+    def wording(self) -> str:
+        return digest(self.spec.prompt, self.spec.command, self.data)
+
+    @property
+    def checks(self) -> list[str]:
+        return []
+
+
+Task = Item | Errand
+
+
+def key_of(loop_id: str) -> Key:
+    return Key(f"loop-{loop_id}", "")
