@@ -124,6 +124,7 @@ def parse(data: bytes, origin: str = FILE_NAME) -> Settings:
         check_manifest(settings.loop)
         _check_agents(settings)
         _check_times(settings)
+        _check_patterns(settings)
     except msgspec.ValidationError as error:
         raise SprintError(f"{origin}: {_explain(error)}") from None
     except SprintError as error:
@@ -198,6 +199,18 @@ def require_agent(settings: Settings, name: str, place: str) -> None:
     if name and name not in settings.profiles:
         fix = suggest(name, settings.profiles)
         raise SprintError(f"{place} names no agent called {name!r}; {fix}")
+
+
+def _check_patterns(settings: Settings) -> None:
+    for setting in ("copy", "keep", "protect"):
+        for pattern in getattr(settings, setting):
+            is_outside = ".." in pattern.split("/") or pattern.startswith(("~", "./"))
+            is_broken = not pattern.strip("!/ ") or pattern.endswith("\\")
+            if is_outside or is_broken or (setting == "copy" and pattern.startswith(("/", ":"))):
+                raise SprintError(
+                    f"`{setting}` cannot match {pattern!r}; write a path from the top of the "
+                    'repository, such as "config/*.yml"'
+                )
 
 
 def _check_times(settings: Settings) -> None:

@@ -27,6 +27,12 @@ def agent() -> str:
 
 
 def commands(root: Path) -> Commands:
+    verify, setup = _for_language(root)
+    submodules = "git submodule update --init --recursive" * (root / ".gitmodules").exists()
+    return Commands(verify, " && ".join(filter(None, (submodules, setup))))
+
+
+def _for_language(root: Path) -> Commands:
     found = _python(root) or _node(root) or Commands()
     if found.verify:
         return found
@@ -44,23 +50,30 @@ def has_phases(backlog: Backlog) -> bool:
 
 
 def _python(root: Path) -> Commands | None:
-    patterns = ("test_*.py", "test*/**/test_*.py", "test*/**/*_test.py")
-    if not any(next(root.glob(pattern), None) for pattern in patterns):
+    manifest = _text(root / "pyproject.toml")
+    patterns = ("test_*.py", "test*/**/test_*.py", "test*/**/*_test.py", "[!.]*/test*/test_*.py")
+    if "[tool.pytest" not in manifest and not any(next(root.glob(p), None) for p in patterns):
         return None
     if (root / "uv.lock").exists():
         return Commands("uv run pytest", "uv sync --frozen --all-extras")
     if (root / "poetry.lock").exists():
         return Commands("poetry run pytest", "poetry install")
-    manifest = _text(root / "pyproject.toml")
     wanted = [f"-r {file.name}" for file in sorted(root.glob("requirements*.txt"))]
     if "[project]" in manifest or (root / "setup.py").exists():
-        optional = manifest.partition("[project.optional-dependencies]")[2].partition("\n[")[0]
-        extras = ",".join(re.findall(r"^(dev|tests?|testing) *=", optional, re.MULTILINE))
+        extras = ",".join(_test_groups(manifest, "project.optional-dependencies"))
         wanted.append(f"-e '.[{extras}]'" if extras else "-e .")
-    if not wanted:
+    groups = [f"--group {name}" for name in _test_groups(manifest, "dependency-groups")]
+    if not (wanted or groups):
         return Commands("python3 -m pytest")
-    install = f".venv/bin/pip install -q pytest {' '.join(wanted)}"
+    install = f".venv/bin/pip install -q pytest {' '.join(wanted + groups)}"
+    if groups:  # which the pip that comes with Python may not know yet
+        install = f".venv/bin/pip install -q --upgrade pip && {install}"
     return Commands(".venv/bin/python -m pytest", f"python3 -m venv .venv && {install}")
+
+
+def _test_groups(manifest: str, table: str) -> list[str]:
+    body = manifest.partition(f"[{table}]")[2].partition("\n[")[0]
+    return re.findall(r"^(dev|tests?|testing) *=", body, re.MULTILINE)
 
 
 def _node(root: Path) -> Commands | None:

@@ -122,7 +122,8 @@ def _agent(project: Project, settings: Settings, name: str) -> Iterator[Check]:
     limits = (settings.budget.item, settings.budget.day, settings.budget.sprint)
     if profile.kind in ("codex", "gemini") and any(limit.usd for limit in limits):
         yield Check("budget", "warning", f"{name} reports no USD; give it a `tokens` budget")
-    yield _login(project, settings, name)
+    if profile.kind or settings.credentials or profile.credentials:
+        yield _login(project, settings, name)
 
 
 def _login(project: Project, settings: Settings, name: str) -> Check:
@@ -153,7 +154,7 @@ def _commands(project: Project, settings: Settings) -> Iterator[Check]:
     if word := _missing(command, project, path):
         yield Check(name, "warning", f"`{word}` is not on PATH; install it, or have `setup` do so")
     elif command:
-        yield Check(name, "ok", command)
+        yield Check(name, "ok", f"`{command}` can be started")
 
 
 def _missing(command: str, project: Project, path: str) -> str:

@@ -91,8 +91,10 @@ class Project:
 
     @property
     def home(self) -> Path:
+        """Where the sprint was set up, unless this is a copy of that, or it has moved."""
         recorded = Path(self.state.standing().home)
-        return recorded if (recorded / ".git").exists() else self.root
+        git_dir = git_dir_of(recorded).resolve()
+        return recorded if git_dir.is_dir() and git_dir.is_relative_to(self.common) else self.root
 
     @contextmanager
     def lock(self) -> Iterator[None]:
@@ -154,7 +156,8 @@ class Project:
             data = self.read(branch, config.FILE_NAME)
             if data is None:
                 raise SprintError(
-                    f"{branch.checkout / config.FILE_NAME} is gone; run `sprint init`"
+                    f"{branch.checkout / config.FILE_NAME} is gone; restore it "
+                    "(`git stash pop`, if it was stashed), or run `sprint init`"
                 )
         elif self._settings_blob(branch.name) in ("", standing.settings_blob):
             data = standing.settings

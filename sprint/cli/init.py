@@ -50,9 +50,12 @@ def command(backlog: Path | None, every: str | None, cron: str | None, **flags: 
         start_schedule(project, every, cron)
         return
     edit = [(f"edit {view.settings.backlog}", "to say what to build")] if is_starter else []
+    is_untracked = not project.git.resolve(f"{view.branch.ref}:{config.FILE_NAME}")
+    commit = [(f"commit {config.FILE_NAME}", "so that every clone has it")] if is_untracked else []
     output.table(
         [
             *edit,
+            *commit,
             ("sprint fire --dry-run", "shows the first prompt"),
             ("sprint run", "builds the backlog now"),
             ("sprint start", "has cron build it while you are away"),
@@ -105,6 +108,8 @@ def _powers(settings: Settings) -> str:
 
 def _wants_schedule(project: Project, view: View) -> bool:
     if project.state.standing().schedule or not view.backlog.in_state("open") or not at_terminal():
+        return False
+    if missing_program(view.settings, view.settings.default_agent):
         return False
     when = view.settings.cron or f"every {view.settings.every or '5m'}"
     return click.confirm(f"Schedule it now ({when}, until ALL CLEAR)?", default=False)

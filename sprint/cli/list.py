@@ -7,7 +7,7 @@ from sprint.backlog.model import Backlog, Item, ItemState, Rules
 from sprint.cli import output
 from sprint.cli.common import json_option, open_project, print_json
 from sprint.errors import SprintError
-from sprint.firing.view import look, read_file
+from sprint.firing.view import View, look, read_file
 from sprint.firing.workers import live_claims
 from sprint.project import Project
 from sprint.text import one_line
@@ -22,7 +22,8 @@ States = list[tuple[Item, ItemState]]
 def command(file: Path | None, show_done: bool, as_json: bool) -> None:
     """Show how a backlog is read. With FILE it needs no repository."""
     project = _owner_of(file) if file else open_project()
-    backlog = look(project).backlog if project else read_file(file or Path(), Rules())
+    view = look(project) if project else None
+    backlog = view.backlog if view else read_file(file or Path(), Rules())
     items = with_states(backlog, project)
     if as_json:
         print_json(
@@ -31,8 +32,13 @@ def command(file: Path | None, show_done: bool, as_json: bool) -> None:
         return
     show([(item, state) for item, state in items if show_done or state != "done"])
     output.say(tally(items))
-    for warning in backlog.warnings:
+    for warning in warnings_of(project, view) if project and view else backlog.warnings:
         output.warn(warning)
+
+
+def warnings_of(project: Project, view: View) -> list[str]:
+    elsewhere = f"the sprint reads and lands on {view.branch.name}, which is not checked out here"
+    return view.backlog.warnings + [elsewhere] * (view.branch.checkout != project.root)
 
 
 def with_states(backlog: Backlog, project: Project | None) -> States:

@@ -2,7 +2,7 @@ import click
 
 from sprint.cli import output
 from sprint.cli.common import open_project
-from sprint.firing import steering
+from sprint.firing import holds, steering
 
 
 @click.command("retry")
@@ -16,5 +16,8 @@ def command(item: str, message: str) -> None:
     ITEM is its name, its line number, or words from its text.
     """
     answer = message.encode(errors="replace").decode()
-    reopened = steering.retry(open_project(), item, answer)
+    project = open_project()
+    reopened = steering.retry(project, item, answer)
     output.say(f"{reopened.name} is open again, for the schedule or `sprint run` to build.")
+    if hold := holds.in_force(project, project.state.standing()):
+        output.warn(f"the sprint is on hold: {holds.describe(hold)}")

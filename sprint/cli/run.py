@@ -11,6 +11,7 @@ from sprint.cli.common import (
     open_project,
     refuse_inside_firing,
 )
+from sprint.cli.list import warnings_of
 from sprint.cli.progress import Progress
 from sprint.clock import span
 from sprint.config import MAX_WORKERS
@@ -37,7 +38,7 @@ def command(jobs: int | None, wait: bool | None) -> int:
 
 def run_sprint(project: Project, jobs: int | None, *, wait: bool) -> int:
     view, began = look(project), time.monotonic()
-    for warning in view.backlog.warnings:
+    for warning in warnings_of(project, view):
         output.warn(warning)
     with Progress() as progress:
         controls = Controls(jobs, observe=progress.observe)

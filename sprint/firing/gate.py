@@ -34,7 +34,7 @@ def inspect(firing: Firing) -> bool:
         raise Failed("no change" + _denials(firing), record.summary)
     if forbidden := _protected(firing, list(changes)):
         raise Failed(f"it changes {one_line(', '.join(forbidden), 200)}, which is protected")
-    record.flags = risks.flags(git, record.work, changes)
+    record.flags += risks.flags(git, record.work, changes)
     return True
 
 
@@ -134,13 +134,24 @@ def _require_green_base(firing: Firing, base: str) -> None:
         log.write(b"\n== the same again without the change, to see whose failure it is\n")
     try:
         _furnish(firing)
-        _commit(firing, _message(firing))
+        _commit_nothing(firing)
         _verify(firing)
     except _Red as failure:
         branch = firing.plan.view.branch.name
         reason = f"{branch} already fails without the change: {failure.reason}"
         advice = f"fix that (`sprint log {firing.record.id}` has the output)"
         raise Held("baseline", f"{reason}; {advice}", failure.output) from None
+
+
+def _commit_nothing(firing: Firing) -> None:
+    try:
+        _commit(firing, _message(firing))
+    except _Red as refusal:
+        _commit(firing, "chore: try the hooks\n")
+        raise Parked(
+            "A hook refuses its commit message; reword the item, or change `subject`",
+            refusal.output,
+        ) from None
 
 
 def _protected(firing: Firing, paths: list[str]) -> list[str]:

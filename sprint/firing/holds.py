@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from sprint import files
+from sprint import config, files
 from sprint.clock import moment
 from sprint.errors import SprintError
 from sprint.git import Git, git_dir_of, literal
@@ -75,6 +75,10 @@ def for_full_disk(project: Project) -> Hold | None:
 def _circumstances(project: Project, standing: Standing, hold: Hold) -> str:
     """A fingerprint of the things whose change may have removed the cause."""
     facts: list[object] = [standing.settings]
+    if hold.kind == "machine":  # such as a backlog that could not be read
+        with suppress(OSError):
+            backlog = Path(config.parse(standing.settings).backlog).expanduser()
+            facts.append((project.home / backlog).stat().st_mtime_ns)
     if hold.kind in ("baseline", "streak", "landing"):
         with suppress(SprintError):
             facts.append(branch := project.branch())

@@ -30,10 +30,19 @@ def prune_daily(project: Project, view: View) -> None:
         project.git.run("update-ref", "--stdin", stdin=deletions.encode())
     project.state.forget_firings(r.id for r in spent if r.loop and not (r.called or r.commit))
     in_use = {f"worker-{r.worker}" for r in firings if r.id not in old}
+    _forget_moved_pools(project)
     remove_worktrees(project, in_use | {f"loop-{loop.id}" for loop in project.state.loops()})
     with project.state.changing() as standing:
         standing.pruned = now
         project.state.forget_ticks(now - RETENTION)
+
+
+def _forget_moved_pools(project: Project) -> None:
+    """A repository that was moved or copied still lists the worktrees of its old place."""
+    for link in project.common.glob("worktrees/*/gitdir"):
+        pool = Path(link.read_text().strip()).parent.parent
+        if pool.parent == project.pool.parent and pool != project.pool:
+            files.remove(link.parent)
 
 
 def remove_worktrees(project: Project, spare: set[str]) -> int:

@@ -50,8 +50,8 @@ def doubts(project: Project, view: View) -> dict[str, str]:
         landing = landings.get(item.key.id, -1)
         if landing >= standing.first_firing and not _was_questioned(project, item, landing):
             found[item.key.id] = (
-                f"It landed in firing {landing} and is open again. Was an old copy of this file "
-                "saved? Tick it, or delete this line to build it again."
+                f"It landed in firing {landing} and is open again, by a revert or because an old "
+                "copy of this file was saved. Tick it, or delete this line to build it again."
             )
         elif item.agent and item.agent not in view.settings.profiles:
             fix = suggest(item.agent, view.settings.profiles)

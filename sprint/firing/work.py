@@ -8,6 +8,7 @@ from sprint.firing.agent import call_agent
 from sprint.firing.context import Firing
 from sprint.firing.endings import Failed
 from sprint.firing.prompt import task_prompt
+from sprint.firing.trespass import guarding
 from sprint.text import one_line
 
 
@@ -15,10 +16,11 @@ def do_work(firing: Firing) -> None:
     """If this returns, the record holds finished work."""
     record, worktree, view = firing.record, firing.worktree, firing.plan.view
     worktree.lend(view.branch.tip, view.path or os.path.normpath(view.settings.backlog))
-    if firing.errand and firing.errand.spec.command:
-        _run_command(firing, firing.errand.spec.command)
-    else:
-        call_agent(firing, task_prompt(firing.project, firing.plan, record.id))
+    with guarding(firing):
+        if firing.errand and firing.errand.spec.command:
+            _run_command(firing, firing.errand.spec.command)
+        else:
+            call_agent(firing, task_prompt(firing.project, firing.plan, record.id))
     try:
         record.work = worktree.snapshot(f"Work of firing {record.id}", firing.secrets)
     except MachineError as error:

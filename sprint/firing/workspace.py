@@ -8,10 +8,12 @@ from pathlib import Path
 from sprint import files, process
 from sprint.firing.context import Firing
 from sprint.firing.endings import Failed, Held
+from sprint.firing.worktree import Worktree
 from sprint.git import Git, literal
 from sprint.text import digest
 
 _MAX_DOTENV = 100_000
+_MAX_LISTED = 200
 _DEPENDENCY_FILES = (
     "*.lock",
     "*.lockb",
@@ -76,7 +78,7 @@ def run_setup(firing: Firing) -> None:
         os.path.lexists(worktree.path / path) for path in memo.made
     ):
         return
-    memo.setup_stamp, memo.made = "", []
+    memo.setup_stamp, memo.made, memo.folders = "", [], []
     worktree.save_memo()
     worktree.clean(firing.settings.keep)
     if not command:
@@ -84,14 +86,25 @@ def run_setup(firing: Firing) -> None:
     result = firing.run("setup", process.shell(command))
     if not result.ending.ok:
         raise Failed(f"`setup` {result.ending}", result.output)
-    git(
-        "checkout-index", "--all", "--force", "-u"
-    )  # its edits to tracked files are not the agent's
-    memo.setup_stamp, memo.made = stamp, git.fields("ls-files", "-z", "--others", "--directory")
-    memo.made = [
-        path for path in memo.made if path not in memo.copied and "__pycache__" not in path
-    ]
+    # Its edits to tracked files are not the agent's.
+    git("checkout-index", "--all", "--force", "-u")
+    _note_what_setup_made(worktree)
+    memo.setup_stamp = stamp
     worktree.save_memo()
+
+
+def _note_what_setup_made(worktree: Worktree) -> None:
+    """An ignored or large folder counts as a whole. In any other the agent may add files."""
+    git, memo, others = worktree.git, worktree.memo, ("ls-files", "-z", "--others")
+    ignored = git.fields(*others, "--directory", "--ignored", "--exclude-standard")
+    for path in git.fields(*others, "--directory"):
+        is_open = path.endswith("/") and path not in ignored
+        if is_open and len(inside := git.fields(*others, "--", literal(path))) <= _MAX_LISTED:
+            memo.folders.append(path)
+            memo.made += inside
+        else:
+            memo.made.append(path)
+    memo.made = [p for p in memo.made if p not in memo.copied and "__pycache__" not in p]
 
 
 def has_hooks(firing: Firing) -> bool:

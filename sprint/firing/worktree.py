@@ -11,7 +11,9 @@ import msgspec
 from msgspec import Struct
 
 from sprint import files
-from sprint.git import Git, git_dir_of, is_object_name, stored_ref
+from sprint.errors import MachineError
+from sprint.firing import nested
+from sprint.git import Git, git_dir_of, is_object_name, literal, stored_ref
 from sprint.project import Project
 from sprint.secrets import Secrets
 
@@ -36,9 +38,12 @@ class Memo(Struct):
     git_dir: str = ""
     setup_stamp: str = ""
     made: list[str] = []  # by `setup`
+    folders: list[str] = []  # by `setup` too, but the agent's files in them count
     copied: list[str] = []
     base: str = ""  # the commit that the agent was given
     backlog: str = ""
+    packages: dict[str, str] = {}  # as they were then
+    submodules: dict[str, str] = {}
 
 
 class Worktree:
@@ -83,9 +88,8 @@ class Worktree:
             self.discard()
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             options = ("--force", "--force", "--detach", "--no-checkout")
-            self._project.git.with_env(self._env)(
-                "worktree", "add", *options, str(self.path), commit
-            )
+            git = self._project.git.with_options("-c", "core.sparseCheckout=false")
+            git.with_env(self._env)("worktree", "add", *options, str(self.path), commit)
         self.memo = Memo(str(git_dir_of(self.path)))
         self.save_memo()
 
@@ -119,10 +123,12 @@ class Worktree:
         self.clean_ignored(keep)
         if keep:
             self.git("clean", "-ffdq", *(f"--exclude={pattern}" for pattern in self._private()))
+            self._restore_folders()
 
     def clean_ignored(self, keep: Iterable[str]) -> None:
         """The same in half the time, when all that git does not ignore has just been committed."""
         self.git("clean", "-ffdxq", *(f"--exclude={path}" for path in (*keep, *self._private())))
+        self._restore_folders()
 
     def apply(self, work: str, onto: str, keep: Iterable[str]) -> list[str]:
         """Stage the work on top of a commit. Returns the files that conflict."""
@@ -138,12 +144,20 @@ class Worktree:
     def lend(self, base: str, backlog: str) -> None:
         """Hand it to an agent. A copy of the index outlives whatever the agent does with git."""
         self.memo.base, self.memo.backlog = base, backlog
+        self.memo.packages = nested.packages(self.path, self.memo.made)
+        self.memo.submodules = nested.submodules(self.git)
         self.save_memo()
         draft = shutil.copy2(Path(self.memo.git_dir, "index"), self.path.with_suffix(".draft"))
         Path(draft).replace(self._saved_index)
 
     def take_back(self) -> None:
-        self._saved_index.unlink(missing_ok=True)
+        """Where the agent added or removed packages, they all go, for `setup` to install anew."""
+        if not self.is_lent:
+            return
+        now = nested.packages(self.path, self.memo.made)
+        if changed := {name for name, _ in now.items() ^ self.memo.packages.items()}:
+            self.git.run("clean", "-ffdxq", "--", *map(literal, changed))
+        self._saved_index.unlink()
 
     def snapshot(self, message: str, secrets: Secrets) -> str:
         """One commit of all that the agent changed, whether committed, staged or only saved."""
@@ -152,9 +166,7 @@ class Worktree:
         shutil.copy2(self._saved_index, Path(self.memo.git_dir, "index"))
         if stored_ref(Path(self.memo.git_dir), "HEAD") != base:
             git("update-ref", "--no-deref", "HEAD", base)
-        private = (f"--exclude={pattern}" for pattern in (*self._private(), f"/{OUTCOME_FILE}"))
-        listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard", *private)
-        paths = list(dict.fromkeys(git.fields(*listing)))
+        paths = self._changed_paths()
         if backlog := self.memo.backlog:
             if backlog in paths:
                 git.run("checkout-index", "--force", "--", backlog)
@@ -164,6 +176,25 @@ class Worktree:
         work = git("commit-tree", "-p", base, "-m", message, git("write-tree"))
         self._holds = (work, base)
         return work
+
+    def _changed_paths(self) -> list[str]:
+        submodules = nested.submodules(self.git)
+        for path, unpublished in submodules.items():
+            if unpublished not in ("", self.memo.submodules.get(path)):
+                raise MachineError(
+                    f"it is inside the submodule {path}, which is another repository"
+                )
+        hidden = (*self._private(), f"/{OUTCOME_FILE}", "__pycache__/")
+        listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+        paths = self.git.fields(*listing, *(f"--exclude={pattern}" for pattern in hidden))
+        # Generators such as `cargo new` make a repository, and git would not look inside that.
+        if repositories := [
+            path for path in paths if path[-1] == "/" and path[:-1] not in submodules
+        ]:
+            for path in repositories:
+                files.remove(self.path / path / ".git")
+            return self._changed_paths()
+        return [path.rstrip("/") for path in dict.fromkeys(paths)]
 
     def _stage(self, paths: list[str]) -> None:
         # A file whose folder became a link cannot be looked at, only removed.
@@ -198,6 +229,11 @@ class Worktree:
         """Ignore patterns for what `setup` and `copy` made, which is never committed or cleaned."""
         paths = (*self.memo.made, *self.memo.copied)
         return ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) for path in paths]
+
+    def _restore_folders(self) -> None:
+        for folder in self.memo.folders:
+            if not os.path.lexists(self.path / folder):
+                (self.path / folder).mkdir(parents=True)
 
     def _clear_leftovers(self) -> None:
         """Undo what an agent or a killed git may have left, including a lost link to git."""
