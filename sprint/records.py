@@ -8,6 +8,7 @@ from msgspec import Struct
 from sprint.manifest import LoopSpec
 
 Outcome = Literal["running", "landed", "done", "failed", "parked", "held", "crashed", "cancelled"]
+Origin = Literal["manifest", "command", "agent", "watcher"]
 HoldKind = Literal[
     "limit", "login", "outage", "program", "baseline", "landing", "budget", "streak", "machine"
 ]
@@ -57,11 +58,12 @@ class FiringRecord(Struct):
 class Loop(Struct):
     id: str
     spec: LoopSpec
-    origin: Literal["manifest", "command", "agent", "watcher"]
+    origin: Origin
     since: datetime  # when its off-conditions began to count
     active: bool = False  # it belongs in the scheduler
     cron: str = ""  # what the scheduler was last given, jitter included
     expires: datetime | None = None
+    last_call: bool = False  # it fires once more when it has expired
     due: datetime | None = None  # from when a firing is owed
     reason: str = ""  # why then
     ticked: datetime | None = None  # its last tick
@@ -146,7 +148,11 @@ class Standing(Struct):
     parked_in_a_row: int = 0
     schedule: Schedule | None = None
     env: dict[str, str] = {}  # the part of the user's environment that scheduled firings get
+    program: list[str] = []  # and the sprint that they run
+    sweep: str = ""  # the cron expression of the job that looks for due loops and watchers
+    unsynced: bool = False  # the scheduler has yet to be told of a change
     announced: dict[str, str] = {}  # the last message of each kind that must not repeat
     scanned: str = ""  # the tip up to which landings are known
     highest_id: int = 0
+    looked: datetime | None = None  # when a person last ran `status`
     pruned: datetime | None = None

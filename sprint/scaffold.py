@@ -5,7 +5,8 @@ from pathlib import Path
 
 import tomlkit
 
-from sprint import config, detect, doctor, files
+from sprint import config, detect, files
+from sprint.doctor.checks import identity_problem
 from sprint.errors import SprintError
 from sprint.firing.view import read_file
 from sprint.project import Project
@@ -79,7 +80,7 @@ def _require_ready(project: Project) -> None:
             f"{project.root} has no commit yet; make one (`git add . && git commit`, "
             "or `git commit --allow-empty -m Start`), then run this again"
         )
-    if problem := doctor.identity_problem(project):
+    if problem := identity_problem(project):
         raise SprintError(problem)
 
 

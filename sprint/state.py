@@ -44,7 +44,7 @@ class State:
         self._migrate()
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self, *, keep: bool = True) -> Iterator[None]:
         with self._turn:
             if self._db.in_transaction:
                 yield
@@ -52,7 +52,7 @@ class State:
             self._run("BEGIN IMMEDIATE")
             try:
                 yield
-                self._run("COMMIT")
+                self._run("COMMIT" if keep else "ROLLBACK")
             finally:
                 self._db.rollback()
 
@@ -93,6 +93,13 @@ class State:
             " ORDER BY id DESC LIMIT ?"
         )
         return self._load(FiringRecord, query, f"$.{having}", limit)
+
+    def landed_since(self, time: datetime | None) -> list[FiringRecord]:
+        query = (
+            "firings WHERE json_extract(data, '$.outcome') = 'landed'"
+            " AND julianday(json_extract(data, '$.finished')) > coalesce(julianday(?), 0)"
+        )
+        return self._load(FiringRecord, query, time and time.isoformat())
 
     def spend(self, first: int = 0, item_id: str = "", since: datetime | None = None) -> Spend:
         """What firings cost. One that met a hold is paid for, but is not counted as a firing."""
@@ -154,6 +161,12 @@ class State:
             if mark_read:
                 self._run("UPDATE inbox SET data = json_set(data, '$.read', json('true'))")
         return messages
+
+    def last_message(self) -> int:
+        return int(self._run("SELECT coalesce(max(id), 0) FROM inbox")[0][0])
+
+    def messages_between(self, after: int, last: int) -> list[Message]:
+        return self._load(Message, "inbox WHERE id > ? AND id <= ? ORDER BY id", after, last)
 
     def save_tick(self, tick: Tick) -> None:
         self._run("INSERT INTO ticks VALUES (?, ?)", tick.time.timestamp(), _json(tick))

@@ -59,8 +59,7 @@ def assert_no_work_is_lost(repo):
 
 def schedule(repo):
     project = repo.project()
-    job = timetable.job(project, project.settings(project.branch()), "* * * * *")
-    timetable.start(project, job, Schedule(job.expression, project.clock()))
+    timetable.start(project, Schedule("* * * * *", project.clock()))
 
 
 @pytest.mark.parametrize("layout", ["checked out", "another branch", "backlog outside"])

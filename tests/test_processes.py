@@ -170,7 +170,20 @@ def test_a_gigabyte_of_output_leaves_memory_and_log_bounded(repo, flood):
     assert len(log) < 10_001_000 and b"bytes left out" in log and log.endswith(b"the-end\n")
 
 
-@pytest.mark.parametrize("command", ["fire", "run", "start", "init --every 5m"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "fire",
+        "run",
+        "start",
+        "serve",
+        "init --every 5m",
+        "loop 5m x",
+        "cron create @daily x",
+        "cron sync",
+        "doctor --canary",
+    ],
+)
 def test_an_agent_cannot_fire_or_schedule(repo, command):
     repo.set_up(
         boxes("a", "b"), f'python3 -m sprint -C "$REPO" {command} 2> refusal; echo $? > status'

@@ -179,12 +179,12 @@ def test_seven_days_without_a_landing_end_the_schedule(repo):
 def test_edits_at_the_same_time_lose_no_line(repo):
     jobs = [Job(f"{n:08}", "* * * * *", ("/bin/true",), {}) for n in range(10)]
     with ThreadPoolExecutor(10) as threads:
-        list(threads.map(Crontab().install, jobs))
+        list(threads.map(lambda job: Crontab().change([job], []), jobs))
     assert repo.crontab.count(b"\n") == 10
 
 
 @pytest.mark.parametrize("path", ["/a\n* * * * * evil", "/a\\b", "/" + "long" * 250])
 def test_a_line_that_cron_would_misread_is_refused(repo, path):
     with pytest.raises(SprintError, match="cron"):
-        Crontab().install(Job("0" * 8, "* * * * *", ("/bin/true", path), {}))
+        Crontab().change([Job("0" * 8, "* * * * *", ("/bin/true", path), {})], [])
     assert repo.crontab == b""

@@ -15,7 +15,8 @@ from sprint.text import printable
 
 _GROUPS = {
     "Build a backlog": ("init", "fire", "report", "run", "demo"),
-    "Schedule": ("start", "stop", "pause", "resume"),
+    "Schedule": ("start", "stop", "pause", "resume", "serve"),
+    "Repeat and wait": ("loop", "cron"),
     "Look and answer": ("status", "list", "log", "inbox", "retry"),
     "Upkeep": ("doctor", "clean", "completion"),
 }

@@ -1,11 +1,19 @@
 import click
 
+from sprint.cli import output
 from sprint.cli.common import open_project
+from sprint.doctor.schedules import zombies
 from sprint.firing.prune import remove_worktrees
 from sprint.text import count
 
 
 @click.command("clean")
 def command() -> None:
-    """Remove the idle worktrees. Logs and kept work stay."""
-    click.echo(f"Removed {count(remove_worktrees(open_project(), spare=set()), 'worktree')}.")
+    """Remove idle worktrees, and entries that can never fire.
+
+    Logs and kept work stay.
+    """
+    output.say(f"Removed {count(remove_worktrees(open_project(), spare=set()), 'worktree')}.")
+    for scheduler, entry, gone in list(zombies()):
+        scheduler.change([], [entry.id])
+        output.say(f"Removed the {scheduler.name} entry {entry.id}, since {gone} is gone.")

@@ -4,8 +4,7 @@ import json
 import os
 import signal
 import sys
-import threading
-from contextlib import suppress
+from collections.abc import Callable
 from pathlib import Path
 from types import FrameType
 
@@ -13,6 +12,7 @@ import click
 import msgspec
 
 from sprint.errors import SprintError
+from sprint.firing.context import Controls
 from sprint.project import Project
 
 INTERRUPTED = 130
@@ -40,24 +40,17 @@ def refuse_inside_firing() -> None:
         )
 
 
-class Interrupts:
-    """Signals only set flags, so none can cut a landing in two."""
+def catch_signals(controls: Controls, on_first: Callable[[], None] = lambda: None) -> None:
+    """Signals only set flags, so none can cut a landing in two. A first Ctrl-C lets work finish."""
 
-    def __init__(self, stop: threading.Event) -> None:
-        self.received = False
-        self._stop = stop
-        signal.signal(signal.SIGINT, self._on_signal)
-        signal.signal(signal.SIGTERM, self._on_signal)
-        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under `nohup`
-            signal.signal(signal.SIGHUP, self._on_signal)
-
-    def _on_signal(self, number: int, _frame: FrameType | None) -> None:
-        if number == signal.SIGINT and not self.received:
-            self.received = True
-            with suppress(OSError):
-                os.write(
-                    2, b"\nFinishing what is running. Ctrl-C again stops now and keeps the work.\n"
-                )
+    def on_signal(number: int, _frame: FrameType | None) -> None:
+        if number == signal.SIGINT and not controls.closing.is_set():
+            on_first()
         else:
-            self.received = True
-            self._stop.set()
+            controls.stop.set()
+        controls.closing.set()
+
+    signal.signal(signal.SIGINT, on_signal)
+    signal.signal(signal.SIGTERM, on_signal)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under `nohup`
+        signal.signal(signal.SIGHUP, on_signal)

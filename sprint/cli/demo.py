@@ -16,6 +16,7 @@ from sprint.firing.view import look
 from sprint.git import Git
 from sprint.project import Project
 from sprint.report import findings, history
+from sprint.report.status import with_states
 
 _GIT_SETTINGS = {
     "user.name": "sprint demo",
@@ -36,7 +37,7 @@ def command(agent: str | None, keep: bool) -> int:
         who = agent or "a scripted stand-in, not a model: it copies in prepared code"
         output.say(f"The runner, git and the tests are real.\nThe agent is {who}.")
         _heading("sprint list")
-        listing.show(listing.with_states(look(project).backlog, None))
+        listing.show(with_states(look(project).backlog, None))
         _heading("sprint run")
         exit_code = run_sprint(project, None, wait=False)
         _heading("sprint report")

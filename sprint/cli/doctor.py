@@ -1,26 +1,39 @@
+import os
+
 import click
 from msgspec.structs import replace
 
-from sprint import doctor
 from sprint.cli import output
-from sprint.cli.common import json_option, open_project, print_json
-from sprint.doctor import Check
-from sprint.firing import timetable
-from sprint.firing.view import View, look
+from sprint.cli.common import json_option, open_project, print_json, refuse_inside_firing
+from sprint.doctor import checks as basics
+from sprint.doctor import schedules, trials
+from sprint.doctor.checks import Check
+from sprint.firing import environment, timetable
+from sprint.firing.view import look
 from sprint.project import Project
 
 
 @click.command("doctor")
-@click.option("--here", is_flag=True, help="Check this environment only, not the scheduler's.")
+@click.option("--here", is_flag=True, help="Only the quick checks of this environment.")
+@click.option("--canary", is_flag=True, help="Make one real trip through the scheduler.")
 @json_option
-def command(here: bool, as_json: bool) -> int:
+def command(here: bool, canary: bool, as_json: bool) -> int:
     """Check what the night depends on, and which login pays."""
+    if canary:
+        refuse_inside_firing()
     project = open_project()
     view = look(project)
-    checks = doctor.checks_here(project, view)
+    checks = basics.checks_here(project, view)
     if not here:
-        checks += _under_scheduler(project, view, checks)
-        checks += doctor.schedule_checks(project)
+        checks += _under_scheduler(project, checks)
+        with output.working("Running the gate on the branch as it is"):
+            checks.append(trials.baseline(project, view))
+        checks += schedules.checks(project)
+    if canary and (trouble := timetable.scheduler(project).trouble()):
+        checks.append(Check("canary", "problem", trouble))
+    elif canary:
+        with output.working("Waiting for the scheduler's next minute"):
+            checks.append(trials.canary(project))
     if as_json:
         print_json(checks=checks)
     else:
@@ -32,16 +45,18 @@ def show(checks: list[Check]) -> None:
     output.table((output.state(check.status), check.subject, check.text) for check in checks)
 
 
-def _under_scheduler(project: Project, view: View, here: list[Check]) -> list[Check]:
+def _under_scheduler(project: Project, here: list[Check]) -> list[Check]:
     """What differs there, and always who pays. It is no problem until there is a schedule."""
-    schedule = project.state.standing().schedule
-    env = project.state.standing().env if schedule else timetable.carried_environment(project)
+    is_scheduled = bool(timetable.expressions(project))
+    shell = environment.carried(os.environ, project.home)
     return [
         replace(
             check,
             text=f"when scheduled: {check.text}",
-            status="warning" if check.status == "problem" and not schedule else check.status,
+            status="warning" if check.status == "problem" and not is_scheduled else check.status,
         )
-        for check in doctor.rehearse(project, view.settings, env)
+        for check in basics.rehearse(
+            project, project.state.standing().env if is_scheduled else shell
+        )
         if check not in here or check.subject == "login"
     ]

@@ -4,92 +4,97 @@ from pathlib import Path
 import click
 
 from sprint.cli import output
-from sprint.cli.common import INTERRUPTED, Interrupts, open_project, refuse_inside_firing
+from sprint.cli.common import INTERRUPTED, catch_signals, open_project, refuse_inside_firing
 from sprint.cli.progress import Progress
-from sprint.firing import history, tick, timetable
+from sprint.firing import history, tick
 from sprint.firing.context import Controls
-from sprint.firing.plan import Idle, plan, plan_for, ready_items
-from sprint.firing.pool import Pool
+from sprint.firing.plan import Idle, Plan, plan, plan_for, ready_items
 from sprint.firing.prompt import task_prompt
 from sprint.firing.road import fire
 from sprint.firing.stock import doubts
-from sprint.firing.view import look
+from sprint.firing.view import look, look_past_backlog
 from sprint.firing.workers import live_claims
+from sprint.loops import registry, runner, ticks
 from sprint.project import Project
-from sprint.records import FiringRecord, Schedule
+from sprint.records import FiringRecord
 from sprint.text import printable
 
 
 @click.command("fire")
-@click.option("--dry-run", is_flag=True, help="Print the next item and its prompt; call no agent.")
+@click.argument("loop", default="", metavar="[LOOP]")
+@click.option("--dry-run", is_flag=True, help="Print the next task and its prompt; call no agent.")
 @click.option("--scheduled", type=click.Path(path_type=Path), hidden=True)
-def command(dry_run: bool, scheduled: Path | None) -> int:
-    """Build the top item: one firing, as cron runs it."""
+def command(loop: str, dry_run: bool, scheduled: Path | None) -> int:
+    """Build the top item: one firing, as cron runs it.
+
+    With LOOP, a name or an ID, fire that loop now instead.
+    """
     if dry_run:
-        return _dry_run(open_project())
+        project = open_project()
+        return _preview_loop(project, loop) if loop else _preview_item(project)
     refuse_inside_firing()
-    if not scheduled:
-        return _by_hand(open_project())
-    if not (due := tick.begin(scheduled)):
-        return 0
-    with tick.recorded(*due):
-        return _on_schedule(*due)
+    return _on_schedule(scheduled, loop) if scheduled else _by_hand(open_project(), loop)
 
 
-def _by_hand(project: Project) -> int:
+def _by_hand(project: Project, loop: str) -> int:
     was_clear = project.state.standing().all_clear
     with Progress() as progress:
-        controls = Controls(observe=progress.observe)
-        interrupts = Interrupts(controls.stop)
-        progress.result(result := fire(project, controls))
+        controls = progress.controls()
+        if loop:
+            result = runner.fire(project, controls, registry.find(project, loop), "hand")
+        else:
+            result = fire(project, controls)
     if isinstance(result, Idle) and sys.stdout.isatty():
         output.say(output.state(result.state, 10), result.reason)
     elif project.state.standing().all_clear and not was_clear:
         output.say(output.styled("ALL CLEAR", "bold green"))
-    return INTERRUPTED if interrupts.received else _exit_code([result])
+    return _exit_code(controls, progress.ended[:1])
 
 
-def _on_schedule(project: Project, schedule: Schedule) -> int:
+def _on_schedule(root: Path, part: str) -> int:
     """Prints nothing, since cron would mail it."""
-    controls = Controls(schedule="" if schedule.drain else schedule.expression)
-    interrupts = Interrupts(controls.stop)
-    results: list[FiringRecord | Idle] = []
-
-    def is_closing() -> bool:
-        stopped = project.state.standing().schedule is None
-        return interrupts.received or stopped or bool(timetable.why_over(project, schedule))
-
-    if schedule.drain:
-        pool = Pool(project, controls, results.append, lambda idle: False, is_closing)
-        pool.run(project.settings(project.branch()).workers)
-    else:
-        results.append(fire(project, controls))
-        tick.note_skip(project, schedule, results[0])
-    return INTERRUPTED if interrupts.received else _exit_code(results[-1:])
+    ended: list[FiringRecord] = []
+    catch_signals(controls := Controls(ended=ended.append))
+    if project := tick.begin(root, part):
+        with tick.errors_to_inbox(project):
+            ticks.dispatch(project, controls, part)
+    return _exit_code(controls, ended[-1:])
 
 
-def _exit_code(results: list[FiringRecord | Idle]) -> int:
-    return int(
-        any(not isinstance(r, Idle) and r.outcome not in ("landed", "held") for r in results)
-    )
+def _exit_code(controls: Controls, ended: list[FiringRecord]) -> int:
+    if controls.closing.is_set():
+        return INTERRUPTED
+    return int(any(record.outcome not in ("landed", "done", "held") for record in ended))
 
 
-def _dry_run(project: Project) -> int:
+def _preview_item(project: Project) -> int:
     view = look(project)
     with project.lock():
         history.catch_up(project, view.branch.tip)
     live, doubted = live_claims(project), doubts(project, view)
     if isinstance(idle := plan(project, view, live), Idle):
         output.say(output.state(idle.state, 10), idle.reason)
-    item = next((i for i in ready_items(project, view, live) if i.key.id not in doubted), None)
-    if not item:
-        return 0
-    upcoming, firing_id = plan_for(project, view, item), project.state.standing().highest_id + 1
-    place = f"{view.settings.backlog}:{item.line}"
-    output.say(
-        output.styled(
-            f"Firing {firing_id} would give {item.name} ({place}) to {upcoming.agent}.\n", "bold"
-        )
-    )
-    click.echo(printable(task_prompt(project, upcoming, firing_id)), nl=False)
+    if item := next((i for i in ready_items(project, view, live) if i.key.id not in doubted), None):
+        place = f"{view.settings.backlog}:{item.line}"
+        _preview(project, plan_for(project, view, item), f"{item.name} ({place})")
     return 0
+
+
+def _preview_loop(project: Project, name: str) -> int:
+    view, loop = look_past_backlog(project), registry.find(project, name)
+    spec = registry.current_spec(view.settings, loop) or loop.spec
+    errand = runner.errand_of(project, view, loop, spec)
+    if (upcoming := plan_for(project, view, errand)).agent:
+        _preview(project, upcoming, errand.name)
+    else:
+        verb = "run this command" if spec.command else "pass this text on"
+        output.say(output.styled(f"{errand.name} would {verb}.\n", "bold"))
+        output.say(spec.command or errand.spec.prompt)
+    return 0
+
+
+def _preview(project: Project, upcoming: Plan, task: str) -> None:
+    firing_id = project.state.standing().highest_id + 1
+    heading = f"Firing {firing_id} would give {task} to {upcoming.agent}.\n"
+    output.say(output.styled(heading, "bold"))
+    click.echo(printable(task_prompt(project, upcoming, firing_id)), nl=False)

@@ -12,6 +12,7 @@ from sprint.errors import SprintError
 from sprint.firing.plan import missing_program
 from sprint.firing.view import View, look
 from sprint.project import Project
+from sprint.report.status import States, tally, with_states
 
 _ITEMS_SHOWN = 8
 
@@ -64,11 +65,11 @@ def command(backlog: Path | None, every: str | None, cron: str | None, **flags: 
 
 
 def _show_backlog(view: View) -> None:
-    items = listing.with_states(view.backlog, None)
-    to_show: listing.States = [(item, state) for item, state in items if state != "done"]
+    items = with_states(view.backlog, None)
+    to_show: States = [(item, state) for item, state in items if state != "done"]
     listing.show(to_show[:_ITEMS_SHOWN])
     more = "; `sprint list` shows them all" if len(to_show) > _ITEMS_SHOWN else ""
-    output.say(f"{view.settings.backlog}: {listing.tally(items)}{more}\n")
+    output.say(f"{view.settings.backlog}: {tally(items)}{more}\n")
     for warning in view.backlog.warnings:
         output.warn(warning)
 

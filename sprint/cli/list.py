@@ -1,18 +1,15 @@
-from collections import Counter
 from pathlib import Path
 
 import click
 
-from sprint.backlog.model import Backlog, Item, ItemState, Rules
+from sprint.backlog.model import Item, ItemState, Rules
 from sprint.cli import output
 from sprint.cli.common import json_option, open_project, print_json
 from sprint.errors import SprintError
 from sprint.firing.view import View, look, read_file
-from sprint.firing.workers import live_claims
 from sprint.project import Project
+from sprint.report.status import States, tally, with_states
 from sprint.text import one_line
-
-States = list[tuple[Item, ItemState]]
 
 
 @click.command("list")
@@ -41,22 +38,10 @@ def warnings_of(project: Project, view: View) -> list[str]:
     return view.backlog.warnings + [elsewhere] * (view.branch.checkout != project.root)
 
 
-def with_states(backlog: Backlog, project: Project | None) -> States:
-    running = [backlog.find(claim.key) for claim in live_claims(project)] if project else []
-    lines = {item.line for item in running if item and item.unfinished}
-    return [(item, "running" if item.line in lines else item.state) for item in backlog.items]
-
-
 def show(items: States) -> None:
     rows = [(str(item.line), output.state(state), _describe(item)) for item, state in items]
     if rows:
         output.table(rows, ("line", "state", "item"))
-
-
-def tally(items: States) -> str:
-    states = Counter(state for _, state in items)
-    order: tuple[ItemState, ...] = ("done", "running", "open", "waiting", "parked", "skipped")
-    return ", ".join(f"{states[state]:,} {state}" for state in order if states[state])
 
 
 def _owner_of(file: Path) -> Project | None:

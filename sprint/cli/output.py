@@ -1,7 +1,10 @@
 """Printing for people. Text is never read as markup, and never reaches the terminal raw."""
 
+import os
 import sys
-from collections.abc import Iterable, Sequence
+import termios
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 
 from rich.console import Console
@@ -34,12 +37,41 @@ def styled(text: str, style: str = "") -> Text:
 
 
 def state(word: str, width: int = 0) -> Text:
-    style = next((style for style, words in _STYLES.items() if word in words), "")
+    style = next((style for style, words in _STYLES.items() if word.strip() in words), "")
     return styled(word.ljust(width), style)
 
 
 def say(*parts: Cell) -> None:
-    console().print(Text.assemble(*map(_text, parts)), soft_wrap=True)
+    console().print(Text.assemble(*map(_text, parts)), soft_wrap=not console().is_terminal)
+
+
+def hanging(label: Text, text: Text) -> None:
+    """A label, and text that wraps beside it."""
+    lines = text.wrap(console(), console().width - len(label))
+    for number, line in enumerate(lines):
+        line.rstrip()
+        say(" " * len(label) if number else label, line)
+
+
+def working(activity: str) -> AbstractContextManager[object]:
+    """A spinner for a step that takes a while."""
+    return console().status(activity) if console().is_terminal else nullcontext()
+
+
+@contextmanager
+def without_echo() -> Iterator[None]:
+    terminal = sys.stdout.fileno()
+    if not _is_in_foreground(terminal):
+        yield  # a background job that touched the terminal would be stopped
+        return
+    before = termios.tcgetattr(terminal)
+    quiet = [*before[:3], before[3] & ~termios.ECHOCTL, *before[4:]]
+    termios.tcsetattr(terminal, termios.TCSANOW, quiet)
+    try:
+        yield
+    finally:
+        with suppress(termios.error):
+            termios.tcsetattr(terminal, termios.TCSANOW, before)
 
 
 def warn(text: str) -> None:
@@ -68,6 +100,12 @@ def table(rows: Iterable[Sequence[Cell]], headers: Sequence[str] = (), wide: int
     widths = [min(max(map(len, column)), 60) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def _is_in_foreground(terminal: int) -> bool:
+    with suppress(OSError):
+        return os.tcgetpgrp(terminal) == os.getpgrp()
+    return False
 
 
 def _text(cell: Cell) -> Text:

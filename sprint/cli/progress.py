@@ -1,5 +1,7 @@
-"""What `fire` and `run` show: a line for each ended firing, and a live one for each worker."""
+"""What commands that fire show: a line for each ended firing, and a live one for each worker."""
 
+import os
+import threading
 import time
 from contextlib import ExitStack, suppress
 
@@ -8,11 +10,18 @@ from rich.live import Live
 from rich.text import Text
 
 from sprint.cli import output
+from sprint.cli.common import catch_signals
 from sprint.clock import span
 from sprint.firing.budget import dollars
+from sprint.firing.context import Controls
 from sprint.firing.plan import Idle
+from sprint.project import Project
 from sprint.records import FiringRecord
 from sprint.text import one_line
+
+_INDENT = 10
+_FINISHING = "Finishing what is running. Ctrl-C again stops now and keeps the work."
+_SHOWN_WITH_FIRING = ("failed", "result")
 
 
 class Progress(ExitStack):
@@ -20,65 +29,104 @@ class Progress(ExitStack):
         super().__init__()
         self.ended: list[FiringRecord] = []
         self._running: dict[int, tuple[FiringRecord, str, float]] = {}
+        self._turn = threading.Lock()
         self._waiting = ""
         self._live = False
+        self._interrupted = False
 
-    def observe(self, record: FiringRecord, activity: str) -> None:
-        known = self._running.get(record.id)
-        self._running[record.id] = (record, activity, known[2] if known else time.monotonic())
-        self._waiting = ""
-        if known:
-            return
-        if not output.console().is_terminal:
-            self._say(output.state("started", 10), _title(record))
-        elif not self._live:
-            self._live = True
-            console = output.console()
-            self.enter_context(Live(console=console, get_renderable=self._lines, transient=True))
-
-    def result(self, result: FiringRecord | Idle) -> None:
-        if isinstance(result, Idle):
-            return
-        self._running.pop(result.id, None)
-        self.ended.append(result)
-        self._say(output.state(result.outcome, 10), _title(result), _facts(result))
-        for line in (result.reason, *(f"look: {flag}" for flag in result.flags)):
-            if line:
-                self._say(" " * 10, line)
+    def controls(self, workers: int | None = None) -> Controls:
+        """Controls that report here and obey Ctrl-C."""
+        controls = Controls(workers, observe=self._observe, ended=self._end)
+        catch_signals(controls, self._on_first_interrupt)
+        if output.console().is_terminal:
+            self.enter_context(output.without_echo())  # a typed ^C would shift the live lines
+        return controls
 
     def waiting(self, idle: Idle) -> None:
         if idle.reason != self._waiting:
             self._waiting = idle.reason
-            self._say(output.state("waiting", 10), idle.reason)
+            said = self.ended and self.ended[-1].reason and self.ended[-1].reason in idle.reason
+            reason = idle.reason.replace(self.ended[-1].reason, "on hold") if said else idle.reason
+            self._say("waiting", output.styled(f"{reason}; Ctrl-C leaves"))
 
-    def _say(self, *parts: output.Cell) -> None:
+    def follow_inbox(self, project: Project) -> None:
+        """Show messages as they come, for as long as this progress is open."""
+        seen, is_over = project.state.last_message(), threading.Event()
+
+        def follow() -> None:
+            nonlocal seen
+            is_last = False
+            while not is_last:
+                newest = project.state.last_message()
+                if is_last := is_over.wait(0.5):  # its firing's own line comes first
+                    newest = project.state.last_message()
+                for message in project.state.messages_between(seen, newest):
+                    if message.kind not in _SHOWN_WITH_FIRING:
+                        self._say(message.kind, output.styled(message.text))
+                seen = newest
+
+        (thread := threading.Thread(target=follow)).start()
+        self.callback(thread.join)
+        self.callback(is_over.set)
+
+    def _observe(self, record: FiringRecord, activity: str) -> None:
+        with self._turn:
+            known = self._running.get(record.id)
+            self._running[record.id] = (record, activity, known[2] if known else time.monotonic())
+            self._waiting = ""
+            if not (known or output.console().is_terminal):
+                self._say("started", _title(record))
+            elif not (known or self._live):
+                self._live = True
+                live = Live(console=output.console(), get_renderable=self._lines, transient=True)
+                self.enter_context(live)
+
+    def _end(self, record: FiringRecord) -> None:
+        with self._turn:
+            self._running.pop(record.id, None)
+            self.ended.append(record)
+            self._say(record.outcome, _title(record) + _facts(record))
+            result = one_line(record.summary, 400) if record.loop and not record.reason else ""
+            for line in filter(
+                None, (result, record.reason, *(f"look: {f}" for f in record.flags))
+            ):
+                self._say("", output.styled(line))
+
+    def _on_first_interrupt(self) -> None:
+        """Runs in a signal handler, where printing through rich could deadlock."""
+        self._interrupted = True
+        if self._running and not self._live:
+            with suppress(OSError):
+                os.write(2, f"{_FINISHING}\n".encode())
+
+    def _say(self, state: str, text: Text) -> None:
         with suppress(OSError):  # a closed terminal must not fail a firing
-            output.say(*parts)
+            output.hanging(output.state(f"{state} ".ljust(_INDENT)), text)
 
     def _lines(self) -> Group:
-        lines = []
-        for record, activity, began in sorted(
-            self._running.copy().values(), key=lambda r: r[0].worker
-        ):
-            line = Text.assemble(
-                output.styled(f"worker {record.worker}".ljust(10), "cyan"),
+        running = sorted(self._running.copy().values(), key=lambda entry: entry[0].worker)
+        lines = [
+            Text.assemble(
+                output.styled(f"worker {record.worker}".ljust(_INDENT), "cyan"),
                 output.styled(f"#{record.id} {one_line(record.item, 24)}"),
                 output.styled(f"  {span(int(time.monotonic() - began))}  {activity}", "dim"),
                 no_wrap=True,
                 overflow="ellipsis",
             )
-            lines.append(line)
-        return Group(*lines)
+            for record, activity, began in running
+        ]
+        return Group(
+            *lines, *[output.styled(_FINISHING, "yellow")] * (self._interrupted and bool(lines))
+        )
 
 
 def duration(record: FiringRecord) -> str:
     return span((record.finished - record.started).total_seconds()) if record.finished else ""
 
 
-def _title(record: FiringRecord) -> str:
-    return f"#{record.id} {record.item}" + (
-        f", attempt {record.attempt}" if record.attempt > 1 else ""
-    )
+def _title(record: FiringRecord) -> Text:
+    attempt = f", attempt {record.attempt}" if record.attempt > 1 else ""
+    return output.styled(f"#{record.id} {record.item}{attempt}")
 
 
 def _facts(record: FiringRecord) -> Text:

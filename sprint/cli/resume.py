@@ -6,6 +6,7 @@ from sprint.firing import steering
 from sprint.firing.plan import Idle, plan
 from sprint.firing.view import look
 from sprint.firing.workers import live_claims
+from sprint.loops import ledger, registry
 
 
 @click.command("resume")
@@ -14,6 +15,12 @@ def command() -> None:
     refuse_inside_firing()
     project = open_project()
     steering.resume(project)
+    with project.lock():
+        for loop in ledger.catch_up(project):
+            if loop.paused and not loop.ended:
+                registry.unpause(project, loop, "")
+                output.say(f"{loop.spec.name} goes on.")
+        registry.tidy(project)
     upcoming = plan(project, look(project), live_claims(project))
     if isinstance(upcoming, Idle):
         output.say(output.state(upcoming.state), ": ", upcoming.reason)

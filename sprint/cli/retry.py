@@ -1,8 +1,9 @@
 import click
 
 from sprint.cli import output
-from sprint.cli.common import open_project
+from sprint.cli.common import open_project, refuse_inside_firing
 from sprint.firing import holds, steering
+from sprint.loops import ledger, registry
 
 
 @click.command("retry")
@@ -11,12 +12,20 @@ from sprint.firing import holds, steering
     "-m", "--message", default="", metavar="TEXT", help="Your answer, for the next agent."
 )
 def command(item: str, message: str) -> None:
-    """Reopen a parked item, with fresh attempts.
+    """Reopen a parked item or a paused loop, with fresh attempts.
 
     ITEM is its name, its line number, or words from its text.
     """
+    refuse_inside_firing()
     answer = message.encode(errors="replace").decode()
     project = open_project()
+    with project.lock():
+        for loop in ledger.catch_up(project):
+            if loop.paused and item in (loop.id, loop.spec.name):
+                registry.unpause(project, loop, answer)
+                registry.tidy(project)
+                output.say(f"{loop.spec.name} goes on.")
+                return
     reopened = steering.retry(project, item, answer)
     output.say(f"{reopened.name} is open again, for the schedule or `sprint run` to build.")
     if hold := holds.in_force(project, project.state.standing()):

@@ -6,7 +6,6 @@ import click
 from sprint.cli import output
 from sprint.cli.common import (
     INTERRUPTED,
-    Interrupts,
     at_terminal,
     open_project,
     refuse_inside_firing,
@@ -16,8 +15,7 @@ from sprint.cli.progress import Progress
 from sprint.clock import span
 from sprint.config import MAX_WORKERS
 from sprint.firing import budget
-from sprint.firing.context import Controls
-from sprint.firing.plan import Idle
+from sprint.firing.plan import Idle, is_disabled
 from sprint.firing.pool import Pool
 from sprint.firing.view import look
 from sprint.project import Project
@@ -41,18 +39,16 @@ def run_sprint(project: Project, jobs: int | None, *, wait: bool) -> int:
     for warning in warnings_of(project, view):
         output.warn(warning)
     with Progress() as progress:
-        controls = Controls(jobs, observe=progress.observe)
-        interrupts = Interrupts(controls.stop)
+        controls = progress.controls(jobs)
 
         def waits(idle: Idle) -> bool:
             if sits_out := idle.state == "running" or (wait and _lifts_itself(idle)):
                 progress.waiting(idle)
             return sits_out
 
-        pool = Pool(project, controls, progress.result, waits, lambda: interrupts.received)
-        idle = pool.run(jobs or view.settings.workers)
+        idle = Pool(project, controls, waits).run(jobs or view.settings.workers)
     _summarise(project, progress.ended, time.monotonic() - began)
-    if idle is None or interrupts.received:
+    if idle is None or controls.closing.is_set():
         output.say("Interrupted. `sprint run` goes on from here.")
         return INTERRUPTED
     if idle.state == "all-clear":
@@ -64,7 +60,7 @@ def run_sprint(project: Project, jobs: int | None, *, wait: bool) -> int:
 
 def _lifts_itself(idle: Idle) -> bool:
     needs_a_person = idle.hold and idle.hold.kind in ("streak", "budget") and not idle.hold.until
-    return idle.state in ("held", "paused") and not needs_a_person
+    return idle.state in ("held", "paused") and not (needs_a_person or is_disabled())
 
 
 def _summarise(project: Project, ended: list[FiringRecord], seconds: float) -> None:

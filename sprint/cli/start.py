@@ -1,17 +1,17 @@
 import os
-import re
-from datetime import datetime, time, timedelta
+from datetime import datetime
 from itertools import islice
 
 import click
 
-from sprint import doctor
 from sprint.cli import output
 from sprint.cli.common import open_project, refuse_inside_firing
 from sprint.cli.doctor import show
-from sprint.clock import moment, seconds, span
+from sprint.cli.loop_options import say_if_rounded, warn_of_trouble
+from sprint.clock import moment, span, when
+from sprint.doctor.checks import rehearse
 from sprint.errors import MachineError, SprintError
-from sprint.firing import timetable
+from sprint.firing import environment, timetable
 from sprint.firing.view import View, look
 from sprint.project import Project
 from sprint.records import Schedule
@@ -39,10 +39,13 @@ cron_option = click.option("--cron", metavar="EXPR", help="Fire on this cron exp
 @click.option("--drain", is_flag=True, help="Let each tick go on while items are ready.")
 @click.option("--until", metavar="07:00", help="End at this time, date and time, or duration.")
 def command(every: str | None, cron: str | None, drain: bool, until: str | None) -> None:
-    """Schedule the sprint with cron, until ALL CLEAR."""
+    """Schedule the sprint, until ALL CLEAR."""
     refuse_inside_firing()
     project = open_project()
-    end = _end_time(until, project.clock()) if until else None
+    now = project.clock()
+    end = when(until, now) if until else None
+    if end and end <= now:
+        raise SprintError(f"--until {until} is in the past; give a later time")
     start_schedule(project, every, cron, drain=drain, until=end)
 
 
@@ -63,24 +66,20 @@ def start_schedule(
     view = look(project)
     if not (every or cron):
         every, cron = view.settings.every, view.settings.cron
-    when = chosen_expression(every, cron)
+    times = chosen_expression(every, cron)
     if not any(item.unfinished for item in view.backlog.items):
         output.say(f"Nothing is scheduled: {view.settings.backlog} has no item left to do.")
         return
-    env = timetable.carried_environment(project)
-    _rehearse(project, view, env)
-    schedule = Schedule(when.text, project.clock(), drain, until)
-    timetable.start(project, timetable.job(project, view.settings, when.text), schedule)
-    if every and (real := expression.every(every)[1]) != seconds(every):
-        output.say(f"Cron cannot keep {every} evenly, so the interval is {span(real)}.")
-    _forecast(view, when, schedule)
-    if trouble := timetable.scheduler().trouble():
-        output.warn(trouble)
+    _rehearse(project, view)
+    timetable.start(project, schedule := Schedule(times.text, project.clock(), drain, until))
+    say_if_rounded(every or "")
+    _forecast(view, times, schedule)
+    warn_of_trouble(project, [])
 
 
-def _rehearse(project: Project, view: View, env: dict[str, str]) -> None:
-    output.say("Rehearsing in cron's bare environment, without calling a model:")
-    show(checks := doctor.rehearse(project, view.settings, env))
+def _rehearse(project: Project, view: View) -> None:
+    output.say("Rehearsing in the scheduler's bare environment, without calling a model:")
+    show(checks := rehearse(project, environment.carried(os.environ, project.home)))
     profile = view.settings.profiles[view.settings.default_agent]
     for name in _API_KEYS:
         if name in os.environ and name not in view.settings.credentials | profile.credentials:
@@ -90,11 +89,11 @@ def _rehearse(project: Project, view: View, env: dict[str, str]) -> None:
         raise MachineError("nothing is scheduled; mend the problem above and run `sprint start`")
 
 
-def _forecast(view: View, when: Expression, schedule: Schedule) -> None:
+def _forecast(view: View, times: Expression, schedule: Schedule) -> None:
     items = len(view.backlog.in_state("open", "waiting"))
     needed = 1 if schedule.drain else min(max(items, 1), _MAX_FORECAST)
-    ticks = list(islice(when.after(schedule.since), max(needed, 3)))
-    output.say(f"Scheduled `{when.text}`. Next: {', '.join(map(moment, ticks[:3]))}.")
+    ticks = list(islice(times.after(schedule.since), max(needed, 3)))
+    output.say(f"Scheduled `{times.text}`. Next: {', '.join(map(moment, ticks[:3]))}.")
     least = span((ticks[needed - 1] - schedule.since).total_seconds())
     if schedule.drain:
         output.say(
@@ -106,19 +105,3 @@ def _forecast(view: View, when: Expression, schedule: Schedule) -> None:
     output.say(f"The schedule deletes itself {end}; `sprint stop` does so now.")
     if schedule.until and ticks[needed - 1] >= schedule.until:
         output.warn("that is before the last item's tick; fire more often, or add --drain")
-
-
-def _end_time(text: str, now: datetime) -> datetime:
-    try:
-        if re.fullmatch(r"\d\d?:\d\d", text):
-            today = datetime.combine(now.astimezone().date(), time.fromisoformat(text.zfill(5)))
-            end = (today if today.astimezone() > now else today + timedelta(days=1)).astimezone()
-        elif text[-1] in "smhd":
-            end = now + timedelta(seconds=seconds(text))
-        else:
-            end = datetime.fromisoformat(text).astimezone()
-    except (ValueError, OverflowError):
-        raise SprintError(f"--until {text}: write 07:00, 8h or '2030-01-31 07:00'") from None
-    if end <= now:
-        raise SprintError(f"--until {text} is in the past; give a later time")
-    return end

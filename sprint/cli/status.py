@@ -1,70 +1,77 @@
-from collections import Counter
+from collections.abc import Iterator
 
 import click
 
 from sprint.cli import output
 from sprint.cli.common import json_option, open_project, print_json
-from sprint.cli.list import tally, with_states
+from sprint.cli.output import Cell
 from sprint.clock import moment, span
 from sprint.firing import budget
-from sprint.firing.plan import Idle, plan
-from sprint.firing.view import look
-from sprint.firing.workers import live_claims
-from sprint.project import Project
-from sprint.records import FiringRecord, Schedule
-from sprint.schedule import expression
-from sprint.text import count
+from sprint.loops import timing
+from sprint.report.status import Status, take, tally
+from sprint.text import count, one_line
+
+Rows = Iterator[tuple[Cell, Cell]]
+
+_BAR = 20
+_SHOWN = 4  # of each kind, so that all fits one screen
 
 
 @click.command("status")
 @json_option
-def command(as_json: bool) -> None:
-    """Show where the sprint stands."""
+def command(as_json: bool = False) -> None:
+    """Show where the sprint stands, and what needs you."""
     project = open_project()
-    with project.lock():
-        view, live = look(project), live_claims(project)
-        upcoming, items = plan(project, view, live), with_states(view.backlog, project)
-    idle = upcoming if isinstance(upcoming, Idle) else None
-    state = idle.state if idle else "running" if live else "ready"
-    standing = project.state.standing()
-    running = [record for claim in live if (record := project.state.firing(claim.firing))]
-    spend = project.state.spend(standing.first_firing)
-    unread = sum(not message.read for message in project.state.messages())
+    status = take(project)
     if as_json:
-        hold, schedule = idle and idle.hold, standing.schedule
-        print_json(
-            state=state,
-            hold=hold and {"kind": hold.kind, "reason": hold.reason, "until": hold.until},
-            branch=view.branch.name,
-            items=Counter(state for _, state in items),
-            running=[{"id": r.id, "item": r.item, "started": r.started} for r in running],
-            schedule=schedule and {"expression": schedule.expression, "until": schedule.until},
-            spend=spend,
-            unread=unread,
-        )
+        print_json(**status.as_json())
         return
-    headline = upcoming.reason if isinstance(upcoming, Idle) else f"next is {upcoming.task.name}"
-    rows: list[tuple[output.Cell, str]] = (
-        [] if state == "running" else [(output.state(state), headline)]
-    )
-    rows += [(output.state("running"), _running(project, record)) for record in running]
-    rows.append(("backlog", f"{view.settings.backlog} on {view.branch.name}: {tally(items)}"))
-    rows.append(("schedule", _schedule(project, standing.schedule)))
-    if spend.firings or spend.usd:
-        rows.append(("cost", f"{budget.describe(spend)} in {count(spend.firings, 'firing')}"))
-    if unread:
-        rows.append(("inbox", f"{unread} unread; `sprint inbox` shows them"))
-    output.table(rows)
+    output.table([*overview(status), *_activity(status), *_needs(status)])
+    with project.state.changing() as standing:
+        standing.looked = status.now
 
 
-def _running(project: Project, record: FiringRecord) -> str:
-    age = span((project.clock() - record.started).total_seconds())
-    return f"#{record.id} {record.item}, for {age}"
+def overview(status: Status) -> Rows:
+    if status.state != "running":
+        yield output.state(status.state), status.headline
+    done = sum(state == "done" for _, state in status.items)
+    total = sum(state != "skipped" for _, state in status.items)
+    filled = _BAR * done // total if total else _BAR
+    bar = output.styled("━" * filled, "green") + output.styled("─" * (_BAR - filled), "dim")
+    yield "progress", bar + output.styled(f"  {tally(status.items)}")
+    yield "backlog", f"{status.view.settings.backlog} on {status.view.branch.name}"
+    if (schedule := status.schedule) and status.next_tick:
+        until = f", until {moment(schedule.until)}" if schedule.until else ""
+        yield "next", f"{moment(status.next_tick)} ({schedule.expression}){until}"
+    elif status.state in ("ready", "held", "paused"):
+        yield "next", "not scheduled; `sprint start` does that, `sprint run` builds now"
+    if status.finish:
+        left = span((status.finish - status.now).total_seconds())
+        yield "finish", f"about {moment(status.finish)}, in {left}"
+    if (spend := status.spend).firings or spend.usd:
+        yield "cost", f"{budget.describe(spend)} in {count(spend.firings, 'firing')}"
 
 
-def _schedule(project: Project, schedule: Schedule | None) -> str:
-    if not schedule:
-        return "none; `sprint start` makes one"
-    upcoming = next(expression.parse(schedule.expression).after(project.clock()))
-    until = f", until {moment(schedule.until)}" if schedule.until else ""
-    return f"{schedule.expression}, next at {moment(upcoming)}{until}"
+def _activity(status: Status) -> Rows:
+    for record, action in status.running:
+        age = span(int((status.now - record.started).total_seconds()))
+        title = f"#{record.id} {one_line(record.item, 24)}, for {age}"
+        detail = output.styled(f"  {one_line(action, 64 - len(title))}", "dim")
+        yield output.state("running"), output.styled(title) + detail
+    if status.landed:
+        names = one_line(", ".join(f"#{r.id} {r.item}" for r in status.landed), 160)
+        yield output.state("landed"), f"{len(status.landed)} since you last looked: {names}"
+    upcoming = [(t, loop) for loop in status.loops if (t := timing.next_firing(loop, status.now))]
+    for time, loop in sorted(upcoming, key=lambda pair: pair[0])[:_SHOWN]:
+        reason = loop.reason and f": {one_line(loop.reason, 100)}"
+        yield "loop", f"{one_line(loop.spec.name, 30)}, next {moment(time)}{reason}"
+    if len(upcoming) > _SHOWN:
+        yield "", f"and {len(upcoming) - _SHOWN} more; `sprint cron list` has them all"
+
+
+def _needs(status: Status) -> Rows:
+    for number, need in enumerate(status.needs[:_SHOWN]):
+        yield output.styled("" if number else "needs you", "yellow"), one_line(need.text, 130)
+        yield "", output.styled(f"  {need.command}", "bold")
+    if len(status.needs) > _SHOWN:
+        yield "", f"and {len(status.needs) - _SHOWN} more; see `sprint list` and `sprint inbox`"

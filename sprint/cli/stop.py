@@ -1,15 +1,37 @@
 import click
+from msgspec.structs import replace
 
-from sprint.cli.common import open_project
+from sprint.cli.common import open_project, refuse_inside_firing
 from sprint.firing import timetable
 from sprint.firing.workers import live_claims
+from sprint.loops import registry
+from sprint.project import Project
 from sprint.text import count
 
 
 @click.command("stop")
-def command() -> None:
-    """Remove the schedule. What is running finishes."""
+@click.option("--all", "everything", is_flag=True, help="Remove loops and watchers too.")
+def command(everything: bool) -> None:
+    """Remove the backlog's schedule. What is running finishes."""
+    refuse_inside_firing()
     project = open_project()
-    click.echo("The schedule is removed." if timetable.stop(project) else "Nothing was scheduled.")
+    had = everything and _drop_loops(project)
+    had = timetable.stop(project) or had
+    if timetable.expressions(project):
+        click.echo("The backlog is not scheduled. Loops and watchers go on; --all ends them too.")
+    else:
+        click.echo("The schedule is removed." if had else "Nothing was scheduled.")
     if live := live_claims(project):
         click.echo(f"{count(len(live), 'firing')} still running will finish; see `sprint status`.")
+
+
+def _drop_loops(project: Project) -> bool:
+    with project.lock():
+        had = bool(timetable.expressions(project))
+        for loop in project.state.loops():
+            if loop.origin == "manifest":
+                project.state.save_loop(replace(loop, active=False))
+            else:
+                project.state.delete_loop(loop.id)
+        registry.plan_sweep(project)
+    return had

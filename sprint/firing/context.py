@@ -32,8 +32,10 @@ class Controls:
 
     workers: int | None = None  # instead of the setting
     schedule: str = ""  # the cron expression, if each tick of it fires one item
+    closing: threading.Event = field(default_factory=threading.Event)  # claim no more
     stop: threading.Event = field(default_factory=threading.Event)  # now, keeping the work
     observe: Observer = lambda record, activity: None
+    ended: Callable[[FiringRecord], None] = lambda record: None
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,9 @@ class Firing:
         }
 
     def doing(self, activity: str) -> None:
-        self.controls.observe(self.record, one_line(self.secrets.mask(activity), 200))
+        activity = one_line(self.secrets.mask(activity), 200)
+        self.worker.note_activity(activity)
+        self.controls.observe(self.record, activity)
 
     def save(self) -> None:
         self.project.state.save_firing(self.record)

@@ -5,6 +5,34 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 
+# Where things are, never how to log in to them.
+_CARRIED = (
+    "PATH",
+    "LANG",
+    "LC_ALL",
+    "USER",
+    "TZ",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+    "XDG_CACHE_HOME",
+    "GIT_CONFIG_GLOBAL",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "JAVA_HOME",
+    "SSL_CERT_FILE",
+    "NODE_EXTRA_CA_CERTS",
+    "TMUX_TMPDIR",
+)
+
+
+def carried(inherited: Mapping[str, str], checkout: Path) -> dict[str, str]:
+    """The part of a shell's environment that scheduled firings get."""
+    env = {name: inherited[name] for name in _CARRIED if name in inherited}
+    folders = without_own_venv(env.get("PATH", os.defpath), checkout)
+    absolute = (str(Path(folder)) for folder in folders if folder.startswith("/"))
+    return env | {"PATH": os.pathsep.join(dict.fromkeys(absolute))}
+
 
 def for_worktree(inherited: Mapping[str, str], checkout: Path, worktree: Path) -> dict[str, str]:
     """Otherwise an editable install would have `verify` pass or fail on the wrong files."""

@@ -127,15 +127,19 @@ def _run_checks(firing: Firing) -> None:
             raise Failed(reason, result.output)
 
 
+def try_without_change(firing: Firing, base: str) -> None:
+    firing.worktree.check_out(base, firing.settings.keep)
+    _furnish(firing)
+    _commit_nothing(firing)
+    _verify(firing)
+
+
 def _require_green_base(firing: Firing, base: str) -> None:
     """Blame before charging: the same gate, without the change."""
-    firing.worktree.check_out(base, firing.settings.keep)
     with firing.log("gate.log") as log:
         log.write(b"\n== the same again without the change, to see whose failure it is\n")
     try:
-        _furnish(firing)
-        _commit_nothing(firing)
-        _verify(firing)
+        try_without_change(firing, base)
     except _Red as failure:
         branch = firing.plan.view.branch.name
         reason = f"{branch} already fails without the change: {failure.reason}"

@@ -44,7 +44,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Idle:
-    state: Literal["running", "held", "paused", "stalled", "all-clear"]
+    state: Literal["running", "held", "paused", "stalled", "all-clear", "idle"]
     reason: str
     hold: Hold | None = None
     skipped_for: tuple[int, ...] = ()  # the firings that left no worker free

@@ -18,9 +18,9 @@ _POLL = 1.0
 class Pool:
     project: Project
     controls: Controls
-    on_result: Callable[[FiringRecord | Idle], None]
-    waits: Callable[[Idle], bool]  # whether to sit this out, when none of our firings is running
-    closing: Callable[[], bool]  # true once no more may be claimed
+    # Whether to sit this out, when none of our firings is running.
+    waits: Callable[[Idle], bool] = lambda idle: False
+    is_over: Callable[[], bool] = lambda: False
     _changed: threading.Condition = field(default_factory=threading.Condition)
     _results: int = 0
     _firing: int = 0
@@ -36,7 +36,7 @@ class Pool:
 
     def _work(self) -> None:
         try:
-            while not (self._over or self.closing()):
+            while not (self._over or self.controls.closing.is_set() or self.is_over()):
                 self._fire_once()
         finally:
             with self._changed:
@@ -50,7 +50,6 @@ class Pool:
         result = fire(self.project, self.controls)
         with self._changed:
             self._firing -= 1
-            self.on_result(result)
             if isinstance(result, FiringRecord):
                 self._results += 1
                 self._changed.notify_all()

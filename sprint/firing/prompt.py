@@ -25,7 +25,7 @@ _ATTEMPTS_SHOWN = 3
 def task_prompt(project: Project, plan: Plan, firing_id: int) -> str:
     earlier = [r for r in plan.earlier if r.work or r.outcome in ("failed", "parked")]
     if isinstance(errand := plan.task, Errand):
-        failed = [record for record in earlier if record.outcome == "failed"][-1:]
+        failed = [record for record in earlier if record.outcome in ("failed", "parked")][-1:]
         given = {"spec": errand.spec, "data": errand.data, "last_result": errand.last_result}
         return _render(project, plan, "loop.md", firing=firing_id, earlier=failed, **given)
     work = next((record.work for record in reversed(earlier) if record.work), "")

@@ -34,7 +34,9 @@ def fire(project: Project, controls: Controls, choose: Chooser = next_item) -> F
             ending = early
         except (SprintError, OSError) as error:
             ending = Held("machine", str(error))
-        return settle(project, firing.worker, firing.record, ending, firing.secrets)
+        settle(project, firing.worker, firing.record, ending, firing.secrets)
+    controls.ended(firing.record)
+    return firing.record
 
 
 def _build(firing: Firing) -> Ending:

@@ -22,7 +22,7 @@ _FREE_CONFLICTS = 10
 
 def settle(
     project: Project, worker: Worker, record: FiringRecord, ending: Ending, secrets: Secrets
-) -> FiringRecord:
+) -> None:
     with project.lock():
         try:
             ending = _second_look(project, record, ending, worker)
@@ -40,7 +40,6 @@ def settle(
         except SprintError as error:  # the firing's outcome stands, whatever is wrong by now
             with project.state.changing() as standing:
                 project.announce_change(standing, "error", str(error))
-    return record
 
 
 def release(project: Project, worker: Worker) -> None:

@@ -1,7 +1,5 @@
 """What a person can do to a sprint between firings."""
 
-from msgspec.structs import replace
-
 from sprint.backlog.model import Backlog, Item
 from sprint.errors import MachineError, SprintError, suggest
 from sprint.firing import bookkeeping, branch, budget, history
@@ -52,8 +50,6 @@ def resume(project: Project) -> None:
                 standing.budget_from = standing.highest_id + 1
             standing.paused, standing.hold, standing.limits = False, None, {}
             standing.parked_in_a_row = 0
-            for loop in project.state.loops():
-                project.state.save_loop(replace(loop, paused="", failures=0))
 
 
 def _named(backlog: Backlog, name: str) -> Item:

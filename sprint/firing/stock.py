@@ -115,3 +115,5 @@ def _note_idle(project: Project, idle: Idle) -> None:
             files.write_atomically(sentinel(project), f"{idle.reason} ({stamp})\n".encode())
         if standing.schedule:
             timetable.stop(project)
+    if project.state.standing().unsynced:
+        timetable.sync(project)

@@ -1,96 +1,104 @@
-"""The sprint's own schedule: starting it, and every way in which it ends."""
+"""What a repository has in the scheduler. `sync` is the only code that changes that."""
 
 import os
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 
+from sprint import config, files
 from sprint.clock import moment
-from sprint.config import Settings
-from sprint.firing.environment import without_own_venv
+from sprint.firing.environment import carried
 from sprint.project import Project
 from sprint.records import Schedule
-from sprint.schedule.crontab import Crontab
+from sprint.schedule import choice, entries
+from sprint.schedule.embedded import Embedded
+from sprint.schedule.entries import Change
 from sprint.schedule.protocol import Job, Scheduler
-from sprint.text import digest
 
 MAX_TIME_WITHOUT_LANDING = timedelta(days=7)
-
-# Where things are, never how to log in to them.
-_CARRIED = (
-    "PATH",
-    "LANG",
-    "LC_ALL",
-    "USER",
-    "TZ",
-    "XDG_CONFIG_HOME",
-    "XDG_DATA_HOME",
-    "XDG_STATE_HOME",
-    "XDG_CACHE_HOME",
-    "GIT_CONFIG_GLOBAL",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "JAVA_HOME",
-    "SSL_CERT_FILE",
-    "NODE_EXTRA_CA_CERTS",
-)
+BACKLOG, SWEEP = "", "sweep"  # the parts that have a job, beside each loop by its ID
+# -P keeps a folder called `sprint` in the home directory from being imported.
+PROGRAM = (sys.executable, "-P", "-m", "sprint")
 
 
-def scheduler() -> Scheduler:
-    return Crontab()
+def scheduler(project: Project) -> Scheduler:
+    setting = config.parse(project.state.standing().settings).scheduler
+    return choice.choose(setting, project.directory, project.clock)
 
 
-def job_id(root: Path) -> str:
-    return digest(root)[:8]
+def expressions(project: Project) -> dict[str, str]:
+    """When each part of the repository should be fired."""
+    standing = project.state.standing()
+    found = {BACKLOG: standing.schedule.expression if standing.schedule else ""}
+    found |= {loop.id: loop.cron for loop in project.state.loops() if loop.active}
+    return {part: text for part, text in (found | {SWEEP: standing.sweep}).items() if text}
 
 
-def job(project: Project, settings: Settings, expression: str) -> Job:
+def drift(project: Project) -> list[Change]:
+    """What `sync` would change."""
+    chosen, standing = scheduler(project), project.state.standing()
+    if isinstance(chosen, Embedded) and chosen.is_running():
+        return []  # the other schedulers' entries wait for it to end
+    program = (*(standing.program or PROGRAM), "fire", "--scheduled", str(project.home))
+    env = job_environment(project, standing.env)
+    jobs = [
+        Job(entries.job_id(project.home, part), text, (*program, *filter(None, [part])), env)
+        for part, text in expressions(project).items()
+    ]
+    return entries.changes(project.home, jobs, chosen)
+
+
+def sync(project: Project) -> list[Change]:
+    with project.lock():
+        entries.apply(changes := drift(project))
+        _register(project, is_scheduled=bool(expressions(project)))
+        with project.state.changing() as standing:
+            standing.unsynced = False
+    return changes
+
+
+@contextmanager
+def editing(project: Project) -> Iterator[None]:
+    """For a person's change to what is scheduled. If the scheduler refuses, it never happened."""
+    with project.lock(), project.state.transaction():
+        remember_environment(project)
+        yield
+        sync(project)
+
+
+def remember_environment(project: Project) -> None:
+    with project.state.changing() as standing:
+        standing.env, standing.program = carried(os.environ, project.home), list(PROGRAM)
+
+
+def job_environment(project: Project, env: dict[str, str]) -> dict[str, str]:
     """The job's own PATH reaches the agent, and what a tick needs once the repository is gone."""
+    settings, path = config.parse(project.state.standing().settings), env.get("PATH", os.defpath)
     profile = settings.profiles[settings.default_agent]
     agent = [*profile.wrap[:1], profile.kind, *profile.command.split()[:1]]
-    found = (shutil.which(name) for name in (*agent, *scheduler().programs(), "git") if name)
-    needed = {str(Path(program).parent) for program in found if program}
-    carried = carried_environment(project)
-    folders = [folder for folder in carried["PATH"].split(os.pathsep) if folder in needed]
-    path = os.pathsep.join(dict.fromkeys([*folders, "/usr/bin", "/bin"]))
-    # -P keeps a folder called `sprint` in the home directory from being imported.
-    argv = (sys.executable, "-P", "-m", "sprint", "fire", "--scheduled", str(project.home))
-    env = {"PATH": path} | {name: carried[name] for name in ("XDG_STATE_HOME",) if name in carried}
-    return Job(job_id(project.home), expression, argv, env)
+    names = filter(None, (*agent, *scheduler(project).programs(), "git"))
+    needed = {str(Path(found).parent) for name in names if (found := shutil.which(name, path=path))}
+    folders = [folder for folder in path.split(os.pathsep) if folder in needed]
+    own = {"PATH": os.pathsep.join(dict.fromkeys([*folders, "/usr/bin", "/bin"]))}
+    return own | {name: env[name] for name in ("XDG_STATE_HOME",) if name in env}
 
 
-def carried_environment(project: Project) -> dict[str, str]:
-    """The part of this shell's environment that scheduled firings get."""
-    env = {name: os.environ[name] for name in _CARRIED if name in os.environ}
-    folders = without_own_venv(env.get("PATH", os.defpath), project.home)
-    absolute = (str(Path(folder)) for folder in folders if folder.startswith("/"))
-    return env | {"PATH": os.pathsep.join(dict.fromkeys(absolute))}
-
-
-def start(project: Project, entry: Job, schedule: Schedule) -> None:
-    with project.lock():
-        # Recorded first: an entry that the state did not know of would remove itself.
-        with project.state.changing() as standing:
-            before, standing.schedule = standing.schedule, schedule
-            standing.env = carried_environment(project)
-        try:
-            scheduler().install(entry)
-        except Exception:
-            with project.state.changing() as standing:
-                standing.schedule = before
-            raise
+def start(project: Project, schedule: Schedule) -> None:
+    with editing(project), project.state.changing() as standing:
+        standing.schedule = schedule
 
 
 def stop(project: Project, announcement: str = "") -> bool:
-    """Remove the schedule. It stays on record until that works, so a later firing can finish."""
+    """End the backlog's schedule. If its entry cannot be removed now, a later firing does that."""
     with project.lock():
-        removed = scheduler().remove(job_id(project.home))
         with project.state.changing() as standing:
-            if announcement and standing.schedule:
+            if (had := standing.schedule is not None) and announcement:
                 project.announce(standing, "schedule-ended", announcement)
-            standing.schedule = None
-    return removed
+            standing.schedule, standing.unsynced = None, True
+        return any(change.id == entries.job_id(project.home) for change in sync(project)) or had
 
 
 def why_over(project: Project, schedule: Schedule) -> str:
@@ -101,3 +109,17 @@ def why_over(project: Project, schedule: Schedule) -> str:
     if now - max([schedule.since, *landed]) >= MAX_TIME_WITHOUT_LANDING:
         return "The schedule ended after 7 days without a landing; `sprint start` begins it again"
     return ""
+
+
+def scheduled_repositories() -> list[Path]:
+    notes = sorted((files.user_state() / "scheduled").glob("[0-9a-f]*"))
+    return [Path(os.fsdecode(note.read_bytes())) for note in notes]
+
+
+def _register(project: Project, *, is_scheduled: bool) -> None:
+    note = files.user_state() / "scheduled" / entries.job_id(project.home)
+    if not is_scheduled:
+        note.unlink(missing_ok=True)
+    elif not note.exists():
+        note.parent.mkdir(parents=True, exist_ok=True)
+        files.write_atomically(note, os.fsencode(project.home))

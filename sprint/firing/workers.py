@@ -37,6 +37,7 @@ class Worker:
         self.number = number
         self._file = project.directory / "claims" / f"{number}.json"
         self._child = self._file.with_suffix(".child")
+        self._activity = self._file.with_suffix(".activity")
         self._excuse = self._file.with_suffix(".excused")
         # Never deleted: a second holder could lock a new file of the same name.
         self._lock = FileLock(project.directory / "locks" / f"worker-{number}", blocking=False)
@@ -70,12 +71,13 @@ class Worker:
         self.claim = claim
 
     def release(self) -> None:
-        for file in (self._child, self._excuse, self._file):
+        for file in (self._child, self._activity, self._excuse, self._file):
             file.unlink(missing_ok=True)
         self._lock.release()
 
     def note_child(self, pid: int) -> None:
         """Let recovery find this child even if it clears its environment."""
+        self._child.parent.mkdir(exist_ok=True)
         self._child.write_bytes(msgspec.json.encode(descendants.identify(pid)))
 
     def living_child(self) -> int | None:
@@ -83,6 +85,15 @@ class Worker:
             child = msgspec.json.decode(self._child.read_bytes(), type=descendants.Identity)
             return child.pid if descendants.is_alive(child) else None
         return None
+
+    def note_activity(self, activity: str) -> None:
+        with suppress(OSError):  # it is only for show
+            self._activity.write_text(activity, "utf-8", "replace")
+
+    def activity(self) -> str:
+        with suppress(OSError):
+            return self._activity.read_text("utf-8", "replace")
+        return ""
 
     def excuse(self) -> None:
         """Tell recovery that this was no crash. An empty file fits on a full disk."""

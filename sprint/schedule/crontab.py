@@ -1,119 +1,109 @@
 """The user's crontab. Our lines end in a marker, and all others stay byte for byte."""
 
 import os
-import pwd
+import re
 import shlex
 import shutil
 import time
-from pathlib import Path
+from contextlib import suppress
 
 import psutil
 from filelock import FileLock
 
-from sprint import files, process
+from sprint import files
 from sprint.errors import MachineError, SprintError
-from sprint.schedule.protocol import Job
+from sprint.schedule.protocol import Entry, Job, bare_environment, call
 from sprint.text import one_line
 
 _MAX_COMMAND = 998  # bytes; Debian's cron refuses more
 _BACKUPS = 20
 _DAEMONS = ("cron", "crond", "cronie", "fcron")
+_MARKER = re.compile(r" # sprint:([\w-]+)\s*$")
 
 
 class Crontab:
-    def install(self, job: Job) -> None:
-        self._edit(job.id, entry(job))
+    name = "crontab"
 
-    def remove(self, job_id: str) -> bool:
-        return bool(shutil.which("crontab")) and self._edit(job_id, None)
+    def render(self, job: Job) -> str:
+        # Crons disagree about backslashes, and no quoting gets a line break past any of them.
+        if bad := next((word for word in job.words if set(word) & set("\\\r\n")), None):
+            raise SprintError(
+                f"cron cannot run a path with a backslash or line break: rename {bad!r}"
+            )
+        command = shlex.join(job.words).replace("%", r"\%") + f" # sprint:{job.id}"
+        if (size := len(os.fsencode(command))) > _MAX_COMMAND:
+            raise SprintError(
+                f"the cron line would be {size} bytes and cron takes {_MAX_COMMAND}; "
+                "move the repository or sprint itself to a shorter path"
+            )
+        return f"{job.expression} {command}"
 
-    def has(self, job_id: str) -> bool:
-        lines = _read().split(b"\n") if shutil.which("crontab") else []
-        return any(_is_ours(line, job_id) and not line.lstrip().startswith(b"#") for line in lines)
+    def installed(self) -> list[Entry]:
+        lines = _read().split("\n") if shutil.which("crontab") else []
+        live = (line for line in lines if not line.lstrip().startswith("#"))
+        return [Entry(_job_id(line), line, _words(line)) for line in live if _job_id(line)]
+
+    def change(self, install: list[Job], remove: list[str]) -> None:
+        lines = dict.fromkeys(remove, "") | {job.id: self.render(job) for job in install}
+        folder = files.user_state() / "crontab"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # backups hold other jobs' secrets
+        with FileLock(folder / "lock"):
+            after = before = _read()
+            for job_id, line in lines.items():
+                after = _replace(after, job_id, line)
+            if after == before:
+                return
+            backup = folder / f"backup-{time.time_ns()}"
+            files.write_atomically(backup, os.fsencode(before))
+            for old in sorted(folder.glob("backup-*"))[:-_BACKUPS]:
+                old.unlink()
+            ending, _, error = call("crontab", "-", stdin=os.fsencode(after))
+        if not ending.ok:
+            raise MachineError(
+                f"`crontab` refused the change: {one_line(error)}; the old table is in {backup}"
+            )
 
     def programs(self) -> list[str]:
         return ["crontab"]
 
     def environment(self) -> dict[str, str]:
-        user = pwd.getpwuid(os.getuid()).pw_name
-        home = str(Path.home())
-        return {"HOME": home, "LOGNAME": user, "SHELL": "/bin/sh", "PATH": "/usr/bin:/bin"}
+        return bare_environment("/usr/bin:/bin")
 
     def trouble(self) -> str:
         if any(running.info["name"] in _DAEMONS for running in psutil.process_iter(["name"])):
             return ""
         return (
             "no cron daemon is running, so nothing will fire; "
-            "start it (`sudo service cron start`), or use `sprint run`"
+            "start it (`sudo service cron start`), or run `sprint serve`"
         )
 
-    def _edit(self, job_id: str, line: bytes | None) -> bool:
-        folder = files.user_state() / "crontab"
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # backups hold other jobs' secrets
-        with FileLock(folder / "lock"):
-            before = _read()
-            after = _replace(before, job_id, line)
-            if after == before:
-                return False
-            files.write_atomically(backup := folder / f"backup-{time.time_ns()}", before)
-            for old in sorted(folder.glob("backup-*"))[:-_BACKUPS]:
-                old.unlink()
-            ending, _, error = _crontab("-", stdin=after)
-            if not ending.ok:
-                raise MachineError(
-                    f"`crontab` refused the change: {one_line(error)}; the old table is in {backup}"
-                )
-            return True
+
+def _job_id(line: str) -> str:
+    return found[1] if (found := _MARKER.search(line)) else ""
 
 
-def entry(job: Job) -> bytes:
-    words = ["/usr/bin/env", *(f"{name}={value}" for name, value in job.env.items()), *job.argv]
-    # Crons disagree about backslashes, and no quoting gets a line break past any of them.
-    if bad := next((word for word in words if set(word) & set("\\\r\n")), None):
-        raise SprintError(f"cron cannot run a path with a backslash or line break: rename {bad!r}")
-    command = os.fsencode(shlex.join(words).replace("%", r"\%")) + _marker(job.id)
-    if len(command) > _MAX_COMMAND:
-        raise SprintError(
-            f"the cron line would be {len(command)} bytes and cron takes {_MAX_COMMAND}; "
-            "move the repository or sprint itself to a shorter path"
-        )
-    return job.expression.encode() + b" " + command
+def _words(line: str) -> list[str]:
+    with suppress(ValueError):  # someone has edited it
+        return shlex.split(_MARKER.sub("", line).replace(r"\%", "%"))[5:]
+    return []
 
 
-def _marker(job_id: str) -> bytes:
-    return f" # sprint:{job_id}".encode()
-
-
-def _is_ours(line: bytes, job_id: str) -> bool:
-    return line.rstrip().endswith(_marker(job_id))
-
-
-def _replace(table: bytes, job_id: str, line: bytes | None) -> bytes:
+def _replace(table: str, job_id: str, line: str) -> str:
     # A last comment may lack its newline. Our line goes above it, so as not to become part of it.
-    *lines, unterminated = table.split(b"\n")
-    place = next((n for n, old in enumerate(lines) if _is_ours(old, job_id)), len(lines))
-    lines = [old for old in lines if not _is_ours(old, job_id)]
+    *lines, unterminated = table.split("\n")
+    place = next((n for n, old in enumerate(lines) if _job_id(old) == job_id), len(lines))
+    lines = [old for old in lines if _job_id(old) != job_id]
     lines[place:place] = [line] if line else []
-    return b"\n".join([*lines, unterminated])
+    return "\n".join([*lines, unterminated])
 
 
-def _read() -> bytes:
-    ending, listing, error = _crontab("-l")
+def _read() -> str:
+    ending, listing, error = call("crontab", "-l")
     if not ending.ok and "no crontab" not in error.lower():
         raise MachineError(f"`crontab -l` {ending}: {one_line(error)}; the crontab is unchanged")
     if r"\r" in listing:
         # Debian lists a carriage return as these two characters. Its editor gets the true bytes.
-        true_text = _crontab("-e", env={"VISUAL": "cat", "EDITOR": "cat"})[1]
+        true_text = call("crontab", "-e", env={"VISUAL": "cat", "EDITOR": "cat"})[1]
         if true_text.replace("\r", r"\r") == listing:
-            return os.fsencode(true_text)
-    return os.fsencode(listing)
-
-
-def _crontab(
-    argument: str, stdin: bytes = b"", env: dict[str, str] | None = None
-) -> tuple[process.Exit, str, str]:
-    program = shutil.which("crontab")
-    if not program:
-        raise SprintError("`crontab` is not on PATH; install cron, or use `sprint run`")
-    environment = {**os.environ, "LC_ALL": "C", **(env or {})}
-    return process.capture(process.Command([program, argument], Path("/"), environment, stdin), 60)
+            return true_text
+    return listing

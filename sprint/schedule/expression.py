@@ -7,8 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
-
-from croniter import CroniterBadDateError, croniter
+from operator import contains
 
 from sprint.clock import seconds
 from sprint.errors import SprintError
@@ -31,6 +30,7 @@ _FIELDS = (
     ("month", 1, 12, _MONTHS),
     ("weekday", 0, 7, _WEEKDAYS),
 )
+_SIZES = (60, 24, 31, 12, 7)
 _PART = re.compile(r"(?:\*|(\w{1,4})-(\w{1,4}))(?:/(\d{1,4}))?|(\w{1,4})", re.ASCII)
 _MAX_LENGTH = 400
 _EVEN_INTERVALS = {
@@ -49,6 +49,21 @@ class Expression:
     fields: tuple[tuple[int, ...], ...]  # the values of minute, hour, day, month and weekday
     either_day: bool  # day and weekday are ORed, unless one of them starts with `*`
     fixed_time: bool  # neither minute nor hour starts with `*`
+
+    @property
+    def is_hourly(self) -> bool:
+        """Only its minute limits it."""
+        return all(map(self.is_any, range(1, 5)))
+
+    def is_any(self, field: int) -> bool:
+        return len(self.fields[field]) == _SIZES[field]
+
+    def matches(self, wall: datetime) -> bool:
+        values = (wall.minute, wall.hour, wall.day, wall.month, wall.isoweekday() % 7)
+        minute, hour, day, month, weekday = map(contains, self.fields, values)
+        return (
+            minute and hour and month and (day or weekday if self.either_day else day and weekday)
+        )
 
     def after(self, start: datetime, zone: tzinfo | None = None) -> Iterator[datetime]:
         """Its ticks after this moment, in the zone or else in local time."""
@@ -134,6 +149,8 @@ def _values(word: str, name: str, low: int, high: int, names: tuple[str, ...]) -
 
 
 def _iterate(line: str, begin: datetime) -> Iterator[datetime]:
+    from croniter import CroniterBadDateError, croniter
+
     times = croniter(line, begin, day_or=False, max_years_between_matches=45)
     with suppress(CroniterBadDateError):
         while True:

@@ -1,7 +1,20 @@
-"""What sprint asks of an operating system's scheduler."""
+"""What sprint asks of a scheduler."""
 
+import os
+import pwd
+import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
+
+from sprint import process
+from sprint.errors import SprintError
+
+# Set to the job's expression by schedulers that make up for a tick that was missed in sleep.
+TICK_VARIABLE = "SPRINT_TICK"
+
+_TIMEOUT = 60
 
 
 @dataclass(frozen=True)
@@ -11,15 +24,37 @@ class Job:
     argv: tuple[str, ...]  # begins with an absolute path
     env: dict[str, str]  # never a secret
 
+    @property
+    def words(self) -> list[str]:
+        return ["/usr/bin/env", *(f"{name}={v}" for name, v in self.env.items()), *self.argv]
+
+    @property
+    def detached(self) -> list[str]:
+        """Returns at once, so that ticks overlap and a job outlives its removal, as under cron."""
+        late = f"{TICK_VARIABLE}={self.expression}"
+        return ["/bin/sh", "-c", '"$@" &', "sh", self.words[0], late, *self.words[1:]]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A job as a scheduler has it."""
+
+    id: str
+    text: str
+    words: Sequence[str]
+
 
 class Scheduler(Protocol):
-    def install(self, job: Job) -> None:
-        """Add the job or replace the one with its ID. Nothing else changes."""
+    name: str
 
-    def remove(self, job_id: str) -> bool:
-        """Remove the job, and say whether it was there."""
+    def render(self, job: Job) -> str:
+        """The entry's text. Refuses a job that would not fire exactly as under cron."""
 
-    def has(self, job_id: str) -> bool: ...
+    def installed(self) -> list[Entry]:
+        """Sprint's entries, for every repository of this user."""
+
+    def change(self, install: list[Job], remove: list[str]) -> None:
+        """Add or replace these jobs, and remove those IDs. Nothing else changes."""
 
     def programs(self) -> list[str]:
         """What a job needs on its PATH in order to remove itself."""
@@ -29,3 +64,28 @@ class Scheduler(Protocol):
 
     def trouble(self) -> str:
         """Why an installed job would not fire, if there is a reason."""
+
+
+def user_name() -> str:
+    return pwd.getpwuid(os.getuid()).pw_name
+
+
+def bare_environment(path: str) -> dict[str, str]:
+    return {"HOME": str(Path.home()), "LOGNAME": user_name(), "SHELL": "/bin/sh", "PATH": path}
+
+
+def call(
+    program: str, *arguments: str, stdin: bytes = b"", env: dict[str, str] | None = None
+) -> tuple[process.Exit, str, str]:
+    """Run a scheduler's own program."""
+    found = shutil.which(program)
+    if not found:
+        raise SprintError(f"`{program}` is not on PATH; install it, or choose another `scheduler`")
+    environment = {**os.environ, "LC_ALL": "C", **(env or {})}
+    command = process.Command([found, *arguments], Path("/"), environment, stdin)
+    return process.capture(command, _TIMEOUT)
+
+
+def require_plain(job: Job, scheduler: str) -> None:
+    if bad := next((word for word in job.words if not word.isprintable()), None):
+        raise SprintError(f"{scheduler} cannot run a path that is not plain text: rename {bad!r}")

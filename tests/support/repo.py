@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -209,9 +210,10 @@ class Repo:
         table = self.home / "crontab"
         return table.read_bytes() if table.exists() else b""
 
-    def cron_tick(self, table=None):
+    def cron_tick(self, table=None, part=""):
         """Run our crontab line as cron would: in the home directory, with almost no environment."""
-        (line,) = [line for line in (table or self.crontab).split(b"\n") if b"# sprint:" in line]
+        marker = re.compile(rf"# sprint:\w{{8}}{part and '-'}{part}$".encode())
+        (line,) = filter(marker.search, (table or self.crontab).split(b"\n"))
         command = line.split(b" ", 5)[5]
         assert b"%" not in command.replace(rb"\%", b""), "cron ends a command at a bare %"
         env = {"HOME": str(self.home), "PATH": "/nowhere", "SHELL": "/bin/sh"}

@@ -1,4 +1,4 @@
-"""Checks of everything that a night's firings depend on. None of them calls a model."""
+"""Would a firing work? The quick checks, here and in the scheduler's environment."""
 
 import os
 import tempfile
@@ -49,19 +49,11 @@ def checks_here(project: Project, view: View) -> list[Check]:
     return checks + list(_commands(project, settings))
 
 
-def rehearse(project: Project, settings: Settings, env: dict[str, str]) -> list[Check]:
+def rehearse(project: Project, env: dict[str, str]) -> list[Check]:
     """The same checks, made by the scheduled program in the scheduler's bare environment."""
-    job = timetable.job(project, settings, "")
-    argv = [
-        *job.argv[: job.argv.index("fire")],
-        "-C",
-        str(project.home),
-        "doctor",
-        "--here",
-        "--json",
-    ]
-    bare = timetable.scheduler().environment()
-    command = process.Command(argv, Path("/"), bare | job.env | env)
+    argv = [*timetable.PROGRAM, "-C", str(project.home), "doctor", "--here", "--json"]
+    bare = timetable.scheduler(project).environment()
+    command = process.Command(argv, Path("/"), bare | env)
     ending, output, error = process.capture(command, _REHEARSAL_TIMEOUT)
     try:
         return msgspec.json.decode(output, type=_Rehearsal).checks
@@ -70,18 +62,6 @@ def rehearse(project: Project, settings: Settings, env: dict[str, str]) -> list[
             f"under the scheduler's environment sprint {ending}: {one_line(error[-400:])}; "
             "it must work without this shell's variables"
         ) from None
-
-
-def schedule_checks(project: Project) -> Iterator[Check]:
-    schedule, scheduler = project.state.standing().schedule, timetable.scheduler()
-    if not schedule:
-        yield Check("schedule", "ok", "none; `sprint start` makes one")
-    elif not scheduler.has(timetable.job_id(project.home)):
-        yield Check("schedule", "problem", "its entry has been removed; run `sprint start`")
-    elif trouble := scheduler.trouble():
-        yield Check("schedule", "problem", trouble)
-    else:
-        yield Check("schedule", "ok", schedule.expression)
 
 
 def identity_problem(project: Project) -> str:

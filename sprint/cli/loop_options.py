@@ -1,0 +1,81 @@
+"""What the commands that make a loop share: their options, and what they say afterwards."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, get_args
+
+import click
+import msgspec
+
+from sprint.cli import output
+from sprint.cli.common import open_project, print_json, refuse_inside_firing
+from sprint.clock import moment, seconds, span
+from sprint.firing import timetable
+from sprint.firing.plan import missing_program
+from sprint.loops import registry, timing
+from sprint.loops.listing import summary
+from sprint.manifest import LoopSpec, Mode
+from sprint.project import Project
+from sprint.schedule import expression
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_OPTIONS = (
+    click.option("--name", metavar="N", help="What to call it."),
+    click.option("--agent", metavar="NAME", help="The agent or profile that gets the prompt."),
+    click.option("--timeout", metavar="10m", help="The longest that a firing's task may run."),
+    click.option("--until", metavar="WHEN", help="End at a time, after a duration, or 'forever'."),
+    click.option("--firings", metavar="N", type=click.IntRange(1), help="End after this many."),
+    click.option("--until-command", metavar="CMD", help="End once this command succeeds."),
+    click.option("--mode", type=click.Choice(get_args(Mode)), help="Who gets the prompt."),
+    click.option("--session", metavar="NAME", help="The tmux session for in-session or split."),
+    click.option("--deliver", metavar="CMD", help="In mode split, this gets the result on stdin."),
+    click.option("--lock", "locks", metavar="NAME", multiple=True, help="Never run two with it."),
+    click.option("--missed", type=click.Choice(["skip", "run"]), help="For ticks slept through."),
+    click.option("--jitter/--no-jitter", default=None, help="Fire a few minutes late (default)."),
+    click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
+)
+
+
+def loop_options(command: Command) -> Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def register(as_json: bool, **given: object) -> None:
+    refuse_inside_firing()
+    spec = msgspec.convert({name: v for name, v in given.items() if v is not None}, LoopSpec)
+    project = open_project()
+    with registry.editing(project):
+        loop, is_new = registry.create(project, spec)
+    if as_json:
+        print_json(**summary(project, loop), created=is_new)
+        return
+    output.say(f"Created loop {loop.id}." if is_new else f"Loop {loop.id} is there already.")
+    upcoming = timing.next_firing(loop, project.clock())
+    is_now = upcoming and upcoming <= project.clock()
+    rows = [
+        ("name", loop.spec.name),
+        ("fires", timing.schedule_in_words(loop)),
+        ("next", "within a minute" if is_now else moment(upcoming) if upcoming else "paused"),
+        ("ends", timing.end_in_words(loop)),
+        ("delete", f"sprint cron delete {loop.id}"),
+    ]
+    output.table(rows)
+    say_if_rounded("" if spec.is_self_paced else spec.every)
+    warn_of_trouble(project, [spec])
+
+
+def say_if_rounded(every: str) -> None:
+    if every and (real := expression.every(every)[1]) != seconds(every):
+        output.say(f"Cron cannot keep {every} evenly, so the interval is {span(real)}.")
+
+
+def warn_of_trouble(project: Project, specs: list[LoopSpec]) -> None:
+    settings = project.settings(project.branch())
+    prompted = (spec for spec in specs if not (spec.command or spec.only_relays))
+    for agent in {spec.agent or settings.default_agent for spec in prompted}:
+        if program := missing_program(settings, agent):
+            output.warn(f"`{program}` is not on PATH; install it, or name another agent")
+    if timetable.expressions(project) and (trouble := timetable.scheduler(project).trouble()):
+        output.warn(trouble)

@@ -1,0 +1,99 @@
+"""Is the scheduler told what the state and the manifest say, and do its firings report?"""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from sprint.doctor.checks import Check
+from sprint.errors import SprintError
+from sprint.firing import timetable
+from sprint.firing.plan import DISABLED, is_disabled
+from sprint.firing.workers import live_claims
+from sprint.loops import registry
+from sprint.project import Project
+from sprint.schedule import choice, entries
+from sprint.schedule.protocol import Entry, Scheduler
+from sprint.text import count
+
+_SYNC = "run `sprint cron sync`"
+
+
+def checks(project: Project) -> Iterator[Check]:
+    yield _scheduler(project)
+    if is_disabled():
+        yield Check("scheduler", "warning", f"{DISABLED} from this shell; unset it")
+    yield from _drift(project)
+    yield from _loops(project)
+    yield from _strays(project)
+    yield from _unreported(project)
+
+
+def zombies() -> Iterator[tuple[Scheduler, Entry, str]]:
+    """This user's entries that can never fire, each with the path that is gone."""
+    for scheduler, entry in _installed():
+        program = entry.words[entry.words.index("-P") - 1] if "-P" in entry.words else "/"
+        for path in (program, f"{_root(entry)}/.git") if _root(entry) else ():
+            if not Path(path).exists():
+                yield scheduler, entry, path.removesuffix("/.git")
+                break
+
+
+def _scheduler(project: Project) -> Check:
+    scheduler, parts = timetable.scheduler(project), timetable.expressions(project)
+    if not parts:
+        return Check("scheduler", "ok", f"{scheduler.name}, with nothing scheduled")
+    if trouble := scheduler.trouble():
+        return Check("scheduler", "problem", trouble)
+    return Check("scheduler", "ok", f"{scheduler.name}, with {count(len(parts), 'job')}")
+
+
+def _drift(project: Project) -> Iterator[Check]:
+    for change in timetable.drift(project):
+        entry = f"the {change.scheduler.name} entry {change.id}"
+        if len(change.before) > 1:
+            yield Check("duplicate", "problem", f"{entry} is there twice; {_SYNC}")
+        else:
+            fault = "missing" if not change.before else "outdated" if change.job else "left over"
+            yield Check("drift", "problem", f"{entry} is {fault}; {_SYNC}")
+
+
+def _loops(project: Project) -> Iterator[Check]:
+    settings = project.settings(project.branch())
+    for loop in registry.everything(project):
+        name = loop.spec.name
+        if registry.current_spec(settings, loop) != loop.spec or not (loop.active or loop.ended):
+            yield Check("drift", "problem", f"{name} is not as the manifest has it; {_SYNC}")
+        elif loop.paused and not loop.ended:
+            yield Check("loop", "problem", f"{name} is paused: {loop.paused}; `sprint resume`")
+
+
+def _strays(project: Project) -> Iterator[Check]:
+    for scheduler, entry, gone in zombies():
+        text = f"the {scheduler.name} entry {entry.id} needs {gone}, which is gone"
+        is_ours = _root(entry) == str(project.home)
+        yield Check("zombie", "problem", f"{text}; {_SYNC if is_ours else 'run `sprint clean`'}")
+    own = entries.job_id(project.home)
+    others = Counter(entry.id for _, entry in _installed() if not entry.id.startswith(own))
+    for root in {_root(entry) for _, entry in _installed() if others[entry.id] > 1}:
+        yield Check("duplicate", "warning", f"{root} has an entry twice; {_SYNC} there")
+
+
+def _unreported(project: Project) -> Iterator[Check]:
+    with project.lock():
+        live, records = {claim.firing for claim in live_claims(project)}, project.state.firings()
+    for record in records:
+        if record.outcome == "running" and record.id not in live:
+            text = f"firing {record.id} ({record.item}) started and never reported"
+            yield Check("firing", "problem", f"{text}; the next `sprint fire` recovers its work")
+
+
+def _installed() -> Iterator[tuple[Scheduler, Entry]]:
+    for scheduler in choice.of_the_system():
+        with suppress(SprintError):  # a scheduler that cannot be read has nothing of ours
+            yield from ((scheduler, entry) for entry in scheduler.installed())
+
+
+def _root(entry: Entry) -> str:
+    after = entry.words[entry.words.index("--scheduled") :] if "--scheduled" in entry.words else []
+    return after[1] if len(after) > 1 else ""

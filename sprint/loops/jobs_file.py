@@ -1,0 +1,72 @@
+"""Importing lines of `CRON | MODE | COMMAND` as `[[loop]]` tables."""
+
+import re
+from pathlib import Path
+
+import msgspec
+import tomlkit
+from msgspec.structs import replace
+
+from sprint import config, manifest
+from sprint.errors import SprintError, suggest
+from sprint.manifest import FOREVER, LoopSpec, Mode
+from sprint.schedule import expression
+
+_MAX_BYTES = 1_000_000
+_MODES: dict[str, Mode] = {"bg": "bg", "in-session": "in-session", "split": "split", "shell": "bg"}
+
+
+def merged(settings: bytes, file: Path, session: str, deliver: str) -> bytes:
+    """The settings, with a table at the end for each job that they lack."""
+    specs = list(config.parse(settings).loop)
+    known = len(specs)
+    for number, line in enumerate(_lines(file), 1):
+        try:
+            spec = _spec(line, session, deliver) if line.strip()[:1] not in ("", "#") else None
+        except SprintError as error:
+            raise SprintError(f"{file}:{number}: {error}") from None
+        if spec and _essence(spec) not in map(_essence, specs):
+            specs.append(replace(spec, name=_free_name(spec, specs)))
+    tables = tomlkit.dumps({"loop": msgspec.to_builtins(specs[known:])}) if specs[known:] else ""
+    ending = "\r\n" if b"\r\n" in settings else "\n"
+    config.parse(data := settings + (tables and f"\n{tables}").replace("\n", ending).encode())
+    return data
+
+
+def _lines(file: Path) -> list[str]:
+    with file.open("rb") as stream:
+        data = stream.read(_MAX_BYTES + 1)
+    if len(data) > _MAX_BYTES:
+        raise SprintError(f"{file}: larger than 1 MB, the limit for a jobs file; shorten it")
+    try:
+        return re.split(r"\r\n?|\n", data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise SprintError(f"{file}: the encoding is not UTF-8; save it as UTF-8") from None
+
+
+def _spec(line: str, session: str, deliver: str) -> LoopSpec:
+    cron, mode, text = (*(field.strip() for field in line.split("|", 2)), "", "")[:3]
+    if not text:
+        raise SprintError("a job is `CRON | MODE | COMMAND`, such as `0 9 * * * | bg | Review`")
+    if mode not in _MODES:
+        raise SprintError(f"no mode is called {mode!r}; {suggest(mode, _MODES)}")
+    spec = LoopSpec(cron=expression.parse(cron).text, mode=_MODES[mode], until=FOREVER)
+    spec = replace(spec, command=text) if mode == "shell" else replace(spec, prompt=text)
+    if mode == "split" and deliver:
+        spec = replace(spec, deliver=deliver)
+    elif mode in ("split", "in-session"):
+        if not session:
+            raise SprintError(f"mode {mode} needs a tmux session; add --session NAME")
+        spec = replace(spec, session=session)
+    manifest.check(spec)
+    return spec
+
+
+def _essence(spec: LoopSpec) -> tuple[str, ...]:
+    return spec.cron, spec.mode, spec.prompt, spec.command
+
+
+def _free_name(spec: LoopSpec, others: list[LoopSpec]) -> str:
+    stem = "-".join(re.findall(r"\w+", (spec.prompt or spec.command).lower())[:4])[:40] or "job"
+    names = (stem, *(f"{stem}-{number}" for number in range(2, len(others) + 2)))
+    return next(name for name in names if all(other.name != name for other in others))

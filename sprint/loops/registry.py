@@ -1,0 +1,185 @@
+"""Making, finding and removing loops. Call these under the project's lock."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+import msgspec
+from msgspec.structs import replace
+
+from sprint import config, manifest
+from sprint.clock import when
+from sprint.config import Settings
+from sprint.errors import SprintError, suggest
+from sprint.firing import timetable
+from sprint.firing.errand import key_of
+from sprint.loops import ledger, timing
+from sprint.manifest import FOREVER, MAX_LOOPS, LoopSpec
+from sprint.project import Project
+from sprint.records import Loop, Origin
+from sprint.text import digest, one_line
+
+LIFETIME = timedelta(days=7)
+
+_NAME_WIDTH = 40
+
+
+@contextmanager
+def editing(project: Project) -> Iterator[None]:
+    """For a person's change to loops or watchers, which the scheduler gets at once."""
+    with timetable.editing(project):
+        yield
+        plan_sweep(project)
+
+
+def tidy(project: Project) -> None:
+    """After a firing or a check: the scheduler hears of what has ended or become due."""
+    with project.lock():
+        plan_sweep(project)
+        if project.state.standing().unsynced:
+            timetable.sync(project)
+
+
+def plan_sweep(project: Project) -> None:
+    loops = [loop for loop in ledger.catch_up(project) if loop.active]
+    awake = [loop for loop in loops if not loop.paused]
+    # An agent may ask for any minute, and rewriting the entry each time would be worse.
+    minutes = [*range(60)] if any(loop.spec.is_self_paced for loop in awake) else []
+    dates = [loop.due for loop in awake if loop.due and not loop.cron]
+    is_needed = any(not loop.cron or loop.due or loop.spec.missed == "run" for loop in loops)
+    sweep = timing.sweep_expression(minutes, dates, project.clock()) if is_needed else ""
+    with project.state.changing() as standing:
+        standing.sweep, standing.unsynced = sweep, standing.unsynced or sweep != standing.sweep
+
+
+def create(
+    project: Project, spec: LoopSpec, origin: Origin = "command", data: str = ""
+) -> tuple[Loop, bool]:
+    """The loop, and whether it is new. The same loop under another name is not."""
+    now, settings = project.clock(), project.settings(project.branch())
+    spec = _normalised(spec, now)
+    config.require_agent(settings, spec.agent, "the loop")
+    loop_id = digest(msgspec.json.encode(replace(spec, name="")), data)[:8]
+    loops = ledger.catch_up(project)
+    if same := next((loop for loop in loops if loop.id == loop_id), None):
+        return same, False
+    if sum(not loop.ended for loop in loops) >= MAX_LOOPS:
+        raise SprintError(f"the limit is {MAX_LOOPS} loops; remove one with `sprint cron delete`")
+    if spec.name in {loop.spec.name for loop in loops} | {each.name for each in settings.loop}:
+        raise SprintError(f"another loop is called {spec.name!r}; delete it, or choose a new name")
+    name = spec.name or one_line(spec.prompt or spec.command, _NAME_WIDTH) or "loop.md"
+    loop = _begun(project, Loop(loop_id, replace(spec, name=name), origin, now, data=data))
+    if loop.expires and loop.expires <= now and not spec.at:
+        raise SprintError(f"`until` {spec.until} is in the past; give a later time")
+    if not (spec.at or spec.until or spec.firings or spec.until_command):
+        loop.expires, loop.last_call = now + LIFETIME, True
+    project.state.save_loop(loop)
+    return loop, True
+
+
+def delete(project: Project, name: str) -> Loop:
+    loop = find(project, name)
+    if loop.origin == "manifest":
+        raise SprintError(
+            f"{loop.spec.name} is a [[loop]] in {config.FILE_NAME}; remove it there, "
+            "then run `sprint cron sync`"
+        )
+    project.state.delete_loop(loop.id)
+    return loop
+
+
+def unpause(project: Project, loop: Loop, answer: str) -> None:
+    project.state.save_loop(replace(loop, paused="", failures=0))
+    with project.state.changing_item(key_of(loop.id).id) as memory:
+        memory.answers += [answer] if answer else []
+
+
+def everything(project: Project) -> list[Loop]:
+    """With those in the manifest that `cron sync` has not seen yet."""
+    loops = ledger.catch_up(project)
+    known = {loop.id for loop in loops}
+    specs = project.settings(project.branch()).loop
+    fresh = (Loop(_id_in_manifest(spec), spec, "manifest", project.clock()) for spec in specs)
+    return loops + [loop for loop in fresh if loop.id not in known]
+
+
+def find(project: Project, name: str) -> Loop:
+    loops = everything(project)
+    matches = [loop for loop in loops if name == loop.id]
+    matches = matches or [loop for loop in loops if name == loop.spec.name]
+    if len(matches) > 1:
+        raise SprintError(f"{name!r} names {', '.join(m.id for m in matches)}; give one of these")
+    if not matches:
+        names = [word for loop in loops for word in (loop.id, loop.spec.name)]
+        fix = suggest(name, names) if loops else "`sprint cron create` makes one"
+        raise SprintError(f"no loop is called {name!r}; {fix}")
+    return matches[0]
+
+
+def adopt_manifest(project: Project) -> list[tuple[str, Loop]]:
+    """Make the stored loops match the manifest. Says what was added, changed and removed."""
+    specs = {_id_in_manifest(spec): spec for spec in project.settings(project.branch()).loop}
+    done = []
+    for loop in everything(project):
+        if loop.origin != "manifest":
+            continue
+        if not (spec := specs.get(loop.id)):
+            project.state.delete_loop(loop.id)
+            done.append(("remove", loop))
+        elif spec != loop.spec or not (loop.active or loop.ended):
+            verb = "change" if loop.active or loop.ended else "add"
+            project.state.save_loop(loop := _revised(project, loop, spec))
+            done.append((verb, loop))
+    if sum(loop.active for loop in ledger.catch_up(project)) > MAX_LOOPS:
+        raise SprintError(f"the limit is {MAX_LOOPS} loops; remove some with `sprint cron delete`")
+    return done
+
+
+def current_spec(settings: Settings, loop: Loop) -> LoopSpec | None:
+    """An edit to the manifest changes the next firing's task at once. Its times await a sync."""
+    if loop.origin != "manifest":
+        return loop.spec
+    return next((spec for spec in settings.loop if spec.name == loop.spec.name), None)
+
+
+def _id_in_manifest(spec: LoopSpec) -> str:
+    return digest("manifest", spec.name)[:8]
+
+
+def _normalised(spec: LoopSpec, now: datetime) -> LoopSpec:
+    manifest.check(spec)
+    if spec.is_periodic:
+        return replace(spec, cron=timing.asked(spec).text, every="")
+    at = spec.at and when(spec.at, now).astimezone().isoformat(timespec="seconds")
+    return replace(spec, at=at)
+
+
+def _revised(project: Project, loop: Loop, spec: LoopSpec) -> Loop:
+    """Its off-conditions count afresh only if they have changed, or it was not running."""
+    old = loop.spec
+    ends = [(s.at, s.is_self_paced, s.until, s.firings, s.until_command) for s in (old, spec)]
+    if ends[0] != ends[1] or not (loop.active or loop.ended):
+        return _begun(project, Loop(loop.id, spec, "manifest", project.clock(), result=loop.result))
+    return replace(loop, spec=spec, cron=_cron(project, loop.id, spec), paused="", failures=0)
+
+
+def _begun(project: Project, loop: Loop) -> Loop:
+    spec, now = loop.spec, project.clock()
+    due = when(spec.at, now) if spec.at else now if spec.is_self_paced else None
+    expires = when(spec.until, now) if spec.until not in ("", FOREVER) else None
+    return replace(
+        loop,
+        active=True,
+        cron=_cron(project, loop.id, spec),
+        due=due,
+        expires=expires or (max(due, now) + LIFETIME if due and spec.at else None),
+        last_call=bool(spec.at) and not expires,
+        seen=project.state.standing().highest_id,
+    )
+
+
+def _cron(project: Project, loop_id: str, spec: LoopSpec) -> str:
+    try:
+        return timing.jittered(spec, project.id + loop_id) if spec.is_periodic else ""
+    except SprintError as error:
+        raise SprintError(f"{config.FILE_NAME}: [[loop]] {spec.name}: {error}") from None

@@ -1,0 +1,59 @@
+"""The scheduler in the foreground. Each tick is a thread of this process."""
+
+import threading
+import time
+from contextlib import suppress
+from datetime import datetime
+
+from sprint.errors import SprintError
+from sprint.firing import tick, timetable
+from sprint.firing.context import Controls
+from sprint.loops import ticks
+from sprint.project import Project
+from sprint.records import Schedule
+from sprint.schedule import expression
+
+_POLL = 0.25
+
+
+def serve(project: Project, controls: Controls, schedule: Schedule) -> None:
+    """Fire each part on its expression, until no part is left. The backlog starts at once."""
+    threads: list[threading.Thread] = []
+    last, known = project.clock(), set[str]()
+    while not controls.closing.is_set() and (parts := _parts(project, schedule)):
+        now = project.clock()
+        at_once = {timetable.BACKLOG, timetable.SWEEP} - known
+        for part, text in parts.items():
+            if part in at_once or is_tick(text, last, now):
+                arguments = (project, controls, schedule, part)
+                threads.append(threading.Thread(target=_run, args=arguments))
+                threads[-1].start()
+        last, known = now, set(parts)
+        threads = [thread for thread in threads if thread.is_alive()]
+        time.sleep(_POLL)  # not `closing.wait`, whose lock a signal's handler may need
+    for thread in threads:
+        thread.join()
+
+
+def is_tick(text: str, last: datetime, now: datetime) -> bool:
+    """Whether a tick fell between two looks at the clock. Those slept through are missed."""
+    if now.timestamp() // 60 <= last.timestamp() // 60:
+        return False
+    return next(expression.parse(text).after(max(last, now - tick.ON_TIME))) <= now
+
+
+def _parts(project: Project, schedule: Schedule) -> dict[str, str]:
+    """While loops keep it running, it also looks for items that were added after ALL CLEAR."""
+    parts = timetable.expressions(project)
+    parts.pop(timetable.BACKLOG, None)
+    if timetable.why_over(project, schedule) or (project.state.standing().all_clear and not parts):
+        return parts
+    return parts | {timetable.BACKLOG: schedule.expression}
+
+
+def _run(project: Project, controls: Controls, schedule: Schedule, part: str) -> None:
+    with suppress(SprintError, OSError), tick.errors_to_inbox(project):
+        if part == timetable.BACKLOG:
+            tick.fire_on(project, controls, schedule)
+        else:
+            ticks.dispatch(project, controls, part)

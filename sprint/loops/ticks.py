@@ -1,0 +1,26 @@
+"""A scheduler's call, sent to the part of the repository that it is for."""
+
+from datetime import timedelta
+
+from sprint.firing import tick, timetable
+from sprint.firing.context import Controls
+from sprint.loops import ledger, registry, runner
+from sprint.project import Project
+
+_UNTIL_NEXT_SWEEP = timedelta(seconds=59)
+
+
+def dispatch(project: Project, controls: Controls, part: str) -> None:
+    if part == timetable.BACKLOG:
+        tick.fire_backlog(project, controls)
+        return
+    with project.lock():
+        loops = {loop.id: loop for loop in ledger.catch_up(project)}
+        if part not in timetable.expressions(project):
+            registry.plan_sweep(project)
+            timetable.sync(project)
+            return
+    if part == timetable.SWEEP:
+        runner.fire_owed(project, controls, patience=_UNTIL_NEXT_SWEEP)
+    else:
+        runner.fire(project, controls, loops[part], "tick")

@@ -1,0 +1,98 @@
+"""When a loop fires. All of this is arithmetic on a time that is passed in."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from itertools import islice, pairwise
+
+from sprint.clock import moment
+from sprint.firing.tick import ON_TIME
+from sprint.manifest import LoopSpec
+from sprint.records import Loop
+from sprint.schedule import expression
+from sprint.schedule.expression import Expression
+from sprint.text import count, digest
+
+MIN_WAKE, MAX_WAKE = 60, 3600
+AFTER_FAILURE = timedelta(minutes=10)
+
+_MAX_JITTER = 30  # minutes
+_WARM_CACHE = 270  # the longest delay that surely finds the five-minute prompt cache warm
+_JUST_COLD = 330
+_QUARTERS = (0, 15, 30, 45)
+
+
+def asked(spec: LoopSpec) -> Expression:
+    """A periodic loop's expression, before jitter."""
+    return expression.parse(spec.cron) if spec.cron else expression.every(spec.every)[0]
+
+
+def jittered(spec: LoopSpec, seed: str) -> str:
+    """The same ticks, all some minutes later. They stay in their hour, so no date changes."""
+    plain = asked(spec)
+    ticks = islice(plain.after(datetime(2001, 1, 1, tzinfo=UTC), UTC), 61)
+    interval = min(
+        (later - earlier for earlier, later in pairwise(ticks)), default=timedelta(days=1)
+    )
+    most = min(interval // timedelta(minutes=2), _MAX_JITTER, 59 - plain.fields[0][-1])
+    offset = int(digest(seed), 16) % (most + 1) if spec.jitter else 0
+    minutes = ",".join(str(minute + offset) for minute in plain.fields[0])
+    return f"{minutes} {plain.text.partition(' ')[2]}" if offset else plain.text
+
+
+def wake_delay(wanted: float) -> timedelta:
+    """A delay that would only just miss the cache pays for a cold start and gains nothing."""
+    delay = min(max(wanted, MIN_WAKE), MAX_WAKE)
+    return timedelta(seconds=_WARM_CACHE if _WARM_CACHE < delay <= _JUST_COLD else delay)
+
+
+def next_firing(loop: Loop, now: datetime) -> datetime | None:
+    if loop.ended or loop.paused or not loop.active:
+        return None
+    return loop.due or (next(expression.parse(loop.cron).after(now), None) if loop.cron else None)
+
+
+def is_owed(loop: Loop, now: datetime) -> bool:
+    """Whether a firing is due, other than by a tick of this very minute."""
+    if loop.ended or loop.paused or not loop.active:
+        return False
+    if loop.due or not loop.cron or loop.spec.missed == "skip":
+        return loop.due is not None and loop.due <= now
+    return next(expression.parse(loop.cron).after(loop.ticked or loop.since)) <= now - ON_TIME
+
+
+def sweep_expression(minutes: Iterable[int], dates: Iterable[datetime], now: datetime) -> str:
+    """Every quarter of an hour, at these minutes too, and at the first minute of each date."""
+    chosen = {*_QUARTERS, *minutes}
+    for date in dates:
+        if date < now + ON_TIME:  # its minute may pass before the scheduler hears of it
+            return "* * * * *"
+        chosen.add((date + timedelta(seconds=59.999999)).astimezone().minute)
+    step = next((n for n in (1, 2, 3, 5, 15) if chosen == set(range(0, 60, n))), None)
+    listed = ",".join(map(str, sorted(chosen)))
+    return f"{'*' if step == 1 else f'*/{step}' if step else listed} * * * *"
+
+
+def schedule_of(spec: LoopSpec) -> str:
+    return asked(spec).text if spec.is_periodic else f"at {spec.at}" if spec.at else "self-paced"
+
+
+def schedule_in_words(loop: Loop) -> str:
+    from sprint.schedule.words import in_words
+
+    if not loop.spec.is_periodic:
+        return "once" if loop.spec.at else "self-paced"
+    plain = asked(loop.spec)
+    late = expression.parse(loop.cron or plain.text).fields[0][0] - plain.fields[0][0]
+    return in_words(plain) + (f" (+{late}m jitter)" if late else "")
+
+
+def end_in_words(loop: Loop) -> str:
+    spec = loop.spec
+    ends = [
+        loop.expires and not spec.at and moment(loop.expires),
+        spec.firings and f"after {count(spec.firings, 'firing')}",
+        spec.until_command and f"when `{spec.until_command}` succeeds",
+        spec.is_self_paced and "when the agent is done",
+        spec.at and "after it",
+    ]
+    return ", or ".join(end for end in ends if end and isinstance(end, str)) or "never"

@@ -1,0 +1,181 @@
+"""Where the sprint stands, as plain data for the terminal, `top`, JSON and tools."""
+
+import math
+import shlex
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import islice
+from statistics import mean
+from typing import NamedTuple
+
+from sprint.backlog.model import Backlog, Item, ItemState
+from sprint.errors import SprintError
+from sprint.firing import timetable
+from sprint.firing.plan import DISABLED, Idle, is_disabled, plan
+from sprint.firing.view import View, look
+from sprint.firing.workers import Worker, live_claims
+from sprint.project import Project
+from sprint.records import FiringRecord, Hold, Loop, Schedule, Spend
+from sprint.schedule import expression
+from sprint.text import count
+
+States = list[tuple[Item, ItemState]]
+
+_SAMPLE = 20  # firings that an estimate is made from
+_MAX_FORECAST = 2000
+
+
+class Need(NamedTuple):
+    """Something that only the person can do."""
+
+    text: str
+    command: str
+
+
+@dataclass(frozen=True)
+class Status:
+    now: datetime
+    state: str
+    headline: str
+    hold: Hold | None
+    view: View
+    items: States
+    running: list[tuple[FiringRecord, str]]  # each with its last action
+    schedule: Schedule | None
+    next_tick: datetime | None
+    spend: Spend
+    finish: datetime | None
+    landed: list[FiringRecord]  # since the last look
+    loops: list[Loop]
+    needs: list[Need]
+    unread: int
+
+    def as_json(self) -> dict[str, object]:
+        hold, schedule = self.hold, self.schedule
+        return {
+            "state": self.state,
+            "reason": self.headline,
+            "hold": hold and {"kind": hold.kind, "reason": hold.reason, "until": hold.until},
+            "branch": self.view.branch.name,
+            "items": Counter(state for _, state in self.items),
+            "running": [
+                {"id": r.id, "item": r.item, "started": r.started, "action": action}
+                for r, action in self.running
+            ],
+            "schedule": schedule
+            and {
+                "expression": schedule.expression,
+                "until": schedule.until,
+                "next": self.next_tick,
+            },
+            "spend": self.spend,
+            "finish": self.finish,
+            "landed": [{"id": r.id, "item": r.item, "commit": r.commit} for r in self.landed],
+            "loops": [
+                {"id": each.id, "name": each.spec.name, "due": each.due, "reason": each.reason}
+                for each in self.loops
+            ],
+            "needs": [need._asdict() for need in self.needs],
+            "unread": self.unread,
+        }
+
+
+def take(project: Project) -> Status:
+    with project.lock():
+        view, live = look(project), live_claims(project)
+        upcoming, items = plan(project, view, live), with_states(view.backlog, project)
+        standing, now = project.state.standing(), project.clock()
+    if is_disabled():
+        upcoming = Idle("paused", DISABLED)
+    idle = upcoming if isinstance(upcoming, Idle) else None
+    state = idle.state if idle else "running" if any(not c.loop for c in live) else "ready"
+    schedule, landed = standing.schedule, project.state.landed_since(standing.looked)
+    loops = [loop for loop in project.state.loops() if loop.active]
+    unread = sum(not message.read for message in project.state.messages())
+    return Status(
+        now,
+        state,
+        upcoming.reason if isinstance(upcoming, Idle) else f"next is {upcoming.task.name}",
+        idle.hold if idle else None,
+        view,
+        items,
+        [
+            (record, Worker(project, claim.worker).activity())
+            for claim in live
+            if (record := project.state.firing(claim.firing))
+        ],
+        schedule,
+        next(expression.parse(schedule.expression).after(now)) if schedule else None,
+        project.state.spend(standing.first_firing),
+        _estimate(project, view, schedule, len(live)) if state in ("ready", "running") else None,
+        landed,
+        loops,
+        [
+            *_stoppages(project, idle),
+            *_questions(items, loops),
+            *(Need(f"{r.item}: {r.flags[0]}", f"sprint log {r.id}") for r in landed if r.flags),
+            *[Need(f"{count(unread, 'message')} unread", "sprint inbox")] * bool(unread),
+        ],
+        unread,
+    )
+
+
+def with_states(backlog: Backlog, project: Project | None) -> States:
+    running = [backlog.find(claim.key) for claim in live_claims(project)] if project else []
+    lines = {item.line for item in running if item and item.unfinished}
+    return [(item, "running" if item.line in lines else item.state) for item in backlog.items]
+
+
+def tally(items: States) -> str:
+    states = Counter(state for _, state in items)
+    order: tuple[ItemState, ...] = ("done", "running", "open", "waiting", "parked", "skipped")
+    return ", ".join(f"{states[state]:,} {state}" for state in order if states[state])
+
+
+def _stoppages(project: Project, idle: Idle | None) -> list[Need]:
+    needs = []
+    if idle and idle.state == "paused" and not is_disabled():
+        needs.append(Need("the sprint is paused", "sprint resume"))
+    elif idle and idle.hold and idle.hold.kind in ("login", "budget", "streak"):
+        needs.append(Need("when the hold's cause is mended", "sprint resume"))
+    with suppress(SprintError):  # `doctor` says why the scheduler cannot be asked
+        if timetable.expressions(project) and timetable.drift(project):
+            needs.append(Need("the scheduler's entries are not as they were", "sprint cron sync"))
+        elif timetable.expressions(project) and timetable.scheduler(project).trouble():
+            needs.append(Need("the scheduler may not be running", "sprint doctor"))
+    return needs
+
+
+def _questions(items: States, loops: list[Loop]) -> list[Need]:
+    needs = [
+        Need(f"{item.name}: {item.reason}", f"sprint retry {_handle(item)} -m ANSWER")
+        for item, state in items
+        if state == "parked"
+    ]
+    paused = (loop for loop in loops if loop.paused)
+    return needs + [Need(f"{p.spec.name}: {p.paused}", f"sprint retry {p.id}") for p in paused]
+
+
+def _handle(item: Item) -> str:
+    return item.name if shlex.quote(item.name) == item.name else str(item.line)
+
+
+def _estimate(
+    project: Project, view: View, schedule: Schedule | None, workers: int
+) -> datetime | None:
+    """From the recent pace of firings and the share of them that landed."""
+    recent = project.state.firings(project.state.standing().highest_id - _SAMPLE)
+    lengths = [r.finished - r.started for r in recent if r.finished and not r.loop]
+    landings = sum(record.outcome == "landed" and not record.loop for record in recent)
+    if not (landings and (schedule or workers)):
+        return None
+    left = math.ceil(len(view.backlog.in_state("open", "waiting")) * len(lengths) / landings)
+    each = timedelta(seconds=mean(length.total_seconds() for length in lengths))
+    busy_until = project.clock() + each * math.ceil(left / max(workers, view.settings.workers))
+    if not schedule or schedule.drain:
+        return busy_until
+    ticks = expression.parse(schedule.expression).after(project.clock())
+    needed = islice(ticks, min(max(left - workers, 0), _MAX_FORECAST))
+    return max([busy_until, *(tick + each for tick in needed)])

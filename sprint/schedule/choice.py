@@ -1,0 +1,32 @@
+"""Which scheduler a setting means on this machine."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from sprint.clock import Clock, now
+from sprint.schedule.crontab import Crontab
+from sprint.schedule.embedded import Embedded
+from sprint.schedule.launchd import Launchd
+from sprint.schedule.protocol import Scheduler
+from sprint.schedule.systemd import Systemd
+
+
+def of_the_system(clock: Clock = now) -> list[Scheduler]:
+    return [Crontab(), Systemd(clock), Launchd(clock)]
+
+
+def choose(setting: str, directory: Path, clock: Clock) -> Scheduler:
+    """While `sprint serve` runs, it stands in for any other."""
+    embedded = Embedded(directory)
+    name = embedded.name if embedded.is_running() else _usual() if setting == "auto" else setting
+    return next((each for each in of_the_system(clock) if each.name == name), embedded)
+
+
+def _usual() -> str:
+    if sys.platform == "darwin" and shutil.which("launchctl"):
+        return "launchd"
+    if shutil.which("crontab"):
+        return "crontab"
+    is_booted = shutil.which("systemctl") and Path("/run/systemd/system").is_dir()
+    return "systemd" if is_booted else "serve"

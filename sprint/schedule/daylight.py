@@ -1,0 +1,52 @@
+"""Cron runs a fixed time once on the days that the clock changes. Other schedulers do not."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+from sprint.errors import SprintError
+from sprint.schedule.expression import Expression
+
+_DAYS_AHEAD = 370
+
+
+def refuse_skipped(expression: Expression, now: datetime, scheduler: str) -> None:
+    _refuse(expression, now, scheduler, skipped=True)
+
+
+def refuse_repeated(expression: Expression, now: datetime, scheduler: str) -> None:
+    _refuse(expression, now, scheduler, skipped=False)
+
+
+def keeps_whole_hours(now: datetime) -> bool:
+    """Whether the minute here is always the minute in UTC."""
+    return not any(_offset(day) % timedelta(hours=1) for day in _days(now))
+
+
+def _refuse(expression: Expression, now: datetime, scheduler: str, *, skipped: bool) -> None:
+    for wall in _odd_times(now, skipped=skipped) if expression.fixed_time else ():
+        if expression.matches(wall):
+            raise SprintError(
+                f"{scheduler} cannot keep `{expression.text}`: on {wall:%b %d} the clock "
+                f"{'skips' if skipped else 'repeats'} {wall:%H:%M}; choose another hour, "
+                'or set scheduler = "crontab"'
+            )
+
+
+def _odd_times(now: datetime, *, skipped: bool) -> Iterator[datetime]:
+    """The minutes on the wall that do not come, or that come twice, in the next year."""
+    for before, after in pairwise(_days(now)):
+        if _offset(before) != _offset(after):
+            start = before.astimezone().replace(tzinfo=None, second=0, microsecond=0)
+            for wall in (start + timedelta(minutes=n) for n in range(-120, 27 * 60)):
+                shift = wall.timestamp() - wall.replace(fold=1).timestamp()
+                if shift and (shift > 0) == skipped:
+                    yield wall
+
+
+def _days(now: datetime) -> list[datetime]:
+    return [now + timedelta(days=n) for n in range(_DAYS_AHEAD)]
+
+
+def _offset(instant: datetime) -> timedelta:
+    return instant.astimezone().utcoffset() or timedelta()

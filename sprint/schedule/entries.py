@@ -1,0 +1,57 @@
+"""Bringing one repository's entries in line with the jobs that it should have."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from sprint.errors import SprintError
+from sprint.schedule import choice
+from sprint.schedule.protocol import Entry, Job, Scheduler
+from sprint.text import digest
+
+
+@dataclass(frozen=True)
+class Change:
+    scheduler: Scheduler
+    id: str
+    before: list[str]  # more than one where an entry is there twice
+    job: Job | None
+
+    @property
+    def after(self) -> str:
+        return self.scheduler.render(self.job) if self.job else ""
+
+
+def job_id(root: Path, part: str = "") -> str:
+    return digest(root)[:8] + (part and f"-{part}")
+
+
+def changes(root: Path, jobs: list[Job], chosen: Scheduler | None) -> list[Change]:
+    """The chosen scheduler gets exactly these jobs, and the others lose all of theirs."""
+    found = list(_differences(root, jobs, chosen)) if chosen else []
+    for other in choice.of_the_system():
+        if not chosen or other.name != chosen.name:
+            with suppress(SprintError):  # such as a user who may not use cron
+                found += _differences(root, [], other)
+    return found
+
+
+def apply(wanted: list[Change]) -> None:
+    for scheduler in dict.fromkeys(change.scheduler for change in wanted):
+        own = [change for change in wanted if change.scheduler is scheduler]
+        scheduler.change([c.job for c in own if c.job], [c.id for c in own if not c.job])
+
+
+def _differences(root: Path, jobs: list[Job], scheduler: Scheduler) -> Iterator[Change]:
+    installed: dict[str, list[Entry]] = {}
+    for entry in scheduler.installed():
+        if entry.id.partition("-")[0] == job_id(root):
+            installed.setdefault(entry.id, []).append(entry)
+    wanted = {job.id: job for job in jobs}
+    for each in {**wanted, **installed}:
+        change = Change(
+            scheduler, each, [e.text for e in installed.get(each, [])], wanted.get(each)
+        )
+        if change.before != ([change.after] if change.after else []):
+            yield change

@@ -1,0 +1,65 @@
+"""Loops under real cron, into real tmux, and through the real Claude Code."""
+
+import json
+
+import pytest
+
+from tests.integration import needs
+from tests.integration.projects import BUILD_COMMAND, buildable
+from tests.integration.sandbox import Checkout
+from tests.support.repo import report, wait_until
+
+pytestmark = pytest.mark.integration
+
+
+def test_cron_fires_a_manifest_loop_a_one_shot_and_the_canary(sandbox, cron):
+    project = buildable(sandbox, "one", path="my 100% project")
+    loop = {"name": "note", "every": "1m", "command": "echo noted > note.txt", "firings": 1}
+    project.configure(agent_command=BUILD_COMMAND, loop=[loop])
+
+    project.sprint("cron", "sync")
+    project.sprint("cron", "create", "--at", "1s", "--mode", "remind", "Stand up")
+    assert "the scheduler fired it" in project.sprint("doctor", "--canary").stdout
+    wait_until(lambda: not sandbox.crontab, seconds=200)
+
+    assert [item for _, item in project.landings()] == ["note"]
+    assert project.messages("reminder").count("Stand up") == 1
+
+
+def test_a_tmux_session_receives_the_prompt_unless_a_shell_would_run_it(sandbox):
+    sandbox.link("tmux", needs.program("tmux"))
+    project = buildable(sandbox, "one")
+    project.configure(agent_command=BUILD_COMMAND, scheduler="serve")
+    sandbox.run("tmux", "new-session", "-d", "-s", "work", "cat > typed")
+    sandbox.run("tmux", "new-session", "-d", "-s", "shell", "exec sh")
+    text = "Enter; touch $HOME/ran #{pane_id} C-c"
+
+    for session in ("work", "shell", "absent"):
+        options = ("--mode", "in-session", "--session", session, "--name", session)
+        project.sprint("loop", "5m", text, *options)
+        project.sprint("fire", session, expect=0 if session == "work" else 1)
+
+    wait_until(lambda: sandbox.path("typed").read_text() == f"{text}\n")
+    _, shell, absent = project.firings()
+    assert "at a shell prompt" in shell["reason"] and "start that session" in absent["reason"]
+    assert not sandbox.path("ran").exists()
+
+
+def test_a_wakeup_resumes_a_claude_code_conversation(sandbox, real_agent):
+    claude = real_agent("claude")
+    wake = report(status="done", summary="Still building.", wake_in=60, reason="it is building")
+    script = f'echo "look number $SPRINT_FIRING"; [ $SPRINT_FIRING = 1 ] && {wake} && exit\n'
+    files = {
+        "backlog.md": "- [x] a\n",
+        "build.sh": script + report(status="done", summary="Built."),
+    }
+    project = Checkout(sandbox, "project", files)
+    project.configure(**claude.settings(), allow=[BUILD_COMMAND], scheduler="serve")
+
+    project.sprint("loop", f"Watch the build.\nRUN: {BUILD_COMMAND}", "--name", "build")
+    project.sprint("serve")
+
+    assert [firing["summary"] for firing in project.firings()] == ["Still building.", "Built."]
+    last = json.dumps(claude.model.requests()[-1])
+    assert "look number 1" in last and "look number 2" in last
+    assert project.json("cron", "list")["loops"] == []

@@ -1,0 +1,41 @@
+"""Loops in a test repository, driven by a clock that the test sets."""
+
+from datetime import timedelta
+
+from sprint import clock
+from sprint.firing.context import Controls
+from sprint.loops import ledger, registry, ticks
+from sprint.manifest import LoopSpec
+from tests.support.repo import report
+
+DONE = report(status="done", summary="All is well.")
+
+
+def create(repo, **spec):
+    project = repo.project()
+    with registry.editing(project):
+        return registry.create(project, LoopSpec(**spec))[0]
+
+
+def loops(repo):
+    return ledger.catch_up(repo.project())
+
+
+def tick(repo, part, **later):
+    """The scheduler's call for a loop's ID or for the sweep, after this much more time."""
+    repo.later += timedelta(**later)
+    ticks.dispatch(repo.project(), Controls(), part)
+
+
+def set_clock(repo, instant):
+    repo.later = instant - clock.now()
+
+
+def outcomes(repo):
+    return [record.outcome for record in repo.firings()]
+
+
+def crontab_times(repo):
+    """The expression of each of our lines, by the part that it fires."""
+    lines = [line.split() for line in repo.crontab.decode().splitlines()]
+    return {words[-1].partition("-")[2]: " ".join(words[:5]) for words in lines}
