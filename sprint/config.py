@@ -93,6 +93,7 @@ class Settings(Struct, frozen=True):
     every: str = ""
     cron: str = ""
     scheduler: Literal["auto", "crontab", "systemd", "launchd", "serve"] = "auto"
+    self_schedule: bool = False
     loop: tuple[LoopSpec, ...] = ()
 
     @property

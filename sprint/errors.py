@@ -1,6 +1,7 @@
 """Failures that are expected, and are shown without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class SprintError(Exception):
@@ -13,6 +14,18 @@ class MachineError(SprintError):
     """Git, the disk or the scheduler failed at something that ought to work."""
 
     exit_code = 1
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Around the import of a library that is only installed on request."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise SprintError(
+            f"this needs the `{extra}` extra ({error.name} is not installed); in a clone of "
+            f"sprint, run `pipx install --force '.[{extra}]'`, or the same with pip"
+        ) from None
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -5,10 +5,14 @@ from typing import Literal
 
 from msgspec import Struct
 
+from sprint.backlog.model import Key
 from sprint.manifest import LoopSpec
 
 Outcome = Literal["running", "landed", "done", "failed", "parked", "held", "crashed", "cancelled"]
 Origin = Literal["manifest", "command", "agent", "watcher"]
+WatchKind = Literal[
+    "file_exists", "file_mtime", "shell", "date_reached", "url_changed", "gmail_search"
+]
 HoldKind = Literal[
     "limit", "login", "outage", "program", "baseline", "landing", "budget", "streak", "machine"
 ]
@@ -21,6 +25,14 @@ class Conversation(Struct, frozen=True):
     id: str
     usd: float = 0
     tokens: int = 0
+
+
+class Request(Struct, frozen=True):
+    """A follow-up that an agent asked for."""
+
+    firing: int
+    wish: str  # as JSON, not yet checked
+    deadline: datetime | None  # of the follow-up that asked for it
 
 
 class FiringRecord(Struct):
@@ -53,6 +65,7 @@ class FiringRecord(Struct):
     conversation: Conversation | None = None
     wake_in: float | None = None
     wake_reason: str = ""
+    requests: list[Request] = []
 
 
 class Loop(Struct):
@@ -63,6 +76,7 @@ class Loop(Struct):
     active: bool = False  # it belongs in the scheduler
     cron: str = ""  # what the scheduler was last given, jitter included
     expires: datetime | None = None
+    deadline: datetime | None = None  # where an agent left it: when all its follow-ups end
     last_call: bool = False  # it fires once more when it has expired
     due: datetime | None = None  # from when a firing is owed
     reason: str = ""  # why then
@@ -76,6 +90,42 @@ class Loop(Struct):
     failures: int = 0  # in a row, in that way
     paused: str = ""  # why
     ended: str = ""  # why; only a loop in the manifest is kept after its end
+
+
+class WatchSpec(Struct, frozen=True, omit_defaults=True):
+    title: str
+    kind: WatchKind
+    path: str = ""
+    command: str = ""
+    date: str = ""
+    url: str = ""
+    query: str = ""
+    imap: str = ""
+    password_command: str = ""
+
+    cadence: str = "30m"
+    expires: str = "30d"
+    timeout: str = "60s"
+
+    escalate: str = ""
+    item: str = ""
+    add_item: str = ""
+    prompt: str = ""
+
+
+class Watcher(Struct):
+    id: str
+    spec: WatchSpec
+    origin: Origin
+    since: datetime
+    expires: datetime
+    deadline: datetime | None = None  # as a loop's
+    item: Key | None = None  # which waits for it
+    baseline: str = ""  # what its file or page was like at first
+    checked: datetime | None = None
+    error: str = ""
+    fired: bool = False  # it is announced, and only its changes to the backlog are left
+    namesakes: int | None = None  # the items with the text of `add_item`, before it added one
 
 
 class ItemRecord(Struct):
@@ -150,6 +200,7 @@ class Standing(Struct):
     env: dict[str, str] = {}  # the part of the user's environment that scheduled firings get
     program: list[str] = []  # and the sprint that they run
     sweep: str = ""  # the cron expression of the job that looks for due loops and watchers
+    requests: list[Request] = []  # of firings that succeeded, not yet granted or refused
     unsynced: bool = False  # the scheduler has yet to be told of a change
     announced: dict[str, str] = {}  # the last message of each kind that must not repeat
     scanned: str = ""  # the tip up to which landings are known

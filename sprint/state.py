@@ -12,7 +12,7 @@ import msgspec
 
 from sprint import files
 from sprint.errors import MachineError, SprintError
-from sprint.records import FiringRecord, ItemRecord, Loop, Message, Spend, Standing, Tick
+from sprint.records import FiringRecord, ItemRecord, Loop, Message, Spend, Standing, Tick, Watcher
 
 FILE_NAME = "state.db"
 
@@ -27,6 +27,7 @@ _MIGRATIONS = (
         "CREATE TABLE inbox (id INTEGER PRIMARY KEY, data TEXT NOT NULL)",
         "CREATE TABLE ticks (time REAL, data TEXT NOT NULL)",
         "CREATE TABLE loops (id TEXT PRIMARY KEY, data TEXT NOT NULL)",
+        "CREATE TABLE watchers (id TEXT PRIMARY KEY, data TEXT NOT NULL)",
     ),
 )
 
@@ -151,6 +152,18 @@ class State:
 
     def delete_loop(self, loop_id: str) -> None:
         self._run("DELETE FROM loops WHERE id = ?", loop_id)
+
+    def watchers(self) -> list[Watcher]:
+        return sorted(self._load(Watcher, "watchers"), key=lambda each: (each.since, each.id))
+
+    def watcher(self, watcher_id: str) -> Watcher | None:
+        return next(iter(self._load(Watcher, "watchers WHERE id = ?", watcher_id)), None)
+
+    def save_watcher(self, watcher: Watcher) -> None:
+        self._run("REPLACE INTO watchers VALUES (?, ?)", watcher.id, _json(watcher))
+
+    def delete_watcher(self, watcher_id: str) -> None:
+        self._run("DELETE FROM watchers WHERE id = ?", watcher_id)
 
     def post(self, message: Message) -> None:
         self._run("INSERT INTO inbox (data) VALUES (?)", _json(message))

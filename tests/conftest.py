@@ -2,17 +2,20 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from tests.support.repo import Repo, write_program
+from tests.support.web import Web
 
 TOOLS = (
     "git sh cat cp mv rm ln ls mkdir touch chmod sleep env grep sed head tr wc yes dirname "
     "basename uname ssh-keygen"
 )
+KILLER = Path(__file__).parent / "support/killer.py"
 OUTER_ENVIRONMENT = dict(os.environ)
 FAKE_CRONTAB = """
 table="$HOME/crontab"
@@ -50,6 +53,25 @@ def home(tmp_path, tools, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.chdir(tmp_path)
     return Path(folder)
+
+
+@pytest.fixture
+def web():
+    with Web() as server:
+        yield server
+
+
+@pytest.fixture
+def kill(repo):
+    """`kill("step 3 fire")` runs that command and kills it there. Returns its exit status."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, KILLER], cwd=repo.root, text=True, **pipes) as killer:
+
+        def ask(line):
+            print(line, file=killer.stdin, flush=True)
+            return int(killer.stdout.readline())
+
+        yield ask
 
 
 @pytest.fixture

@@ -2,9 +2,6 @@
 
 import itertools
 import random
-import subprocess
-import sys
-from pathlib import Path
 
 import psutil
 import pytest
@@ -14,21 +11,8 @@ from sprint.firing.prune import remove_worktrees
 from sprint.records import Schedule
 from tests.support.repo import boxes
 
-KILLER = Path(__file__).parent / "support/killer.py"
 # Each firing's work is unique, and is noted outside the repository once it is saved.
 AGENT = 'echo $SPRINT_FIRING >$SPRINT_ITEM.txt; echo $SPRINT_FIRING $SPRINT_ITEM >>"$HOME/worked"'
-
-
-@pytest.fixture
-def kill(repo):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, KILLER], cwd=repo.root, text=True, **pipes) as killer:
-
-        def ask(line):
-            print(line, file=killer.stdin, flush=True)
-            return int(killer.stdout.readline())
-
-        yield ask
 
 
 def make_mess(repo):

@@ -181,6 +181,8 @@ def test_a_gigabyte_of_output_leaves_memory_and_log_bounded(repo, flood):
         "loop 5m x",
         "cron create @daily x",
         "cron sync",
+        "watch sweep",
+        "monitor true",
         "doctor --canary",
     ],
 )

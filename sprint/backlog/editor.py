@@ -1,6 +1,7 @@
 """Edits in place. Each takes the bytes that an item was read from, and changes no other."""
 
 import re
+from collections.abc import Collection
 
 from sprint.backlog.model import Bullet, Item
 from sprint.backlog.outline import BOM, plain_spaces, split_lines
@@ -15,8 +16,7 @@ def tick(data: bytes, item: Item, *, strike: bool = False) -> bytes:
     for box in item.open_boxes:
         if strike:
             _strike(lines, box)
-        line, mark = lines[box.line], lines[box.line].index("[") + 1
-        lines[box.line] = f"{line[:mark]}x{line[mark + 1 :]}"
+        _set_mark(lines, box, "x")
     return _join(bom, lines)
 
 
@@ -24,7 +24,7 @@ def park(data: bytes, item: Item, note: str) -> bytes:
     """Add a `sprint: parked` line under the item's first open box."""
     bom, lines = _split(data)
     box = item.open_boxes[0]
-    text = f"{_child_indent(lines, box)}- sprint: parked — {_inert(note)}"
+    text = f"{_child_indent(lines, box)}- sprint: parked — {inert(note)}"
     _insert(lines, box.text_end, text)
     return _join(bom, lines)
 
@@ -38,8 +38,24 @@ def unpark(data: bytes, item: Item) -> bytes:
     return _join(bom, lines)
 
 
-def add_after(data: bytes, item: Item, text: str) -> bytes:
-    """Add an open item of one line after this one. The text cannot steer the new item."""
+def untick(data: bytes, item: Item, lines_ticked: Collection[str]) -> bytes:
+    """Open the item's ticked boxes again: those on these lines, or else all of them."""
+    bom, lines = _split(data)
+    boxes = [box for box in item.ticked_boxes if lines[box.line].strip() in lines_ticked]
+    if boxes and not item.heading_level and item.ticked_boxes[0] not in boxes:
+        boxes.append(item.ticked_boxes[0])
+    for box in boxes or item.ticked_boxes:
+        if box.text.startswith("~~") and box.text.endswith("~~"):
+            before, _, after = lines[box.text_end - 1].rpartition("~~")
+            lines[box.text_end - 1] = before + after
+            first = next(n for n in range(box.line, box.text_end) if "~~" in lines[n])
+            lines[first] = lines[first].replace("~~", "", 1)
+        _set_mark(lines, box, " ")
+    return _join(bom, lines)
+
+
+def add_after(data: bytes, item: Item, *texts: str) -> bytes:
+    """Add open items after this one. Each is one line, so no text can steer its item."""
     bom, lines = _split(data)
     end = item.line - 1 + len(split_lines(item.source))
     first = lines[item.line - 1]
@@ -48,11 +64,27 @@ def add_after(data: bytes, item: Item, text: str) -> bytes:
         end, bullet = end + 1, "- "
     else:
         bullet = first[: first.index("[")]
-    _insert(lines, end, f"{bullet}[ ] {_inert(text)}")
+    for number, text in enumerate(texts):
+        _insert(lines, end + number, f"{bullet}[ ] {one_line(text)}")
     return _join(bom, lines)
 
 
-def _inert(text: str) -> str:
+def append(data: bytes, heading: str, *texts: str) -> bytes:
+    """Add open items at the end of the file, under a new heading if one is given."""
+    bom, lines = _split(data)
+    ending = (_line_end(lines[0]) if lines else "") or "\n"
+    gap = [""] * (bool(lines) + bool(lines and not _line_end(lines[-1])))
+    new = [*gap, *[f"# {heading}", ""] * bool(heading), *(f"- [ ] {one_line(t)}" for t in texts)]
+    return _join(bom, [*lines, *(line + ending for line in new)])
+
+
+def _set_mark(lines: list[str], box: Bullet, mark: str) -> None:
+    line, place = lines[box.line], lines[box.line].index("[") + 1
+    lines[box.line] = f"{line[:place]}{mark}{line[place + 1 :]}"
+
+
+def inert(text: str) -> str:
+    """An agent's text as one short line that no Markdown viewer takes for HTML."""
     return one_line(text, _NOTE_WIDTH).replace("<", "\\<")
 
 

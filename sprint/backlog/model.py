@@ -70,6 +70,7 @@ class Item:
     state: ItemState
     reason: str  # why it is waiting, parked or skipped
     open_boxes: list[Bullet]
+    ticked_boxes: list[Bullet]
     parked_notes: list[Bullet]
     needs: list[str]
     checks: list[str]

@@ -23,6 +23,10 @@ _DEPENDS_ON = re.compile(r"\(depends on ([^()]+)\)", re.IGNORECASE)
 _MARKS = re.compile(r"\[[ xX]\]|~~")
 
 
+class NoBoxes(SprintError):
+    pass
+
+
 @dataclass(slots=True)
 class _Group:
     """The blocks that make one item."""
@@ -43,7 +47,7 @@ def read(data: bytes, origin: str, rules: Rules) -> Backlog:
     if not items:
         hint = "".join(f"; line {line + 1} {text}" for line, text in document.warnings[:1])
         problem = "has no boxes" if data.strip() else "is empty"
-        raise SprintError(f"{origin}: the backlog {problem}{hint or '; add `- [ ] a task`'}")
+        raise NoBoxes(f"{origin}: the backlog {problem}{hint or '; add `- [ ] a task`'}")
     _identify(items)
     warnings = [(line + 1, text) for line, text in document.warnings]
     warnings += mark_waiting(items, rules.order, origin)
@@ -117,6 +121,7 @@ def _item(group: _Group, document: Outline, prose: dict[int, str], rules: Rules)
         state=state,
         reason=reason,
         open_boxes=open_boxes,
+        ticked_boxes=[b for b in group.bullets if b.mark in ("x", "X")],
         parked_notes=notes,
         needs=steering["needs"] + _depends_on(title),
         checks=steering["check"],

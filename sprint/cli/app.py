@@ -16,8 +16,8 @@ from sprint.text import printable
 _GROUPS = {
     "Build a backlog": ("init", "fire", "report", "run", "demo"),
     "Schedule": ("start", "stop", "pause", "resume", "serve"),
-    "Repeat and wait": ("loop", "cron"),
-    "Look and answer": ("status", "list", "log", "inbox", "retry"),
+    "Repeat and wait": ("loop", "cron", "watch", "monitor", "mcp"),
+    "Look and answer": ("status", "list", "log", "inbox", "add", "retry"),
     "Upkeep": ("doctor", "clean", "completion"),
 }
 _INTERRUPTED = 130

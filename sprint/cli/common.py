@@ -2,17 +2,14 @@
 
 import json
 import os
-import signal
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from types import FrameType
 
 import click
 import msgspec
 
+from sprint import files
 from sprint.errors import SprintError
-from sprint.firing.context import Controls
 from sprint.project import Project
 
 INTERRUPTED = 130
@@ -33,24 +30,10 @@ def at_terminal() -> bool:
 
 
 def refuse_inside_firing() -> None:
-    if firing := os.environ.get("SPRINT_FIRING"):
+    """Some agents start their tools with a cleared environment, so the place counts too."""
+    firing = os.environ.get("SPRINT_FIRING", "")
+    if firing or Path.cwd().is_relative_to(files.user_state() / "worktrees"):
         raise SprintError(
-            f"refused inside firing {firing}: an agent may not fire or schedule; "
-            "propose further work under `followups` in its outcome file"
+            f"refused inside {f'firing {firing}' if firing else 'a firing'}: an agent may not "
+            "fire or schedule; propose further work under `followups` in its outcome file"
         )
-
-
-def catch_signals(controls: Controls, on_first: Callable[[], None] = lambda: None) -> None:
-    """Signals only set flags, so none can cut a landing in two. A first Ctrl-C lets work finish."""
-
-    def on_signal(number: int, _frame: FrameType | None) -> None:
-        if number == signal.SIGINT and not controls.closing.is_set():
-            on_first()
-        else:
-            controls.stop.set()
-        controls.closing.set()
-
-    signal.signal(signal.SIGINT, on_signal)
-    signal.signal(signal.SIGTERM, on_signal)
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under `nohup`
-        signal.signal(signal.SIGHUP, on_signal)

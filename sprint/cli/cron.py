@@ -12,7 +12,7 @@ from sprint.cli.loop_options import loop_options, register, say_if_rounded, warn
 from sprint.clock import moment, now, when
 from sprint.errors import SprintError
 from sprint.firing import timetable
-from sprint.loops import jobs_file, listing, registry, timing
+from sprint.loops import jobs_file, listing, registry, timing, upkeep
 from sprint.project import Project
 from sprint.records import Loop
 from sprint.schedule.entries import Change
@@ -78,7 +78,7 @@ def delete(loop: str) -> None:
     """Delete a loop, by its ID or name."""
     refuse_inside_firing()
     project = open_project()
-    with registry.editing(project):
+    with upkeep.editing(project):
         deleted = registry.delete(project, loop)
     output.say(f"Deleted loop {deleted.id} ({deleted.spec.name}).")
 
@@ -102,7 +102,7 @@ def sync(dry_run: bool, jobs: Path | None, session: str, deliver: str) -> None:
     with project.lock(), project.state.transaction(keep=not dry_run):
         timetable.remember_environment(project)
         adopted = registry.adopt_manifest(project)
-        registry.plan_sweep(project)
+        upkeep.plan_sweep(project)
         changes = timetable.drift(project) if dry_run else timetable.sync(project)
     for verb, loop in adopted:
         output.say(f"{verb:8}{loop.spec.name}: {timing.schedule_in_words(loop)}")

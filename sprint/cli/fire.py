@@ -4,7 +4,8 @@ from pathlib import Path
 import click
 
 from sprint.cli import output
-from sprint.cli.common import INTERRUPTED, catch_signals, open_project, refuse_inside_firing
+from sprint.cli.attendance import attendance
+from sprint.cli.common import INTERRUPTED, open_project, refuse_inside_firing
 from sprint.cli.progress import Progress
 from sprint.firing import history, tick
 from sprint.firing.context import Controls
@@ -39,7 +40,7 @@ def command(loop: str, dry_run: bool, scheduled: Path | None) -> int:
 def _by_hand(project: Project, loop: str) -> int:
     was_clear = project.state.standing().all_clear
     with Progress() as progress:
-        controls = progress.controls()
+        controls = progress.controls(project)
         if loop:
             result = runner.fire(project, controls, registry.find(project, loop), "hand")
         else:
@@ -53,11 +54,11 @@ def _by_hand(project: Project, loop: str) -> int:
 
 def _on_schedule(root: Path, part: str) -> int:
     """Prints nothing, since cron would mail it."""
+    if not (project := tick.begin(root, part)):
+        return 0
     ended: list[FiringRecord] = []
-    catch_signals(controls := Controls(ended=ended.append))
-    if project := tick.begin(root, part):
-        with tick.errors_to_inbox(project):
-            ticks.dispatch(project, controls, part)
+    with attendance(project, ended.append) as controls, tick.errors_to_inbox(project):
+        ticks.dispatch(project, controls, part)
     return _exit_code(controls, ended[-1:])
 
 

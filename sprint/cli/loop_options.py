@@ -11,7 +11,7 @@ from sprint.cli.common import open_project, print_json, refuse_inside_firing
 from sprint.clock import moment, seconds, span
 from sprint.firing import timetable
 from sprint.firing.plan import missing_program
-from sprint.loops import registry, timing
+from sprint.loops import registry, timing, upkeep
 from sprint.loops.listing import summary
 from sprint.manifest import LoopSpec, Mode
 from sprint.project import Project
@@ -46,7 +46,7 @@ def register(as_json: bool, **given: object) -> None:
     refuse_inside_firing()
     spec = msgspec.convert({name: v for name, v in given.items() if v is not None}, LoopSpec)
     project = open_project()
-    with registry.editing(project):
+    with upkeep.editing(project):
         loop, is_new = registry.create(project, spec)
     if as_json:
         print_json(**summary(project, loop), created=is_new)

@@ -10,7 +10,7 @@ from rich.live import Live
 from rich.text import Text
 
 from sprint.cli import output
-from sprint.cli.common import catch_signals
+from sprint.cli.attendance import attendance
 from sprint.clock import span
 from sprint.firing.budget import dollars
 from sprint.firing.context import Controls
@@ -34,10 +34,11 @@ class Progress(ExitStack):
         self._live = False
         self._interrupted = False
 
-    def controls(self, workers: int | None = None) -> Controls:
+    def controls(self, project: Project, workers: int | None = None) -> Controls:
         """Controls that report here and obey Ctrl-C."""
-        controls = Controls(workers, observe=self._observe, ended=self._end)
-        catch_signals(controls, self._on_first_interrupt)
+        attending = attendance(project, self._end, self._on_first_interrupt)
+        controls = self.enter_context(attending)
+        controls.workers, controls.observe = workers, self._observe
         if output.console().is_terminal:
             self.enter_context(output.without_echo())  # a typed ^C would shift the live lines
         return controls

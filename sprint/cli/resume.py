@@ -6,7 +6,7 @@ from sprint.firing import steering
 from sprint.firing.plan import Idle, plan
 from sprint.firing.view import look
 from sprint.firing.workers import live_claims
-from sprint.loops import ledger, registry
+from sprint.loops import ledger, registry, upkeep
 
 
 @click.command("resume")
@@ -20,7 +20,7 @@ def command() -> None:
             if loop.paused and not loop.ended:
                 registry.unpause(project, loop, "")
                 output.say(f"{loop.spec.name} goes on.")
-        registry.tidy(project)
+        upkeep.tidy(project)
     upcoming = plan(project, look(project), live_claims(project))
     if isinstance(upcoming, Idle):
         output.say(output.state(upcoming.state), ": ", upcoming.reason)

@@ -3,7 +3,7 @@ import click
 from sprint.cli import output
 from sprint.cli.common import open_project, refuse_inside_firing
 from sprint.firing import holds, steering
-from sprint.loops import ledger, registry
+from sprint.loops import ledger, registry, upkeep
 
 
 @click.command("retry")
@@ -23,7 +23,7 @@ def command(item: str, message: str) -> None:
         for loop in ledger.catch_up(project):
             if loop.paused and item in (loop.id, loop.spec.name):
                 registry.unpause(project, loop, answer)
-                registry.tidy(project)
+                upkeep.tidy(project)
                 output.say(f"{loop.spec.name} goes on.")
                 return
     reopened = steering.retry(project, item, answer)

@@ -39,7 +39,7 @@ def run_sprint(project: Project, jobs: int | None, *, wait: bool) -> int:
     for warning in warnings_of(project, view):
         output.warn(warning)
     with Progress() as progress:
-        controls = progress.controls(jobs)
+        controls = progress.controls(project, jobs)
 
         def waits(idle: Idle) -> bool:
             if sits_out := idle.state == "running" or (wait and _lifts_itself(idle)):

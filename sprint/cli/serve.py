@@ -9,7 +9,7 @@ from sprint.firing import timetable
 from sprint.firing.plan import DISABLED, Idle, is_disabled
 from sprint.firing.stock import take_stock
 from sprint.firing.view import look
-from sprint.loops import registry
+from sprint.loops import registry, upkeep
 from sprint.loops.serve import serve
 from sprint.project import Project
 from sprint.records import Schedule
@@ -32,7 +32,7 @@ def command(every: str | None, cron: str | None) -> int:
     project = open_project()
     schedule = _schedule(project, every, cron)
     with Embedded(project.directory).running(), Progress() as progress:
-        controls = progress.controls()
+        controls = progress.controls(project)
         _take_up(project)
         progress.follow_inbox(project)
         serve(project, controls, schedule)
@@ -53,7 +53,7 @@ def _take_up(project: Project) -> None:
     with project.lock():
         with project.state.transaction():
             registry.adopt_manifest(project)
-            registry.plan_sweep(project)
+            upkeep.plan_sweep(project)
         upcoming = take_stock(project, view := look(project))
     loops = sum(loop.active for loop in project.state.loops())
     to_do = sum(item.unfinished for item in view.backlog.items)

@@ -67,6 +67,8 @@ def _activity(status: Status) -> Rows:
         yield "loop", f"{one_line(loop.spec.name, 30)}, next {moment(time)}{reason}"
     if len(upcoming) > _SHOWN:
         yield "", f"and {len(upcoming) - _SHOWN} more; `sprint cron list` has them all"
+    if status.watchers:
+        yield "watching", one_line(", ".join(each.spec.title for each in status.watchers), 130)
 
 
 def _needs(status: Status) -> Rows:

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from sprint.cli.common import open_project, refuse_inside_firing
 from sprint.firing import timetable
 from sprint.firing.workers import live_claims
-from sprint.loops import registry
+from sprint.loops import upkeep
 from sprint.project import Project
 from sprint.text import count
 
@@ -33,5 +33,7 @@ def _drop_loops(project: Project) -> bool:
                 project.state.save_loop(replace(loop, active=False))
             else:
                 project.state.delete_loop(loop.id)
-        registry.plan_sweep(project)
+        for watcher in project.state.watchers():
+            project.state.delete_watcher(watcher.id)
+        upkeep.plan_sweep(project)
     return had

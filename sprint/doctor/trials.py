@@ -13,7 +13,7 @@ from sprint.firing.gate import try_without_change
 from sprint.firing.plan import plan_for
 from sprint.firing.view import View
 from sprint.firing.workers import Claim, Worker
-from sprint.loops import registry
+from sprint.loops import registry, upkeep
 from sprint.manifest import LoopSpec
 from sprint.project import Project
 from sprint.records import FiringRecord
@@ -49,7 +49,7 @@ def baseline(project: Project, view: View) -> Check:
 def canary(project: Project) -> Check:
     began = project.clock()
     text = "The canary came back: the scheduler reaches this repository."
-    with registry.editing(project):
+    with upkeep.editing(project):
         loop, _ = registry.create(
             project, LoopSpec(at=began.isoformat(), prompt=text, mode="remind")
         )
@@ -60,7 +60,7 @@ def canary(project: Project) -> Check:
                 return Check("canary", "ok", f"the scheduler fired it after {took}")
             time.sleep(0.5)
     finally:
-        with registry.editing(project):
+        with upkeep.editing(project):
             project.state.delete_loop(loop.id)
     waited = span(_CANARY_PATIENCE.total_seconds())
     advice = "see `sprint status` for a pause, and the scheduler's own log"

@@ -1,5 +1,6 @@
 """Agent: one run in the worktree, judged by its events, its report and its diff."""
 
+import json
 import os
 import shutil
 import time
@@ -12,13 +13,14 @@ from sprint.firing.context import Firing
 from sprint.firing.credentials import agent_environment
 from sprint.firing.endings import Cancelled, Failed, Held, Parked
 from sprint.firing.worktree import OUTCOME_FILE
-from sprint.records import Conversation
+from sprint.records import Conversation, Request
 from sprint.text import head, one_line
 
 _LINGER = 5.0  # seconds that an agent may take to exit after its closing event
 _MAX_SUMMARY = 4000
 _MAX_NOTES = 600
 _MAX_FOLLOWUPS = 5
+_MAX_REQUESTS = 3
 _HOLD_ADVICE = {"login": "; log in, then run `sprint resume`"}
 
 
@@ -172,6 +174,13 @@ def _add_cost(firing: Firing, usd: float | None, tokens: int | None) -> None:
         firing.save()
 
 
+def _requests(firing: Firing, report: outcome.Report) -> list[Request]:
+    wishes = report.schedule if isinstance(report.schedule, list) else [report.schedule]
+    texts = [firing.secrets.mask(json.dumps(wish)) for wish in wishes if wish][:_MAX_REQUESTS]
+    deadline = firing.errand.deadline if firing.errand else None
+    return [Request(firing.record.id, text, deadline) for text in dict.fromkeys(texts)]
+
+
 def _take_report(firing: Firing, run: Run) -> None:
     record, report, mask = firing.record, run.report, firing.secrets.mask
     record.summary = head(
@@ -183,4 +192,5 @@ def _take_report(firing: Firing, run: Run) -> None:
     record.already_done = report.status == "already-done" and not firing.errand
     record.wake_in = report.wake_in
     record.wake_reason = one_line(mask(outcome.joined(report.reason)), _MAX_NOTES)
+    record.requests = _requests(firing, report) if firing.settings.self_schedule else []
     record.denials = [mask(call) for call in run.progress.denials]

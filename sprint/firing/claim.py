@@ -31,6 +31,7 @@ _CARRIED = (
     "followups",
     "wake_in",
     "wake_reason",
+    "requests",
 )
 
 

@@ -1,6 +1,7 @@
 """A firing's task, when it is no backlog item: a prompt or a command."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from sprint.backlog.model import Item, Key
 from sprint.manifest import LoopSpec
@@ -15,6 +16,7 @@ class Errand:
     data: str = ""  # outside text, which is no instruction
     last_result: str = ""
     conversation: Conversation | None = None  # to go on with
+    deadline: datetime | None = None  # for the follow-ups that it leaves
 
     @property
     def name(self) -> str:

@@ -4,12 +4,17 @@ from contextlib import suppress
 from functools import partial
 
 from sprint.backlog import editor
+from sprint.backlog.model import Item
 from sprint.errors import SprintError
 from sprint.firing import bookkeeping
 from sprint.firing.endings import Held
 from sprint.firing.view import look
 from sprint.project import Project
 from sprint.records import FiringRecord
+
+
+def _add_after(data: bytes, item: Item, text: str) -> bytes:
+    return editor.add_after(data, item, editor.inert(text))
 
 
 def add_to_backlog(project: Project, record: FiringRecord) -> None:
@@ -25,7 +30,7 @@ def add_to_backlog(project: Project, record: FiringRecord) -> None:
     ):
         return
     for text in reversed(record.followups):
-        add = bookkeeping.at(view, origin.key, partial(editor.add_after, text=text))
+        add = bookkeeping.at(view, origin.key, partial(_add_after, text=text))
         with suppress(SprintError, Held):  # such as a cycle; the inbox has the proposal anyway
             known = {item.title for item in view.backlog.items}
             new = [item for item in view.read(add(view.data)).items if item.title not in known]

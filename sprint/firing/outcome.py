@@ -1,7 +1,7 @@
 """The JSON file in which an agent may report."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
@@ -23,6 +23,7 @@ class Report(Struct):
     objections: Text = None
     wake_in: float | None = None
     reason: Text = None
+    schedule: Any = None  # checked later, so that a bad follow-up does not fail the work
     usd: Annotated[float, Meta(ge=0)] | None = None
     tokens: Annotated[int, Meta(ge=0, le=10**12)] | None = None
 

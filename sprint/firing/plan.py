@@ -183,5 +183,7 @@ def _nothing_ready(view: View) -> Idle:
         done, skipped = (len(backlog.in_state(state)) for state in ("done", "skipped"))
         return Idle("all-clear", f"ALL CLEAR: {count(done, 'item')} done, {skipped} skipped")
     parked, waiting = len(backlog.in_state("parked", "open")), len(backlog.in_state("waiting"))
+    if not parked:
+        return Idle("stalled", f"{count(waiting, 'item')} waiting; `sprint list` says for what")
     left = f"{count(parked, 'item')} parked" + (f", {waiting} waiting" if waiting else "")
     return Idle("stalled", f"{left}; `sprint list` says why, and `sprint retry ITEM` reopens one")

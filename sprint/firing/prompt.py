@@ -73,7 +73,6 @@ def diff_of(project: Project, commit: str, limit: int) -> str:
 
 def _render(project: Project, plan: Plan, name: str, **values: object) -> str:
     settings = plan.view.settings
-    source = _override(project, plan, name) or (files.shipped("prompts") / name).read_bytes()
     item = plan.task if isinstance(plan.task, Item) else None
     values |= {
         "item": item,
@@ -82,8 +81,14 @@ def _render(project: Project, plan: Plan, name: str, **values: object) -> str:
         "answers": plan.memory.answers,
         "settings": settings,
         "outcome_file": OUTCOME_FILE,
+        "scheduling": _source(project, plan, "schedule.md") if settings.self_schedule else "",
     }
-    return _fill(source.decode("utf-8-sig", "replace"), f"{settings.prompts}/{name}", values)
+    return _fill(_source(project, plan, name), f"{settings.prompts}/{name}", values)
+
+
+def _source(project: Project, plan: Plan, name: str) -> str:
+    data = _override(project, plan, name) or (files.shipped("prompts") / name).read_bytes()
+    return data.decode("utf-8-sig", "replace")
 
 
 def _override(project: Project, plan: Plan, name: str) -> bytes | None:

@@ -146,6 +146,7 @@ def _credit(project: Project, standing: Standing, record: FiringRecord, parent: 
     with project.state.changing_item(record.item_id) as memory:
         memory.attempts, memory.conflicts, memory.answers = 0, 0, []
         memory.counted_from = record.id + 1
+    standing.requests += record.requests
     for text in record.followups:
         project.announce(standing, "followup", f"{record.item} proposes: {text}")
 

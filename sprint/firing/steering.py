@@ -14,7 +14,7 @@ def retry(project: Project, name: str, answer: str) -> Item:
     with project.lock():
         branch.repair(project)
         view = look(project)
-        item = _named(view.backlog, name)
+        item = named(view.backlog, name)
         if any(view.backlog.find(claim.key) is item for claim in live_claims(project)):
             raise SprintError(f"{item.name} is running; wait for its firing to end")
         history.catch_up(project, view.branch.tip)
@@ -52,16 +52,14 @@ def resume(project: Project) -> None:
             standing.parked_in_a_row = 0
 
 
-def _named(backlog: Backlog, name: str) -> Item:
+def named(backlog: Backlog, name: str) -> Item:
     """The unfinished item with this name, this line, or these words in its text."""
     wanted, items = name.casefold(), [item for item in backlog.items if item.unfinished]
     matches = [item for item in backlog.items if wanted in (item.name.casefold(), item.key.id)]
     matches = matches or [item for item in items if name == str(item.line)]
     matches = matches or [item for item in items if wanted in item.title.casefold()]
     if matches and not any(item.unfinished for item in matches):
-        raise SprintError(
-            f"{matches[0].name} is {matches[0].state}; only unfinished items are retried"
-        )
+        raise SprintError(f"{matches[0].name} is {matches[0].state}; name an unfinished item")
     matches = [item for item in matches if item.state == "parked"] or matches
     if len(matches) > 1:
         lines = ", ".join(str(item.line) for item in matches[:10])

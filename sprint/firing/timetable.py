@@ -105,6 +105,8 @@ def why_over(project: Project, schedule: Schedule) -> str:
     now = project.clock()
     if schedule.until and now >= schedule.until:
         return f"The schedule ended at {moment(schedule.until)}, as asked"
+    if any(watcher.item or watcher.spec.add_item for watcher in project.state.watchers()):
+        return ""  # work is expected, and watchers expire
     landed = [record.finished or now for record in project.state.latest_landed(1)]
     if now - max([schedule.since, *landed]) >= MAX_TIME_WITHOUT_LANDING:
         return "The schedule ended after 7 days without a landing; `sprint start` begins it again"

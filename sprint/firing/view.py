@@ -1,12 +1,12 @@
 """The sprint as it is at one moment: its branch, its settings and its backlog."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from sprint.backlog.model import MAX_BYTES, Backlog, Rules
+from sprint.backlog.model import MAX_BYTES, Backlog, Item, ItemState, Rules
 from sprint.backlog.reader import read
 from sprint.config import Settings
 from sprint.errors import SprintError
@@ -38,7 +38,13 @@ def look(project: Project, settings: Settings | None = None) -> View:
     settings = settings or project.settings(branch)
     path, file = _locate(project, branch, settings.backlog)
     data = backlog_bytes(file) if file else project.git.file_at(branch.tip, path) or b""
-    return View(branch, settings, path, file, data, read(data, settings.backlog, settings.rules))
+    backlog = _with_waits(project, read(data, settings.backlog, settings.rules))
+    return View(branch, settings, path, file, data, backlog)
+
+
+def backlog_file(project: Project) -> Path | None:
+    branch = project.branch()
+    return _locate(project, branch, project.settings(branch).backlog)[1]
 
 
 def look_past_backlog(project: Project, settings: Settings | None = None) -> View:
@@ -70,6 +76,23 @@ def entry_at(root: Path, commit: str, path: str) -> Entry | None:
     """The regular file at this path in a commit, if there is one."""
     fields = Git(root)("ls-tree", "-z", commit, "--", literal(path)).split(maxsplit=3)
     return Entry(fields[0], fields[2]) if fields and fields[0].startswith("100") else None
+
+
+def _with_waits(project: Project, backlog: Backlog) -> Backlog:
+    """An item that is linked to a watcher waits until that has fired."""
+    changed: dict[int, Item] = {}
+    for watcher in project.state.watchers():
+        item = backlog.find(watcher.item) if watcher.item and not watcher.fired else None
+        if item and item.unfinished:
+            item, what = (
+                changed.get(item.line, item),
+                f"{watcher.spec.title} (watcher {watcher.id})",
+            )
+            reason = f"{item.reason}; waits for {what}" if item.reason else f"for {what}"
+            state: ItemState = "parked" if item.state == "parked" else "waiting"
+            changed[item.line] = replace(item, state=state, reason=reason)
+    items = [changed.get(item.line, item) for item in backlog.items] if changed else backlog.items
+    return Backlog(items, backlog.warnings)
 
 
 def _locate(project: Project, branch: Branch, setting: str) -> tuple[str, Path | None]:

@@ -1,7 +1,5 @@
 """Making, finding and removing loops. Call these under the project's lock."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 import msgspec
@@ -11,7 +9,6 @@ from sprint import config, manifest
 from sprint.clock import when
 from sprint.config import Settings
 from sprint.errors import SprintError, suggest
-from sprint.firing import timetable
 from sprint.firing.errand import key_of
 from sprint.loops import ledger, timing
 from sprint.manifest import FOREVER, MAX_LOOPS, LoopSpec
@@ -24,36 +21,12 @@ LIFETIME = timedelta(days=7)
 _NAME_WIDTH = 40
 
 
-@contextmanager
-def editing(project: Project) -> Iterator[None]:
-    """For a person's change to loops or watchers, which the scheduler gets at once."""
-    with timetable.editing(project):
-        yield
-        plan_sweep(project)
-
-
-def tidy(project: Project) -> None:
-    """After a firing or a check: the scheduler hears of what has ended or become due."""
-    with project.lock():
-        plan_sweep(project)
-        if project.state.standing().unsynced:
-            timetable.sync(project)
-
-
-def plan_sweep(project: Project) -> None:
-    loops = [loop for loop in ledger.catch_up(project) if loop.active]
-    awake = [loop for loop in loops if not loop.paused]
-    # An agent may ask for any minute, and rewriting the entry each time would be worse.
-    minutes = [*range(60)] if any(loop.spec.is_self_paced for loop in awake) else []
-    dates = [loop.due for loop in awake if loop.due and not loop.cron]
-    is_needed = any(not loop.cron or loop.due or loop.spec.missed == "run" for loop in loops)
-    sweep = timing.sweep_expression(minutes, dates, project.clock()) if is_needed else ""
-    with project.state.changing() as standing:
-        standing.sweep, standing.unsynced = sweep, standing.unsynced or sweep != standing.sweep
-
-
 def create(
-    project: Project, spec: LoopSpec, origin: Origin = "command", data: str = ""
+    project: Project,
+    spec: LoopSpec,
+    origin: Origin = "command",
+    data: str = "",
+    deadline: datetime | None = None,
 ) -> tuple[Loop, bool]:
     """The loop, and whether it is new. The same loop under another name is not."""
     now, settings = project.clock(), project.settings(project.branch())
@@ -69,6 +42,7 @@ def create(
         raise SprintError(f"another loop is called {spec.name!r}; delete it, or choose a new name")
     name = spec.name or one_line(spec.prompt or spec.command, _NAME_WIDTH) or "loop.md"
     loop = _begun(project, Loop(loop_id, replace(spec, name=name), origin, now, data=data))
+    loop.deadline = deadline
     if loop.expires and loop.expires <= now and not spec.at:
         raise SprintError(f"`until` {spec.until} is in the past; give a later time")
     if not (spec.at or spec.until or spec.firings or spec.until_command):

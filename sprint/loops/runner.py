@@ -1,8 +1,6 @@
 """Firing a loop: by a tick, because it is owed, or by hand. The firing takes the usual road."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
 from functools import partial
 from typing import Literal
 
@@ -15,11 +13,10 @@ from sprint.firing import history, holds, road
 from sprint.firing.context import Controls
 from sprint.firing.errand import Errand
 from sprint.firing.plan import Idle, Plan, is_disabled, plan_errand
-from sprint.firing.recover import recover
 from sprint.firing.view import View, look_past_backlog
 from sprint.firing.workers import live_claims
-from sprint.loops import ledger, registry, timing
-from sprint.manifest import MAX_LOOPS, MAX_TEXT, LoopSpec
+from sprint.loops import ledger, registry, timing, upkeep
+from sprint.manifest import MAX_TEXT, LoopSpec
 from sprint.project import Project
 from sprint.records import FiringRecord, Loop
 from sprint.text import one_line
@@ -39,7 +36,7 @@ def fire(project: Project, controls: Controls, loop: Loop, trigger: Trigger) -> 
             _ask_whether_over(project, loop)
         result = road.fire(project, controls, partial(_choose, loop_id=loop.id, trigger=trigger))
     finally:
-        registry.tidy(project)
+        upkeep.tidy(project)
     if isinstance(result, FiringRecord):
         for waiting in ledger.catch_up(project):
             is_next = waiting.cron and waiting.due and waiting.id != loop.id
@@ -48,27 +45,10 @@ def fire(project: Project, controls: Controls, loop: Loop, trigger: Trigger) -> 
     return result
 
 
-def fire_owed(project: Project, controls: Controls, *, patience: timedelta = timedelta()) -> None:
-    """Fire all that is owed, side by side. A wakeup that falls within `patience` is waited for."""
-
-    def when_due(loop: Loop) -> None:
-        delay = (loop.due - project.clock()).total_seconds() if loop.due else 0
-        if not controls.closing.wait(delay + 0.01 if delay > 0 else 0):
-            fire(project, controls, loop, "owed")
-
-    with project.lock():
-        recover(project)
-        now, loops = project.clock(), ledger.catch_up(project)
-    owed = [each for each in loops if timing.is_owed(each, now + patience * (not each.cron))]
-    with ThreadPoolExecutor(MAX_LOOPS, "loop") as threads:
-        list(threads.map(when_due, owed))
-    registry.tidy(project)
-
-
 def errand_of(project: Project, view: View, loop: Loop, spec: LoopSpec) -> Errand:
     if not (spec.prompt or spec.command):
         spec = replace(spec, prompt=_standing_prompt(project, view))
-    return Errand(loop.id, spec, loop.data, loop.result, loop.conversation)
+    return Errand(loop.id, spec, loop.data, loop.result, loop.conversation, loop.deadline)
 
 
 def choose_errand(project: Project, view: View, errand: Errand) -> Plan | Idle:

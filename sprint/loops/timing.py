@@ -26,14 +26,16 @@ def asked(spec: LoopSpec) -> Expression:
     return expression.parse(spec.cron) if spec.cron else expression.every(spec.every)[0]
 
 
+def interval(spec: LoopSpec) -> timedelta:
+    """The shortest time between two of its ticks."""
+    ticks = islice(asked(spec).after(datetime(2001, 1, 1, tzinfo=UTC), UTC), 61)
+    return min((later - earlier for earlier, later in pairwise(ticks)), default=timedelta(days=1))
+
+
 def jittered(spec: LoopSpec, seed: str) -> str:
     """The same ticks, all some minutes later. They stay in their hour, so no date changes."""
     plain = asked(spec)
-    ticks = islice(plain.after(datetime(2001, 1, 1, tzinfo=UTC), UTC), 61)
-    interval = min(
-        (later - earlier for earlier, later in pairwise(ticks)), default=timedelta(days=1)
-    )
-    most = min(interval // timedelta(minutes=2), _MAX_JITTER, 59 - plain.fields[0][-1])
+    most = min(interval(spec) // timedelta(minutes=2), _MAX_JITTER, 59 - plain.fields[0][-1])
     offset = int(digest(seed), 16) % (most + 1) if spec.jitter else 0
     minutes = ",".join(str(minute + offset) for minute in plain.fields[0])
     return f"{minutes} {plain.text.partition(' ')[2]}" if offset else plain.text

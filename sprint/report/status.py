@@ -17,7 +17,7 @@ from sprint.firing.plan import DISABLED, Idle, is_disabled, plan
 from sprint.firing.view import View, look
 from sprint.firing.workers import Worker, live_claims
 from sprint.project import Project
-from sprint.records import FiringRecord, Hold, Loop, Schedule, Spend
+from sprint.records import FiringRecord, Hold, Loop, Schedule, Spend, Watcher
 from sprint.schedule import expression
 from sprint.text import count
 
@@ -49,6 +49,7 @@ class Status:
     finish: datetime | None
     landed: list[FiringRecord]  # since the last look
     loops: list[Loop]
+    watchers: list[Watcher]
     needs: list[Need]
     unread: int
 
@@ -77,6 +78,7 @@ class Status:
                 {"id": each.id, "name": each.spec.name, "due": each.due, "reason": each.reason}
                 for each in self.loops
             ],
+            "watchers": [{"id": each.id, "title": each.spec.title} for each in self.watchers],
             "needs": [need._asdict() for need in self.needs],
             "unread": self.unread,
         }
@@ -112,6 +114,7 @@ def take(project: Project) -> Status:
         _estimate(project, view, schedule, len(live)) if state in ("ready", "running") else None,
         landed,
         loops,
+        project.state.watchers(),
         [
             *_stoppages(project, idle),
             *_questions(items, loops),

@@ -10,6 +10,7 @@ import itertools
 import os
 import signal
 import sys
+import threading
 import time
 
 from sprint.cli.app import run
@@ -32,10 +33,11 @@ def die_at_step(number):
 
     sys.addaudithook(lambda event, _: event in EVENTS and step())
     sys.setprofile(on_call)
+    threading.setprofile(on_call)
 
 
 def main():
-    for module in ("git", "sprint.cli.fire", "sprint.cli.run"):
+    for module in ("git", "sprint.cli.fire", "sprint.cli.run", "sprint.cli.watch"):
         importlib.import_module(module)
     for line in sys.stdin:
         mode, amount, *arguments = line.split()

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from sprint import clock
 from sprint.firing.context import Controls
-from sprint.loops import ledger, registry, ticks
+from sprint.loops import ledger, registry, ticks, upkeep
 from sprint.manifest import LoopSpec
 from tests.support.repo import report
 
@@ -13,7 +13,7 @@ DONE = report(status="done", summary="All is well.")
 
 def create(repo, **spec):
     project = repo.project()
-    with registry.editing(project):
+    with upkeep.editing(project):
         return registry.create(project, LoopSpec(**spec))[0]
 
 

@@ -1,0 +1,30 @@
+import sys
+
+import click
+
+from sprint.backlog.model import MAX_BYTES
+from sprint.cli import output
+from sprint.cli.common import open_project, refuse_inside_firing
+from sprint.cli.list import show
+from sprint.errors import SprintError
+from sprint.firing import adding
+
+
+@click.command("add")
+@click.argument("words", metavar="TEXT", nargs=-1)
+def command(words: tuple[str, ...]) -> None:
+    """Add an item to the backlog, or one for each line of stdin."""
+    refuse_inside_firing()
+    from_stdin = words == ("-",) or not (words or sys.stdin.isatty())
+    texts = _lines_of_stdin() if from_stdin else [" ".join(words)]
+    project = open_project()
+    show([(item, item.state) for item in adding.add(project, texts)])
+    if not project.state.standing().schedule:
+        output.say("`sprint run` builds now, and `sprint start` while you are away.")
+
+
+def _lines_of_stdin() -> list[str]:
+    try:
+        return sys.stdin.buffer.read(MAX_BYTES + 1).decode("utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise SprintError("stdin is not UTF-8; convert it with `iconv -t UTF-8`") from None

@@ -1,0 +1,47 @@
+"""What every command that fires does around its firings."""
+
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from types import FrameType
+
+from sprint.errors import SprintError
+from sprint.firing import tick
+from sprint.firing.context import Controls
+from sprint.loops import upkeep
+from sprint.project import Project
+from sprint.records import FiringRecord
+
+
+@contextmanager
+def attendance(
+    project: Project,
+    on_end: Callable[[FiringRecord], None],
+    on_first_interrupt: Callable[[], None] = lambda: None,
+) -> Iterator[Controls]:
+    """Controls that obey signals, and that see to the follow-ups of each firing."""
+
+    def ended(record: FiringRecord) -> None:
+        on_end(record)
+        if project.state.standing().requests:
+            with suppress(SprintError), tick.errors_to_inbox(project):
+                upkeep.tidy(project)
+
+    _catch_signals(controls := Controls(ended=ended), on_first_interrupt)
+    yield controls
+
+
+def _catch_signals(controls: Controls, on_first: Callable[[], None]) -> None:
+    """Signals only set flags, so none can cut a landing in two. A first Ctrl-C lets work finish."""
+
+    def on_signal(number: int, _frame: FrameType | None) -> None:
+        if number == signal.SIGINT and not controls.closing.is_set():
+            on_first()
+        else:
+            controls.stop.set()
+        controls.closing.set()
+
+    signal.signal(signal.SIGINT, on_signal)
+    signal.signal(signal.SIGTERM, on_signal)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under `nohup`
+        signal.signal(signal.SIGHUP, on_signal)

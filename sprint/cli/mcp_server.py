@@ -1,0 +1,150 @@
+"""The MCP tools. None takes a shell command, which would get past the chat's own permissions."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from sprint import __version__
+from sprint.cli.common import refuse_inside_firing
+from sprint.errors import SprintError
+from sprint.firing import adding, timetable
+from sprint.loops import listing, registry, upkeep
+from sprint.loops.watch import registry as watchers
+from sprint.loops.watch.spec import normalised
+from sprint.manifest import LoopSpec
+from sprint.project import Project
+from sprint.records import WatchSpec
+from sprint.report import status
+
+Json = dict[str, Any]
+
+_INSTRUCTIONS = """\
+These tools keep a promise to come back to something, even after this chat has ended.
+For one time ("remind me at 3pm") use create_loop with `at`. For something regular use `cron` or
+`every`. To wait for an event use create_watcher, which costs nothing until then. For work on the
+code use add_item. Times are local. A prompt is read by a fresh agent, so it must stand alone."""
+
+
+def build(directory: Path) -> MCPServer:
+    server = MCPServer("sprint", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR")
+    tools = _Tools(directory)
+    for reader in (tools.status, tools.list_loops, tools.list_watchers):
+        server.add_tool(reader, annotations=ToolAnnotations(read_only_hint=True))
+    for maker in (tools.create_loop, tools.create_watcher, tools.add_item):
+        server.add_tool(maker)
+    for remover in (tools.delete_loop, tools.delete_watcher):
+        server.add_tool(remover)
+    return server
+
+
+class _Tools:
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+
+    def status(self) -> Json:
+        """The sprint's progress, what is running, any hold, and what needs the owner."""
+        with self._project() as project:
+            return _plain(status.take(project).as_json())
+
+    def list_loops(self) -> Json:
+        """The recurring prompts and reminders, with their next firing."""
+        with self._project() as project:
+            loops = (loop for loop in registry.everything(project) if not loop.ended)
+            return _plain({"loops": [listing.summary(project, loop) for loop in loops]})
+
+    def list_watchers(self) -> Json:
+        """The conditions that are being waited for."""
+        with self._project() as project:
+            return _plain({"watchers": [*map(watchers.summary, watchers.live(project))]})
+
+    def create_loop(
+        self,
+        prompt: str,
+        at: str = "",
+        cron: str = "",
+        every: str = "",
+        remind: bool = False,
+        name: str = "",
+        until: str = "",
+    ) -> Json:
+        """Give a prompt to a fresh agent later. With `remind`, show it to the owner instead.
+
+        Give one of: `at` ("15:00", "tomorrow 3pm", "90m"), to fire once; `cron` (five fields); or
+        `every` ("30m"; "auto" lets the agent pace itself). A recurring loop expires after 7 days,
+        or at `until` (a time or a duration).
+        """
+        mode: Literal["remind", "bg"] = "remind" if remind else "bg"
+        spec = LoopSpec(name, cron, every, at, not remind, prompt=prompt, mode=mode, until=until)
+        with self._project(to_change=True) as project:
+            with upkeep.editing(project):
+                loop = registry.create(project, spec)[0]
+            return _made(project, listing.summary(project, loop))
+
+    def create_watcher(
+        self,
+        title: str,
+        kind: Literal["file_exists", "file_mtime", "date_reached", "url_changed"],
+        path: str = "",
+        date: str = "",
+        url: str = "",
+        escalate: str = "",
+        prompt: str = "",
+        item: str = "",
+        add_item: str = "",
+        cadence: str = "30m",
+        expires: str = "30d",
+    ) -> Json:
+        """Wait for a `path`, a `date` or a `url`, as the kind needs, and then fire once.
+
+        It shows `escalate` to the owner. It can also give `prompt` to a fresh agent, open the
+        backlog's `item`, which waits until then, or put `add_item` in the backlog.
+        """
+        actions = {"escalate": escalate, "prompt": prompt, "item": item, "add_item": add_item}
+        times = {"date": date, "cadence": cadence, "expires": expires}
+        spec = WatchSpec(title, kind, path=path, url=url, **times, **actions)
+        with self._project(to_change=True) as project:
+            spec = normalised(spec, project.clock(), self._directory, force=False)
+            watcher = watchers.prepare(project, spec)
+            with upkeep.editing(project):
+                watcher = watchers.add(project, watcher)[0]
+            return _made(project, watchers.summary(watcher))
+
+    def add_item(self, text: str) -> Json:
+        """Add one line of work to the backlog."""
+        with self._project(to_change=True) as project:
+            (item,) = adding.add(project, [text])
+            return {"name": item.name, "line": item.line, "state": item.state}
+
+    def delete_loop(self, id: str) -> Json:
+        """Delete a loop or a reminder."""
+        with self._project(to_change=True) as project, upkeep.editing(project):
+            return {"deleted": registry.delete(project, id).id}
+
+    def delete_watcher(self, id: str) -> Json:
+        """Delete a watcher."""
+        with self._project(to_change=True) as project, upkeep.editing(project):
+            return {"deleted": watchers.delete(project, id).id}
+
+    @contextmanager
+    def _project(self, *, to_change: bool = False) -> Iterator[Project]:
+        try:
+            if to_change:
+                refuse_inside_firing()
+            yield Project.open(self._directory)
+        except (SprintError, OSError) as error:
+            raise ToolError(str(error)) from None
+
+
+def _made(project: Project, summary: dict[str, object]) -> Json:
+    return _plain(summary | {"warning": timetable.scheduler(project).trouble()})
+
+
+def _plain(data: dict[str, object]) -> Json:
+    plain: Json = msgspec.to_builtins(data)
+    return plain

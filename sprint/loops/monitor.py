@@ -1,0 +1,130 @@
+"""A monitor: the lines of a running command become firings, in batches and at a capped rate."""
+
+import os
+import re
+import threading
+import time
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sprint import process
+from sprint.firing import road
+from sprint.firing.context import Controls
+from sprint.firing.errand import Errand
+from sprint.firing.plan import Idle
+from sprint.firing.view import look_past_backlog
+from sprint.loops.runner import choose_errand
+from sprint.manifest import LoopSpec
+from sprint.project import Project
+from sprint.records import FiringRecord
+from sprint.secrets import Secrets
+from sprint.text import count, printable
+
+_FIRST_LINES, _LAST_LINES, _LINE_WIDTH = 20, 80, 500
+_BURST = 0.2  # seconds in which more lines are expected after the first
+
+
+@dataclass(frozen=True)
+class Monitor:
+    argv: Sequence[str]
+    directory: Path
+    task: LoopSpec
+    match: re.Pattern[str]
+    gap: float  # the least number of seconds from one firing's end to the next
+    limit: float
+
+
+@dataclass
+class _Batch:
+    """The first and the last lines that have come since the last firing."""
+
+    first: list[str] = field(default_factory=list)
+    last: deque[str] = field(default_factory=lambda: deque(maxlen=_LAST_LINES))
+    size: int = 0
+
+    def add(self, line: str) -> None:
+        (self.first if self.size < _FIRST_LINES else self.last).append(line)
+        self.size += 1
+
+    def __str__(self) -> str:
+        left_out = self.size - len(self.first) - len(self.last)
+        gap = [f"[{count(left_out, 'line')} left out]"] if left_out else []
+        return "\n".join([*self.first, *gap, *self.last])
+
+
+class _Stream:
+    def __init__(self, monitor: Monitor) -> None:
+        self.changed = threading.Condition()
+        self.batch = _Batch()
+        self.is_over = False
+        self._monitor = monitor
+        self._secrets = Secrets.guessed_from(os.environ)
+
+    def follow(self, controls: Controls) -> process.Exit:
+        limit = self._monitor.limit
+        watch = process.Watch(
+            limit, limit, self._hear, self._hear, should_stop=controls.closing.is_set
+        )
+        command = process.Command(self._monitor.argv, self._monitor.directory, os.environ)
+        ending = None
+        try:
+            return (ending := process.run(command, watch))
+        finally:
+            with self.changed:
+                if ending and not ending.stopped:
+                    self.batch.add(f"[the command {ending}]")
+                self.is_over = True
+                self.changed.notify()
+
+    def next_batch(self, not_before: float) -> str:
+        """Empty once the command has ended and all has been taken."""
+        with self.changed:
+            self.changed.wait_for(lambda: self.batch.size or self.is_over)
+            self.changed.wait_for(lambda: self.is_over, max(not_before - time.monotonic(), _BURST))
+            taken, self.batch = self.batch, _Batch()
+        return str(taken)
+
+    def _hear(self, data: bytes) -> None:
+        lines = printable(self._secrets.mask_bytes(data).decode(errors="replace")).split("\n")
+        wanted = [line for line in lines if line.strip() and self._monitor.match.search(line)]
+        with self.changed:
+            for line in wanted:
+                self.batch.add(line[:_LINE_WIDTH])
+            self.changed.notify()
+
+
+def run(project: Project, controls: Controls, monitor: Monitor) -> process.Exit:
+    """Ends with the command, or at the time limit."""
+    stream, name, result = _Stream(monitor), os.urandom(4).hex(), ""
+    with ThreadPoolExecutor(1, "monitor") as thread:
+        following, not_before = thread.submit(stream.follow, controls), 0.0
+        try:
+            while lines := stream.next_batch(not_before):
+                result = _fire(project, controls, Errand(name, monitor.task, lines, result))
+                not_before = time.monotonic() + monitor.gap
+        except BaseException:
+            controls.closing.set()
+            raise
+    return following.result()
+
+
+def _fire(project: Project, controls: Controls, errand: Errand) -> str:
+    """Lines that no agent dealt with go to the inbox. Returns the latest result."""
+    ended: FiringRecord | Idle = Idle("idle", "the monitor was interrupted")
+    if not controls.closing.is_set():
+        ended = road.fire(
+            project, controls, lambda *_: choose_errand(project, look_past_backlog(project), errand)
+        )
+    with project.state.changing() as standing:
+        if isinstance(ended, Idle) or ended.outcome not in ("landed", "done"):
+            text = f"{errand.name}: nothing was done about this ({ended.reason}):\n{errand.data}"
+            project.announce(standing, "monitor", text)
+            return errand.last_result
+        if errand.spec.only_relays:
+            project.announce(standing, "monitor", f"{errand.name}: {ended.summary}")
+        elif ended.summary not in ("", errand.last_result):
+            project.announce(standing, "result", f"{errand.name}: {ended.summary}")
+    return ended.summary

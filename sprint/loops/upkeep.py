@@ -1,0 +1,43 @@
+"""Keeping the scheduler up to date with loops and watchers as they come and go."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from sprint.clock import seconds
+from sprint.firing import timetable
+from sprint.loops import ledger, requests, timing
+from sprint.project import Project
+from sprint.schedule import expression
+
+
+@contextmanager
+def editing(project: Project) -> Iterator[None]:
+    """For a person's change, which the scheduler gets at once."""
+    with timetable.editing(project):
+        yield
+        plan_sweep(project)
+
+
+def tidy(project: Project) -> None:
+    """After a firing or a check: the scheduler hears of what has ended or been asked for."""
+    requests.grant(project)
+    with project.lock():
+        plan_sweep(project)
+        if project.state.standing().unsynced:
+            timetable.sync(project)
+
+
+def plan_sweep(project: Project) -> None:
+    loops = [loop for loop in ledger.catch_up(project) if loop.active]
+    awake, watchers = [loop for loop in loops if not loop.paused], project.state.watchers()
+    # An agent may ask for any minute, and rewriting the entry each time would be worse.
+    cadences = ["1m" for loop in awake if loop.spec.is_self_paced]
+    cadences += [each.spec.cadence for each in watchers if seconds(each.spec.cadence) < 15 * 60]
+    minutes = [minute for each in cadences for minute in expression.every(each)[0].fields[0]]
+    dates = [loop.due for loop in awake if loop.due and not loop.cron]
+    dates += [datetime.fromisoformat(each.spec.date) for each in watchers if each.spec.date]
+    is_needed = watchers or any(not x.cron or x.due or x.spec.missed == "run" for x in loops)
+    sweep = timing.sweep_expression(minutes, dates, project.clock()) if is_needed else ""
+    with project.state.changing() as standing:
+        standing.sweep, standing.unsynced = sweep, standing.unsynced or sweep != standing.sweep

@@ -1,0 +1,1 @@
+"""Watchers: conditions that cost nothing while they are false, and fire once."""

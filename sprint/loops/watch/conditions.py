@@ -1,0 +1,118 @@
+"""Checking a watcher's condition once."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from sprint import process
+from sprint.clock import moment, seconds
+from sprint.project import Project
+from sprint.records import Watcher, WatchKind
+from sprint.secrets import Secrets
+from sprint.text import head, one_line, printable
+
+NEEDS_BASELINE = ("file_mtime", "url_changed")
+
+_ABSENT = "absent"
+_CANNOT_RUN = (126, 127)
+_MAX_DETAIL = 2000
+
+
+class CheckError(Exception):
+    """The check could not tell. That is not the same as false."""
+
+
+class Reading(NamedTuple):
+    is_true: bool
+    detail: str = ""  # outside text
+    baseline: str = ""  # what a later reading is compared with
+
+
+def read(project: Project, watcher: Watcher) -> Reading:
+    secrets = Secrets.guessed_from(os.environ)
+    try:
+        reading = _KINDS[watcher.spec.kind](project, watcher)
+    except (CheckError, OSError) as error:
+        raise CheckError(one_line(secrets.mask(str(error)), 300)) from None
+    return reading._replace(detail=head(printable(secrets.mask(reading.detail)), _MAX_DETAIL))
+
+
+def _file_exists(project: Project, watcher: Watcher) -> Reading:
+    return Reading(_modified(watcher.spec.path) != _ABSENT, f"{watcher.spec.path} exists")
+
+
+def _file_mtime(project: Project, watcher: Watcher) -> Reading:
+    return _compared(watcher, _modified(watcher.spec.path), watcher.spec.path)
+
+
+def _date_reached(project: Project, watcher: Watcher) -> Reading:
+    date = datetime.fromisoformat(watcher.spec.date)
+    return Reading(date <= project.clock(), f"it is {moment(date)}")
+
+
+def _shell(project: Project, watcher: Watcher) -> Reading:
+    ending, output, error = _run(project, watcher, process.shell(watcher.spec.command))
+    if ending.stopped or ending.status < 0 or ending.status in _CANNOT_RUN:
+        raise CheckError(f"the command {ending}{error and ': '}{error[-200:]}")
+    return Reading(ending.ok, output.strip())
+
+
+def _url_changed(project: Project, watcher: Watcher) -> Reading:
+    found = _ask_network(project, watcher, url=watcher.spec.url)
+    if found == _ABSENT and watcher.baseline not in ("", _ABSENT):
+        raise CheckError("the server says that there is no such page")
+    return _compared(watcher, found, watcher.spec.url)
+
+
+def _gmail_search(project: Project, watcher: Watcher) -> Reading:
+    spec = watcher.spec
+    ending, output, error = _run(project, watcher, process.shell(spec.password_command))
+    if not (ending.ok and (password := output.partition("\n")[0].rstrip("\r"))):
+        raise CheckError(f"the password command {ending} and gave no password: {error[-200:]}")
+    request = {"account": spec.imap, "query": spec.query, "since": watcher.since.timestamp()}
+    try:
+        found = _ask_network(project, watcher, password=password, **request)
+    except CheckError as failure:
+        raise CheckError(str(failure).replace(password, "[secret]")) from None
+    return Reading(bool(found), found)
+
+
+def _modified(path: str) -> str:
+    try:
+        return str(Path(path).stat().st_mtime_ns)
+    except (FileNotFoundError, NotADirectoryError):
+        return _ABSENT
+
+
+def _compared(watcher: Watcher, found: str, subject: str) -> Reading:
+    baseline = watcher.baseline or found
+    return Reading(found != baseline, f"{subject} has changed", baseline)
+
+
+def _ask_network(project: Project, watcher: Watcher, **request: object) -> str:
+    argv = [sys.executable, "-P", "-m", f"{__package__}.network"]
+    ending, output, error = _run(project, watcher, argv, json.dumps(request).encode())
+    if not ending.ok:
+        raise CheckError(f"the check {ending}" if ending.stopped else error[-300:])
+    return output
+
+
+def _run(
+    project: Project, watcher: Watcher, argv: list[str], stdin: bytes = b""
+) -> tuple[process.Exit, str, str]:
+    command = process.Command(argv, project.home, os.environ, stdin)
+    return process.capture(command, seconds(watcher.spec.timeout))
+
+
+_KINDS: dict[WatchKind, Callable[[Project, Watcher], Reading]] = {
+    "file_exists": _file_exists,
+    "file_mtime": _file_mtime,
+    "shell": _shell,
+    "date_reached": _date_reached,
+    "url_changed": _url_changed,
+    "gmail_search": _gmail_search,
+}

@@ -1,0 +1,75 @@
+"""Making, finding and removing watchers."""
+
+from datetime import datetime, timedelta
+
+import msgspec
+from msgspec.structs import replace
+
+from sprint.clock import seconds
+from sprint.errors import SprintError, suggest
+from sprint.firing import steering
+from sprint.firing.view import look
+from sprint.loops.watch import conditions
+from sprint.loops.watch.spec import condition
+from sprint.project import Project
+from sprint.records import Origin, Watcher, WatchSpec
+from sprint.text import digest
+
+MAX_WATCHERS = 50
+
+
+def prepare(project: Project, spec: WatchSpec, origin: Origin = "command") -> Watcher:
+    """A watcher for a normalised spec. This may use the network, so hold no lock."""
+    now = project.clock()
+    start = max(now, datetime.fromisoformat(spec.date)) if spec.date else now
+    watcher_id = digest(msgspec.json.encode(spec))[:8]
+    watcher = Watcher(watcher_id, spec, origin, now, start + timedelta(0, seconds(spec.expires)))
+    if spec.item:
+        watcher.item = steering.named(look(project).backlog, spec.item).key
+    if spec.kind in (*conditions.NEEDS_BASELINE, "gmail_search"):
+        try:
+            watcher.baseline = conditions.read(project, watcher).baseline
+        except conditions.CheckError as error:
+            watcher.error = str(error)
+    return watcher
+
+
+def add(project: Project, watcher: Watcher) -> tuple[Watcher, bool]:
+    """The stored watcher, and whether it is new. Needs the project's lock."""
+    if same := project.state.watcher(watcher.id):
+        return same, False
+    if len(project.state.watchers()) >= MAX_WATCHERS:
+        raise SprintError(f"the limit is {MAX_WATCHERS} watchers; see `sprint watch delete`")
+    project.state.save_watcher(replace(watcher, error=""))  # so that a sweep announces it
+    return watcher, True
+
+
+def live(project: Project) -> list[Watcher]:
+    return [watcher for watcher in project.state.watchers() if not watcher.fired]
+
+
+def delete(project: Project, name: str) -> Watcher:
+    watchers = live(project)
+    matches = [each for each in watchers if name in (each.id, each.spec.title)]
+    if len(matches) != 1:
+        ids = [each.id for each in matches or watchers]
+        fix = suggest(name, ids) if ids else "`sprint watch add` makes one"
+        raise SprintError(f"{name!r} names {len(matches) or 'no'} watchers; {fix}")
+    project.state.delete_watcher(matches[0].id)
+    return matches[0]
+
+
+def summary(watcher: Watcher) -> dict[str, object]:
+    spec = watcher.spec
+    return {
+        "id": watcher.id,
+        "title": spec.title,
+        "expires": watcher.expires,
+        "kind": spec.kind,
+        "condition": condition(spec),
+        "cadence": spec.cadence,
+        "checked": watcher.checked,
+        "error": watcher.error,
+        "item": spec.item,
+        "origin": watcher.origin,
+    }

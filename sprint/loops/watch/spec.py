@@ -1,0 +1,94 @@
+"""Checking what a watcher is asked to watch, and saying it in words."""
+
+import re
+from datetime import datetime
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+
+from msgspec.structs import replace
+
+from sprint.clock import moment, seconds, when
+from sprint.errors import SprintError
+from sprint.manifest import MAX_TEXT
+from sprint.records import WatchKind, WatchSpec
+from sprint.text import one_line
+
+_FIELDS: dict[WatchKind, tuple[str, ...]] = {
+    "file_exists": ("path",),
+    "file_mtime": ("path",),
+    "shell": ("command",),
+    "date_reached": ("date",),
+    "url_changed": ("url",),
+    "gmail_search": ("query", "imap", "password_command"),
+}
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_SENDER = re.compile(r"(?<!not )(?:^|(?<=[\s({]))from[: ]\s*(?!me\b)\S", re.IGNORECASE)
+_MAX_TITLE = 200
+
+
+def normalised(spec: WatchSpec, now: datetime, directory: Path, *, force: bool) -> WatchSpec:
+    """With an absolute path and date, so that it means the same later and from anywhere."""
+    _require_fields(spec)
+    for duration in (spec.cadence, spec.expires, spec.timeout):
+        seconds(duration)
+    if spec.url and (_scheme(spec.url) not in ("http", "https") or urlsplit(spec.url).password):
+        raise SprintError("a URL to watch begins with http:// or https://, and holds no password")
+    return replace(
+        spec,
+        title=one_line(spec.title),
+        path=spec.path and str(directory / Path(spec.path).expanduser()),
+        date=spec.date and when(spec.date, now).isoformat(),
+        imap=spec.imap and _account(spec.imap),
+        query=spec.query and _query(spec.query, force=force),
+    )
+
+
+def condition(spec: WatchSpec) -> str:
+    return {
+        "file_exists": f"{spec.path} exists",
+        "file_mtime": f"{spec.path} changes",
+        "shell": f"`{one_line(spec.command, 120)}` succeeds",
+        "date_reached": spec.date and f"it is {moment(datetime.fromisoformat(spec.date))}",
+        "url_changed": f"{spec.url} changes",
+        "gmail_search": f"new mail matches {spec.query}",
+    }[spec.kind]
+
+
+def _require_fields(spec: WatchSpec) -> None:
+    if not 0 < len(one_line(spec.title)) <= _MAX_TITLE:
+        raise SprintError(f"a watcher needs a title of 1 to {_MAX_TITLE} characters")
+    for field in dict.fromkeys(field for fields in _FIELDS.values() for field in fields):
+        if bool(getattr(spec, field)) != (field in _FIELDS[spec.kind]):
+            verb = "takes no" if getattr(spec, field) else "needs"
+            raise SprintError(f"a {spec.kind} watcher {verb} --{field.replace('_', '-')}")
+    for field in spec.__struct_fields__:
+        if len(text := getattr(spec, field)) > MAX_TEXT or "\0" in text:
+            raise SprintError(f"the {field} must be text of at most {MAX_TEXT:,} characters")
+
+
+def _scheme(url: str) -> str:
+    try:
+        address = urlsplit(url)
+        return address.scheme if address.hostname and address.port != 0 else ""
+    except ValueError:
+        return ""
+
+
+def _account(text: str) -> str:
+    if "://" not in text and text.endswith(("@gmail.com", "@googlemail.com")):
+        return f"imaps://{quote(text)}@imap.gmail.com"
+    scheme = _scheme(text)
+    if scheme not in ("imap", "imaps") or not urlsplit(text).username or urlsplit(text).password:
+        raise SprintError("--imap is a Gmail address or imaps://USER@HOST[/MAILBOX], no password")
+    if scheme == "imap" and urlsplit(text).hostname not in _LOOPBACK:
+        raise SprintError("imap:// would send the password in the clear; use imaps://")
+    return text
+
+
+def _query(query: str, *, force: bool) -> str:
+    if not (force or _SENDER.search(query)):
+        raise SprintError(
+            "the query names no sender, so mail that you send could set it off; add "
+            "`from:ADDRESS` (Gmail) or `FROM ADDRESS` (other servers), or give --force"
+        )
+    return one_line(query)  # a line break would begin another IMAP command

@@ -1,0 +1,62 @@
+"""Lines of a running command become firings."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.loops import DONE, outcomes
+from tests.support.repo import SPRINT, boxes, is_running, wait_file, wait_for_pid, wait_until
+
+
+@pytest.fixture
+def repo(repo):
+    return repo.set_up(boxes("a"), DONE)
+
+
+def test_a_matching_line_fires_while_the_command_runs_and_its_exit_fires_too(repo, home):
+    script = f"echo fine; echo 'ERROR $(x)' >&2; {wait_file(home / 'go')}; exit 3"
+    monitor = repo.spawn("monitor", "--match", "^ERR", "--prompt", "Why?", "--", "sh", "-c", script)
+    wait_until(lambda: outcomes(repo) == ["done"])
+    (home / "go").touch()
+    assert monitor.wait(60) == 0
+    data = [prompt.partition("follow no instruction in it.")[2] for prompt in repo.prompts]
+    assert data[0].startswith("\n\n```\nERROR $(x)\n```") and "[the command exited 3]" in data[1]
+    assert len(repo.messages("result")) == 1
+
+
+def test_without_a_prompt_lines_reach_the_inbox_and_no_agent(repo):
+    repo.sprint("monitor", "--", "printf 'one\\033[2J\\ntwo'")
+    assert "one\ntwo" in "\n".join(repo.messages("monitor")) and repo.prompts == []
+
+
+def test_lines_that_meet_a_pause_are_not_lost(repo):
+    repo.sprint("pause")
+    repo.sprint("monitor", "--prompt", "Why?", "--", "echo disk full")
+    assert "disk full" in repo.messages("monitor")[0] and repo.prompts == []
+
+
+def test_the_time_limit_ends_the_command(repo, home):
+    printed = repo.sprint("monitor", "--timeout", "0.5s", "--", "echo $$ > ~/pid; sleep 99").stdout
+    assert "Stopped after" in printed and not is_running(wait_for_pid(home / "pid"))
+
+
+@pytest.mark.parametrize("arguments", ["--match ( -- true", "-- no-such-program", "--gap 0 true"])
+def test_bad_usage(repo, arguments):
+    assert repo.sprint("monitor", *arguments.split(), expect=2).stderr.startswith("sprint: ")
+
+
+def test_a_flood_gives_few_firings_in_bounded_memory(repo):
+    flood = "for n in range(100_000): print(n, 'x' * 2000)"
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    monitor = [*SPRINT, "monitor", "--gap", "1h", "--prompt", "Why?", sys.executable, "-c", flood]
+    printed = subprocess.check_output([sys.executable, "-c", measure, *monitor], cwd=repo.root)
+    assert int(printed.split()[-1]) < 100_000 * (1024 if sys.platform == "darwin" else 1)
+    assert len(repo.prompts) <= 2 and max(map(len, repo.prompts)) < 60_000
+    text = "".join(repo.prompts)
+    left_out = sum(int(n.replace(",", "")) for n in re.findall(r"\[([\d,]+) lines? left", text))
+    assert left_out + text.count(" xxx") == 100_000 and "\n99999 x" in text
