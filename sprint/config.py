@@ -18,6 +18,11 @@ MAX_WORKERS = 64
 AGENT_KINDS = ("claude", "codex", "gemini", "opencode")
 
 _MAX_BYTES = 1_000_000
+_NOTIFIED = (
+    *("all-clear", "stalled", "parked", "hold", "error", "schedule-ended"),
+    *("watcher", "watcher-error", "watcher-expired", "monitor"),
+    *("reminder", "result", "failed", "loop-paused"),
+)
 _CACHES = (
     "node_modules",
     ".venv",
@@ -54,6 +59,15 @@ class Budget(Struct, frozen=True):
     item: Limit = Limit()
     day: Limit = Limit()
     sprint: Limit = Limit()
+
+
+class Notify(Struct, frozen=True):
+    desktop: bool = True
+    command: str = ""
+    urls: tuple[str, ...] = ()
+    url_command: str = ""
+    kinds: tuple[str, ...] = _NOTIFIED
+    heartbeat: Annotated[str, Meta(pattern="^(https?://|$)")] = ""
 
 
 class Settings(Struct, frozen=True):
@@ -95,6 +109,7 @@ class Settings(Struct, frozen=True):
     scheduler: Literal["auto", "crontab", "systemd", "launchd", "serve"] = "auto"
     self_schedule: bool = False
     loop: tuple[LoopSpec, ...] = ()
+    notify: Notify = Notify()
 
     @property
     def rules(self) -> Rules:

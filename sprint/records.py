@@ -61,6 +61,7 @@ class FiringRecord(Struct):
     followups: list[str] = []
     denials: list[str] = []  # tool calls that the agent was refused
     flags: list[str] = []
+    reverts: int = 0  # the firing that it rejects
     loop: str = ""  # the ID of the loop or monitor, where the task is no backlog item
     conversation: Conversation | None = None
     wake_in: float | None = None
@@ -205,5 +206,7 @@ class Standing(Struct):
     announced: dict[str, str] = {}  # the last message of each kind that must not repeat
     scanned: str = ""  # the tip up to which landings are known
     highest_id: int = 0
+    notified: dict[str, int] = {}  # for each channel, the last message that went through it
+    undelivered: list[str] = []  # the channels that have yet to take a message
     looked: datetime | None = None  # when a person last ran `status`
     pruned: datetime | None = None

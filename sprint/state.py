@@ -107,7 +107,8 @@ class State:
         usd, tokens, firings, unpriced = self._run(
             """SELECT sum(json_extract(data, '$.usd')), sum(json_extract(data, '$.tokens')),
                 total(json_extract(data, '$.outcome') != 'held'),
-                total(json_extract(data, '$.called') AND json_extract(data, '$.usd') IS NULL)
+                total(json_extract(data, '$.called') AND json_extract(data, '$.usd') IS NULL
+                    AND json_extract(data, '$.outcome') != 'running')
             FROM firings WHERE id >= ? AND started >= ? AND ? IN ('', item_id)""",
             first,
             since.timestamp() if since else 0,
@@ -138,11 +139,12 @@ class State:
         rows = self._run("SELECT commit_id FROM landings WHERE firing = ?", firing_id)
         return rows[0][0] if rows else ""
 
-    def save_landings(self, landings: Iterable[tuple[str, int, str]], *, afresh: bool) -> None:
-        if afresh:
-            self._run("DELETE FROM landings")
-        for landing in landings:
-            self._run("REPLACE INTO landings VALUES (?, ?, ?)", *landing)
+    def save_landing(self, item_id: str, firing_id: int, commit: str) -> None:
+        self._run("REPLACE INTO landings VALUES (?, ?, ?)", item_id, firing_id, commit)
+
+    def forget_landings(self, item_id: str = "") -> None:
+        """Of one item, or of all."""
+        self._run("DELETE FROM landings WHERE ? IN ('', item_id)", item_id)
 
     def loops(self) -> list[Loop]:
         return sorted(self._load(Loop, "loops"), key=lambda loop: (loop.since, loop.id))
@@ -178,8 +180,9 @@ class State:
     def last_message(self) -> int:
         return int(self._run("SELECT coalesce(max(id), 0) FROM inbox")[0][0])
 
-    def messages_between(self, after: int, last: int) -> list[Message]:
-        return self._load(Message, "inbox WHERE id > ? AND id <= ? ORDER BY id", after, last)
+    def messages_after(self, number: int) -> dict[int, Message]:
+        rows = self._run("SELECT id, data FROM inbox WHERE id > ? ORDER BY id", number)
+        return {key: msgspec.json.decode(data, type=Message) for key, data in rows}
 
     def save_tick(self, tick: Tick) -> None:
         self._run("INSERT INTO ticks VALUES (?, ?)", tick.time.timestamp(), _json(tick))

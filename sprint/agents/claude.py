@@ -30,6 +30,7 @@ class _Block(Struct):
     name: str = ""
     text: str = ""
     input: dict[str, Any] = {}
+    content: "list[_Block] | str" = ""
 
 
 class _Message(Struct):
@@ -104,6 +105,8 @@ class Claude:
                 self._reset = datetime.fromtimestamp(reset, UTC) if reset else None
             elif event.type == "assistant" and isinstance(event.message, _Message):
                 self._take_reply(event.message)
+            elif event.type == "user" and isinstance(event.message, _Message):
+                self._take_tool_results(event.message)
 
     def judge(self, ending: Exit, stderr: str, now: datetime) -> Verdict:
         result = self._result
@@ -143,8 +146,15 @@ class Claude:
     def _take_reply(self, message: _Message) -> None:
         self.progress.finished = False  # a background task can wake it after a result
         for block in message.content if isinstance(message.content, list) else ():
-            action = _describe(block.name, block.input) if block.name else block.text
-            self.progress.action = action or self.progress.action
+            self.progress.note("says", block.text)
+            self.progress.note("does", _describe(block.name, block.input))
+
+    def _take_tool_results(self, message: _Message) -> None:
+        for block in message.content if isinstance(message.content, list) else ():
+            parts = (
+                block.content if isinstance(block.content, list) else [_Block(text=block.content)]
+            )
+            self.progress.note("sees", "\n".join(part.text for part in parts))
 
     def _take_result(self, result: _Event) -> None:
         self._result = result
@@ -166,5 +176,5 @@ def _rules(entry: str) -> list[str]:
 
 
 def _describe(tool: str, arguments: dict[str, Any]) -> str:
-    target = arguments.get("command") or arguments.get("file_path") or arguments.get("url")
+    target = next(filter(None, map(arguments.get, ("command", "file_path", "url", "pattern"))), "")
     return f"{tool}: {target}" if target else tool

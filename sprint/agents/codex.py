@@ -27,12 +27,18 @@ _RESET = re.compile(r"try again at (?:(\w{3} \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M
 _SANDBOX_REFUSAL = re.compile("Read-only file system|Operation not permitted")
 
 
+class _Change(Struct):
+    path: str = ""
+    kind: str = ""
+
+
 class _Item(Struct):
     type: str = ""
     text: str = ""
     command: str = ""
     status: str = ""
     aggregated_output: str = ""
+    changes: list[_Change] = []
 
 
 class _Usage(Struct):
@@ -100,7 +106,11 @@ class Codex:
         return Login(False, "nobody: not logged in; run `codex login`")
 
     def _take_item(self, item: _Item) -> None:
-        self.progress.action = item.command or item.text or self.progress.action
+        if item.status == "in_progress" or item.command != self.progress.action:
+            self.progress.note("does", item.command)
+        self.progress.note("does", " ".join(f"{c.kind} {c.path}" for c in item.changes))
+        self.progress.note("says", item.text)
+        self.progress.note("sees", item.aggregated_output)
         if item.type == "agent_message":
             self.progress.summary = item.text
         if item.status == "failed" and _SANDBOX_REFUSAL.search(item.aggregated_output):

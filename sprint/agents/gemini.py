@@ -41,6 +41,7 @@ class _Event(Struct):
     session_id: str = ""
     role: str = ""
     content: str = ""
+    output: str = ""
     status: str = ""
     tool_name: str = ""
     parameters: dict[str, Any] = {}
@@ -71,12 +72,16 @@ class Gemini:
         for event in events(output, _Event):
             self._began = True
             progress.session = event.session_id or progress.session
+            if event.type in ("result", "tool_use"):
+                progress.note("says", progress.summary)
+            progress.note("sees", event.output)
             if event.type == "result":
                 self._result, progress.finished = event, True
                 progress.tokens = event.stats.total_tokens if event.stats else None
             elif event.type == "tool_use":
                 target = event.parameters.get("command") or event.parameters.get("file_path", "")
-                progress.action, progress.summary = f"{event.tool_name}: {target}", ""
+                progress.note("does", f"{event.tool_name}: {target}")
+                progress.summary = ""
             elif event.error and event.error.type == "policy_violation":
                 progress.deny(progress.action)
             elif event.role == "assistant":  # its text comes in pieces

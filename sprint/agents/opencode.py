@@ -26,6 +26,7 @@ _REFUSALS = ("The user rejected permission", "The user has specified a rule")
 
 class _Call(Struct):
     input: dict[str, Any] = {}
+    output: str = ""
     error: str = ""
 
 
@@ -104,10 +105,12 @@ class OpenCode:
         if part.tokens:
             progress.tokens = (progress.tokens or 0) + part.tokens.total
         if part.text:
-            progress.action = progress.summary = part.text
+            progress.summary = part.text
+            progress.note("says", part.text)
         if call := part.state:
             target = call.input.get("command") or call.input.get("filePath", "")
-            progress.action = f"{part.tool}: {target}"
+            progress.note("does", f"{part.tool}: {target}")
+            progress.note("sees", call.output or call.error)
             if call.error.startswith(_REFUSALS):
                 progress.deny(progress.action)
 

@@ -16,6 +16,7 @@ from sprint.text import one_line
 
 Event = TypeVar("Event")
 Ask = Callable[[list[str]], tuple[Exit, str]]
+Step = Literal["says", "does", "sees"]
 VerdictKind = Literal["done", "failed", "limit", "login", "outage", "program"]
 
 READ_ONLY_GIT = tuple(
@@ -52,6 +53,12 @@ class Progress:
     usd: float | None = None
     tokens: int | None = None
     denials: list[str] = field(default_factory=list)
+    listener: Callable[[Step, str], None] = lambda step, text: None
+
+    def note(self, step: Step, text: str) -> None:
+        if text.strip():
+            self.action = self.action if step == "sees" else text
+            self.listener(step, text)
 
     def deny(self, call: str) -> None:
         self.denials = [*self.denials, one_line(call, 120)][:_MAX_DENIALS]

@@ -21,6 +21,25 @@ def mark_waiting(items: list[Item], order: Order, origin: str) -> list[tuple[int
     return warnings
 
 
+def dependents(items: list[Item], item: Item, order: Order) -> list[Item]:
+    """All that needs this item, directly or through others, or that the order puts after it."""
+    found, names = {item.line}, {item.name.casefold(), item.title.casefold()}
+    candidates = [other for other in items if other.state != "skipped"]
+
+    def follows(other: Item) -> bool:
+        is_later_stage = order == "strict" or (
+            order == "sections" and other.headings != item.headings
+        )
+        return (is_later_stage and other.line > item.line) or any(
+            n.casefold() in names for n in other.needs
+        )
+
+    while new := [other for other in candidates if other.line not in found and follows(other)]:
+        found |= {other.line for other in new}
+        names |= {spelling.casefold() for other in new for spelling in (other.name, other.title)}
+    return [other for other in candidates if other.line in found and other is not item]
+
+
 def _describe(item: Item) -> str:
     return f"{item.name} ({item.state})" if item.state in ("parked", "skipped") else item.name
 

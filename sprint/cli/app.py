@@ -5,6 +5,7 @@ import importlib
 import os
 import sys
 import traceback
+from pathlib import Path
 
 import click
 
@@ -17,9 +18,11 @@ _GROUPS = {
     "Build a backlog": ("init", "fire", "report", "run", "demo"),
     "Schedule": ("start", "stop", "pause", "resume", "serve"),
     "Repeat and wait": ("loop", "cron", "watch", "monitor", "mcp"),
-    "Look and answer": ("status", "list", "log", "inbox", "add", "retry"),
+    "Look": ("status", "top", "list", "log", "inbox"),
+    "Answer": ("add", "retry", "reject"),
     "Upkeep": ("doctor", "clean", "completion"),
 }
+_SIGNS_OF_A_SPRINT = ("sprint.toml", ".git/sprint/state.db")
 _INTERRUPTED = 130
 
 
@@ -47,6 +50,7 @@ class _Commands(click.Group):
 @click.group(
     "sprint",
     cls=_Commands,
+    invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="New here? `sprint demo` shows a whole sprint, and needs no account.",
 )
@@ -59,13 +63,27 @@ class _Commands(click.Group):
     help="Run as if started in DIR.",
 )
 @click.version_option(__version__, message="sprint %(version)s")
-def sprint(directories: tuple[str, ...]) -> None:
+@click.pass_context
+def sprint(context: click.Context, directories: tuple[str, ...]) -> None:
     """Work through a Markdown backlog with a coding agent while you sleep."""
     for directory in filter(None, directories):
         try:
             os.chdir(directory)
         except OSError as error:
             raise SprintError(f"-C {directory}: {error.strerror}; name your project") from None
+    if not context.invoked_subcommand:
+        _status_or_help(context)
+
+
+def _status_or_help(context: click.Context) -> None:
+    from sprint.cli import status
+
+    here = Path.cwd()
+    signs = (folder / sign for folder in (here, *here.parents) for sign in _SIGNS_OF_A_SPRINT)
+    if any(sign.exists() for sign in signs):
+        context.invoke(status.command)
+    else:
+        click.echo(context.get_help())
 
 
 def run(arguments: list[str]) -> int:

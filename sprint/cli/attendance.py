@@ -9,6 +9,7 @@ from sprint.errors import SprintError
 from sprint.firing import tick
 from sprint.firing.context import Controls
 from sprint.loops import upkeep
+from sprint.notify import outbox
 from sprint.project import Project
 from sprint.records import FiringRecord
 
@@ -19,16 +20,24 @@ def attendance(
     on_end: Callable[[FiringRecord], None],
     on_first_interrupt: Callable[[], None] = lambda: None,
 ) -> Iterator[Controls]:
-    """Controls that obey signals, and that see to the follow-ups of each firing."""
+    """Controls that obey signals, and that see to notifications and each firing's follow-ups."""
 
     def ended(record: FiringRecord) -> None:
         on_end(record)
         if project.state.standing().requests:
-            with suppress(SprintError), tick.errors_to_inbox(project):
-                upkeep.tidy(project)
+            _tidy(project)
 
     _catch_signals(controls := Controls(ended=ended), on_first_interrupt)
-    yield controls
+    before = project.state.standing().undelivered
+    with outbox.sending(project):
+        yield controls
+    if project.state.standing().undelivered != before:
+        _tidy(project)  # after ALL CLEAR only a sweep is left to try again
+
+
+def _tidy(project: Project) -> None:
+    with suppress(SprintError), tick.errors_to_inbox(project):
+        upkeep.tidy(project)
 
 
 def _catch_signals(controls: Controls, on_first: Callable[[], None]) -> None:

@@ -16,6 +16,7 @@ from sprint.firing.stock import doubts
 from sprint.firing.view import look, look_past_backlog
 from sprint.firing.workers import live_claims
 from sprint.loops import registry, runner, ticks
+from sprint.notify.heartbeat import beating
 from sprint.project import Project
 from sprint.records import FiringRecord
 from sprint.text import printable
@@ -39,7 +40,7 @@ def command(loop: str, dry_run: bool, scheduled: Path | None) -> int:
 
 def _by_hand(project: Project, loop: str) -> int:
     was_clear = project.state.standing().all_clear
-    with Progress() as progress:
+    with beating(project), Progress() as progress:
         controls = progress.controls(project)
         if loop:
             result = runner.fire(project, controls, registry.find(project, loop), "hand")
@@ -57,7 +58,11 @@ def _on_schedule(root: Path, part: str) -> int:
     if not (project := tick.begin(root, part)):
         return 0
     ended: list[FiringRecord] = []
-    with attendance(project, ended.append) as controls, tick.errors_to_inbox(project):
+    with (
+        attendance(project, ended.append) as controls,
+        tick.errors_to_inbox(project),
+        beating(project),
+    ):
         ticks.dispatch(project, controls, part)
     return _exit_code(controls, ended[-1:])
 

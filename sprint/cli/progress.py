@@ -61,8 +61,8 @@ class Progress(ExitStack):
                 newest = project.state.last_message()
                 if is_last := is_over.wait(0.5):  # its firing's own line comes first
                     newest = project.state.last_message()
-                for message in project.state.messages_between(seen, newest):
-                    if message.kind not in _SHOWN_WITH_FIRING:
+                for number, message in project.state.messages_after(seen).items():
+                    if number <= newest and message.kind not in _SHOWN_WITH_FIRING:
                         self._say(message.kind, output.styled(message.text))
                 seen = newest
 

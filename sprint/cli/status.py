@@ -49,7 +49,7 @@ def overview(status: Status) -> Rows:
         left = span((status.finish - status.now).total_seconds())
         yield "finish", f"about {moment(status.finish)}, in {left}"
     if (spend := status.spend).firings or spend.usd:
-        yield "cost", f"{budget.describe(spend)} in {count(spend.firings, 'firing')}"
+        yield "cost", f"{count(spend.firings, 'firing')}: {budget.describe(spend)}"
 
 
 def _activity(status: Status) -> Rows:

@@ -2,7 +2,7 @@ import click
 from msgspec.structs import replace
 
 from sprint.cli.common import open_project, refuse_inside_firing
-from sprint.firing import timetable
+from sprint.firing import steering, timetable
 from sprint.firing.workers import live_claims
 from sprint.loops import upkeep
 from sprint.project import Project
@@ -11,10 +11,15 @@ from sprint.text import count
 
 @click.command("stop")
 @click.option("--all", "everything", is_flag=True, help="Remove loops and watchers too.")
-def command(everything: bool) -> None:
+@click.option("--firing", metavar="ID", type=int, help="Stop only this firing, and park its item.")
+def command(everything: bool, firing: int | None) -> None:
     """Remove the backlog's schedule. What is running finishes."""
     refuse_inside_firing()
     project = open_project()
+    if firing is not None:
+        steering.stop_firing(project, firing)
+        click.echo(f"Firing {firing} is stopping. Its work is kept; `sprint retry` reopens it.")
+        return
     had = everything and _drop_loops(project)
     had = timetable.stop(project) or had
     if timetable.expressions(project):

@@ -1,5 +1,6 @@
 """Would a firing work? The quick checks, here and in the scheduler's environment."""
 
+import importlib.util
 import os
 import tempfile
 from collections.abc import Iterator
@@ -46,7 +47,7 @@ def checks_here(project: Project, view: View) -> list[Check]:
     named = (settings.default_agent, settings.fallback, settings.last_attempt, settings.review)
     for name in dict.fromkeys(filter(None, named)):
         checks += _agent(project, settings, name)
-    return checks + list(_commands(project, settings))
+    return [*checks, *_commands(project, settings), *_notifications(project, settings)]
 
 
 def rehearse(project: Project, env: dict[str, str]) -> list[Check]:
@@ -135,6 +136,14 @@ def _commands(project: Project, settings: Settings) -> Iterator[Check]:
         yield Check(name, "warning", f"`{word}` is not on PATH; install it, or have `setup` do so")
     elif command:
         yield Check(name, "ok", f"`{command}` can be started")
+
+
+def _notifications(project: Project, settings: Settings) -> Iterator[Check]:
+    notify = settings.notify
+    if (notify.urls or notify.url_command) and not importlib.util.find_spec("apprise"):
+        yield Check("notify", "warning", "URLs need Apprise; install sprint's `notify` extra")
+    for channel in project.state.standing().undelivered:
+        yield Check("notify", "warning", f"{channel} is failing; `sprint inbox --all` says why")
 
 
 def _missing(command: str, project: Project, path: str) -> str:

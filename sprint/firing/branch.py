@@ -36,6 +36,7 @@ class Tick(Struct):
     rules: Rules
     key: Key
     strike: bool
+    undone: list[str] | None = None  # to untick instead: the lines that were ticked
 
 
 class _Journal(Struct):
@@ -132,7 +133,10 @@ def _close_journal(project: Project, journal: _Journal, *, is_sure: bool) -> Non
 
 def ticked(data: bytes, tick: Tick) -> bytes:
     item = read(data, tick.origin, tick.rules).find(tick.key)
-    return editor.tick(data, item, strike=tick.strike) if item and item.state != "done" else data
+    if item and item.state == "done" and tick.undone is not None:
+        return editor.untick(data, item, tick.undone)
+    is_wanted = item and item.state != "done" and tick.undone is None
+    return editor.tick(data, item, strike=tick.strike) if item and is_wanted else data
 
 
 def _index_entry(git: Git, path: str) -> str:

@@ -68,6 +68,7 @@ def _rest(project: Project, view: View, idle: Idle) -> None:
     is_timed = idle.hold and idle.hold.kind in ("limit", "login", "outage")
     is_settled = is_timed or idle.state in ("all-clear", "stalled", "paused")
     is_plain = view.branch.checkout == project.root and not view.branch.busy
+    is_plain = is_plain and not view.settings.notify.heartbeat
     if not (is_settled and is_plain) or any(claimed(project)) or project.state.unwritten_notes():
         return
     evidence = {
@@ -110,6 +111,8 @@ def _new_record(project: Project, plan: Plan, firing_id: int, worker: int) -> Fi
         wording=task.wording,
         loop=task.id if isinstance(task, Errand) else "",
     )
+    if isinstance(task, Errand) and (undo := task.undo):
+        return replace(record, work=undo.work, finished_work=True, reverts=undo.firing)
     if not plan.resumes:
         return record
     return replace(record, **{name: getattr(plan.resumes, name) for name in _CARRIED})

@@ -11,8 +11,8 @@ from sprint import process
 from sprint.clock import seconds
 from sprint.config import Settings
 from sprint.firing import environment
-from sprint.firing.endings import Cancelled
-from sprint.firing.errand import Errand, Task
+from sprint.firing.endings import Cancelled, Parked
+from sprint.firing.errand import Errand, Task, Undo
 from sprint.firing.log import Log
 from sprint.firing.plan import Plan
 from sprint.firing.queue import Place
@@ -68,6 +68,10 @@ class Firing:
         return self.task if isinstance(self.task, Errand) else None
 
     @property
+    def undo(self) -> Undo | None:
+        return self.errand.undo if self.errand else None
+
+    @property
     def own_timeout(self) -> str:
         """For the task itself. `setup` and `verify` always have the project's."""
         return (self.errand and self.errand.spec.timeout) or self.settings.timeout
@@ -108,6 +112,8 @@ class Firing:
     def check_stop(self) -> None:
         if self.controls.stop.is_set():
             raise Cancelled("interrupted")
+        if self.worker.must_stop:
+            raise Parked("You stopped it")
 
     def watch(
         self,
@@ -122,7 +128,7 @@ class Firing:
             stdout,
             stderr,
             self.worker.claim.marker,
-            should_stop=lambda: self.controls.stop.is_set() or is_over(),
+            should_stop=lambda: self.controls.stop.is_set() or self.worker.must_stop or is_over(),
             started=self.worker.note_child,
         )
 

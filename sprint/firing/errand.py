@@ -1,4 +1,4 @@
-"""A firing's task, when it is no backlog item: a prompt or a command."""
+"""A firing's task, when it is no backlog item: a prompt, a command or a rejection."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,6 +10,20 @@ from sprint.text import digest
 
 
 @dataclass(frozen=True)
+class Undo:
+    """A landing that a person has rejected."""
+
+    firing: int
+    commit: str
+    item: str
+    item_id: str
+    key: Key | None  # where the item is still in the backlog
+    ticked: list[str]  # the lines that the landing ticked
+    work: str
+    why: str
+
+
+@dataclass(frozen=True)
 class Errand:
     id: str  # of the loop or the monitor that it comes from
     spec: LoopSpec
@@ -17,6 +31,7 @@ class Errand:
     last_result: str = ""
     conversation: Conversation | None = None  # to go on with
     deadline: datetime | None = None  # for the follow-ups that it leaves
+    undo: Undo | None = None
 
     @property
     def name(self) -> str:

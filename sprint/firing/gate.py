@@ -1,13 +1,13 @@
 """Gate: make the one commit that would land, and prove that very commit."""
 
 from sprint import config, process
-from sprint.firing import risks, trailers
+from sprint.firing import risks
 from sprint.firing.bookkeeping import commit_saved_edits
 from sprint.firing.branch import ticked
 from sprint.firing.context import Firing
 from sprint.firing.endings import Conflicted, Failed, Held, Parked
 from sprint.firing.land import tick_for, wanted_view
-from sprint.firing.prompt import subject
+from sprint.firing.message import commit_message
 from sprint.firing.queue import Place, turn_to_join
 from sprint.firing.review import review
 from sprint.firing.view import View
@@ -22,6 +22,8 @@ class _Red(Failed):
 
 def inspect(firing: Firing) -> bool:
     """Judge the work by which files it changes. False if there is nothing to land."""
+    if firing.undo:
+        return True
     record, git = firing.record, firing.project.git
     fields = git.fields("diff-tree", "-r", "-z", "--name-status", "--no-commit-id", record.work)
     changes = dict(zip(fields[1::2], fields[::2], strict=True))
@@ -69,7 +71,7 @@ def _join_queue(firing: Firing) -> Place:
             raise Conflicted(f"conflicts with newer work in {one_line(', '.join(conflicts), 200)}")
         _furnish(firing)
         _tick(firing, view)
-        _commit(firing, _message(firing))
+        _commit(firing, commit_message(firing))
         place.offer(firing.worktree.head())
     return place
 
@@ -91,7 +93,7 @@ def _tick(firing: Firing, view: View) -> None:
     if view.path:
         file = firing.worktree.path / view.path
         before = file.read_bytes()
-        if (after := ticked(before, tick_for(firing, view))) == before:
+        if (after := ticked(before, tick_for(firing, view))) == before and not firing.undo:
             raise Conflicted(f"the item is not open in the committed {view.path}")
         file.write_bytes(after)
 
@@ -149,7 +151,7 @@ def _require_green_base(firing: Firing, base: str) -> None:
 
 def _commit_nothing(firing: Firing) -> None:
     try:
-        _commit(firing, _message(firing))
+        _commit(firing, commit_message(firing))
     except _Red as refusal:
         _commit(firing, "chore: try the hooks\n")
         raise Parked(
@@ -174,26 +176,3 @@ def _denials(firing: Firing) -> str:
         return ""
     calls = ", ".join(f"`{call}`" for call in firing.record.denials[:3])
     return f'; the agent was denied {calls}, which `allow` or permissions = "full" would permit'
-
-
-def _message(firing: Firing) -> str:
-    project, record = firing.project, firing.record
-    spend = project.state.spend(firing.plan.memory.counted_from, record.item_id)
-    found = {
-        trailers.FIRING: record.id,
-        trailers.ITEM: record.item,
-        trailers.ITEM_ID: record.item_id,
-        trailers.LOOP: record.loop,
-        trailers.OUTCOME: "landed",
-        trailers.STARTED: record.started.isoformat(timespec="seconds"),
-        trailers.FINISHED: project.clock().isoformat(timespec="seconds"),
-        trailers.AGENT: record.agent,
-        trailers.ATTEMPT: record.attempt,
-        trailers.COST: None if spend.usd is None else f"{spend.usd:.4f}",
-        trailers.TOKENS: spend.tokens,
-        trailers.SCHEDULE: firing.controls.schedule,
-        trailers.REDO: None if record.loop else project.state.landings().get(record.item_id),
-    }
-    return trailers.compose(
-        firing.secrets.mask(subject(firing.plan, record.id)), record.summary, found
-    )

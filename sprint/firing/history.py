@@ -21,13 +21,29 @@ def catch_up(project: Project, tip: str) -> None:
         tip if afresh else f"{scanned}..{tip}",
         "--",
     )
-    landings, highest = [], 0
-    for entry in log:
-        found = trailers.parse(entry)
-        number = trailers.firing_id(found) or 0
-        highest = max(highest, number)
-        if found.get(trailers.OUTCOME) == "landed" and trailers.ITEM_ID in found:
-            landings.append((found[trailers.ITEM_ID], number, entry.partition("\n")[0]))
     with project.state.changing() as standing:
-        project.state.save_landings(landings, afresh=afresh)
-        standing.scanned, standing.highest_id = tip, max(standing.highest_id, highest)
+        if afresh:
+            project.state.forget_landings()
+        rejections: dict[str, str] = {}
+        for entry in log:
+            found = trailers.parse(entry)
+            standing.highest_id = max(standing.highest_id, trailers.firing_id(found) or 0)
+            _take(project, entry.partition("\n")[0], found, rejections)
+        standing.scanned = tip
+        for item_id, reason in rejections.items():
+            with project.state.changing_item(item_id) as memory:
+                memory.answers += [reason] * (reason not in memory.answers)
+
+
+def _take(project: Project, commit: str, found: dict[str, str], rejections: dict[str, str]) -> None:
+    item_id, number = found.get(trailers.ITEM_ID, ""), trailers.firing_id(found) or 0
+    if item_id and found.get(trailers.OUTCOME) == "landed":
+        project.state.save_landing(item_id, number, commit)
+        rejections.pop(item_id, None)
+    elif item_id and found.get(trailers.OUTCOME) == "rejected":
+        project.state.forget_landings(item_id)
+        project.state.save_landing(f"rejection-{number}", number, commit)  # for recovery
+        rejections[item_id] = (
+            f"I rejected an earlier landing of this (`git show {commit[:12]}` shows its revert): "
+            + found.get(trailers.REASON, "")
+        )

@@ -23,7 +23,8 @@ def land(firing: Firing) -> bool:
 def wanted_view(firing: Firing) -> View:
     """The sprint as it is now, provided that the item is as the agent saw it. Needs the lock."""
     branch.repair(firing.project)
-    view = (look_past_backlog if firing.errand else look)(firing.project, firing.settings)
+    is_about_an_item = not firing.errand or firing.undo
+    view = (look if is_about_an_item else look_past_backlog)(firing.project, firing.settings)
     branch.require_free(view.branch)
     if firing.errand:
         return view
@@ -40,6 +41,6 @@ def wanted_view(firing: Firing) -> View:
 
 
 def tick_for(firing: Firing, view: View) -> branch.Tick:
-    settings = firing.settings
-    file = str(view.file or "")
-    return branch.Tick(file, settings.backlog, settings.rules, firing.task.key, settings.strike)
+    settings, undo, file = firing.settings, firing.undo, str(view.file or "")
+    key, undone = (undo.key or firing.task.key, undo.ticked) if undo else (firing.task.key, None)
+    return branch.Tick(file, settings.backlog, settings.rules, key, settings.strike, undone)

@@ -50,7 +50,7 @@ class Idle:
     skipped_for: tuple[int, ...] = ()  # the firings that left no worker free
 
 
-_PAUSED = Idle("paused", "paused; `sprint resume` goes on")
+_PAUSED = Idle("paused", "no firing starts until `sprint resume`")
 
 
 def plan(
@@ -160,7 +160,8 @@ def _obstacle(project: Project, standing: Standing, chosen: Plan) -> Hold | None
 def _agent_for(settings: Settings, task: Task, attempt: int) -> str:
     if isinstance(task, Errand):
         spec = task.spec
-        return "" if spec.command or spec.only_relays else spec.agent or settings.default_agent
+        needs_none = spec.command or spec.only_relays or task.undo
+        return "" if needs_none else spec.agent or settings.default_agent
     is_last_attempt = 1 < attempt >= settings.attempts
     return (is_last_attempt and settings.last_attempt) or task.agent or settings.default_agent
 

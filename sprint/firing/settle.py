@@ -35,7 +35,7 @@ def settle(
         release(project, worker)
         try:
             followups.add_to_backlog(project, record)
-            if not record.loop:
+            if record.reverts or not record.loop:
                 take_stock(project, look(project))
         except SprintError as error:  # the firing's outcome stands, whatever is wrong by now
             with project.state.changing() as standing:
@@ -140,9 +140,9 @@ def _credit(project: Project, standing: Standing, record: FiringRecord, parent: 
         standing.parked_in_a_row = 0
     if not limit_on(project, standing, record.agent):
         standing.limits.pop(record.agent, None)
-    if record.commit and standing.scanned == parent:  # spares the next firing a look at the log
-        standing.scanned = record.commit
-        project.state.save_landings([(record.item_id, record.id, record.commit)], afresh=False)
+    if record.commit and standing.scanned == parent and not record.reverts:
+        standing.scanned = record.commit  # spares the next firing a look at the log
+        project.state.save_landing(record.item_id, record.id, record.commit)
     with project.state.changing_item(record.item_id) as memory:
         memory.attempts, memory.conflicts, memory.answers = 0, 0, []
         memory.counted_from = record.id + 1

@@ -5,7 +5,7 @@ from sprint.errors import MachineError, SprintError, suggest
 from sprint.firing import bookkeeping, branch, budget, history
 from sprint.firing.endings import Held
 from sprint.firing.view import look
-from sprint.firing.workers import live_claims
+from sprint.firing.workers import Worker, live_claims
 from sprint.project import Project
 
 
@@ -34,6 +34,15 @@ def retry(project: Project, name: str, answer: str) -> Item:
         except Held as held:
             raise MachineError(f"{item.name} stays parked: {held.reason}") from None
     return item
+
+
+def stop_firing(project: Project, firing_id: int) -> None:
+    """Its work is kept and its item is parked, or the next firing would only begin it again."""
+    with project.lock():
+        claims = [claim for claim in live_claims(project) if claim.firing == firing_id]
+        if not claims:
+            raise SprintError(f"firing {firing_id} is not running; `sprint status` shows which are")
+        Worker(project, claims[0].worker).ask_to_stop()
 
 
 def pause(project: Project) -> None:

@@ -19,6 +19,8 @@ COST = "Sprint-Cost-USD"
 TOKENS = "Sprint-Tokens"
 SCHEDULE = "Sprint-Schedule"
 REDO = "Sprint-Redo"
+REVERTS = "Sprint-Reverts"
+REASON = "Sprint-Reason"
 
 FORMAT = "%(trailers:only,unfold)"
 

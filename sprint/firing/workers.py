@@ -38,6 +38,7 @@ class Worker:
         self._file = project.directory / "claims" / f"{number}.json"
         self._child = self._file.with_suffix(".child")
         self._activity = self._file.with_suffix(".activity")
+        self._stop = self._file.with_suffix(".stop")
         self._excuse = self._file.with_suffix(".excused")
         # Never deleted: a second holder could lock a new file of the same name.
         self._lock = FileLock(project.directory / "locks" / f"worker-{number}", blocking=False)
@@ -71,7 +72,7 @@ class Worker:
         self.claim = claim
 
     def release(self) -> None:
-        for file in (self._child, self._activity, self._excuse, self._file):
+        for file in (self._child, self._activity, self._stop, self._excuse, self._file):
             file.unlink(missing_ok=True)
         self._lock.release()
 
@@ -94,6 +95,13 @@ class Worker:
         with suppress(OSError):
             return self._activity.read_text("utf-8", "replace")
         return ""
+
+    def ask_to_stop(self) -> None:
+        self._stop.touch()
+
+    @property
+    def must_stop(self) -> bool:
+        return self._stop.exists()
 
     def excuse(self) -> None:
         """Tell recovery that this was no crash. An empty file fits on a full disk."""

@@ -9,6 +9,7 @@ from sprint.errors import SprintError
 from sprint.firing import tick, timetable
 from sprint.firing.context import Controls
 from sprint.loops import ticks
+from sprint.notify.heartbeat import beating
 from sprint.project import Project
 from sprint.records import Schedule
 from sprint.schedule import expression
@@ -52,7 +53,7 @@ def _parts(project: Project, schedule: Schedule) -> dict[str, str]:
 
 
 def _run(project: Project, controls: Controls, schedule: Schedule, part: str) -> None:
-    with suppress(SprintError, OSError), tick.errors_to_inbox(project):
+    with suppress(SprintError, OSError), tick.errors_to_inbox(project), beating(project):
         if part == timetable.BACKLOG:
             tick.fire_on(project, controls, schedule)
         else:

@@ -7,6 +7,7 @@ from datetime import datetime
 from sprint.clock import seconds
 from sprint.firing import timetable
 from sprint.loops import ledger, requests, timing
+from sprint.notify.channels import DESKTOP
 from sprint.project import Project
 from sprint.schedule import expression
 
@@ -38,6 +39,8 @@ def plan_sweep(project: Project) -> None:
     dates = [loop.due for loop in awake if loop.due and not loop.cron]
     dates += [datetime.fromisoformat(each.spec.date) for each in watchers if each.spec.date]
     is_needed = watchers or any(not x.cron or x.due or x.spec.missed == "run" for x in loops)
-    sweep = timing.sweep_expression(minutes, dates, project.clock()) if is_needed else ""
     with project.state.changing() as standing:
+        must_resend = standing.program and set(standing.undelivered) - {DESKTOP}
+        sweep = timing.sweep_expression(minutes, dates, project.clock())
+        sweep = sweep if is_needed or must_resend else ""
         standing.sweep, standing.unsynced = sweep, standing.unsynced or sweep != standing.sweep

@@ -84,7 +84,7 @@ class Status:
         }
 
 
-def take(project: Project) -> Status:
+def take(project: Project, *, ask_scheduler: bool = True) -> Status:
     with project.lock():
         view, live = look(project), live_claims(project)
         upcoming, items = plan(project, view, live), with_states(view.backlog, project)
@@ -116,7 +116,8 @@ def take(project: Project) -> Status:
         loops,
         project.state.watchers(),
         [
-            *_stoppages(project, idle),
+            *_stoppages(idle),
+            *(_scheduler_needs(project) if ask_scheduler else ()),
             *_questions(items, loops),
             *(Need(f"{r.item}: {r.flags[0]}", f"sprint log {r.id}") for r in landed if r.flags),
             *[Need(f"{count(unread, 'message')} unread", "sprint inbox")] * bool(unread),
@@ -137,18 +138,21 @@ def tally(items: States) -> str:
     return ", ".join(f"{states[state]:,} {state}" for state in order if states[state])
 
 
-def _stoppages(project: Project, idle: Idle | None) -> list[Need]:
-    needs = []
+def _stoppages(idle: Idle | None) -> list[Need]:
     if idle and idle.state == "paused" and not is_disabled():
-        needs.append(Need("the sprint is paused", "sprint resume"))
-    elif idle and idle.hold and idle.hold.kind in ("login", "budget", "streak"):
-        needs.append(Need("when the hold's cause is mended", "sprint resume"))
+        return [Need("the sprint is paused", "sprint resume")]
+    if idle and idle.hold and idle.hold.kind in ("login", "budget", "streak"):
+        return [Need("mend the cause of the hold, then", "sprint resume")]
+    return []
+
+
+def _scheduler_needs(project: Project) -> list[Need]:
     with suppress(SprintError):  # `doctor` says why the scheduler cannot be asked
         if timetable.expressions(project) and timetable.drift(project):
-            needs.append(Need("the scheduler's entries are not as they were", "sprint cron sync"))
-        elif timetable.expressions(project) and timetable.scheduler(project).trouble():
-            needs.append(Need("the scheduler may not be running", "sprint doctor"))
-    return needs
+            return [Need("the scheduler's entries are missing or outdated", "sprint cron sync")]
+        if timetable.expressions(project) and (trouble := timetable.scheduler(project).trouble()):
+            return [Need(trouble.partition(";")[0], "sprint doctor")]
+    return []
 
 
 def _questions(items: States, loops: list[Loop]) -> list[Need]:

@@ -37,7 +37,13 @@ def die_at_step(number):
 
 
 def main():
-    for module in ("git", "sprint.cli.fire", "sprint.cli.run", "sprint.cli.watch"):
+    for module in (
+        "git",
+        "sprint.cli.fire",
+        "sprint.cli.run",
+        "sprint.cli.watch",
+        "sprint.cli.reject",
+    ):
         importlib.import_module(module)
     for line in sys.stdin:
         mode, amount, *arguments = line.split()

@@ -1,0 +1,75 @@
+"""Rejecting a landing: a firing whose work is that commit backwards, and which unticks."""
+
+import tempfile
+from pathlib import Path
+
+from sprint.backlog.model import Item
+from sprint.errors import SprintError
+from sprint.firing import history, holds, trailers
+from sprint.firing.errand import Errand, Undo
+from sprint.firing.plan import Idle, Plan, plan_for
+from sprint.firing.view import View, entry_at, look
+from sprint.firing.workers import live_claims
+from sprint.git import literal
+from sprint.manifest import LoopSpec
+from sprint.project import Project
+
+
+def choose(project: Project, firing_id: int, why: str) -> Plan | Idle:
+    """A person asked for it, so neither a pause nor a hold stands in its way."""
+    view = look(project)
+    history.catch_up(project, view.branch.tip)
+    commit, found = _landing(project, view, firing_id)
+    item, name = item_of(view, found.get(trailers.ITEM_ID, "")), found.get(trailers.ITEM, "")
+    undo = Undo(
+        firing_id,
+        commit,
+        name,
+        found.get(trailers.ITEM_ID, ""),
+        item.key if item else None,
+        _ticked_lines(project, view, commit),
+        _backwards(project, view, commit),
+        why,
+    )
+    errand = Errand(f"reject-{firing_id}", LoopSpec(f"reject {name}"), undo=undo)
+    if any(claim.loop == errand.id for claim in live_claims(project)):
+        raise SprintError(f"firing {firing_id} is being rejected already; see `sprint status`")
+    hold = holds.for_busy(view.branch) or holds.for_full_disk(project)
+    return Idle("held", hold.reason, hold) if hold else plan_for(project, view, errand)
+
+
+def item_of(view: View, item_id: str) -> Item | None:
+    return next((item for item in view.backlog.items if item.key.id == item_id), None)
+
+
+def _landing(project: Project, view: View, firing_id: int) -> tuple[str, dict[str, str]]:
+    pattern = f"^({trailers.FIRING}|{trailers.REVERTS}): {firing_id}$"
+    options = ("-z", "--no-show-signature", "--extended-regexp", f"--grep={pattern}")
+    log = project.git.fields("log", *options, f"--format=%H%n{trailers.FORMAT}", view.branch.tip)
+    for entry in log:
+        found = trailers.parse(entry)
+        if found.get(trailers.REVERTS) == str(firing_id):
+            raise SprintError(f"firing {firing_id} is rejected already, by commit {entry[:8]}")
+        if trailers.firing_id(found) == firing_id and found.get(trailers.OUTCOME) == "landed":
+            return entry.partition("\n")[0], found
+    raise SprintError(
+        f"firing {firing_id} has no landing on {view.branch.name}; `sprint report` lists them"
+    )
+
+
+def _ticked_lines(project: Project, view: View, commit: str) -> list[str]:
+    """So that boxes which were ticked before the landing stay so."""
+    if not view.path:
+        return []
+    patch = project.git("diff-tree", "-p", "-U0", commit, "--", literal(view.path))
+    return [line[1:].strip() for line in patch.splitlines() if line.startswith("+")]
+
+
+def _backwards(project: Project, view: View, commit: str) -> str:
+    """A commit on top of the landing that undoes it, apart from the backlog."""
+    with tempfile.TemporaryDirectory() as folder:
+        git = project.git.with_env({"GIT_INDEX_FILE": str(Path(folder, "index"))})
+        git("read-tree", f"{commit}^")
+        if entry := view.path and entry_at(project.root, commit, view.path):
+            git("update-index", "--add", "--cacheinfo", entry.mode, entry.blob, view.path)
+        return git("commit-tree", "-p", commit, "-m", f"Undo {commit}", git("write-tree"))

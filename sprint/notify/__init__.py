@@ -1,0 +1,1 @@
+"""Telling the person: notifications of inbox messages, and a heartbeat for a monitor outside."""

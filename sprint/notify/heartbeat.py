@@ -1,0 +1,45 @@
+"""Pings in the healthchecks.io convention: `/start`, then the URL itself or `/fail`."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from urllib.parse import urlsplit
+
+from sprint import config
+from sprint.errors import SprintError
+from sprint.firing.plan import is_disabled
+from sprint.project import Project
+
+_TIMEOUT = 10
+
+
+@contextmanager
+def beating(project: Project) -> Iterator[None]:
+    """An item that fails is the sprint at work. Only a tick that cannot run is a failure."""
+    with suppress(SprintError):  # the last good settings will do to report bad ones
+        project.settings(project.branch())
+    url = "" if is_disabled() else config.parse(project.state.standing().settings).notify.heartbeat
+    _ping(url, "/start")
+    try:
+        yield
+    except Exception:
+        _ping(url, "/fail")
+        raise
+    _ping(url, "")
+
+
+def _ping(url: str, ending: str) -> None:
+    """A ping that is lost shows on the monitor's side, which is what it is for."""
+    if not url:
+        return
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    def send() -> None:
+        with suppress(OSError, ValueError, HTTPException):
+            address = urlsplit(url)
+            target = address._replace(path=address.path.rstrip("/") + ending).geturl()
+            urlopen(target, timeout=_TIMEOUT).close()
+
+    (thread := threading.Thread(target=send, daemon=True)).start()
+    thread.join(_TIMEOUT)

@@ -1,0 +1,97 @@
+"""Sending the inbox's messages on. Each channel keeps its own place, so none repeats another's."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+
+from filelock import FileLock
+
+from sprint import config
+from sprint.errors import SprintError
+from sprint.notify import channels
+from sprint.notify.channels import Channel, Note
+from sprint.project import Project
+from sprint.records import Message
+from sprint.text import head, one_line, printable
+
+MAX_AGE = timedelta(days=1)
+
+_MAX_AT_ONCE = 20
+_MAX_TEXT = 4000
+_SECOND_TRY, _LATER_TRIES = 1, 60  # seconds
+
+
+@contextmanager
+def sending(project: Project) -> Iterator[None]:
+    """Sends messages as they come, beside the firings and never in their way."""
+    is_over = threading.Event()
+
+    def keep_sending() -> None:
+        seen, tried, is_last = -1, 0.0, False
+        while not is_last:
+            is_last = is_over.wait(1)
+            with suppress(SprintError, OSError):
+                newest = project.state.last_message()
+                if newest != seen or time.monotonic() - tried > _LATER_TRIES:
+                    flush(project)
+                    seen, tried = newest, time.monotonic()
+
+    (thread := threading.Thread(target=keep_sending)).start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        thread.join()
+
+
+def flush(project: Project) -> None:
+    notify = config.parse(project.state.standing().settings).notify
+    open_channels = channels.configured(notify, project.home)
+    if not (open_channels or project.state.standing().undelivered):
+        return
+    with FileLock(project.directory / "locks" / "outbox"):
+        errors = {
+            name: _catch_up(project, name, send, notify.kinds)
+            for name, send in open_channels.items()
+        }
+        failing = [name for name, error in errors.items() if error]
+        if failing or project.state.standing().undelivered:
+            with project.lock(), project.state.changing() as standing:
+                for name in set(failing) - set(standing.undelivered):
+                    text = (
+                        f"A notification by {name} failed, and will be tried again: {errors[name]}"
+                    )
+                    project.announce(standing, "warning", text)
+                standing.undelivered = failing
+
+
+def _catch_up(project: Project, name: str, send: Channel, kinds: tuple[str, ...]) -> str:
+    """Returns why it could not, if it could not. What is old or read by now is dropped."""
+    messages = project.state.messages_after(project.state.standing().notified.get(name, 0))
+    fresh = project.clock() - MAX_AGE
+    wanted = [n for n, m in messages.items() if m.kind in kinds and m.time > fresh and not m.read]
+    for number in wanted[-_MAX_AT_ONCE:]:
+        if error := _try_twice(send, _note(project, messages[number])):
+            return error
+        with project.state.changing() as standing:
+            standing.notified[name] = number
+    return ""
+
+
+def _note(project: Project, message: Message) -> Note:
+    title = one_line(f"sprint in {project.home.name}: {message.kind}")
+    return Note(message.kind, title, head(printable(message.text), _MAX_TEXT))
+
+
+def _try_twice(send: Channel, note: Note) -> str:
+    with suppress(SprintError, OSError):
+        send(note)
+        return ""
+    time.sleep(_SECOND_TRY)
+    try:
+        send(note)
+    except (SprintError, OSError) as error:
+        return str(error)
+    return ""

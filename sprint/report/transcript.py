@@ -1,0 +1,80 @@
+"""A firing's logs as a person would read them, also while they are being written."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from sprint import agents, config
+from sprint.agents.protocol import Agent, Step
+from sprint.firing.context import logs_of
+from sprint.project import Project
+from sprint.records import FiringRecord
+from sprint.text import count, printable
+
+SECTIONS = {
+    "agent.log": "Transcript",
+    "command.log": "Output",
+    "gate.log": "Gate",
+    "review.log": "Review",
+}
+
+_OUTPUT_LINES = 8  # of each tool call
+_LINE_WIDTH = 2000
+
+
+class Line(NamedTuple):
+    section: str
+    step: Step
+    text: str  # with nothing in it that a terminal would obey
+
+
+class Reader:
+    def __init__(self, project: Project, record: FiringRecord) -> None:
+        settings = config.parse(project.state.standing().settings)
+        names = {"agent.log": record.agent, "review.log": settings.review}
+        profiles = {log: settings.profiles.get(name) for log, name in names.items()}
+        self._agents = {log: agents.for_profile(p) for log, p in profiles.items() if p and p.kind}
+        self._folder = logs_of(project, record.id)
+        self._offsets = dict.fromkeys(SECTIONS, 0)
+
+    def read(self, *, is_over: bool) -> Iterator[Line]:
+        """What has been added since the last call. Half a line waits until the firing is over."""
+        for log, section in SECTIONS.items():
+            for raw in self._new_lines(self._folder / log, is_over=is_over):
+                for step, text in _steps(self._agents.get(log), raw):
+                    lines = printable(text).expandtabs().split("\n")
+                    yield from (Line(section, step, line[:_LINE_WIDTH]) for line in lines)
+
+    def _new_lines(self, file: Path, *, is_over: bool) -> list[bytes]:
+        if not file.is_file():
+            return []
+        with file.open("rb") as stream:
+            stream.seek(self._offsets[file.name])
+            data = stream.read()
+        data = data if is_over else data[: data.rfind(b"\n") + 1]
+        self._offsets[file.name] += len(data)
+        return data.splitlines()
+
+
+def prompt_of(project: Project, record: FiringRecord) -> str:
+    file = logs_of(project, record.id) / "agent-prompt.md"
+    return printable(file.read_text("utf-8", "replace")).rstrip() if file.is_file() else ""
+
+
+def _steps(agent: Agent | None, raw: bytes) -> list[tuple[Step, str]]:
+    if not (agent and raw.startswith(b"{")):
+        return [("says", raw.decode(errors="replace"))]
+    steps: list[tuple[Step, str]] = []
+    agent.progress.listener = lambda step, text: steps.append((step, _framed(step, text)))
+    agent.read(raw)
+    return steps
+
+
+def _framed(step: Step, text: str) -> str:
+    lines = text.rstrip().split("\n")
+    if step == "sees":
+        more = [f"[{count(len(lines) - _OUTPUT_LINES, 'more line')}]"] * (
+            len(lines) > _OUTPUT_LINES
+        )
+        return "\n".join(f"  │ {line}" for line in (*lines[:_OUTPUT_LINES], *more))
+    return "> " + "\n  ".join(lines) if step == "does" else "\n".join(lines)
