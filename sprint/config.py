@@ -21,7 +21,7 @@ _MAX_BYTES = 1_000_000
 _NOTIFIED = (
     *("all-clear", "stalled", "parked", "hold", "error", "schedule-ended"),
     *("watcher", "watcher-error", "watcher-expired", "monitor"),
-    *("reminder", "result", "failed", "loop-paused"),
+    *("reminder", "result", "failed", "loop-paused", "pull-request"),
 )
 _CACHES = (
     "node_modules",
@@ -73,6 +73,9 @@ class Notify(Struct, frozen=True):
 class Settings(Struct, frozen=True):
     backlog: Annotated[str, Meta(min_length=1)] = "backlog.md"
     branch: str = ""
+    remote: str = ""
+    remote_refs: Annotated[str, Meta(pattern=r"^refs(/[\w-]+)+$")] = "refs/sprint"
+    land: Literal["branch", "pr"] = "branch"
     section: str = ""
     skip_sections: tuple[str, ...] = SKIPPED_SECTIONS
     order: Order = "free"
@@ -141,6 +144,8 @@ def parse(data: bytes, origin: str = FILE_NAME) -> Settings:
         _check_agents(settings)
         _check_times(settings)
         _check_patterns(settings)
+        if settings.land == "pr" and not settings.remote:
+            raise SprintError('land = "pr" needs a remote; add remote = "origin"')
     except msgspec.ValidationError as error:
         raise SprintError(f"{origin}: {_explain(error)}") from None
     except SprintError as error:

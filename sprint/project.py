@@ -1,5 +1,6 @@
 """One repository's sprint: where its things are, its branch, and the settings in force."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from sprint.git import Git, git_dir_of, is_object_name, stored_ref
 from sprint.records import Message, Standing
 from sprint.text import digest, one_line
 
+_FOR_EVERY_CLONE = ("all-clear", "stalled", "parked", "hold", "followup", "pull-request")
 _UNFINISHED = {
     "MERGE_HEAD": "a merge",
     "CHERRY_PICK_HEAD": "a cherry-pick",
@@ -31,10 +33,15 @@ class Branch:
     tip: str
     checkout: Path | None  # where it is checked out, if anywhere
     busy: str  # what the user is in the middle of, if anything
+    remote: str = ""  # if it is a remote's branch, which no checkout has
 
     @property
     def ref(self) -> str:
-        return f"refs/heads/{self.name}"
+        return f"refs/remotes/{self.label}" if self.remote else f"refs/heads/{self.name}"
+
+    @property
+    def label(self) -> str:
+        return f"{self.remote}/{self.name}" if self.remote else self.name
 
 
 class Project:
@@ -103,8 +110,9 @@ class Project:
             rest.end(self.directory)
             yield
 
-    def announce(self, standing: Standing, kind: str, text: str) -> None:
-        self.state.post(Message(kind, text, self.clock(), standing.sprint))
+    def announce(self, standing: Standing, kind: str, text: str, *, share: bool = False) -> None:
+        is_shared = share or kind in _FOR_EVERY_CLONE
+        self.state.post(Message(kind, text, self.clock(), standing.sprint, is_shared=is_shared))
 
     def announce_change(self, standing: Standing, kind: str, text: str) -> None:
         """Announce a state, unless the last message of its kind said the same."""
@@ -122,10 +130,18 @@ class Project:
         """Record the sprint's branch, and the settings that rule while it is not checked out."""
         with self.state.changing() as standing:
             standing.branch, standing.home = branch, str(self.root)
+            standing.remote = config.parse(settings).remote
+            standing.clone = standing.clone or os.urandom(4).hex()
             self._keep_settings(standing, settings)
 
     def branch(self) -> Branch:
-        name = self.state.standing().branch
+        standing = self.state.standing()
+        if not standing.remote:
+            return self._local_branch(standing.branch)
+        tip = self.git.resolve(standing.ref) or self._local_branch(standing.branch).tip
+        return Branch(standing.branch, tip, None, "", standing.remote)
+
+    def _local_branch(self, name: str) -> Branch:
         ref = f"refs/heads/{name}"
         is_here = self.common == self.root / ".git" and stored_ref(self.common, "HEAD") == ref
         if is_here and is_object_name(tip := stored_ref(self.common, ref)):
@@ -152,7 +168,10 @@ class Project:
     def settings(self, branch: Branch) -> Settings:
         """The settings of the sprint's branch, whichever branch the user is on."""
         standing = self.state.standing()
-        if branch.checkout and not branch.busy:
+        if branch.remote:
+            data = self._unpushed_settings(branch) or self.read(branch, config.FILE_NAME)
+            data = data or standing.settings
+        elif branch.checkout and not branch.busy:
             data = self.read(branch, config.FILE_NAME)
             if data is None:
                 raise SprintError(
@@ -169,10 +188,21 @@ class Project:
                 f"{config.FILE_NAME} says branch = {settings.branch!r}, but the sprint is on "
                 f"{branch.name!r}; run `sprint init` to move it"
             )
+        if settings.remote != branch.remote:
+            raise SprintError(f"`remote` has changed in {config.FILE_NAME}; run `sprint init`")
         if data != standing.settings:
             with self.state.changing() as standing:
                 self._keep_settings(standing, data)
         return settings
+
+    def _unpushed_settings(self, branch: Branch) -> bytes | None:
+        """Where this clone has changed the file since it left the remote, that version rules."""
+        file, git = self.home / config.FILE_NAME, Git(self.home)
+        if not file.is_file() or git.run("branch", "--show-current").text != branch.name:
+            return None
+        base = git.run("merge-base", "HEAD", branch.tip).text
+        is_changed = git.resolve(f"{base}:{config.FILE_NAME}") != git("hash-object", str(file))
+        return file.read_bytes() if base and is_changed else None
 
     def _keep_settings(self, standing: Standing, data: bytes) -> None:
         standing.settings, standing.settings_blob = data, self._settings_blob(standing.branch)

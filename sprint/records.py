@@ -1,7 +1,7 @@
 """What sprint remembers. These are stored as JSON, so a new field needs a default."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -25,6 +25,12 @@ class Conversation(Struct, frozen=True):
     id: str
     usd: float = 0
     tokens: int = 0
+
+
+class Runner(NamedTuple):
+    machine: str
+    pid: int
+    started: float
 
 
 class Request(Struct, frozen=True):
@@ -67,6 +73,9 @@ class FiringRecord(Struct):
     wake_in: float | None = None
     wake_reason: str = ""
     requests: list[Request] = []
+    pull_request: str = ""
+    clone: str = ""  # where it ran, if the sprint has a remote
+    runner: Runner | None = None
 
 
 class Loop(Struct):
@@ -136,6 +145,9 @@ class ItemRecord(Struct):
     note: str = ""  # a `sprint: parked` line that is not in the backlog yet
     answers: list[str] = []
     proposed: bool = False  # by an agent, so its own follow-ups only reach the inbox
+    request: str = ""  # the URL of its pull request, until the backlog shows how that ended
+    merged: bool = False
+    requests: int = 0  # that have ended
     questioned_landing: int = 0  # the person has been asked whether to repeat this firing
 
 
@@ -145,6 +157,8 @@ class Message(Struct):
     time: datetime
     sprint: int = 1
     read: bool = False
+    is_shared: bool = False  # with the other clones of a remote
+    is_copy: bool = False  # of another clone's, which has notified of it
 
 
 class Hold(Struct):
@@ -186,6 +200,10 @@ class Standing(Struct):
     """Where the sprint as a whole stands."""
 
     branch: str = ""
+    remote: str = ""
+    clone: str = ""  # tells this clone's firings from others'
+    shared_name: str = ""  # the same in every clone
+    unreachable: str = ""  # why the remote was, at the last try
     home: str = ""  # the checkout that the sprint was set up in
     settings: bytes = b""  # the last good `sprint.toml`
     settings_blob: str = ""  # the branch's committed version when that copy was taken
@@ -210,3 +228,15 @@ class Standing(Struct):
     undelivered: list[str] = []  # the channels that have yet to take a message
     looked: datetime | None = None  # when a person last ran `status`
     pruned: datetime | None = None
+
+    @property
+    def ref(self) -> str:
+        """The branch that counts."""
+        return (
+            f"refs/remotes/{self.remote}/{self.branch}"
+            if self.remote
+            else f"refs/heads/{self.branch}"
+        )
+
+    def is_foreign(self, record: FiringRecord) -> bool:
+        return record.clone not in ("", self.clone)

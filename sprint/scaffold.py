@@ -7,7 +7,7 @@ import tomlkit
 
 from sprint import config, detect, files
 from sprint.doctor.checks import identity_problem
-from sprint.errors import SprintError
+from sprint.errors import SprintError, suggest
 from sprint.firing.view import read_file
 from sprint.project import Project
 
@@ -57,6 +57,9 @@ def set_up(project: Project, backlog: Path | None, given: dict[str, object]) -> 
     if not project.git.resolve(f"refs/heads/{recorded}"):
         recorded = ""
     branch = settings.branch or recorded or project.current_branch()
+    if settings.remote:
+        _require_remote(project, settings)
+        data = _edited(data, {"branch": branch})  # which a clone could not otherwise know
     file = project.root / Path(settings.backlog).expanduser()
     written = []
     if os.path.lexists(file) and (not file.is_file() or file.stat().st_size):
@@ -82,6 +85,16 @@ def _require_ready(project: Project) -> None:
         )
     if problem := identity_problem(project):
         raise SprintError(problem)
+
+
+def _require_remote(project: Project, settings: config.Settings) -> None:
+    if settings.remote not in (known := project.git("remote").split()):
+        fix = suggest(settings.remote, known) if known else "add it with `git remote add`"
+        raise SprintError(f"git has no remote called {settings.remote!r}; {fix}")
+    if settings.backlog.startswith(("/", "~", "../")):
+        raise SprintError(
+            f"other clones cannot see {settings.backlog}; move it into the repository"
+        )
 
 
 def _detected(project: Project) -> dict[str, object]:

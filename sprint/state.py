@@ -28,6 +28,7 @@ _MIGRATIONS = (
         "CREATE TABLE ticks (time REAL, data TEXT NOT NULL)",
         "CREATE TABLE loops (id TEXT PRIMARY KEY, data TEXT NOT NULL)",
         "CREATE TABLE watchers (id TEXT PRIMARY KEY, data TEXT NOT NULL)",
+        "CREATE TABLE shared (id INTEGER PRIMARY KEY, commit_id TEXT, data BLOB)",
     ),
 )
 
@@ -84,6 +85,9 @@ class State:
         query = "firings WHERE item_id = ? ORDER BY id DESC LIMIT ?"
         return self._load(FiringRecord, query, item_id, last)[::-1]
 
+    def running_firings(self) -> list[FiringRecord]:
+        return self._load(FiringRecord, "firings WHERE json_extract(data, '$.outcome') = 'running'")
+
     def forget_firings(self, ids: Iterable[int]) -> None:
         self._run("DELETE FROM firings WHERE id IN (SELECT value FROM json_each(?))", _json([*ids]))
 
@@ -125,11 +129,19 @@ class State:
     def changing_item(self, item_id: str) -> Iterator[ItemRecord]:
         with self.transaction():
             yield (record := self.item(item_id))
-            self._run("REPLACE INTO items VALUES (?, ?)", item_id, _json(record))
+            self.save_item(item_id, record)
+
+    def save_item(self, item_id: str, record: ItemRecord) -> None:
+        self._run("REPLACE INTO items VALUES (?, ?)", item_id, _json(record))
+
+    def items(self, having: str = "") -> dict[str, ItemRecord]:
+        """All of them, or those in which this text is not empty."""
+        where = f"WHERE json_extract(data, '$.{having}') != ''" if having else ""
+        rows = self._run(f"SELECT id, data FROM items {where}")
+        return {key: msgspec.json.decode(data, type=ItemRecord) for key, data in rows}
 
     def unwritten_notes(self) -> dict[str, str]:
-        note = "json_extract(data, '$.note')"
-        return dict(self._run(f"SELECT id, {note} FROM items WHERE {note} != ''"))
+        return {key: memory.note for key, memory in self.items(having="note").items()}
 
     def landings(self) -> dict[str, int]:
         """For each item ID, the last firing that landed it on the branch."""
@@ -170,6 +182,11 @@ class State:
     def post(self, message: Message) -> None:
         self._run("INSERT INTO inbox (data) VALUES (?)", _json(message))
 
+    def retract(self, message: Message) -> None:
+        for number, stored in self.messages_after(0).items():
+            if (stored.time, stored.text) == (message.time, message.text):
+                self._run("DELETE FROM inbox WHERE id = ?", number)
+
     def messages(self, *, mark_read: bool = False) -> list[Message]:
         with self.transaction():
             messages = self._load(Message, "inbox ORDER BY id")
@@ -192,6 +209,13 @@ class State:
 
     def forget_ticks(self, before: datetime) -> None:
         self._run("DELETE FROM ticks WHERE time < ?", before.timestamp())
+
+    def shared(self) -> tuple[str, bytes]:
+        """The commit and the content of the remote's state, as last seen."""
+        return next(iter(self._run("SELECT commit_id, data FROM shared")), ("", b""))
+
+    def save_shared(self, commit: str, data: bytes) -> None:
+        self._run("REPLACE INTO shared VALUES (1, ?, ?)", commit, data)
 
     def _migrate(self) -> None:
         self._run("PRAGMA synchronous = NORMAL")

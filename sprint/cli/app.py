@@ -20,6 +20,7 @@ _GROUPS = {
     "Repeat and wait": ("loop", "cron", "watch", "monitor", "mcp"),
     "Look": ("status", "top", "list", "log", "inbox"),
     "Answer": ("add", "retry", "reject"),
+    "Beyond one machine": ("fleet",),
     "Upkeep": ("doctor", "clean", "completion"),
 }
 _SIGNS_OF_A_SPRINT = ("sprint.toml", ".git/sprint/state.db")

@@ -11,6 +11,7 @@ import msgspec
 from sprint import files
 from sprint.errors import SprintError
 from sprint.project import Project
+from sprint.remote import sharing
 
 INTERRUPTED = 130
 
@@ -18,7 +19,8 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 
 def open_project() -> Project:
-    return Project.open(Path.cwd())
+    sharing.pull(project := Project.open(Path.cwd()))
+    return project
 
 
 def print_json(**fields: object) -> None:

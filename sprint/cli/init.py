@@ -12,6 +12,7 @@ from sprint.errors import SprintError
 from sprint.firing.plan import missing_program
 from sprint.firing.view import View, look
 from sprint.project import Project
+from sprint.remote import sharing
 from sprint.report.status import States, tally, with_states
 
 _ITEMS_SHOWN = 8
@@ -26,6 +27,7 @@ _ITEMS_SHOWN = 8
 @click.option("--verify", metavar="CMD", help="The command that every commit must pass.")
 @click.option("--setup", metavar="CMD", help="The command that installs dependencies.")
 @click.option("--branch", metavar="B", help="Where work lands. The default is the current branch.")
+@click.option("--remote", metavar="R", help="Work from this remote, and land by pushing to it.")
 @click.option(
     "--workers", type=click.IntRange(1, config.MAX_WORKERS), help="Items to build at once."
 )
@@ -43,6 +45,8 @@ def command(backlog: Path | None, every: str | None, cron: str | None, **flags: 
     given = {k: v for k, v in {**flags, "every": every, "cron": cron}.items() if v is not None}
     written = scaffold.set_up(project, backlog, given)
     output.say(f"Wrote {' and '.join(written)}.\n" if written else "Already set up.\n")
+    if _awaits_push(project):
+        return
     view = look(project)
     _show_backlog(view)
     _show_settings(view)
@@ -52,7 +56,8 @@ def command(backlog: Path | None, every: str | None, cron: str | None, **flags: 
         return
     edit = [(f"edit {view.settings.backlog}", "to say what to build")] if is_starter else []
     is_untracked = not project.git.resolve(f"{view.branch.ref}:{config.FILE_NAME}")
-    commit = [(f"commit {config.FILE_NAME}", "so that every clone has it")] if is_untracked else []
+    verb = "commit and push" if view.branch.remote else "commit"
+    commit = [(f"{verb} {config.FILE_NAME}", "so that every clone has it")] if is_untracked else []
     output.table(
         [
             *edit,
@@ -62,6 +67,17 @@ def command(backlog: Path | None, every: str | None, cron: str | None, **flags: 
             ("sprint start", "has cron build it while you are away"),
         ]
     )
+
+
+def _awaits_push(project: Project) -> bool:
+    sharing.pull(project)
+    if trouble := project.state.standing().unreachable:
+        output.warn(trouble)
+    branch = project.branch()
+    backlog = project.settings(branch).backlog
+    if is_missing := bool(branch.remote) and project.read(branch, backlog) is None:
+        output.say(f"Commit {backlog} and {config.FILE_NAME}, and push them to {branch.label}.")
+    return is_missing
 
 
 def _show_backlog(view: View) -> None:
@@ -79,7 +95,7 @@ def _show_settings(view: View) -> None:
     profile = settings.profiles[settings.default_agent]
     elsewhere = ", which is not checked out: run `sprint init` after editing sprint.toml"
     rows = [
-        ("lands on", branch.name + ("" if branch.checkout else elsewhere)),
+        ("lands on", branch.label + ("" if branch.checkout or branch.remote else elsewhere)),
         ("agent", profile.command or settings.default_agent),
         ("it may", _powers(settings)),
         ("setup", settings.setup),

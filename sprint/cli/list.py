@@ -7,6 +7,7 @@ from sprint.cli import output
 from sprint.cli.common import json_option, open_project, print_json
 from sprint.errors import SprintError
 from sprint.firing.view import View, look, read_file
+from sprint.git import literal
 from sprint.project import Project
 from sprint.report.status import States, tally, with_states
 from sprint.text import one_line
@@ -35,7 +36,16 @@ def command(file: Path | None, show_done: bool, as_json: bool) -> None:
 
 def warnings_of(project: Project, view: View) -> list[str]:
     elsewhere = f"the sprint reads and lands on {view.branch.name}, which is not checked out here"
+    if view.branch.remote:
+        return view.backlog.warnings + _unpushed(project, view)
     return view.backlog.warnings + [elsewhere] * (view.branch.checkout != project.root)
+
+
+def _unpushed(project: Project, view: View) -> list[str]:
+    base = project.git.run("merge-base", "HEAD", view.branch.tip).text
+    if base and project.git.run("diff", "--quiet", base, "--", literal(view.path)).status:
+        return [f"the sprint reads {view.branch.label}; push your edits to {view.path}"]
+    return []
 
 
 def show(items: States) -> None:

@@ -10,7 +10,7 @@ from sprint.cli.common import json_option, open_project, print_json
 from sprint.cli.progress import duration
 from sprint.clock import moment
 from sprint.errors import SprintError, suggest
-from sprint.firing import budget
+from sprint.firing import budget, elsewhere
 from sprint.firing.context import logs_of
 from sprint.firing.prompt import diff_of
 from sprint.firing.settle import work_ref
@@ -34,6 +34,7 @@ _PUBLIC = (
     "started",
     "finished",
     "commit",
+    "pull_request",
     "usd",
     "tokens",
     "summary",
@@ -74,6 +75,7 @@ def _firings(project: Project, first: int = 0) -> list[FiringRecord]:
     """A firing whose runner has died shows as crashed, even before another has recovered it."""
     with project.lock():
         live = {claim.firing for claim in live_claims(project)}
+        live |= {record.id for record in elsewhere.running(project)}
         records = project.state.firings(first)
     dead = {"outcome": "crashed", "reason": "the runner died; the next firing recovers its work"}
     return [
@@ -97,8 +99,9 @@ def _as_json(project: Project, record: FiringRecord) -> dict[str, object]:
 
 
 def _kept_work(record: FiringRecord) -> str:
-    is_kept = record.work and record.outcome not in ("landed", "running")
-    return work_ref(record.id) if is_kept else ""
+    if not record.work or record.outcome in ("landed", "running"):
+        return ""
+    return record.work[:12] if record.clone else work_ref(record.id)
 
 
 def _row(record: FiringRecord) -> tuple[output.Cell, ...]:
@@ -135,6 +138,7 @@ def _show_facts(project: Project, record: FiringRecord) -> None:
         ("cost", budget.describe(Spend(record.usd, record.tokens, 1, 0)) if record.called else ""),
         ("summary", one_line(record.summary)),
         ("change", (change := record.commit[:12] or _kept_work(record)) and f"git show {change}"),
+        ("request", record.pull_request),
         ("logs", str(logs) if logs.exists() else ""),
     ]
     output.table((name, value) for name, value in facts if value)
@@ -151,6 +155,9 @@ def _follow_all(project: Project, record: FiringRecord) -> None:
 
 def _follow(project: Project, record: FiringRecord) -> None:
     output.say(output.styled(f"#{record.id} {record.item}", "bold"))
+    if project.state.standing().is_foreign(record):
+        output.say("It ran in another clone, which has its logs.\n")
+        return
     reader, section = Reader(project, record), ""
     while record.outcome == "running":
         section = _show_lines(reader.read(is_over=False), section)

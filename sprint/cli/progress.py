@@ -89,7 +89,8 @@ class Progress(ExitStack):
             self._say(record.outcome, _title(record) + _facts(record))
             result = one_line(record.summary, 400) if record.loop and not record.reason else ""
             for line in filter(
-                None, (result, record.reason, *(f"look: {f}" for f in record.flags))
+                None,
+                (result, record.reason, record.pull_request, *(f"look: {f}" for f in record.flags)),
             ):
                 self._say("", output.styled(line))
 

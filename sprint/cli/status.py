@@ -39,7 +39,7 @@ def overview(status: Status) -> Rows:
     filled = _BAR * done // total if total else _BAR
     bar = output.styled("━" * filled, "green") + output.styled("─" * (_BAR - filled), "dim")
     yield "progress", bar + output.styled(f"  {tally(status.items)}")
-    yield "backlog", f"{status.view.settings.backlog} on {status.view.branch.name}"
+    yield "backlog", f"{status.view.settings.backlog} on {status.view.branch.label}"
     if (schedule := status.schedule) and status.next_tick:
         until = f", until {moment(schedule.until)}" if schedule.until else ""
         yield "next", f"{moment(status.next_tick)} ({schedule.expression}){until}"

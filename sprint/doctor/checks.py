@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +21,7 @@ from sprint.firing.endings import Held
 from sprint.firing.plan import missing_program
 from sprint.firing.view import View
 from sprint.project import Project
+from sprint.remote import transport
 from sprint.secrets import Secrets
 from sprint.text import count, one_line
 
@@ -43,7 +45,7 @@ def checks_here(project: Project, view: View) -> list[Check]:
     to_do = sum(item.unfinished for item in view.backlog.items)
     checks = [Check("backlog", "ok", f"{settings.backlog} has {count(to_do, 'item')} to do")]
     checks += [Check("backlog", "warning", warning) for warning in view.backlog.warnings]
-    checks.append(_commits(project, view))
+    checks += [_commits(project, view), *_remote(project, view)]
     named = (settings.default_agent, settings.fallback, settings.last_attempt, settings.review)
     for name in dict.fromkeys(filter(None, named)):
         checks += _agent(project, settings, name)
@@ -85,6 +87,23 @@ def _commits(project: Project, view: View) -> Check:
     except Held as failure:
         return Check("git", "problem", f"{failure.reason}; signing must work without a prompt")
     return Check("git", "ok", f"can commit to {view.branch.name}")
+
+
+def _remote(project: Project, view: View) -> Iterator[Check]:
+    if not view.branch.remote:
+        return
+    with project.lock():
+        trouble = project.state.standing().unreachable or transport.push(
+            project, f"{view.branch.tip}:{transport.own_refs(project)}/rehearsal", dry_run=True
+        )
+    advice = "git must push without a prompt or an ssh-agent"
+    yield (
+        Check("remote", "problem", f"{trouble}; {advice}")
+        if trouble
+        else Check("remote", "ok", f"can push to {view.branch.remote}")
+    )
+    if view.settings.land == "pr" and not shutil.which("gh"):
+        yield Check("remote", "problem", 'land = "pr" needs `gh` on PATH; install it')
 
 
 def _agent(project: Project, settings: Settings, name: str) -> Iterator[Check]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sprint.doctor.checks import Check
 from sprint.errors import SprintError
-from sprint.firing import timetable
+from sprint.firing import elsewhere, timetable
 from sprint.firing.plan import DISABLED, is_disabled
 from sprint.firing.workers import live_claims
 from sprint.loops import registry
@@ -81,9 +81,11 @@ def _strays(project: Project) -> Iterator[Check]:
 
 def _unreported(project: Project) -> Iterator[Check]:
     with project.lock():
-        live, records = {claim.firing for claim in live_claims(project)}, project.state.firings()
+        live = {claim.firing for claim in live_claims(project)}
+        live |= {r.id for r in elsewhere.running(project) if not elsewhere.is_dead(project, r)}
+        records = project.state.running_firings()
     for record in records:
-        if record.outcome == "running" and record.id not in live:
+        if record.id not in live:
             text = f"firing {record.id} ({record.item}) started and never reported"
             yield Check("firing", "problem", f"{text}; the next `sprint fire` recovers its work")
 

@@ -13,6 +13,7 @@ from sprint.firing import bookkeeping, branch, trailers
 from sprint.firing.endings import Held
 from sprint.firing.view import backlog_file, look
 from sprint.project import Project
+from sprint.remote.sharing import in_step
 from sprint.text import count, one_line
 
 MAX_LENGTH = 10_000
@@ -27,7 +28,7 @@ def add(project: Project, lines: list[str]) -> list[Item]:
         raise SprintError(f"an item is one line of 1 to {MAX_LENGTH:,} characters; give its text")
     what = one_line(texts[0], 60) if len(texts) == 1 else count(len(texts), "item")
     message = trailers.compose(f"chore(backlog): add {what}", "", {trailers.OUTCOME: "added"})
-    with project.lock():
+    with in_step(project):
         branch.repair(project)
         settings = project.settings(project.branch())
         try:

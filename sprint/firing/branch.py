@@ -23,6 +23,7 @@ from sprint.firing.endings import Held
 from sprint.firing.view import View, entry_at
 from sprint.git import Git, Reply, literal
 from sprint.project import Branch, Project
+from sprint.remote import transport
 from sprint.text import one_line
 
 _FAST_FORWARD = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures")
@@ -55,6 +56,14 @@ def require_free(branch: Branch) -> None:
         raise Held(hold.kind, hold.reason)
 
 
+def refresh(project: Project) -> None:
+    if project.state.standing().remote:
+        try:
+            transport.fetch(project)
+        except transport.Unreachable as error:
+            raise Held("outage", str(error)) from None
+
+
 def advance(project: Project, view: View, commit: str, tick: Tick | None = None) -> bool:
     """Move the branch from the view's tip to the commit. False if it moved meanwhile."""
     branch = view.branch
@@ -62,6 +71,8 @@ def advance(project: Project, view: View, commit: str, tick: Tick | None = None)
     git = Git(branch.checkout or project.root, {journal.marker: "1"})
     if branch.checkout:
         reply = _fast_forward(git, branch, journal)
+    elif branch.remote:
+        reply = _push(project, branch, commit)
     else:
         reply = git.run("update-ref", "-m", "sprint: land", branch.ref, commit, branch.tip)
     after = project.branch()
@@ -113,6 +124,16 @@ def _fast_forward(git: Git, branch: Branch, journal: _Journal) -> Reply:
         return reply
     git = git.with_options("-c", f"branch.{branch.name}.mergeOptions=")
     return _outwaiting_locks(git, "merge", *_FAST_FORWARD, "--no-stat", journal.commit)
+
+
+def _push(project: Project, branch: Branch, commit: str) -> Reply:
+    """A fast-forward, never forced. Afterwards the branch is as the remote has it."""
+    if refusal := transport.push(project, f"{commit}:refs/heads/{branch.name}"):
+        time.sleep(0.1)  # a rival's push may hold the ref's lock, and not have moved it yet
+        refresh(project)
+    else:
+        project.git.run("update-ref", branch.ref, commit, branch.tip)
+    return Reply(bool(refusal), b"", refusal)
 
 
 def _close_journal(project: Project, journal: _Journal, *, is_sure: bool) -> None:
@@ -167,4 +188,4 @@ def _refusal(reply: Reply, branch: Branch) -> str:
             f"landing would overwrite your uncommitted {one_line(', '.join(in_the_way), 200)} in "
             f"{branch.checkout}; commit, revert or move it, and the verified work lands"
         )
-    return f"git refuses to move {branch.name}: {one_line(reply.error, 400)}"
+    return f"git refuses to move {branch.label}: {one_line(reply.error, 400)}"

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from sprint import config, descendants, rest
+from sprint.firing import elsewhere
 from sprint.firing.context import Controls, Firing
 from sprint.firing.errand import Errand
 from sprint.firing.plan import Idle, Plan
@@ -18,6 +20,7 @@ from sprint.firing.view import View, look
 from sprint.firing.workers import Claim, claimed, take_free_worker
 from sprint.project import Project
 from sprint.records import FiringRecord
+from sprint.remote import sharing
 
 # What a firing takes over from the one whose finished work it lands.
 _CARRIED = (
@@ -39,20 +42,26 @@ Chooser = Callable[[Project, Controls], Plan | Idle]
 
 
 def claim(project: Project, controls: Controls, choose: Chooser) -> Firing | Idle:
-    plan = choose(project, controls)
-    if isinstance(plan, Idle):
-        return plan
-    check_templates(project, plan)
-    prune_daily(project, plan.view)
-    worker = take_free_worker(project)
+    race = 0
+    while not isinstance(plan := choose(project, controls), Idle):
+        check_templates(project, plan)
+        prune_daily(project, plan.view)
+        worker = take_free_worker(project)
+        record = _new_record(project, plan, worker.number)
+        if sharing.reserve(project, record, race := race + 1):
+            _write_claim(project, plan, worker, record)
+            return Firing(project, controls, plan, worker, record)
+        worker.release()
+    return plan
+
+
+def _write_claim(project: Project, plan: Plan, worker: Worker, record: FiringRecord) -> None:
     with project.state.changing() as standing:
-        standing.highest_id += 1
+        standing.highest_id = record.id
         if not isinstance(plan.task, Errand):
             standing.announced = {}
-        record = _new_record(project, plan, standing.highest_id, worker.number)
         worker.write(_new_claim(project, plan, record))
         project.state.save_firing(record)
-    return Firing(project, controls, plan, worker, record)
 
 
 def next_item(project: Project, controls: Controls) -> Plan | Idle:
@@ -98,10 +107,10 @@ def _new_claim(project: Project, plan: Plan, record: FiringRecord) -> Claim:
     )
 
 
-def _new_record(project: Project, plan: Plan, firing_id: int, worker: int) -> FiringRecord:
-    task = plan.task
+def _new_record(project: Project, plan: Plan, worker: int) -> FiringRecord:
+    task, standing = plan.task, project.state.standing()
     record = FiringRecord(
-        firing_id,
+        standing.highest_id + 1,
         task.name,
         task.key.id,
         project.clock(),
@@ -111,6 +120,8 @@ def _new_record(project: Project, plan: Plan, firing_id: int, worker: int) -> Fi
         wording=task.wording,
         loop=task.id if isinstance(task, Errand) else "",
     )
+    if standing.remote:
+        record.clone, record.runner = standing.clone, elsewhere.this_runner()
     if isinstance(task, Errand) and (undo := task.undo):
         return replace(record, work=undo.work, finished_work=True, reverts=undo.firing)
     if not plan.resumes:

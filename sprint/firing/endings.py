@@ -20,7 +20,7 @@ class Landed(Ending):
 
 
 class Done(Ending):
-    """An errand that changed no file."""
+    """It succeeded with nothing to land: it changed no file, or opened a pull request."""
 
     outcome = "done"
 

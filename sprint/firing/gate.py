@@ -59,18 +59,19 @@ def gate(firing: Firing) -> bool:
 
 
 def _join_queue(firing: Firing) -> Place:
-    project = firing.project
+    project, is_proposal = firing.project, firing.settings.land == "pr"
     if firing.place:
         firing.place.leave()
     with turn_to_join(project, firing.check_stop):
         with project.lock():
             view = commit_saved_edits(project, wanted_view(firing))
-            place = firing.place = Place(project, firing.worker, view.branch)
+            place = firing.place = Place(project, firing.worker, view.branch, alone=is_proposal)
         conflicts = firing.worktree.apply(firing.record.work, place.base, firing.settings.keep)
         if conflicts:
             raise Conflicted(f"conflicts with newer work in {one_line(', '.join(conflicts), 200)}")
         _furnish(firing)
-        _tick(firing, view)
+        if not is_proposal:
+            _tick(firing, view)
         _commit(firing, commit_message(firing))
         place.offer(firing.worktree.head())
     return place

@@ -67,6 +67,10 @@ def for_busy(branch: Branch) -> Hold | None:
     return Hold("landing", reason) if branch.busy else None
 
 
+def for_remote(standing: Standing) -> Hold | None:
+    return Hold("outage", standing.unreachable) if standing.unreachable else None
+
+
 def for_full_disk(project: Project) -> Hold | None:
     reason = files.lack_of_space(project.common) or files.lack_of_space(project.pool)
     return Hold("machine", reason) if reason else None

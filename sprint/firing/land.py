@@ -3,6 +3,7 @@
 from sprint.firing import branch
 from sprint.firing.context import Firing
 from sprint.firing.endings import Cancelled
+from sprint.firing.proposals import propose
 from sprint.firing.view import View, look, look_past_backlog
 
 
@@ -20,9 +21,22 @@ def land(firing: Firing) -> bool:
     return True
 
 
+def open_request(firing: Firing) -> None:
+    record = firing.record
+    name = (
+        f"firing-{record.id}"
+        if record.loop
+        else f"{record.item_id}-{firing.plan.memory.requests + 1}"
+    )
+    with firing.project.lock():
+        wanted_view(firing)
+        record.pull_request = propose(firing.project, firing.worker.claim.candidate, name)
+
+
 def wanted_view(firing: Firing) -> View:
     """The sprint as it is now, provided that the item is as the agent saw it. Needs the lock."""
     branch.repair(firing.project)
+    branch.refresh(firing.project)
     is_about_an_item = not firing.errand or firing.undo
     view = (look if is_about_an_item else look_past_backlog)(firing.project, firing.settings)
     branch.require_free(view.branch)

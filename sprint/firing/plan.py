@@ -8,7 +8,7 @@ from typing import Literal
 
 from sprint.backlog.model import Item
 from sprint.config import Settings
-from sprint.firing import budget, holds
+from sprint.firing import budget, elsewhere, holds
 from sprint.firing.errand import Errand, Task
 from sprint.firing.view import View
 from sprint.firing.workers import Claim
@@ -54,19 +54,24 @@ _PAUSED = Idle("paused", "no firing starts until `sprint resume`")
 
 
 def plan(
-    project: Project, view: View, live: list[Claim], workers: int | None = None
+    project: Project, view: View, live: list[Claim], workers: int | None = None, only: str = ""
 ) -> Plan | Idle:
+    """For the top ready item, or only for the one with this ID."""
     standing = project.state.standing()
+    if hold := holds.for_remote(standing):
+        return _held(hold)
     live = [claim for claim in live if not claim.loop]
-    item = next(ready_items(project, view, live), None)
-    if item is None and not live:
+    item = next((i for i in ready_items(project, view, live) if only in ("", i.key.id)), None)
+    if item is None and not (live or view.backlog.in_state("open")):
         return _nothing_ready(view)
     if standing.paused:
         return _PAUSED
     if hold := holds.in_force(project, standing) or holds.for_busy(view.branch):
         return _held(hold)
     if item is None:
-        return Idle("running", f"nothing is ready beside {_named(live)}")
+        return Idle(
+            "running", f"nothing is ready beside {_named(live) or 'what other clones build'}"
+        )
     chosen = plan_for(project, view, item)
     is_full = len(live) >= (workers or view.settings.workers)
     if live and (is_full or chosen.alone or any(claim.alone for claim in live)):
@@ -78,8 +83,12 @@ def plan(
 def plan_errand(project: Project, view: View, errand: Errand, live: list[Claim]) -> Plan | Idle:
     """What is wrong with an agent does not hold an errand that needs none."""
     standing, chosen = project.state.standing(), plan_for(project, view, errand)
+    if hold := holds.for_remote(standing):
+        return _held(hold)
     if standing.paused:
         return _PAUSED
+    if any(record.loop == errand.id for record in elsewhere.running(project)):
+        return Idle("idle", f"{errand.name} is running in another clone")
     hold = None if errand.spec.only_relays else holds.in_force(project, standing)
     if hold and (chosen.agent or hold.kind not in _AGENT_HOLDS):
         return _held(hold)
@@ -100,9 +109,9 @@ def is_disabled() -> bool:
 
 def ready_items(project: Project, view: View, live: list[Claim]) -> Iterator[Item]:
     running = {item.key for claim in live if (item := view.backlog.find(claim.key))}
-    unwritten = project.state.unwritten_notes()
+    taken = {record.item_id for record in elsewhere.running(project)}
     for item in view.backlog.items:
-        if item.state == "open" and item.key not in running and item.key.id not in unwritten:
+        if item.state == "open" and item.key not in running and item.key.id not in taken:
             yield item
 
 
@@ -183,7 +192,7 @@ def _nothing_ready(view: View) -> Idle:
     if not any(item.unfinished for item in backlog.items):
         done, skipped = (len(backlog.in_state(state)) for state in ("done", "skipped"))
         return Idle("all-clear", f"ALL CLEAR: {count(done, 'item')} done, {skipped} skipped")
-    parked, waiting = len(backlog.in_state("parked", "open")), len(backlog.in_state("waiting"))
+    parked, waiting = len(backlog.in_state("parked")), len(backlog.in_state("waiting"))
     if not parked:
         return Idle("stalled", f"{count(waiting, 'item')} waiting; `sprint list` says for what")
     left = f"{count(parked, 'item')} parked" + (f", {waiting} waiting" if waiting else "")

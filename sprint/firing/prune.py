@@ -10,6 +10,7 @@ from sprint.firing.view import View
 from sprint.firing.workers import claimed
 from sprint.firing.worktree import Worktree
 from sprint.project import Project
+from sprint.remote import sharing
 
 RETENTION = timedelta(days=30)
 
@@ -28,6 +29,7 @@ def prune_daily(project: Project, view: View) -> None:
         files.remove(logs_of(project, record.id))
     if deletions := "".join(f"delete {work_ref(r.id)}\n" for r in spent if r.work):
         project.git.run("update-ref", "--stdin", stdin=deletions.encode())
+    sharing.drop_work(project, {record.id for record in spent if record.work})
     project.state.forget_firings(r.id for r in spent if r.loop and not (r.called or r.commit))
     in_use = {f"worker-{r.worker}" for r in firings if r.id not in old}
     _forget_moved_pools(project)

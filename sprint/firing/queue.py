@@ -17,12 +17,12 @@ _LIFE_CHECK = 0.5
 class Place:
     """A place at the end of the queue: on the last commit in it, or else on the branch's tip."""
 
-    def __init__(self, project: Project, worker: Worker, branch: Branch) -> None:
+    def __init__(self, project: Project, worker: Worker, branch: Branch, *, alone: bool) -> None:
         self._project, self._worker, self._branch = project, worker, branch
         self._ahead: Worker | None = None
         self.base = branch.tip
         by_parent = {claim.parent: claim for claim in live_claims(project) if claim.candidate}
-        while claim := by_parent.pop(self.base, None):
+        while not alone and (claim := by_parent.pop(self.base, None)):
             self.base, self._ahead = claim.candidate, Worker(project, claim.worker)
         self._landed = None if self._ahead else True
         self._seen_alive = time.monotonic()

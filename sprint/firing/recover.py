@@ -3,7 +3,7 @@
 import os
 
 from sprint import descendants
-from sprint.firing import branch, history
+from sprint.firing import branch, elsewhere, history
 from sprint.firing.endings import Cancelled, Crashed, Ending, Landed
 from sprint.firing.settle import record_ending, release
 from sprint.firing.workers import Worker, claimed
@@ -18,6 +18,18 @@ def recover(project: Project) -> None:
         with worker:
             if worker.take():
                 _settle_dead(project, worker)
+    standing = project.state.standing()
+    if standing.remote and not standing.unreachable:
+        ours = {worker.claim.firing for worker in claimed(project)}
+        for record in (r for r in project.state.running_firings() if r.id not in ours):
+            # One of ours with no claim died between taking its ID and writing that.
+            if not standing.is_foreign(record) or elsewhere.is_dead(project, record):
+                write_off(project, record)
+
+
+def write_off(project: Project, record: FiringRecord) -> None:
+    """End another clone's firing. Should it live after all, its own word replaces this."""
+    _end(project, None, record)
 
 
 def _settle_dead(project: Project, worker: Worker) -> None:
@@ -27,17 +39,21 @@ def _settle_dead(project: Project, worker: Worker) -> None:
         claim.firing, claim.item, claim.key.id, project.clock(), worker=claim.worker
     )
     if record.outcome == "running":
-        history.catch_up(project, project.branch().tip)
-        record.commit = project.state.landed_commit(record.id)
-        record_ending(
-            project, worker, record, _ending(worker, record), Secrets.guessed_from(os.environ)
-        )
+        _end(project, worker, record)
     release(project, worker)
 
 
-def _ending(worker: Worker, record: FiringRecord) -> Ending:
+def _end(project: Project, worker: Worker | None, record: FiringRecord) -> None:
+    history.catch_up(project, project.branch().tip)
+    record.commit = project.state.landed_commit(record.id)
+    record_ending(
+        project, worker, record, _ending(worker, record), Secrets.guessed_from(os.environ)
+    )
+
+
+def _ending(worker: Worker | None, record: FiringRecord) -> Ending:
     if record.commit:
         return Landed()
-    if worker.excused:
+    if worker and worker.excused:
         return Cancelled("the disk was full")
     return Crashed("the runner died before it had finished")

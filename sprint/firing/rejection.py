@@ -17,7 +17,11 @@ from sprint.project import Project
 
 def choose(project: Project, firing_id: int, why: str) -> Plan | Idle:
     """A person asked for it, so neither a pause nor a hold stands in its way."""
+    if hold := holds.for_remote(project.state.standing()):
+        return Idle("held", hold.reason, hold)
     view = look(project)
+    if view.settings.land == "pr":
+        raise SprintError('with land = "pr", close the pull request, or revert it on the forge')
     history.catch_up(project, view.branch.tip)
     commit, found = _landing(project, view, firing_id)
     item, name = item_of(view, found.get(trailers.ITEM_ID, "")), found.get(trailers.ITEM, "")

@@ -7,7 +7,7 @@ from sprint.firing.context import Controls, Firing
 from sprint.firing.deliver import deliver
 from sprint.firing.endings import Done, Ending, Held, Landed
 from sprint.firing.gate import gate, inspect
-from sprint.firing.land import land
+from sprint.firing.land import land, open_request
 from sprint.firing.plan import DISABLED, Idle, is_disabled
 from sprint.firing.recover import recover
 from sprint.firing.settle import settle
@@ -15,6 +15,7 @@ from sprint.firing.work import do_work
 from sprint.firing.workspace import prepare_workspace
 from sprint.project import Project
 from sprint.records import FiringRecord
+from sprint.remote.sharing import in_step
 
 _MAX_ROUNDS = 50
 
@@ -22,7 +23,7 @@ _MAX_ROUNDS = 50
 def fire(project: Project, controls: Controls, choose: Chooser = next_item) -> FiringRecord | Idle:
     if is_disabled():
         return Idle("paused", DISABLED)
-    with project.lock():
+    with in_step(project):
         recover(project)
         firing = claim(project, controls, choose)
     if isinstance(firing, Idle):
@@ -48,6 +49,11 @@ def _build(firing: Firing) -> Ending:
     if not inspect(firing):
         return Done()
     for _ in range(_MAX_ROUNDS):
-        if gate(firing) and land(firing):
+        if not gate(firing):
+            continue
+        if firing.settings.land == "pr":
+            open_request(firing)
+            return Done()
+        if land(firing):
             return Landed()
     return Held("machine", f"the branch moved {_MAX_ROUNDS} times while the change was verified")

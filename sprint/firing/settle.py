@@ -14,6 +14,7 @@ from sprint.firing.workers import Worker
 from sprint.firing.worktree import Worktree
 from sprint.project import Project
 from sprint.records import FiringRecord, Hold, Standing
+from sprint.remote import sharing
 from sprint.secrets import Secrets
 from sprint.text import count, one_line
 
@@ -23,7 +24,7 @@ _FREE_CONFLICTS = 10
 def settle(
     project: Project, worker: Worker, record: FiringRecord, ending: Ending, secrets: Secrets
 ) -> None:
-    with project.lock():
+    with sharing.in_step(project):
         try:
             ending = _second_look(project, record, ending, worker)
             record_ending(project, worker, record, ending, secrets)
@@ -52,8 +53,9 @@ def work_ref(firing_id: int) -> str:
 
 
 def record_ending(
-    project: Project, worker: Worker, record: FiringRecord, ending: Ending, secrets: Secrets
+    project: Project, worker: Worker | None, record: FiringRecord, ending: Ending, secrets: Secrets
 ) -> None:
+    """A firing of another clone has no worker here."""
     record.outcome, record.finished = ending.outcome, project.clock()
     record.reason, record.output = (
         one_line(secrets.mask(ending.reason), 600),
@@ -61,8 +63,9 @@ def record_ending(
     )
     if isinstance(ending, Conflicted | Parked | Done) or ending.outcome == "failed":
         record.finished_work = False
-    if not isinstance(ending, Landed):
+    if worker and not isinstance(ending, Landed):
         _keep_work(project, worker, record, secrets)
+        sharing.keep_work(project, record)
     with project.state.changing() as standing:
         standing.highest_id = max(standing.highest_id, record.id)
         settings = config.parse(standing.settings)
@@ -73,7 +76,7 @@ def record_ending(
         elif standing.hold and _got_past(standing.hold, record):
             standing.hold = None
         if isinstance(ending, Landed | Done):
-            _credit(project, standing, record, worker.claim.parent)
+            _credit(project, standing, record, worker.claim.parent if worker else "")
         elif record.loop:
             _charge_errand(project, record)
         elif note := _charge(project, standing, settings, record, ending):
@@ -92,7 +95,7 @@ def _second_look(project: Project, record: FiringRecord, ending: Ending, worker:
     """An error in the middle of a landing, or on a full disk, is not what it first seems."""
     if isinstance(ending, Held) and (candidate := worker.claim.candidate):
         branch.repair(project)
-        if project.git.contains(f"refs/heads/{project.state.standing().branch}", candidate):
+        if project.git.contains(project.state.standing().ref, candidate):
             record.commit = candidate
             return Landed()
     if isinstance(ending, Failed) and (hold := holds.for_full_disk(project)):
@@ -146,6 +149,9 @@ def _credit(project: Project, standing: Standing, record: FiringRecord, parent: 
     with project.state.changing_item(record.item_id) as memory:
         memory.attempts, memory.conflicts, memory.answers = 0, 0, []
         memory.counted_from = record.id + 1
+        memory.request = "" if record.loop else record.pull_request
+    if record.pull_request:
+        project.announce(standing, "pull-request", f"{record.item}: {record.pull_request}")
     standing.requests += record.requests
     for text in record.followups:
         project.announce(standing, "followup", f"{record.item} proposes: {text}")

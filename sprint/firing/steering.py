@@ -7,11 +7,12 @@ from sprint.firing.endings import Held
 from sprint.firing.view import look
 from sprint.firing.workers import Worker, live_claims
 from sprint.project import Project
+from sprint.remote.sharing import in_step
 
 
 def retry(project: Project, name: str, answer: str) -> Item:
     """Reopen an item with fresh attempts. The answer goes into its next prompt."""
-    with project.lock():
+    with in_step(project):
         branch.repair(project)
         view = look(project)
         item = named(view.backlog, name)
@@ -46,13 +47,13 @@ def stop_firing(project: Project, firing_id: int) -> None:
 
 
 def pause(project: Project) -> None:
-    with project.lock(), project.state.changing() as standing:
+    with in_step(project), project.state.changing() as standing:
         standing.paused = True
 
 
 def resume(project: Project) -> None:
     """Lift every pause and hold. One whose cause is still there comes back."""
-    with project.lock():
+    with in_step(project):
         is_spent = budget.hold(project, project.settings(project.branch()).budget)
         with project.state.changing() as standing:
             if is_spent and not standing.paused:

@@ -6,10 +6,10 @@ from pathlib import Path
 from sprint import files
 from sprint.backlog.model import Item
 from sprint.errors import suggest
-from sprint.firing import bookkeeping, history, holds, timetable
+from sprint.firing import bookkeeping, history, holds, proposals, timetable
 from sprint.firing.endings import Held
 from sprint.firing.plan import Idle, Plan, plan
-from sprint.firing.view import View
+from sprint.firing.view import View, look
 from sprint.firing.workers import live_claims
 from sprint.project import Project
 from sprint.records import Hold, Standing
@@ -17,14 +17,17 @@ from sprint.records import Hold, Standing
 MAX_PARKED_IN_A_ROW = 3
 
 
-def take_stock(project: Project, view: View, workers: int | None = None) -> Plan | Idle:
+def take_stock(
+    project: Project, view: View, workers: int | None = None, only: str = ""
+) -> Plan | Idle:
     """Bring the records up to date with the backlog, and say what comes next."""
-    history.catch_up(project, view.branch.tip)
-    _question_items(project, view)
-    view = _write_notes(project, view)
-    if any(item.unfinished for item in view.backlog.items):
-        _go_on(project, view)
-    upcoming = plan(project, view, live_claims(project), workers)
+    if not project.state.standing().unreachable:
+        view = proposals.follow_up(project, view) if view.branch.remote else view
+        history.catch_up(project, view.branch.tip)
+        view = _write_notes(project, _question_items(project, view))
+        if any(item.unfinished for item in view.backlog.items):
+            _go_on(project, view)
+    upcoming = plan(project, view, live_claims(project), workers, only)
     if isinstance(upcoming, Idle):
         _note_idle(project, upcoming)
     return upcoming
@@ -60,18 +63,19 @@ def doubts(project: Project, view: View) -> dict[str, str]:
 
 
 def _was_questioned(project: Project, item: Item, landing: int) -> bool:
-    return project.state.item(item.key.id).questioned_landing == landing
+    """Or it has just been merged on the forge, which `proposals` will hear of."""
+    memory = project.state.item(item.key.id)
+    return memory.questioned_landing == landing or bool(memory.request)
 
 
-def _question_items(project: Project, view: View) -> None:
+def _question_items(project: Project, view: View) -> View:
     found = doubts(project, view)
-    for item_id in project.state.unwritten_notes() if found else ():
-        found.pop(item_id, None)
     for item in (item for item in view.backlog.items if item.key.id in found):
         with project.state.changing() as standing:
             ask(project, standing, item.key.id, item.name, found[item.key.id])
             with project.state.changing_item(item.key.id) as memory:
                 memory.questioned_landing = project.state.landings().get(item.key.id, 0)
+    return look(project, view.settings) if found else view
 
 
 def _write_notes(project: Project, view: View) -> View:
@@ -81,6 +85,7 @@ def _write_notes(project: Project, view: View) -> View:
                 view = bookkeeping.park(project, view, item, note)
             with project.state.changing_item(item_id) as memory:
                 memory.note = ""
+            view = look(project, view.settings)
     return view
 
 

@@ -26,11 +26,12 @@ def guarding(firing: Firing) -> Iterator[None]:
 def _move_branch_back(firing: Firing, moves: list[str]) -> None:
     """A commit made with the branch checked out is in both reflogs, word for word."""
     project, branch = firing.project, firing.plan.view.branch
-    shared = set(_reflog(project.common / "logs" / branch.ref)) if moves else set()
+    ref = f"refs/heads/{branch.name}"
+    shared = set(_reflog(project.common / "logs" / ref)) if moves else set()
     if not (own := [line.split() for line in moves if line in shared]):
         return
     with project.lock():
-        undone = project.git.run("update-ref", branch.ref, own[0][0], own[-1][1]).status == 0
+        undone = project.git.run("update-ref", ref, own[0][0], own[-1][1]).status == 0
         if not undone:
             text = f"The agent of firing {firing.record.id} put {own[-1][1][:8]} on {branch.name}"
             with project.state.changing() as standing:

@@ -1,15 +1,16 @@
 """The sprint as it is at one moment: its branch, its settings and its backlog."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from sprint.backlog.model import MAX_BYTES, Backlog, Item, ItemState, Rules
+from sprint.backlog.model import MAX_BYTES, Backlog, Rules
 from sprint.backlog.reader import read
 from sprint.config import Settings
 from sprint.errors import SprintError
+from sprint.firing import overlay
 from sprint.git import Git, literal
 from sprint.project import Branch, Project
 
@@ -38,8 +39,7 @@ def look(project: Project, settings: Settings | None = None) -> View:
     settings = settings or project.settings(branch)
     path, file = _locate(project, branch, settings.backlog)
     data = backlog_bytes(file) if file else project.git.file_at(branch.tip, path) or b""
-    backlog = _with_waits(project, read(data, settings.backlog, settings.rules))
-    return View(branch, settings, path, file, data, backlog)
+    return View(branch, settings, path, file, data, overlay.read(project, data, settings))
 
 
 def backlog_file(project: Project) -> Path | None:
@@ -78,23 +78,6 @@ def entry_at(root: Path, commit: str, path: str) -> Entry | None:
     return Entry(fields[0], fields[2]) if fields and fields[0].startswith("100") else None
 
 
-def _with_waits(project: Project, backlog: Backlog) -> Backlog:
-    """An item that is linked to a watcher waits until that has fired."""
-    changed: dict[int, Item] = {}
-    for watcher in project.state.watchers():
-        item = backlog.find(watcher.item) if watcher.item and not watcher.fired else None
-        if item and item.unfinished:
-            item, what = (
-                changed.get(item.line, item),
-                f"{watcher.spec.title} (watcher {watcher.id})",
-            )
-            reason = f"{item.reason}; waits for {what}" if item.reason else f"for {what}"
-            state: ItemState = "parked" if item.state == "parked" else "waiting"
-            changed[item.line] = replace(item, state=state, reason=reason)
-    items = [changed.get(item.line, item) for item in backlog.items] if changed else backlog.items
-    return Backlog(items, backlog.warnings)
-
-
 def _locate(project: Project, branch: Branch, setting: str) -> tuple[str, Path | None]:
     top = branch.checkout or project.home
     named = Path(os.path.normpath(top / Path(setting).expanduser()))
@@ -103,6 +86,8 @@ def _locate(project: Project, branch: Branch, setting: str) -> tuple[str, Path |
         path = _relative(candidate, top)
         if path and entry_at(project.root, branch.tip, path):
             return path, real if branch.checkout else None
+    if branch.remote:
+        raise SprintError(f"{setting} is not on {branch.label}; commit it and push")
     path = _relative(real, top)
     if not path or real != named:
         return "", real

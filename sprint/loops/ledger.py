@@ -19,7 +19,8 @@ def catch_up(project: Project) -> list[Loop]:
     with project.lock(), project.state.changing() as standing:
         for loop in project.state.loops():
             records = project.state.firings_of(key_of(loop.id).id, last=5)
-            if new := [r for r in records if r.id > loop.seen and r.outcome != "running"]:
+            ours = [r for r in records if r.outcome == "crashed" or not standing.is_foreign(r)]
+            if new := [r for r in ours if r.id > loop.seen and r.outcome != "running"]:
                 for record in new:
                     _absorb(project, standing, loop, record)
                 save(project, loop)
@@ -39,15 +40,19 @@ def save(project: Project, loop: Loop) -> None:
 def end(project: Project, standing: Standing, loop: Loop, why: str, *, quiet: bool = False) -> None:
     loop.ended, loop.active, loop.due, standing.unsynced = why, False, None, True
     if not quiet:
-        project.announce(standing, "loop-ended", f"{loop.spec.name} has ended: {why}")
+        _tell(project, standing, loop, "loop-ended", f"{loop.spec.name} has ended: {why}")
     save(project, loop)
 
 
 def pause(project: Project, standing: Standing, loop: Loop, why: str) -> None:
     loop.paused = why
     advice = f"`sprint retry {loop.id} -m ANSWER` goes on"
-    project.announce(standing, "loop-paused", f"{loop.spec.name} is paused: {why}; {advice}")
+    _tell(project, standing, loop, "loop-paused", f"{loop.spec.name} is paused: {why}; {advice}")
     save(project, loop)
+
+
+def _tell(project: Project, standing: Standing, loop: Loop, kind: str, text: str) -> None:
+    project.announce(standing, kind, text, share=loop.origin == "manifest")
 
 
 def _has_expired(project: Project, loop: Loop) -> bool:
@@ -80,13 +85,13 @@ def _absorb(project: Project, standing: Standing, loop: Loop, record: FiringReco
 def _succeed(project: Project, standing: Standing, loop: Loop, record: FiringRecord) -> None:
     spec, loop.failure, loop.failures = loop.spec, "", 0
     if record.reason:  # it landed, but its result was not delivered
-        project.announce(standing, "warning", f"{spec.name}: {record.reason}")
+        _tell(project, standing, loop, "warning", f"{spec.name}: {record.reason}")
     elif spec.mode == "remind":
-        project.announce(standing, "reminder", record.summary)
+        _tell(project, standing, loop, "reminder", record.summary)
     elif record.summary != loop.result:
         loop.result = record.summary
         if spec.mode == "bg" and record.summary:
-            project.announce(standing, "result", f"{spec.name}: {record.summary}")
+            _tell(project, standing, loop, "result", f"{spec.name}: {record.summary}")
     if spec.at:
         end(project, standing, loop, "it has fired", quiet=True)
     elif spec.is_self_paced and record.wake_in is None:
@@ -102,7 +107,7 @@ def _fail(project: Project, standing: Standing, loop: Loop, record: FiringRecord
     loop.failure, loop.failures = manner, loop.failures + 1 if manner == loop.failure else 1
     cause = f"{record.reason} (`sprint log {record.id}`)"
     if loop.spec.at and record.outcome != "crashed":
-        project.announce(standing, "failed", f"{loop.spec.name} failed: {cause}")
+        _tell(project, standing, loop, "failed", f"{loop.spec.name} failed: {cause}")
         end(project, standing, loop, "it has fired", quiet=True)
         return
     if not loop.spec.is_periodic:
@@ -112,4 +117,4 @@ def _fail(project: Project, standing: Standing, loop: Loop, record: FiringRecord
         times = f"it failed the same way {count(loop.failures, 'time')}"
         pause(project, standing, loop, f"{times}: {cause}")
     elif is_first:
-        project.announce(standing, "failed", f"{loop.spec.name} has begun to fail: {cause}")
+        _tell(project, standing, loop, "failed", f"{loop.spec.name} has begun to fail: {cause}")

@@ -72,9 +72,9 @@ def everything(project: Project) -> list[Loop]:
     """With those in the manifest that `cron sync` has not seen yet."""
     loops = ledger.catch_up(project)
     known = {loop.id for loop in loops}
-    specs = project.settings(project.branch()).loop
-    fresh = (Loop(_id_in_manifest(spec), spec, "manifest", project.clock()) for spec in specs)
-    return loops + [loop for loop in fresh if loop.id not in known]
+    specs = {_id_in_manifest(spec): spec for spec in project.settings(project.branch()).loop}
+    new = (Loop(key, specs[key], "manifest", project.clock()) for key in specs if key not in known)
+    return loops + [replace(_begun(project, loop), active=False) for loop in new]
 
 
 def find(project: Project, name: str) -> Loop:

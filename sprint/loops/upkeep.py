@@ -9,6 +9,7 @@ from sprint.firing import timetable
 from sprint.loops import ledger, requests, timing
 from sprint.notify.channels import DESKTOP
 from sprint.project import Project
+from sprint.remote import sharing
 from sprint.schedule import expression
 
 
@@ -27,6 +28,7 @@ def tidy(project: Project) -> None:
         plan_sweep(project)
         if project.state.standing().unsynced:
             timetable.sync(project)
+        sharing.publish(project)
 
 
 def plan_sweep(project: Project) -> None:

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta
 
 from filelock import FileLock
@@ -69,9 +69,11 @@ def flush(project: Project) -> None:
 
 def _catch_up(project: Project, name: str, send: Channel, kinds: tuple[str, ...]) -> str:
     """Returns why it could not, if it could not. What is old or read by now is dropped."""
-    messages = project.state.messages_after(project.state.standing().notified.get(name, 0))
-    fresh = project.clock() - MAX_AGE
-    wanted = [n for n, m in messages.items() if m.kind in kinds and m.time > fresh and not m.read]
+    standing, fresh = project.state.standing(), project.clock() - MAX_AGE
+    with project.lock() if standing.remote else nullcontext():  # another clone's may replace ours
+        messages = project.state.messages_after(standing.notified.get(name, 0))
+    news = {n: m for n, m in messages.items() if not (m.read or m.is_copy) and m.time > fresh}
+    wanted = [number for number, message in news.items() if message.kind in kinds]
     for number in wanted[-_MAX_AT_ONCE:]:
         if error := _try_twice(send, _note(project, messages[number])):
             return error

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from sprint.backlog.model import Backlog, Item, ItemState
 from sprint.errors import SprintError
-from sprint.firing import timetable
+from sprint.firing import elsewhere, timetable
 from sprint.firing.plan import DISABLED, Idle, is_disabled, plan
 from sprint.firing.view import View, look
 from sprint.firing.workers import Worker, live_claims
@@ -107,6 +107,9 @@ def take(project: Project, *, ask_scheduler: bool = True) -> Status:
             (record, Worker(project, claim.worker).activity())
             for claim in live
             if (record := project.state.firing(claim.firing))
+        ]
+        + [
+            (r, f"on {r.runner.machine.split()[0]}") for r in elsewhere.running(project) if r.runner
         ],
         schedule,
         next(expression.parse(schedule.expression).after(now)) if schedule else None,
@@ -128,6 +131,8 @@ def take(project: Project, *, ask_scheduler: bool = True) -> Status:
 
 def with_states(backlog: Backlog, project: Project | None) -> States:
     running = [backlog.find(claim.key) for claim in live_claims(project)] if project else []
+    away = {record.item_id for record in elsewhere.running(project)} if project else set()
+    running += [item for item in backlog.items if item.key.id in away] if away else []
     lines = {item.line for item in running if item and item.unfinished}
     return [(item, "running" if item.line in lines else item.state) for item in backlog.items]
 

@@ -1,0 +1,138 @@
+"""Keeping this clone's state in step with the remote's, by compare-and-swap on one ref.
+
+Without a remote, all of this does nothing.
+"""
+
+import os
+import random
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+from msgspec.structs import replace
+
+from sprint.project import Project
+from sprint.records import FiringRecord
+from sprint.remote import snapshot, transport
+from sprint.remote.snapshot import Snapshot
+from sprint.remote.transport import FETCHED, Unreachable
+
+_FILE = "state.json"
+_MAX_RACES = 50
+_IDENTITY = {
+    f"GIT_{who}_{what}": "sprint" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+}
+
+
+@contextmanager
+def in_step(project: Project) -> Iterator[None]:
+    """The project's lock, with the remote's news before and ours sent after."""
+    with project.lock():
+        pull(project)
+        yield
+        publish(project)
+
+
+def pull(project: Project) -> None:
+    """A remote that cannot be reached is noted, and holds the sprint until it can."""
+    if project.state.standing().remote:
+        with project.lock(), _noting_trouble(project):
+            _pull(project)
+
+
+def publish(project: Project) -> None:
+    """What cannot be sent now stays here, and goes with a later call."""
+    standing = project.state.standing()
+    if not standing.remote or standing.unreachable:
+        return
+    with project.lock(), _noting_trouble(project):
+        for race in range(_MAX_RACES):
+            ours = _outgoing(project)
+            if ours == _base(project) or _swap(project, ours, race):
+                return
+
+
+def reserve(project: Project, record: FiringRecord, race: int) -> bool:
+    """Take the firing's ID on the remote. False if another clone was quicker."""
+    if not project.state.standing().remote:
+        return True
+    ours = _outgoing(project)
+    ours.standing["highest_id"], ours.firings[record.id] = record.id, snapshot.shown(record, ours.loops)
+    with _noting_trouble(project):
+        if race >= _MAX_RACES:
+            raise Unreachable(f"other clones won {race} races in a row for a firing ID")
+        return _swap(project, ours, race)
+    return False
+
+
+def keep_work(project: Project, record: FiringRecord) -> None:
+    """So that the next attempt has it, on whichever machine."""
+    standing = project.state.standing()
+    if standing.remote and record.work and not standing.unreachable:
+        transport.push(project, f"{record.work}:{transport.own_refs(project)}/work/{record.id}")
+
+
+def drop_work(project: Project, firing_ids: set[int]) -> None:
+    if project.state.standing().remote and firing_ids:
+        kept = project.git("for-each-ref", "--format=%(refname:lstrip=-1)", f"{FETCHED}/work")
+        if old := set(map(str, firing_ids)) & set(kept.split()):
+            transport.push(project, *(f":{transport.own_refs(project)}/work/{n}" for n in old))
+
+
+@contextmanager
+def _noting_trouble(project: Project) -> Iterator[None]:
+    trouble = ""
+    try:
+        yield
+    except Unreachable as error:
+        trouble = str(error)
+    with project.state.changing() as standing:
+        standing.unreachable = trouble
+
+
+def _pull(project: Project) -> None:
+    transport.fetch(project)
+    commit = project.git.resolve(f"{FETCHED}/state")
+    if commit == project.state.shared()[0]:
+        return
+    data = project.git.file_at(commit, _FILE) if commit else b""
+    theirs = snapshot.decode(data or b"", f"{transport.own_refs(project)}/state on the remote")
+    with project.state.transaction():
+        ours = snapshot.take(project.state)
+        snapshot.store(project.state, ours, snapshot.merge(_base(project), ours, theirs))
+        project.state.save_shared(commit, msgspec.json.encode(theirs))
+
+
+def _base(project: Project) -> Snapshot:
+    """The remote's state when this clone last saw it."""
+    return snapshot.decode(project.state.shared()[1], "the copy of the remote's state")
+
+
+def _outgoing(project: Project) -> Snapshot:
+    return snapshot.merge(base := _base(project), snapshot.take(project.state), base)
+
+
+def _swap(project: Project, ours: Snapshot, race: int) -> bool:
+    """Replace the remote's state, if it is still as last seen. If not, take in the new one."""
+    ref, seen = f"{transport.own_refs(project)}/state", project.state.shared()[0]
+    data = msgspec.json.encode(ours := replace(ours, name=ours.name or os.urandom(4).hex()))
+    commit = _commit(project, data)
+    if not (refusal := transport.push(project, f"{commit}:{ref}", lease=f"{ref}:{seen}")):
+        with project.state.changing() as standing:
+            project.state.save_shared(commit, data)
+            standing.shared_name = ours.name
+        return True
+    time.sleep(random.uniform(0, 0.02 * min(race + 1, 25)))
+    _pull(project)
+    if project.state.shared()[0] == seen and race >= 2:  # so it was no race
+        raise Unreachable(f"the remote refuses {ref}: {refusal}; see the `remote_refs` setting")
+    return False
+
+
+def _commit(project: Project, data: bytes) -> str:
+    """Each is unique, since pushing the value that a ref has already succeeds under any lease."""
+    git = project.git.with_env(_IDENTITY)
+    blob = git("hash-object", "-w", "--stdin", stdin=data)
+    tree = git("mktree", stdin=f"100644 blob {blob}\t{_FILE}\n".encode())
+    return git("commit-tree", "--no-gpg-sign", "-m", f"State {os.urandom(8).hex()}", tree)

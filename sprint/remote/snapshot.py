@@ -1,0 +1,151 @@
+"""The part of the state that clones share, and how two versions of it become one."""
+
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sprint.errors import SprintError
+from sprint.records import FiringRecord, ItemRecord, Loop, Message, Standing
+from sprint.state import State
+from sprint.text import digest
+
+VERSION = 1
+MAX_FIRINGS = 5000
+
+_DETAILED_FIRINGS = 100
+_MAX_MESSAGES = 200
+_STANDING = (
+    *("sprint", "first_firing", "highest_id", "budget_from", "all_clear", "paused"),
+    *("hold", "limits", "parked_in_a_row", "announced"),
+)
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+
+class Snapshot(Struct):
+    version: int = VERSION
+    name: str = ""  # made up by the first clone
+    standing: dict[str, Any] = {}
+    items: dict[str, ItemRecord] = {}
+    firings: dict[int, FiringRecord] = {}
+    loops: dict[str, Loop] = {}
+    messages: dict[str, Message] = {}
+
+
+def decode(data: bytes, origin: str) -> Snapshot:
+    try:
+        if msgspec.json.decode(data or b"{}", type=dict[str, Any]).get("version", 1) != VERSION:
+            raise SprintError(f"{origin} was written by a newer sprint; upgrade sprint-runner")
+        return msgspec.json.decode(data or b"{}", type=Snapshot)
+    except msgspec.DecodeError as error:
+        raise SprintError(f"{origin} cannot be read: {error}; delete that ref") from None
+
+
+def take(state: State) -> Snapshot:
+    standing = state.standing()
+    loops = {each.id: _unscheduled(each) for each in state.loops() if each.origin == "manifest"}
+    firings = state.firings(standing.highest_id - MAX_FIRINGS)
+    messages = (message for message in state.messages() if message.is_shared)
+    here = Snapshot(
+        name=standing.shared_name,
+        standing=_shared_fields(standing),
+        items=state.items(),
+        firings={record.id: shown(record, loops) for record in firings},
+        loops=loops,
+        messages={_key(m): replace(m, read=False, is_copy=False) for m in messages},
+    )
+    return _bounded(here)
+
+
+def shown(record: FiringRecord, loops: dict[str, Loop]) -> FiringRecord:
+    """Of a person's own loops and monitors, the others learn only the outcome and the cost."""
+    if not record.loop or record.loop in loops or record.reverts:
+        return record
+    return replace(_brief(record), item="a private loop", reason="", wake_reason="", requests=[])
+
+
+def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
+    """Record by record. Where both have changed one since they last met, ours stands."""
+    defaults = _shared_fields(Standing())
+    standing = _merged(defaults | base.standing, ours.standing, ours.standing | theirs.standing)
+    standing["highest_id"] = max(each.standing.get("highest_id", 0) for each in (ours, theirs))
+    firings = _merged(base.firings, ours.firings, theirs.firings)
+    ended = {n: r for n, r in theirs.firings.items() if firings[n].outcome == "running" != r.outcome}
+    merged = Snapshot(
+        name=theirs.name or ours.name,
+        standing=standing,
+        items=_merged(base.items, ours.items, theirs.items),
+        firings=firings | ended,
+        loops=_merged(base.loops, ours.loops, theirs.loops),
+        messages=ours.messages | theirs.messages,
+    )
+    return _bounded(merged)
+
+
+def store(state: State, before: Snapshot, after: Snapshot) -> None:
+    """Write what differs from the snapshot that was taken of this state."""
+    with state.changing() as standing:
+        shared = msgspec.convert(after.standing, Standing)
+        for field in _STANDING:
+            setattr(standing, field, getattr(shared, field))
+        standing.shared_name = after.name
+    for item_id, memory in _changed(before.items, after.items).items():
+        state.save_item(item_id, memory)
+    for record in _changed(before.firings, after.firings).values():
+        if standing.is_foreign(record) or record.id not in before.firings:
+            state.save_firing(record)
+    own = {loop.id: loop for loop in state.loops()}
+    for loop in _changed(before.loops, after.loops).values():
+        state.save_loop(_scheduled_like(loop, own[loop.id]) if loop.id in own else loop)
+    for key, message in _changed(before.messages, after.messages).items():
+        if key in before.messages:
+            state.retract(before.messages[key])
+        state.post(replace(message, is_copy=True))
+
+
+def _shared_fields(standing: Standing) -> dict[str, Any]:
+    return {field: msgspec.to_builtins(getattr(standing, field)) for field in _STANDING}
+
+
+def _merged(
+    base: dict[Key, Value], ours: dict[Key, Value], theirs: dict[Key, Value]
+) -> dict[Key, Value]:
+    return ours | theirs | _changed(base, ours)
+
+
+def _changed(before: dict[Key, Value], after: dict[Key, Value]) -> dict[Key, Value]:
+    return {key: value for key, value in after.items() if before.get(key) != value}
+
+
+def _bounded(snapshot: Snapshot) -> Snapshot:
+    newest = snapshot.standing.get("highest_id", 0)
+    firings = {
+        number: record if number > newest - _DETAILED_FIRINGS else _brief(record)
+        for number, record in snapshot.firings.items()
+        if number > newest - MAX_FIRINGS
+    }
+    messages = sorted(snapshot.messages.items(), key=lambda entry: entry[1].time)
+    return replace(snapshot, firings=firings, messages=dict(messages[-_MAX_MESSAGES:]))
+
+
+def _brief(record: FiringRecord) -> FiringRecord:
+    return replace(record, output="", summary="", notes="", followups=[], denials=[])
+
+
+def _key(message: Message) -> str:
+    """Two clones that see the same ALL CLEAR write one message."""
+    if message.kind == "all-clear":
+        return f"all-clear-{message.sprint}"
+    return digest(message.time.timestamp(), message.text)
+
+
+def _unscheduled(loop: Loop) -> Loop:
+    return replace(loop, active=False, cron="", due=None, ticked=None, conversation=None)
+
+
+def _scheduled_like(loop: Loop, own: Loop) -> Loop:
+    local = {field: getattr(own, field) for field in ("cron", "due", "ticked", "conversation")}
+    return replace(loop, active=own.active and not loop.ended, **local)

@@ -1,0 +1,92 @@
+"""A real Temporal server, and workers with a clone each."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+from datetime import UTC, datetime
+from itertools import islice
+
+import psutil
+import pytest
+
+from sprint.clock import now
+from sprint.schedule import expression
+from tests.integration import needs
+from tests.support.remote import Remote
+from tests.support.repo import BUILD, boxes, wait_file, wait_until
+
+pytestmark = pytest.mark.integration
+
+
+@pytest.fixture
+def temporal(monkeypatch):
+    """Asks the server for its schedules."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    monkeypatch.setenv("TEMPORAL_ADDRESS", f"127.0.0.1:{port}")
+    program, quiet = needs.program("temporal"), {"stdout": subprocess.DEVNULL}
+    options = ("--headless", "--ip", "127.0.0.1", "--port", str(port), "--log-level", "never")
+
+    def ask(*arguments):
+        return subprocess.run([program, *arguments], capture_output=True, text=True)
+
+    with subprocess.Popen([program, "server", "start-dev", *options], **quiet) as server:
+        try:
+            wait_until(lambda: ask("schedule", "list").returncode == 0, 120)
+            yield ask
+        finally:
+            server.kill()
+
+
+def test_three_workers_drain_thirty_items_though_one_dies_and_one_freezes(repo, home, temporal):
+    stall = f'echo $PPID > ~/stalled-$SPRINT_FIRING; {wait_file(home / "go")}'
+    items = [f"item{number:02}" for number in range(30)]
+    agent = f"case $SPRINT_FIRING in 4|8) {stall};; esac; {BUILD}"
+    origin = Remote(repo.set_up(boxes(*items), agent, verify="true"))
+    clones = [origin.clone() for _ in range(3)]
+    workers = {worker.pid: worker for worker in (c.spawn("fleet", "worker") for c in clones)}
+
+    def worker_of(firing):
+        note = home / f"stalled-{firing}"
+        pid = int(wait_until(lambda: note.exists() and note.read_text().strip(), 120))
+        return next(workers[p.pid] for p in (psutil.Process(pid), *psutil.Process(pid).parents()) if p.pid in workers)
+
+    try:
+        repo.sprint("fleet", "start", "--every", "10s", "--heartbeat", "8s")
+        name = repo.json("fleet", "status")["schedule"]["id"]
+        worker_of(4).kill()
+        (frozen := worker_of(8)).send_signal(signal.SIGSTOP)
+        lost = {each["item"] for each in repo.json("log")["firings"] if each["id"] in (4, 8)}
+        wait_until(lambda: lost <= set(origin.landed()), 400)
+        (home / "go").touch()
+        frozen.send_signal(signal.SIGCONT)
+        wait_until(lambda: temporal("schedule", "describe", "-s", name).returncode, 400)
+        wait_until(lambda: repo.json("log", 8)["firings"][0]["outcome"] == "cancelled")
+        assert repo.json("fleet", "status")["schedule"] is None
+    finally:
+        (home / "go").touch()
+        for pid, worker in workers.items():
+            if worker.poll() is None:
+                os.kill(pid, signal.SIGCONT)
+        origin.end_processes()
+
+    assert sorted(origin.landed()) == items and len(dict(origin.landings())) == 30
+    assert len(repo.prompts) >= 32 and len(repo.messages("all-clear")) == 1
+    repo.sprint("report", "--check")
+
+
+def test_start_twice_and_stop(repo, temporal):
+    repo.set_up(boxes("a"))
+    assert "init --remote" in repo.sprint("fleet", "start", expect=2).stderr
+    Remote(repo)
+    repo.sprint("init")
+    assert "No worker" in repo.sprint("fleet", "start").stdout
+    repo.sprint("fleet", "start", "--cron", "30 9 13 * fri")
+    name = repo.json("fleet", "status")["schedule"]["id"]
+    described = json.loads(temporal("schedule", "describe", "-s", name, "-o", "json").stdout)
+    days = [datetime.fromisoformat(time) for time in described["info"]["futureActionTimes"]]
+    assert days == list(islice(expression.parse("30 9 13 * fri").after(now(), UTC), len(days))) != []
+    assert ["deleted" in repo.sprint("fleet", "stop").stdout for _ in range(2)] == [True, False]

@@ -1,0 +1,80 @@
+"""With `land = "pr"`, an item waits for its request and follows its fate."""
+
+import json
+from datetime import timedelta
+
+import pytest
+
+from tests.support import gh
+from tests.support.remote import Remote
+from tests.support.repo import BUILD, boxes, report, write_program
+
+
+class Forge:
+    def __init__(self, repo):
+        self.origin, self._file = Remote(repo), repo.home / "requests.json"
+
+    @property
+    def requests(self):
+        return json.loads(self._file.read_text()) if self._file.exists() else []
+
+    def end(self, number, state):
+        requests = self.requests
+        requests[number - 1]["state"] = state
+        if state == "MERGED":
+            clone = self.origin.clone()
+            clone.git("merge", "-q", "--no-ff", f"origin/{requests[number - 1]['head']}", "-m", "Merge")
+            clone.git("push", "-q")
+        self._file.write_text(json.dumps(requests))
+
+
+@pytest.fixture(autouse=True)
+def stand_in(home):
+    write_program(home / "bin/gh", f'[ ! -e ~/down ] && exec python3 {gh.__file__} "$@"')
+
+
+@pytest.mark.parametrize("is_protected", [False, True])
+def test_items_wait_are_done_when_merged_and_parked_when_closed(repo, is_protected):
+    backlog = boxes("a", "b", "c", "d (depends on a)")
+    forge = Forge(repo.set_up(backlog, f'ls > "$SPRINT_FIRING.txt"', land="pr", workers=3))
+    if is_protected:
+        only_merges = '[ "$1" != refs/heads/main ] || git rev-parse -q --verify "$3^2"'
+        write_program(forge.origin.root / "hooks/update", only_merges)
+
+    def states():
+        return [item["state"] for item in forge.origin.clone().json("list")["items"]]
+
+    assert repo.drain() == ["done"] * 3 and forge.origin.read() == backlog
+    assert "for its pull request https://forge.invalid/pull/1" in repo.sprint("list").stdout
+    for number, state in ((1, "MERGED"), (2, "MERGED"), (3, "CLOSED")):
+        forge.end(number, state)
+    assert forge.origin.clone().drain() == ["done"]
+    assert states() == ["done", "done", "parked", "waiting"]
+    assert "1.txt" in forge.origin.git("show", f"{forge.requests[3]['head']}:4.txt")
+    repo.sprint("retry", "c")
+    assert repo.drain() == ["done"]
+    forge.end(4, "MERGED")
+    forge.end(5, "MERGED")
+    assert "ALL CLEAR" in repo.sprint("run").stdout and len(repo.prompts) == 5
+    assert forge.origin.read().count("[x]") == (0 if is_protected else 4)
+    assert "manual-tick" not in repo.sprint("report", "--check").stdout
+
+
+def test_no_request_is_opened_before_the_gate_and_the_review(repo):
+    reviewer = repo.set_agent(report(status="rejected", objections="No"), "reviewer")
+    settings = {"review": "r", "agents": {"r": {"command": reviewer}}, "attempts": 1}
+    forge = Forge(repo.set_up(boxes("a", "b"), land="pr", verify="test ! -e a.txt", **settings))
+    assert repo.drain() == ["parked", "parked"] and forge.requests == []
+    assert forge.origin.git("branch") == "* main"
+
+
+def test_a_forge_that_is_down_holds_and_then_gets_one_request(repo, home):
+    summary = report(status="done", summary="Thanks @someone, see #1 <img>")
+    forge = Forge(repo.set_up(boxes("--a"), f"echo > made; {summary}", land="pr"))
+    (home / "down").touch()
+    assert repo.drain() == ["held"]
+    (home / "down").unlink()
+    repo.later = timedelta(minutes=1)
+    assert (repo.drain(), len(repo.prompts)) == (["done"], 1)
+    (request,) = forge.requests
+    assert request["title"] == "feat: --a" and "\n      Thanks @someone" in request["body"]
