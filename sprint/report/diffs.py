@@ -1,14 +1,40 @@
 """What commits changed, asked of git for many commits at once."""
 
+import io
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from sprint.git import Git
 
 _BOX_LINE = re.compile(r"([+-])\ufeff?\s*(?:[-*+]|\d+[.)])\s+\[([ xX])\]\s+(.*)")
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _DIFF_TREE = ("diff-tree", "--stdin", "--root", "-r", "--no-renames")
+# `git log` obeys the user's settings, which these set back to what `diff-tree` does.
+_PLAIN_LOG = (
+    *("log", "--no-walk=unsorted", "--format=%H", "--no-show-signature", "--no-notes", "--root"),
+    *("-p", "-U3", "-M", "-O/dev/null", "--no-color", "--no-ext-diff", "--no-textconv"),
+    *("--no-relative", "--submodule=short", "--ignore-submodules=none"),
+)
+_PATCH_START = re.compile(rb"^([0-9a-f]{40}|[0-9a-f]{64})\n", re.MULTILINE)
+_BATCH_COMMITS = 250
+_BATCH_BYTES = 4_000_000
+
+
+class FileChange(NamedTuple):
+    path: str
+    old_path: str  # empty unless it was renamed
+    added: int
+    removed: int
+    is_binary: bool
+
+
+class Patch(NamedTuple):
+    commit: str
+    text: str
+    is_whole: bool
 
 
 def changed_files(git: Git, commits: Iterable[str]) -> dict[str, list[str]]:
@@ -21,6 +47,45 @@ def changed_files(git: Git, commits: Iterable[str]) -> dict[str, list[str]]:
         elif field:
             paths.append(field)
     return changed
+
+
+def file_changes(git: Git, commits: Iterable[str]) -> dict[str, list[FileChange]]:
+    """Each commit's files, in the order of its patch."""
+    options = ("-M", "--numstat", "-z", "--ignore-submodules=none")
+    fields = iter(git(*_DIFF_TREE, *options, stdin=_listed(commits)).split("\0"))
+    found: dict[str, list[FileChange]] = {}
+    changes: list[FileChange] = []
+    for field in fields:
+        if "\t" in field:
+            added, removed, path = field.split("\t", 2)
+            old_path, path = ("", path) if path else (next(fields), next(fields))
+            sizes = (0, 0, True) if added == "-" else (int(added), int(removed), False)
+            changes.append(FileChange(path, old_path, *sizes))
+        elif field:
+            changes = found[field] = []
+    return found
+
+
+def patches(git: Git, commits: list[str]) -> Iterator[Patch]:
+    """Each commit's patch, in bounded memory. Of one that fills a batch, only the start."""
+    while batch := commits[:_BATCH_COMMITS]:
+        data = git.start_of(_BATCH_BYTES, *_PLAIN_LOG, *batch, "--")
+        texts = [part.decode(errors="replace") for part in _PATCH_START.split(data)[2::2]]
+        is_cut = len(data) == _BATCH_BYTES
+        whole = texts[:-1] if is_cut else texts
+        yield from (Patch(commit, text, True) for commit, text in zip(batch, whole, strict=False))
+        if not whole:
+            yield Patch(batch[0], "".join(texts), False)
+        commits = commits[len(whole) or 1 :]
+
+
+def file_versions(git: Git, revisions: list[str], path: str) -> Iterator[bytes | None]:
+    """The file in each revision, or None where it is not there."""
+    names = os.fsencode("".join(f"{revision}:{path}\n" for revision in revisions))
+    stream = io.BytesIO(git.check("cat-file", "--batch=%(objectsize)", stdin=names).data)
+    for _ in revisions:
+        size = stream.readline().strip()
+        yield stream.read(int(size) + 1)[:-1] if size.isdigit() else None
 
 
 def patch_ids(

@@ -22,11 +22,11 @@ def items(history: History) -> Iterator[Finding]:
     reverted: set[str] = set()
     for commit in history.commits:
         reverted.update(commit.reverts)
-        item = commit.trailers.get(trailers.ITEM_ID) or commit.item
+        item = commit.item_id
         if commit.outcome in _REOPENINGS:
             by_item.pop(item, None)
         earlier = None
-        if commit.is_landing and item and trailers.LOOP not in commit.trailers:
+        if commit.is_landing and not commit.is_loop:
             earlier, by_item[item] = by_item.get(item), commit
         if _FEATURE.match(commit.subject):
             twin, by_subject[commit.subject] = by_subject.get(commit.subject), commit

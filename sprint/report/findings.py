@@ -1,10 +1,16 @@
 """Everything in a history that deserves a look."""
 
+import posixpath
+from collections import Counter
+
 from sprint.git import literal
 from sprint.report import diffs, duplicates, timing
 from sprint.report.history import History
 from sprint.report.model import Finding
 from sprint.text import one_line
+
+_OUTSIDE = ("/", "~", "../")
+_MARKDOWN = ":(icase)*.md"
 
 
 def find(history: History) -> list[Finding]:
@@ -25,17 +31,26 @@ def find(history: History) -> list[Finding]:
     ]
 
 
+def backlog_path(history: History) -> str:
+    """From the settings, else the file in which most landings tick a box; empty if outside."""
+    if history.backlog:
+        return "" if history.backlog.startswith(_OUTSIDE) else posixpath.normpath(history.backlog)
+    ticks = diffs.ticked_boxes(history.git, (c.id for c in history.landings), _MARKDOWN)
+    files = Counter(file for _, file, _ in ticks)
+    return max(files, key=files.__getitem__, default="")
+
+
 def _ticked_boxes(history: History) -> tuple[set[str], list[tuple[str, str, str]]]:
     """The backlog's paths, and the boxes in it that commits other than landings ticked."""
     landings = {commit.id for commit in history.landings}
-    if history.backlog.startswith(("/", "~", "../")):
+    if history.backlog.startswith(_OUTSIDE):
         return set(), []
     if history.backlog:
         others = (commit.id for commit in history.commits if not commit.is_landing)
         ticks = diffs.ticked_boxes(history.git, others, literal(history.backlog))
         return {history.backlog}, list(ticks)
     # Without settings, the backlog is the file in which landings tick boxes.
-    found = list(diffs.ticked_boxes(history.git, (c.id for c in history.commits), ":(icase)*.md"))
+    found = list(diffs.ticked_boxes(history.git, (c.id for c in history.commits), _MARKDOWN))
     backlogs = {file for commit, file, _ in found if commit in landings}
     backlogs = backlogs or {"backlog.md", *(file for _, file, _ in found)}
     return backlogs, [tick for tick in found if tick[0] not in landings and tick[1] in backlogs]

@@ -8,14 +8,18 @@ from datetime import datetime
 from pathlib import Path
 
 from sprint import config, state
+from sprint.backlog.model import Rules
 from sprint.errors import SprintError
 from sprint.firing import trailers
 from sprint.git import Git
 from sprint.records import FiringRecord, Message, Tick
 from sprint.text import one_line
 
-_FIELDS = ("%H", "%cI", "%s", "%b", trailers.FORMAT)
+_FIELDS = ("%H %P", "%cI", "%s", "%b", trailers.FORMAT)
 _REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{40,64})", re.MULTILINE)
+_NOT_PROSE = re.compile(r"^(?:Sprint-[\w-]+:|This reverts commit ).*", re.MULTILINE)
+_SUMMARY_LENGTH = 1500
+_YEARS = range(1970, 9000)  # leaves room for arithmetic
 
 
 @dataclass(slots=True)
@@ -23,6 +27,8 @@ class Commit:
     id: str
     time: datetime
     subject: str
+    body: str
+    is_merge: bool
     trailers: dict[str, str]
     reverts: list[str]
     firing: int | None
@@ -42,6 +48,25 @@ class Commit:
         return self.trailers.get(trailers.ITEM, "")
 
     @property
+    def item_id(self) -> str:
+        return self.trailers.get(trailers.ITEM_ID) or self.item or self.id
+
+    @property
+    def is_loop(self) -> bool:
+        return trailers.LOOP in self.trailers
+
+    @property
+    def summary(self) -> str:
+        """What the agent said of its work, or a person of why they rejected it."""
+        text = self.trailers.get(trailers.REASON) or _NOT_PROSE.sub("", self.body)
+        return one_line(text, _SUMMARY_LENGTH)
+
+    @property
+    def usd(self) -> float | None:
+        cost = self.trailers.get(trailers.COST, "")
+        return float(cost) if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", cost) else None
+
+    @property
     def label(self) -> str:
         return f"commit {self.id[:8]}" if self.firing is None else f"firing {self.firing}"
 
@@ -51,6 +76,9 @@ class History:
     git: Git
     commits: list[Commit]  # oldest first
     backlog: str = ""  # its path, where settings say so
+    rules: Rules = field(default_factory=Rules)
+    project: str = ""  # the name of the repository's folder
+    revisions: list[str] = field(default_factory=list)  # empty for the whole branch
     firings: dict[int, FiringRecord] = field(default_factory=dict)
     ticks: list[Tick] = field(default_factory=list)
     messages: list[Message] = field(default_factory=list)
@@ -58,6 +86,16 @@ class History:
     @property
     def landings(self) -> list[Commit]:
         return [commit for commit in self.commits if commit.is_landing]
+
+    @property
+    def period(self) -> tuple[datetime, datetime] | None:
+        times = [t for c in self.commits for t in (c.time, c.started, c.finished) if t]
+        return (min(times), max(times)) if times else None
+
+    def record_of(self, commit: Commit) -> FiringRecord | None:
+        """Matched by firing and item, since a rebase changes the commit's name."""
+        record = self.firings.get(commit.firing or 0)
+        return record if record and record.item_id == commit.item_id else None
 
 
 def load(directory: Path, revisions: Iterable[str]) -> History:
@@ -71,11 +109,15 @@ def load(directory: Path, revisions: Iterable[str]) -> History:
     tip = git.resolve(branch) or git.resolve("HEAD")
     revisions = list(revisions)
     history = History(git, _commits(git, revisions or [tip]) if revisions or tip else [])
+    history.revisions = revisions
+    history.project = git.directory.name.removesuffix(".git") or git.directory.parent.name
     settings = local.standing().settings if local else git.file_at(tip, config.FILE_NAME)
     with suppress(SprintError):  # history can be read without its settings
-        history.backlog = config.parse(settings).backlog if settings else ""
+        if settings:
+            parsed = config.parse(settings)
+            history.backlog, history.rules = parsed.backlog, parsed.rules
     if local:
-        _sharpen(history, local, is_whole=not revisions)
+        _sharpen(history, local)
     return history
 
 
@@ -91,32 +133,41 @@ def _commits(git: Git, revisions: list[str]) -> list[Commit]:
     return [_commit(*fields[start : start + size]) for start in range(0, len(fields) - 1, size)]
 
 
-def _commit(commit_id: str, time: str, subject: str, body: str, trailer_lines: str) -> Commit:
+def _commit(ids: str, time: str, subject: str, body: str, trailer_lines: str) -> Commit:
     found = trailers.parse(trailer_lines)
     started, finished = (_time(found.get(key, "")) for key in (trailers.STARTED, trailers.FINISHED))
     made = _time(time) or datetime.fromtimestamp(0).astimezone()
-    reverts = _REVERTS.findall(body)
+    commit_id, *parents = ids.split()
     return Commit(
-        commit_id, made, subject, found, reverts, trailers.firing_id(found), started, finished
+        id=commit_id,
+        time=made,
+        subject=subject,
+        body=body,
+        is_merge=len(parents) > 1,
+        trailers=found,
+        reverts=_REVERTS.findall(body),
+        firing=trailers.firing_id(found),
+        started=started,
+        finished=finished,
     )
 
 
 def _time(text: str) -> datetime | None:
     with suppress(ValueError, OverflowError):
-        return datetime.fromisoformat(text).astimezone() if text else None
+        if text and (time := datetime.fromisoformat(text)).year in _YEARS:
+            return time.astimezone()
     return None
 
 
-def _sharpen(history: History, local: state.State, *, is_whole: bool) -> None:
+def _sharpen(history: History, local: state.State) -> None:
     history.firings = {record.id: record for record in local.firings()}
     history.ticks, history.messages = local.ticks(), local.messages()
     for commit in history.landings:
         record = history.firings.get(commit.firing or 0)
         if record and record.commit == commit.id:
             commit.started, commit.finished = record.started, record.finished
-    if not is_whole:
-        times = [t for c in history.commits for t in (c.time, c.started, c.finished) if t]
-        first, last = min(times, default=None), max(times, default=None)
+    if history.revisions:
+        first, last = history.period or (None, None)
         history.ticks = [t for t in history.ticks if first and last and first <= t.time <= last]
         history.messages = [
             m for m in history.messages if first and last and first <= m.time <= last

@@ -1,5 +1,6 @@
 """What the report can find."""
 
+from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
@@ -18,7 +19,8 @@ Kind = Literal[
 FAILING = ("duplicate-item", "duplicate-firing", "duplicate-patch", "repeated-all-clear")
 
 
-class Finding(Struct):
+class Finding(Struct, omit_defaults=True):
     kind: Kind
     commits: list[str]
     text: str
+    during: tuple[datetime, datetime] | None = None  # of a gap

@@ -8,6 +8,7 @@ from itertools import islice, pairwise, takewhile
 from sprint.clock import moment
 from sprint.errors import SprintError
 from sprint.firing import trailers
+from sprint.records import FiringRecord
 from sprint.report import diffs
 from sprint.report.history import Commit, History
 from sprint.report.model import Finding
@@ -53,14 +54,25 @@ def overruns(history: History) -> Iterator[Finding]:
 
 
 def missing_ids(history: History) -> Iterator[Finding]:
-    seen = {commit.firing: [commit.id] for commit in history.commits if commit.firing is not None}
+    seen = {commit.firing: commit for commit in history.commits if commit.firing is not None}
     low, high = min(seen, default=0), max(seen, default=0)
     known = sorted({*seen, *(firing for firing in history.firings if low < firing < high)})
     for before, after in pairwise(known):
         if after - before > 1:
-            which = f"{before + 1}" if after - before == 2 else f"{before + 1} to {after - 1}"
-            text = f"firing {which} never landed, and no end is on record here"
-            yield Finding("gap", seen.get(before, []) + seen.get(after, []), text)
+            first, last = before + 1, after - 1
+            which = f"firing {first}" if first == last else f"firings {first} to {last}"
+            text = f"{which} never landed, and no end is on record here"
+            commits = [seen[firing].id for firing in (before, after) if firing in seen]
+            (_, end), (start, _) = (
+                _times(seen.get(firing) or history.firings[firing]) for firing in (before, after)
+            )
+            yield Finding("gap", commits, text, (min(end, start), start))
+
+
+def _times(firing: Commit | FiringRecord) -> tuple[datetime, datetime]:
+    if isinstance(firing, Commit):
+        return firing.started or firing.time, firing.finished or firing.time
+    return firing.started, firing.finished or firing.started
 
 
 def missing_ticks(history: History) -> Iterator[Finding]:
@@ -80,7 +92,8 @@ def _missed(
 ) -> Iterator[Finding]:
     if due := _due(schedule, start, end - _LATENESS):
         ticks = count(len(due), "expected tick") + (" or more" if len(due) == _MAX_COUNTED else "")
-        yield Finding("gap", commits, f"{ticks} from {moment(due[0])} on never came")
+        text = f"{ticks} from {moment(due[0])} on never came"
+        yield Finding("gap", commits, text, (due[0], end))
 
 
 def _due(schedule: str | None, start: datetime, end: datetime) -> list[datetime]:

@@ -1,0 +1,105 @@
+"""How many items were still to do, from one commit to the next."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import dropwhile
+from math import ceil
+
+from sprint.backlog.model import Item
+from sprint.backlog.reader import NoBoxes, read
+from sprint.errors import SprintError
+from sprint.report import diffs
+from sprint.report.history import Commit, History
+from sprint.report.landings import Landing
+
+_MAX_BYTES_READ = 2_000_000  # over all versions of the backlog, since parsing is slow
+
+Step = tuple[datetime, int]
+
+
+@dataclass(frozen=True)
+class Burndown:
+    steps: list[Step] = field(default_factory=list)
+    is_whole: bool = False  # False where git lacks the backlog, so that only landed items count
+    parked: list[Item] = field(default_factory=list)
+
+    @property
+    def left(self) -> int | None:
+        return self.steps[-1][1] if self.is_whole and self.steps else None
+
+
+def measure(history: History, landings: list[Landing], path: str) -> Burndown:
+    if not history.commits:
+        return Burndown()
+    latest = _backlog_at(history, history.commits[-1].id, path)
+    parked = [item for item in _unfinished(history, latest) or () if item.state == "parked"]
+    commits = list(dropwhile(lambda commit: not _lands_item(commit), history.commits))
+    if not commits:
+        return Burndown(parked=parked)
+    first = _backlog_at(history, f"{commits[0].id}^", path)
+    reopens = {
+        each.undone_by.id: each.commit.item_id
+        for each in landings
+        if each.undone_by and not each.commit.is_loop
+    }
+    if not (at_first := _unfinished(history, first)):
+        return Burndown(_from_landings(commits, reopens), parked=parked)
+    size = max(len(first or b""), len(latest or b""), 1)
+    counts = _recounts(history, commits, path, max(_MAX_BYTES_READ // size, 2))
+    return Burndown(_steps(commits, len(at_first), counts, reopens), True, parked)
+
+
+def _steps(
+    commits: list[Commit], left: int, counts: dict[str, int], reopens: dict[str, str]
+) -> list[Step]:
+    """`counts` has the true count after some commits, and `reopens` those that undo an item."""
+    steps = [(commits[0].started or commits[0].time, left)]
+    for commit in commits:
+        left += (commit.id in reopens) - _lands_item(commit)
+        left = counts.get(commit.id, max(left, 0))
+        if left != steps[-1][1]:
+            steps.append((max(commit.finished or commit.time, steps[-1][0]), left))
+    return steps
+
+
+def _recounts(history: History, commits: list[Commit], path: str, most: int) -> dict[str, int]:
+    """The count after the last commit and after edits, of which a sample is read if need be."""
+    others = [commit for commit in commits if not commit.is_landing]
+    changed = diffs.changed_files(history.git, (commit.id for commit in others))
+    edits = [c.id for c in others if c.is_merge or path in changed.get(c.id, ())]
+    sample = [commits[-1].id, *edits[:: -max(ceil(len(edits) / most), 1)]]
+    versions = (_unfinished(history, v) for v in diffs.file_versions(history.git, sample, path))
+    found = zip(sample, versions, strict=True)
+    return {commit: len(items) for commit, items in found if items is not None}
+
+
+def _from_landings(commits: list[Commit], reopens: dict[str, str]) -> list[Step]:
+    items = {commit.item_id for commit in commits if _lands_item(commit)}
+    done: set[str] = set()
+    counts = {}
+    for commit in commits:
+        if _lands_item(commit):
+            done.add(commit.item_id)
+        done.discard(reopens.get(commit.id, ""))
+        counts[commit.id] = len(items) - len(done)
+    return _steps(commits, len(items), counts, reopens)
+
+
+def _backlog_at(history: History, revision: str, path: str) -> bytes | None:
+    return history.git.file_at(revision, path) if path else None
+
+
+def _lands_item(commit: Commit) -> bool:
+    return commit.is_landing and not commit.is_loop
+
+
+def _unfinished(history: History, data: bytes | None) -> list[Item] | None:
+    """None where there is no backlog that can be read."""
+    if data is None:
+        return None
+    try:
+        return [item for item in read(data, "", history.rules).items if item.unfinished]
+    except NoBoxes:
+        return []
+    except SprintError:
+        return None

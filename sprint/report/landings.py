@@ -1,0 +1,128 @@
+"""Landings as a reviewer wants them: what each changed, and the risky ones first."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from sprint.firing import risks, trailers
+from sprint.report import diffs, excerpts
+from sprint.report.diffs import FileChange, Patch
+from sprint.report.excerpts import Excerpt
+from sprint.report.history import Commit, History
+from sprint.report.model import FAILING, Finding
+
+LARGE = 400  # changed lines
+
+# Wider than what `risks.flags` looks for. It spares most landings that function's call to git.
+_MAY_WEAKEN_TESTS = re.compile(
+    r"^(?:deleted file|rename from|-(?!-- ).*(?:test|\bit[( ])"
+    r"|\+.*(?:skip|xfail|\.only|\.todo|\bxit|xdescribe|ignore|disabled))",
+    re.MULTILINE | re.IGNORECASE,
+)
+
+
+@dataclass
+class Landing:
+    commit: Commit
+    files: list[Excerpt]  # all but the backlog
+    flags: list[str]
+    findings: list[str]  # the kinds that name it as a duplicate or an overlap
+    undone_by: Commit | None
+
+    @property
+    def outcome(self) -> str:
+        if not self.undone_by:
+            return "landed"
+        return "rejected" if self.undone_by.outcome == "rejected" else "reverted"
+
+    @property
+    def attempt(self) -> int:
+        value = self.commit.trailers.get(trailers.ATTEMPT, "")
+        return int(value) if re.fullmatch("[0-9]{1,9}", value) else 1
+
+    @property
+    def added(self) -> int:
+        return sum(file.change.added for file in self.files)
+
+    @property
+    def removed(self) -> int:
+        return sum(file.change.removed for file in self.files)
+
+    @property
+    def concerns(self) -> list[str]:
+        """Why to read it before the others, beside its flags."""
+        retried = [f"attempt {self.attempt}"] if self.attempt > 1 else []
+        large = ["large"] if self.added + self.removed >= LARGE else []
+        return [*self.findings, *retried, *large]
+
+    @property
+    def is_risky(self) -> bool:
+        return not self.undone_by and bool(self.flags or self.concerns)
+
+
+def review(history: History, found: list[Finding], backlog: str) -> list[Landing]:
+    """The risky landings, worst first; then the others, newest first."""
+    commits = {commit.id: commit for commit in reversed(history.landings)}
+    changes = diffs.file_changes(history.git, commits)
+    kinds, undone = _kinds_by_commit(found), _undone(history)
+    landings = []
+    for patch in diffs.patches(history.git, list(commits)):
+        commit, changed = commits[patch.commit], changes.get(patch.commit, [])
+        files = excerpts.of_patch(patch.text, changed, is_whole=patch.is_whole)
+        files = [file for file in files if file.change.path != backlog]
+        files = excerpts.within(files, excerpts.MAX_LANDING_LINES)
+        flags = _flags(history, commit, patch, changed)
+        landings.append(
+            Landing(commit, files, flags, sorted(kinds[commit.id]), undone.get(commit.id))
+        )
+    landings.sort(key=_risk, reverse=True)
+    _share_the_page(landings)
+    return landings
+
+
+def _risk(landing: Landing) -> tuple[int, ...]:
+    if not landing.is_risky:
+        return ()
+    is_duplicate = any(kind in FAILING for kind in landing.findings)
+    size = landing.added + landing.removed
+    return bool(landing.flags), is_duplicate, landing.attempt, bool(landing.findings), size
+
+
+def _flags(history: History, commit: Commit, patch: Patch, changed: list[FileChange]) -> list[str]:
+    record = history.record_of(commit)
+    flags = list(record.flags) if record else []
+    if not patch.is_whole or _MAY_WEAKEN_TESTS.search(patch.text):
+        paths = {path: "M" for file in changed for path in (file.path, file.old_path) if path}
+        flags += risks.flags(history.git, commit.id, paths)
+    return list(dict.fromkeys(flags))
+
+
+def _kinds_by_commit(found: list[Finding]) -> dict[str, set[str]]:
+    kinds: dict[str, set[str]] = defaultdict(set)
+    for finding in found:
+        if finding.kind in (*FAILING, "overlap"):
+            for commit in finding.commits:
+                kinds[commit].add(finding.kind)
+    return kinds
+
+
+def _undone(history: History) -> dict[str, Commit]:
+    """By commit, what took it back. A revert that was itself reverted does not count."""
+    known = {commit.id for commit in history.commits}
+    by_firing = {str(commit.firing): commit.id for commit in history.landings}
+    undone: dict[str, Commit] = {}
+    for commit in reversed(history.commits):
+        if commit.id not in undone:
+            # A rebase leaves the old name in the body, and the firing ID still holds.
+            targets = known.intersection(commit.reverts) or {
+                by_firing.get(commit.trailers.get(trailers.REVERTS, ""), "")
+            }
+            undone |= dict.fromkeys(targets, commit)
+    return undone
+
+
+def _share_the_page(landings: list[Landing]) -> None:
+    room = excerpts.MAX_PAGE_LINES
+    for landing in landings:
+        landing.files = excerpts.within(landing.files, room)
+        room -= sum(len(file.lines) for file in landing.files)

@@ -1,0 +1,83 @@
+"""All that the page and the Markdown say, gathered once."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from sprint.clock import moment
+from sprint.report import burndown, costs, findings, landings, runs
+from sprint.report.burndown import Burndown
+from sprint.report.costs import Cost
+from sprint.report.history import History
+from sprint.report.landings import Landing
+from sprint.report.model import FAILING, Finding
+from sprint.report.runs import SETBACKS, Hold, Run
+from sprint.text import count
+
+
+@dataclass(frozen=True)
+class Overview:
+    history: History
+    findings: list[Finding]  # those that fail `--check` first
+    landings: list[Landing]  # the risky ones first
+    runs: list[Run]
+    holds: list[Hold]
+    burndown: Burndown
+    cost: Cost
+
+    @property
+    def risky(self) -> list[Landing]:
+        return [landing for landing in self.landings if landing.is_risky]
+
+    @property
+    def setbacks(self) -> list[Run]:
+        return [run for run in self.runs if run.outcome in SETBACKS]
+
+    @property
+    def failing(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.kind in FAILING]
+
+    @property
+    def period(self) -> str:
+        if not self.runs:
+            return ""
+        start, end = self.runs[0].start, max(run.end for run in self.runs)
+        ends = [f"{moment(time)}, {time.astimezone():%Y}" for time in (start, end)]
+        if start.astimezone().year == end.astimezone().year and ends[0] != ends[1]:
+            ends[0] = moment(start)
+        return " to ".join(dict.fromkeys(ends)) + f" ({end.astimezone():%Z})"
+
+    @property
+    def headline(self) -> str:
+        if not self.landings:
+            return "Nothing has landed."
+        standing = [each.commit for each in self.landings if not each.undone_by]
+        items = len({commit.item_id for commit in standing if not commit.is_loop})
+        loops = sum(commit.is_loop for commit in standing)
+        landed = [count(items, "item")] if items or not loops else []
+        landed += [count(loops, "loop firing")] if loops else []
+        parts = [f"{' and '.join(landed)} landed"]
+        undone = Counter(each.outcome for each in self.landings if each.undone_by)
+        parts += [f"{number:,} {outcome}" for outcome, number in sorted(undone.items())]
+        if (left := self.burndown.left) is not None:
+            parts.append(f"{left:,} left" if left else "none left")
+        return f"{', '.join(parts)}."
+
+    @property
+    def setback_counts(self) -> list[str]:
+        tally = Counter(run.outcome for run in self.setbacks)
+        return [f"{tally[outcome]:,} {outcome}" for outcome in SETBACKS if tally[outcome]]
+
+
+def gather(history: History, found: list[Finding]) -> Overview:
+    backlog = findings.backlog_path(history)
+    reviewed = landings.review(history, found, backlog)
+    fired = runs.gather(history, reviewed)
+    return Overview(
+        history=history,
+        findings=sorted(found, key=lambda finding: finding.kind not in FAILING),
+        landings=reviewed,
+        runs=fired,
+        holds=runs.holds(history),
+        burndown=burndown.measure(history, reviewed, backlog),
+        cost=costs.total(fired),
+    )

@@ -1,0 +1,116 @@
+"""Every firing in a history, landed or not, and the holds between them."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from sprint.firing import trailers
+from sprint.records import FiringRecord
+from sprint.report.history import History
+from sprint.report.landings import Landing
+
+SETBACKS = ("failed", "crashed", "parked", "held", "cancelled")
+
+
+@dataclass(frozen=True)
+class Run:
+    firing: int | None
+    item: str
+    item_id: str
+    outcome: str
+    start: datetime
+    end: datetime
+    is_loop: bool
+    is_charged: bool  # an agent ran, so there is a cost even if it is unknown
+    usd: float | None
+    worker: int | None = None  # git log does not say
+    reason: str = ""
+    commit: str = ""
+
+
+@dataclass(frozen=True)
+class Hold:
+    start: datetime
+    end: datetime | None  # None where no firing has got going since
+    reason: str
+
+
+def gather(history: History, landings: list[Landing]) -> list[Run]:
+    """In the order in which they started."""
+    runs, in_log = [], {c.firing for c in history.commits if c.outcome == "rejected"}
+    for landing in landings:
+        record = history.record_of(landing.commit)
+        if record and record.id not in in_log:
+            in_log.add(record.id)
+            runs.append(_recorded(record, landing.outcome, landing.commit.id))
+        else:
+            runs.append(_logged(landing))
+    runs += [_recorded(r, r.outcome) for r in _records_in_range(history) if r.id not in in_log]
+    return sorted(runs, key=lambda run: (run.start, run.firing or 0))
+
+
+def holds(history: History) -> list[Hold]:
+    """No message marks a hold's end: it lasts until the next, or until a firing is not held."""
+    messages = [message for message in history.messages if message.kind == "hold"]
+    working = sorted(
+        r.started for r in history.firings.values() if r.outcome != "held" and not r.loop
+    )
+    found = []
+    for number, message in enumerate(messages):
+        after = bisect_left(working, message.time)
+        ends = working[after : after + 1] + [m.time for m in messages[number + 1 : number + 2]]
+        reason = message.text.removeprefix("On hold: ")
+        found.append(Hold(message.time, min(ends, default=None), reason))
+    return found
+
+
+def _records_in_range(history: History) -> Iterator[FiringRecord]:
+    """A range has the firings of its time, and the earlier attempts at the items it lands."""
+    if not history.revisions:
+        yield from history.firings.values()
+        return
+    period = history.period
+    landed = {commit.firing for commit in history.landings if not commit.is_loop}
+    lands_in_range: dict[str, bool] = {}
+    for record in reversed(history.firings.values()):
+        is_in_period = period and period[0] <= record.started <= period[1]
+        if record.outcome == "landed":
+            lands_in_range[record.item_id] = record.id in landed
+        elif is_in_period or lands_in_range.get(record.item_id):
+            yield record
+
+
+def _recorded(record: FiringRecord, outcome: str, commit: str = "") -> Run:
+    return Run(
+        firing=record.id,
+        item=record.item,
+        item_id=record.item_id,
+        outcome=outcome,
+        start=record.started,
+        end=max(record.started, record.finished or record.started),
+        is_loop=bool(record.loop),
+        is_charged=record.called or record.usd is not None,
+        usd=record.usd,
+        worker=record.worker,
+        reason=record.reason,
+        commit=commit,
+    )
+
+
+def _logged(landing: Landing) -> Run:
+    commit = landing.commit
+    start = commit.started or commit.finished or commit.time
+    is_command = commit.is_loop and trailers.AGENT not in commit.trailers
+    return Run(
+        firing=commit.firing,
+        item=commit.item or commit.subject,
+        item_id=commit.item_id,
+        outcome=landing.outcome,
+        start=start,
+        end=max(start, commit.finished or start),
+        is_loop=commit.is_loop,
+        is_charged=not is_command or commit.usd is not None,
+        usd=commit.usd,
+        commit=commit.id,
+    )
