@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 
 import click
@@ -6,27 +5,45 @@ import click
 from sprint.cli import output
 from sprint.cli.common import json_option, print_json
 from sprint.clock import moment, span
+from sprint.errors import SprintError
 from sprint.firing import trailers
 from sprint.firing.budget import dollars
-from sprint.report import findings, history
+from sprint.report import findings, history, markdown, overview
 from sprint.report.history import Commit
 from sprint.report.model import FAILING, Finding
+from sprint.report.overview import Overview
 from sprint.text import count
 
 
 @click.command("report")
 @click.argument("revisions", metavar="[RANGE]", nargs=-1)
 @click.option("--check", is_flag=True, help="Exit 1 on a duplicate or a repeated ALL CLEAR.")
+@click.option("--html", "file", metavar="FILE", help="Write a page with the timeline and diffs.")
+@click.option("--markdown", "as_markdown", is_flag=True, help="Print a pull request description.")
 @json_option
-def command(revisions: tuple[str, ...], check: bool, as_json: bool) -> int:
+def command(
+    revisions: tuple[str, ...], check: bool, file: str | None, as_markdown: bool, as_json: bool
+) -> int:
     """List the firings in git log, with duplicates and overlaps.
 
     RANGE is a revision range such as v1.0..main; the default is the whole of the sprint's branch.
     """
+    if as_json and as_markdown:
+        raise SprintError("--json and --markdown both print the report; choose one")
+    if file in ("", "-"):
+        raise SprintError("--html needs the name of a file, such as report.html")
     past = history.load(Path.cwd(), revisions)
     found = findings.find(past)
+    gathered = overview.gather(past, found) if file or as_markdown else None
+    if gathered and file:
+        _write_page(gathered, Path(file))
     if as_json:
         print_json(firings=[_as_json(commit) for commit in past.landings], findings=found)
+    elif gathered and as_markdown:
+        click.echo(markdown.render(gathered).encode(), nl=False)
+    elif file:
+        _show_findings(past.landings, found)
+        output.say(f"Wrote {file}")
     else:
         show(past.landings, found)
     return int(check and any(finding.kind in FAILING for finding in found))
@@ -36,14 +53,28 @@ def show(landings: list[Commit], found: list[Finding]) -> None:
     if landings:
         output.table(map(_row, landings), ("firing", "commit", "started", "took", "cost", "item"))
         output.say()
+    _show_findings(landings, found)
+
+
+def _show_findings(landings: list[Commit], found: list[Finding]) -> None:
     if found:
         output.table(map(_finding_row, found))
         output.say()
     output.say(f"{count(len(landings), 'landing')}, {count(len(found), 'finding')}.")
 
 
+def _write_page(gathered: Overview, file: Path) -> None:
+    from sprint.report import page  # Jinja is slow to import
+
+    text = page.render(gathered)
+    try:
+        file.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise SprintError(f"{file}: {error.strerror}; give --html a file you can write") from None
+
+
 def _row(commit: Commit) -> tuple[str, ...]:
-    start, end, usd = commit.started, commit.finished, _usd(commit)
+    start, end, usd = commit.started, commit.finished, commit.usd
     return (
         "?" if commit.firing is None else str(commit.firing),
         commit.id[:8],
@@ -70,10 +101,5 @@ def _as_json(commit: Commit) -> dict[str, object]:
         "started": commit.started,
         "finished": commit.finished,
         "agent": commit.trailers.get(trailers.AGENT),
-        "usd": _usd(commit),
+        "usd": commit.usd,
     }
-
-
-def _usd(commit: Commit) -> float | None:
-    cost = commit.trailers.get(trailers.COST, "")
-    return float(cost) if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", cost) else None

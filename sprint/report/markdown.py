@@ -1,0 +1,94 @@
+"""The report as a pull request's description."""
+
+import re
+from collections.abc import Iterable
+
+from sprint.firing.budget import dollars
+from sprint.report.landings import Landing
+from sprint.report.model import Finding
+from sprint.report.overview import Overview
+from sprint.text import count, one_line
+
+# In bytes, which are never fewer than characters. GitHub takes 65,536, and people add their own.
+_MAX_SIZE = 60_000
+_MAX_LIST_SIZE = 12_000
+_FLAGS_SHOWN = 3
+_TABLE_HEAD = "| Firing | Commit | Change | Lines | Cost | Look at |\n|--:|---|---|--:|--:|---|"
+
+
+def render(overview: Overview) -> str:
+    top = [f"## {overview.headline}", "\n".join(f"- {fact}" for fact in _facts(overview))]
+    parked = (
+        f"- {_code(item.name)}: {_code(item.reason, 300)}" for item in overview.burndown.parked
+    )
+    bottom = [
+        *_section("Parked", _fitted(parked, _MAX_LIST_SIZE)),
+        *_section("Findings", _fitted(map(_finding, overview.findings), _MAX_LIST_SIZE)),
+    ]
+    room = _MAX_SIZE - len("".join([*top, *bottom, _TABLE_HEAD]).encode()) - 200
+    rows = _fitted(map(_row, overview.landings), room)
+    table = _section("Landings", rows and f"{_TABLE_HEAD}\n{rows}")
+    return "\n\n".join([*top, *table, *bottom]) + "\n"
+
+
+def _facts(overview: Overview) -> list[str]:
+    facts = []
+    if overview.runs:
+        facts += [f"{count(len(overview.runs), 'firing')}, {overview.period}"]
+        facts += [f"Cost: {overview.cost}"]
+    if overview.setbacks:
+        facts.append(f"Did not land: {', '.join(overview.setback_counts)}")
+    if overview.risky:
+        facts.append(f"{count(len(overview.risky), 'landing')} to read first, at the table's top")
+    failing = f", **{len(overview.failing):,} failing `--check`**" if overview.failing else ""
+    return [*facts, f"{count(len(overview.findings), 'finding')}{failing}"]
+
+
+def _section(title: str, text: str) -> list[str]:
+    return [f"### {title}", text] if text else []
+
+
+def _fitted(lines: Iterable[str], room: int) -> str:
+    every = list(lines)
+    for number, line in enumerate(every):
+        room -= len(line.encode()) + 1
+        if room < 0:
+            return "\n".join([*every[:number], f"\n…and {len(every) - number:,} more."])
+    return "\n".join(every)
+
+
+def _row(landing: Landing) -> str:
+    commit = landing.commit
+    cells = (
+        "?" if commit.firing is None else str(commit.firing),
+        commit.id[:8],
+        _cell(commit.subject) + " (loop)" * commit.is_loop,
+        f"+{landing.added:,} -{landing.removed:,}",
+        "unknown" if commit.usd is None else dollars(commit.usd),
+        f"**{landing.outcome}**" if landing.undone_by else ", ".join(_reasons(landing)),
+    )
+    return f"| {' | '.join(cells)} |"
+
+
+def _reasons(landing: Landing) -> list[str]:
+    more = len(landing.flags) - _FLAGS_SHOWN
+    flags = [_cell(flag) for flag in landing.flags[:_FLAGS_SHOWN]] + [f"{more} more"] * (more > 0)
+    return flags + landing.concerns
+
+
+def _finding(finding: Finding) -> str:
+    commits = "".join(f" {commit[:8]}" for commit in finding.commits)
+    return f"- **{finding.kind}**: {_code(finding.text, 300)}{commits}"
+
+
+def _code(text: str, width: int = 120) -> str:
+    """Only a code span keeps GitHub from linking @names, #numbers and URLs; escapes do not."""
+    line = re.sub("`{3,}", "``", one_line(text, width))
+    if "`" in line:
+        return f"``` {line} ```"
+    return f"`{line}`" if line else ""
+
+
+def _cell(text: str) -> str:
+    """A pipe ends a cell even in a code span, and parsers differ on a backslash before its own."""
+    return _code(text).replace("\\|", "\\ |").replace("|", "\\|")

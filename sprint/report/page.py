@@ -1,0 +1,51 @@
+"""The report as one HTML page, with no script and nothing to fetch."""
+
+import jinja2
+
+from sprint.clock import moment, span
+from sprint.firing import trailers
+from sprint.firing.budget import dollars
+from sprint.report import axis, costs, curve, excerpts, timeline
+from sprint.report.model import FAILING
+from sprint.report.overview import Overview
+from sprint.report.runs import SETBACKS
+from sprint.text import count, printable
+
+_LINE_KINDS = {"+": "add", "-": "del", "@": "hunk", "\\": "hunk"}
+
+
+def render(overview: Overview) -> str:
+    steps = overview.burndown.steps
+    return (
+        _templates()
+        .get_template("page.html")
+        .render(
+            report=overview,
+            panels=timeline.panels(overview),
+            curve=curve.draw(steps, axis.longest_pause(overview.runs)) if steps else None,
+            costs=costs.by_item(overview.runs),
+            landed={landing.commit.id: landing for landing in overview.landings},
+        )
+    )
+
+
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("sprint.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        finalize=_without_controls,
+    )
+    environment.filters.update(moment=moment, span=span, dollars=dollars, counted=count)
+    environment.filters.update(grouped="{:,}".format)
+    environment.globals.update(FAILING=FAILING, SETBACKS=SETBACKS, LINE_KINDS=_LINE_KINDS)
+    environment.globals.update(AGENT=trailers.AGENT, limits=excerpts)
+    return environment
+
+
+def _without_controls(value: object) -> object:
+    # Not `isinstance`: what a macro has rendered is a kind of `str`, and must stay markup.
+    return printable(value) if type(value) is str else value

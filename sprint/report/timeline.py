@@ -1,0 +1,130 @@
+"""Laying firings out by time and worker, in panels that each have a scale of their own."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+from math import ceil, inf
+
+from sprint.clock import moment
+from sprint.report import axis
+from sprint.report.axis import Axis
+from sprint.report.overview import Overview
+from sprint.report.runs import Run
+
+_BARS_IN_A_LANE = 40  # what a phone can still tell apart
+_BARS_IN_A_WIDE_PANEL = 4
+_LONGEST_BAR = 3600  # seconds, or 20 usual firings; a machine that slept makes longer ones
+
+
+@dataclass(frozen=True)
+class Bar:
+    run: Run
+    lane: int
+    start: float
+    end: float  # as drawn
+
+    @property
+    def is_cut(self) -> bool:
+        return self.end < self.run.end.timestamp()
+
+
+@dataclass(frozen=True)
+class Band:
+    kind: str  # "hold" or "gap"
+    start: float
+    end: float
+    text: str
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    axis: Axis
+    lanes: dict[int, list[Bar]]
+    bands: list[Band]
+    pause: float  # the idle seconds that are left out before it
+    pause_kinds: list[str]  # of the bands in that time
+
+    @property
+    def is_wide(self) -> bool:
+        return max(map(len, self.lanes.values())) >= _BARS_IN_A_WIDE_PANEL
+
+
+def panels(overview: Overview) -> list[Panel]:
+    """Oldest first. A long pause starts a new panel, and so does a lane that is full."""
+    bands, found = _bands(overview), []
+    last_end: float | None = None
+    for stretch in _stretches(_bars(overview.runs), axis.longest_pause(overview.runs)):
+        start, end = stretch[0].start, max(bar.end for bar in stretch)
+        pause = None if last_end is None else Axis(last_end, start)
+        for part in _parts(stretch, start, end):
+            if bars := [bar for bar in stretch if part.touches(bar.start, bar.end)]:
+                found.append(_panel(part, bars, bands, pause))
+                pause = None
+        last_end = end
+    return found
+
+
+def _bars(runs: list[Run]) -> list[Bar]:
+    """A firing has its worker's lane where that is known and free, else the first free one."""
+    longest = max(_LONGEST_BAR, 20 * axis.usual_length(runs))
+    latest = max((run.end.timestamp() for run in runs), default=0)
+    busy_until: dict[int, float] = {}
+    bars = []
+    for run in runs:
+        start, end = run.start.timestamp(), run.end.timestamp()
+        end = min(latest if run.outcome == "running" else end, start + longest)
+        wanted = count(1) if run.worker is None else count(run.worker)
+        lane = next(lane for lane in wanted if busy_until.get(lane, -inf) <= start)
+        busy_until[lane] = end
+        bars.append(Bar(run, lane, start, end))
+    return bars
+
+
+def _stretches(bars: list[Bar], longest_pause: float) -> list[list[Bar]]:
+    stretches: list[list[Bar]] = []
+    end = -inf
+    for bar in bars:
+        if bar.start - end > longest_pause:
+            stretches.append([])
+        stretches[-1].append(bar)
+        end = max(end, bar.end)
+    return stretches
+
+
+def _parts(stretch: list[Bar], start: float, end: float) -> Iterator[Axis]:
+    # The margin leaves room for a firing of no length, and for a hold that has just begun.
+    length = max(end - start, 1) * 1.02
+    parts = ceil(max(Counter(bar.lane for bar in stretch).values()) / _BARS_IN_A_LANE)
+    for number in range(parts):
+        yield Axis(start + length * number / parts, start + length * (number + 1) / parts)
+
+
+def _panel(part: Axis, bars: list[Bar], bands: list[Band], pause: Axis | None) -> Panel:
+    lanes: dict[int, list[Bar]] = {}
+    for bar in sorted(bars, key=lambda bar: bar.lane):
+        lanes.setdefault(bar.lane, []).append(bar)
+    first, last = axis.local(part.start), axis.local(min(part.end, max(b.end for b in bars)))
+    until = f"{last:%H:%M}" if last.date() == first.date() else moment(last)
+    in_pause = {band.kind for band in bands if pause and pause.touches(band.start, band.end)}
+    return Panel(
+        title=f"{first:%a} {moment(first)}" + f" – {until}" * (moment(first) != moment(last)),
+        axis=part,
+        lanes=lanes,
+        bands=[band for band in bands if part.touches(band.start, band.end)],
+        pause=pause.end - pause.start if pause else 0,
+        pause_kinds=sorted(in_pause),
+    )
+
+
+def _bands(overview: Overview) -> list[Band]:
+    holds = [
+        Band("hold", hold.start.timestamp(), hold.end.timestamp() if hold.end else inf, hold.reason)
+        for hold in overview.holds
+    ]
+    return holds + [
+        Band("gap", gap.during[0].timestamp(), gap.during[1].timestamp(), gap.text)
+        for gap in overview.findings
+        if gap.during
+    ]
