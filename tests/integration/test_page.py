@@ -1,0 +1,106 @@
+"""`sprint report --html` in a real browser."""
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.conftest import OUTER_ENVIRONMENT
+from tests.integration.needs import program
+from tests.support.histories import Night, thousand_firings
+from tests.support.repo import boxes
+
+pytestmark = pytest.mark.integration
+
+PHONE = {"width": 375, "height": 800}
+MARKUP = (
+    "\"'><img id=evil src=evil.png onerror=alert(1)></title></style></code></pre>"
+    "<script id=evil>alert(1)</script>{{ 6*7 }}&lt;<!--"
+)
+OPEN_ALL = "document.querySelectorAll('details').forEach(each => each.open = true)"
+OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+COLOURS = "body => ['backgroundColor', 'color'].map(name => getComputedStyle(body)[name])"
+
+
+@pytest.fixture
+def tab(home):
+    env = {"HOME": str(home), "PATH": OUTER_ENVIRONMENT["PATH"]}
+    chromium = program("chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, env=env)
+        yield browser.new_page(viewport=PHONE, color_scheme="light")
+        browser.close()
+
+
+@pytest.fixture
+def marked_up(repo):
+    """Markup and unbroken words in every place where a person's or an agent's text is shown."""
+    text = f"{MARKUP} `{MARKUP}` {'w' * 150}"
+    repo.set_up(boxes("x"))
+    night = Night(repo, text, f"<b id=evil>{'w' * 99}\n  - sprint: parked — {text}")
+    night.record(1, text, (0, 4), "failed", reason=text, called=True)
+    night.hold(4, text)
+    files = {f"tests/<img id=evil src=x>{'w' * 150}.py": f"@skip {text}\n{text}\n"}
+    night.land(2, text, (9, 20), files, text, text, Agent=text, **{"Cost-USD": "1.5"})
+    night.land(4, text, (10, 21), dict.fromkeys(files, "other\n") | {"4.txt": ""}, text, text)
+    night.reject(5, text, 30, 4, text)
+    return night.save()
+
+
+def show(tab, repo):
+    file = repo.home / "page.html"
+    repo.sprint("report", "--html", file)
+    tab.goto(file.as_uri())
+    return file.as_uri()
+
+
+def test_text_stays_text_and_nothing_is_fetched(tab, marked_up):
+    requests, complaints = [], []
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.on("console", lambda message: complaints.append(message.text))
+    address = show(tab, marked_up)
+    tab.evaluate(OPEN_ALL)
+    assert (
+        tab.locator("#evil, script, img, [onerror], [src], a[href]:not([href^='#'])").count() == 0
+    )
+    for place in ("#parked", "#timeline", "#cost", "#setbacks", ".prose", ".facts", "pre"):
+        assert MARKUP in "".join(tab.locator(place).all_text_contents()), place
+    assert MARKUP in tab.locator("a.bar.failed").get_attribute("title")
+    assert (requests, complaints) == ([address], [])
+
+
+def test_the_policy_stops_a_request_that_got_into_the_page(tab, repo):
+    show(tab, repo)
+    add_image = """() => new Promise(resolve => {
+        document.onsecuritypolicyviolation = event => resolve(event.effectiveDirective);
+        document.body.append(Object.assign(new Image(), {src: 'evil.png'}));
+        setTimeout(resolve, 20000);
+    })"""
+    assert tab.evaluate(add_image) == "img-src"
+
+
+def test_a_phone_never_scrolls_sideways(tab, marked_up):
+    show(tab, marked_up)
+    assert tab.evaluate(OVERFLOW) == 0
+    tab.evaluate(OPEN_ALL)
+    assert tab.evaluate(OVERFLOW) == 0
+
+
+def test_dark_mode_turns_the_colours_round(tab, marked_up):
+    def brightness():
+        colours = tab.locator("body").evaluate(COLOURS)
+        return [sum(map(int, colour[4:-1].split(","))) / 3 for colour in colours]
+
+    show(tab, marked_up)
+    paper, ink = brightness()
+    tab.emulate_media(color_scheme="dark")
+    dark_paper, dark_ink = brightness()
+    assert min(paper, dark_ink) > 200 and max(ink, dark_paper) < 60
+
+
+def test_a_thousand_firings_load_and_a_bar_leads_to_its_landing(tab, repo):
+    show(tab, thousand_firings(repo))
+    assert tab.locator(".landing").count() == 1000 and tab.evaluate(OVERFLOW) == 0
+    bar = tab.locator("a.bar[title^='Firing 850:']")
+    assert bar.bounding_box()["width"] >= 5
+    bar.click()
+    tab.locator(".landing:target summary").click()
+    assert "+assert item(850, 59)" in tab.locator(".landing:target pre").inner_text()
