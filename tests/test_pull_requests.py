@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import gh
 from tests.support.remote import Remote
-from tests.support.repo import BUILD, boxes, report, write_program
+from tests.support.repo import boxes, report, write_program
 
 
 class Forge:
@@ -23,7 +23,9 @@ class Forge:
         requests[number - 1]["state"] = state
         if state == "MERGED":
             clone = self.origin.clone()
-            clone.git("merge", "-q", "--no-ff", f"origin/{requests[number - 1]['head']}", "-m", "Merge")
+            clone.git(
+                "merge", "-q", "--no-ff", f"origin/{requests[number - 1]['head']}", "-m", "Merge"
+            )
             clone.git("push", "-q")
         self._file.write_text(json.dumps(requests))
 
@@ -36,7 +38,7 @@ def stand_in(home):
 @pytest.mark.parametrize("is_protected", [False, True])
 def test_items_wait_are_done_when_merged_and_parked_when_closed(repo, is_protected):
     backlog = boxes("a", "b", "c", "d (depends on a)")
-    forge = Forge(repo.set_up(backlog, f'ls > "$SPRINT_FIRING.txt"', land="pr", workers=3))
+    forge = Forge(repo.set_up(backlog, 'ls > "$SPRINT_FIRING.txt"', land="pr", workers=3))
     if is_protected:
         only_merges = '[ "$1" != refs/heads/main ] || git rev-parse -q --verify "$3^2"'
         write_program(forge.origin.root / "hooks/update", only_merges)

@@ -76,7 +76,10 @@ def test_a_refused_push_is_merged_and_verified_again(repo):
     write_program(repo.home / "verify", "ls >> ~/verified")
     # It gets in after our last fetch.
     push = f'env -i HOME="$HOME" PATH="$PATH" git -C {rival.root} push -q'
-    write_program(origin.root / "hooks/update", f'[ "$1" = refs/heads/main ] && [ ! -e ~/raced ] || exit 0\ntouch ~/raced; {push}')
+    write_program(
+        origin.root / "hooks/update",
+        f'[ "$1" = refs/heads/main ] && [ ! -e ~/raced ] || exit 0\ntouch ~/raced; {push}',
+    )
     assert repo.drain() == ["landed"] and len(repo.prompts) == 1
     assert (repo.home / "verified").read_text().split().count("theirs") == 1
     assert origin.git("log", "--format=%s", "-2").splitlines() == ["feat: a", "Theirs"]
@@ -109,7 +112,8 @@ def test_an_unreachable_remote_is_a_hold_and_costs_no_second_call(repo):
 
 
 @pytest.mark.parametrize(
-    ("refused", "cause"), [("refs/heads/main", "refuses to move origin/main"), ("refs/sprint/*", "`remote_refs`")]
+    ("refused", "cause"),
+    [("refs/heads/main", "refuses to move origin/main"), ("refs/sprint/*", "`remote_refs`")],
 )
 def test_a_remote_that_refuses_a_ref_holds_and_says_so(repo, refused, cause):
     origin = Remote(repo.set_up(boxes("a")))

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -8,6 +9,8 @@ from sprint.clock import moment, span
 from sprint.errors import SprintError
 from sprint.firing import trailers
 from sprint.firing.budget import dollars
+from sprint.project import Project
+from sprint.remote import sharing
 from sprint.report import findings, history, markdown, overview
 from sprint.report.history import Commit
 from sprint.report.model import FAILING, Finding
@@ -32,6 +35,7 @@ def command(
         raise SprintError("--json and --markdown both print the report; choose one")
     if file in ("", "-"):
         raise SprintError("--html needs the name of a file, such as report.html")
+    _hear_from_remote()
     past = history.load(Path.cwd(), revisions)
     found = findings.find(past)
     gathered = overview.gather(past, found) if file or as_markdown else None
@@ -47,6 +51,12 @@ def command(
     else:
         show(past.landings, found)
     return int(check and any(finding.kind in FAILING for finding in found))
+
+
+def _hear_from_remote() -> None:
+    with suppress(SprintError):  # a bare clone has no project, and needs none
+        if (project := Project.find(Path.cwd())).has_state:
+            sharing.pull(project)
 
 
 def show(landings: list[Commit], found: list[Finding]) -> None:

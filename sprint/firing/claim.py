@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,7 +16,7 @@ from sprint.firing.prompt import check_templates
 from sprint.firing.prune import prune_daily
 from sprint.firing.stock import take_stock
 from sprint.firing.view import View, look
-from sprint.firing.workers import Claim, claimed, take_free_worker
+from sprint.firing.workers import Claim, Worker, claimed, take_free_worker
 from sprint.project import Project
 from sprint.records import FiringRecord
 from sprint.remote import sharing

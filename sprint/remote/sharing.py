@@ -58,7 +58,10 @@ def reserve(project: Project, record: FiringRecord, race: int) -> bool:
     if not project.state.standing().remote:
         return True
     ours = _outgoing(project)
-    ours.standing["highest_id"], ours.firings[record.id] = record.id, snapshot.shown(record, ours.loops)
+    ours.standing["highest_id"], ours.firings[record.id] = (
+        record.id,
+        snapshot.shown(record, ours.loops),
+    )
     with _noting_trouble(project):
         if race >= _MAX_RACES:
             raise Unreachable(f"other clones won {race} races in a row for a firing ID")

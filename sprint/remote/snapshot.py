@@ -73,7 +73,9 @@ def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
     standing = _merged(defaults | base.standing, ours.standing, ours.standing | theirs.standing)
     standing["highest_id"] = max(each.standing.get("highest_id", 0) for each in (ours, theirs))
     firings = _merged(base.firings, ours.firings, theirs.firings)
-    ended = {n: r for n, r in theirs.firings.items() if firings[n].outcome == "running" != r.outcome}
+    ended = {
+        n: r for n, r in theirs.firings.items() if firings[n].outcome == "running" != r.outcome
+    }
     merged = Snapshot(
         name=theirs.name or ours.name,
         standing=standing,

@@ -42,11 +42,11 @@ def backlog_path(history: History) -> str:
 
 def _ticked_boxes(history: History) -> tuple[set[str], list[tuple[str, str, str]]]:
     """The backlog's paths, and the boxes in it that commits other than landings ticked."""
-    landings = {commit.id for commit in history.landings}
+    landings = {commit.id for commit in history.commits if commit.outcome in ("landed", "merged")}
     if history.backlog.startswith(_OUTSIDE):
         return set(), []
     if history.backlog:
-        others = (commit.id for commit in history.commits if not commit.is_landing)
+        others = (commit.id for commit in history.commits if commit.id not in landings)
         ticks = diffs.ticked_boxes(history.git, others, literal(history.backlog))
         return {history.backlog}, list(ticks)
     # Without settings, the backlog is the file in which landings tick boxes.

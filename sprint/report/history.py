@@ -105,7 +105,7 @@ def load(directory: Path, revisions: Iterable[str]) -> History:
     top = Git(directory).run("rev-parse", "--show-toplevel").text
     git, folder = Git(Path(top or found.text)), Path(found.text, "sprint")
     local = state.State(folder) if (folder / state.FILE_NAME).exists() else None
-    branch = f"refs/heads/{local.standing().branch}" if local else ""
+    branch = local.standing().ref if local else ""
     tip = git.resolve(branch) or git.resolve("HEAD")
     revisions = list(revisions)
     history = History(git, _commits(git, revisions or [tip]) if revisions or tip else [])

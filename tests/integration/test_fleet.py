@@ -42,7 +42,7 @@ def temporal(monkeypatch):
 
 
 def test_three_workers_drain_thirty_items_though_one_dies_and_one_freezes(repo, home, temporal):
-    stall = f'echo $PPID > ~/stalled-$SPRINT_FIRING; {wait_file(home / "go")}'
+    stall = f"echo $PPID > ~/stalled-$SPRINT_FIRING; {wait_file(home / 'go')}"
     items = [f"item{number:02}" for number in range(30)]
     agent = f"case $SPRINT_FIRING in 4|8) {stall};; esac; {BUILD}"
     origin = Remote(repo.set_up(boxes(*items), agent, verify="true"))
@@ -52,7 +52,11 @@ def test_three_workers_drain_thirty_items_though_one_dies_and_one_freezes(repo, 
     def worker_of(firing):
         note = home / f"stalled-{firing}"
         pid = int(wait_until(lambda: note.exists() and note.read_text().strip(), 120))
-        return next(workers[p.pid] for p in (psutil.Process(pid), *psutil.Process(pid).parents()) if p.pid in workers)
+        return next(
+            workers[p.pid]
+            for p in (psutil.Process(pid), *psutil.Process(pid).parents())
+            if p.pid in workers
+        )
 
     try:
         repo.sprint("fleet", "start", "--every", "10s", "--heartbeat", "8s")
@@ -88,5 +92,7 @@ def test_start_twice_and_stop(repo, temporal):
     name = repo.json("fleet", "status")["schedule"]["id"]
     described = json.loads(temporal("schedule", "describe", "-s", name, "-o", "json").stdout)
     days = [datetime.fromisoformat(time) for time in described["info"]["futureActionTimes"]]
-    assert days == list(islice(expression.parse("30 9 13 * fri").after(now(), UTC), len(days))) != []
+    assert (
+        days == list(islice(expression.parse("30 9 13 * fri").after(now(), UTC), len(days))) != []
+    )
     assert ["deleted" in repo.sprint("fleet", "stop").stdout for _ in range(2)] == [True, False]

@@ -25,7 +25,9 @@ def main():
         found = [r for r in found if given.state in ("all", r["state"].lower())]
         print(json.dumps([{"url": request["url"]} for request in found]))
     else:
-        (request,) = [request for request in requests if given.words == ["pr", "view", request["url"]]]
+        (request,) = [
+            request for request in requests if given.words == ["pr", "view", request["url"]]
+        ]
         print(json.dumps({"state": request["state"]}))
 
 
