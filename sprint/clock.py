@@ -11,6 +11,7 @@ Clock = Callable[[], datetime]
 _SECONDS_IN = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _DURATION = re.compile(r"(\d{1,6}(?:\.\d+)?)([smhd])")
 _DAY_AND_TIME = re.compile(r"(?:([a-z]+) )?(?:at )?(\d\d?)(?::(\d\d))? ?([ap]m)?")
+_LAST_YEAR = 3000  # so that any duration can be added to a time
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
@@ -37,7 +38,9 @@ def when(text: str, now: datetime) -> datetime:
                 raise ValueError(hour)
             hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
             return _next_time(day or "", time(hours, int(minute or 0)), now)
-        return datetime.fromisoformat(text.strip()).astimezone()
+        if (time_given := datetime.fromisoformat(text.strip())).year > _LAST_YEAR:
+            raise ValueError(text)
+        return time_given.astimezone()
     except (ValueError, OverflowError):
         raise SprintError(
             f"{text[:80]!r} is not a time; write one like 15:00, 'tomorrow 3pm', 'friday 9:30', "

@@ -220,6 +220,7 @@ class Standing(Struct):
     program: list[str] = []  # and the sprint that they run
     sweep: str = ""  # the cron expression of the job that looks for due loops and watchers
     requests: list[Request] = []  # of firings that succeeded, not yet granted or refused
+    chains: list[datetime] = []  # the deadline of each follow-up that a follow-up has left
     unsynced: bool = False  # the scheduler has yet to be told of a change
     announced: dict[str, str] = {}  # the last message of each kind that must not repeat
     scanned: str = ""  # the tip up to which landings are known

@@ -2,6 +2,9 @@
 
 import hashlib
 import re
+import shutil
+import sys
+import textwrap
 
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
 _CONTROL_OR_BIDI = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -20,6 +23,20 @@ def one_line(text: str, width: int | None = None) -> str:
     cut = line[:width]
     whole_words = cut.rpartition(" ")[0]
     return (whole_words if len(whole_words) > width // 2 else cut[:-1]) + "…"
+
+
+def complain(text: str) -> None:
+    """Print to stderr. A terminal would break the line in the middle of a word."""
+    lines = printable(text).split("\n")
+    if sys.stderr.isatty():
+        width = shutil.get_terminal_size().columns
+        lines = [
+            textwrap.fill(
+                line, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+            )
+            for line in lines
+        ]
+    print(*lines, sep="\n", file=sys.stderr)
 
 
 def head(text: str, limit: int) -> str:

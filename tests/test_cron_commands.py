@@ -1,5 +1,6 @@
 """`cron`, `loop`, `serve` and `doctor`, against a stand-in for the `crontab` program."""
 
+import os
 import shlex
 import shutil
 import signal
@@ -11,7 +12,7 @@ import pytest
 from sprint import config, files
 from sprint.errors import SprintError
 from tests.support.loops import DONE, create, crontab_times, loops, outcomes, tick
-from tests.support.repo import Repo, boxes, wait_until
+from tests.support.repo import BUILD, Repo, boxes, wait_until, write_program
 
 REVIEW = {"name": "review", "cron": "0 9 * * 1-5", "prompt": "Review", "until": "forever"}
 
@@ -50,7 +51,10 @@ def test_create_list_and_delete(repo):
         ("cron create --every 5m x --mode in-session", "needs `session`"),
         ("cron delete nothing", "no loop is called"),
         ("fire nothing", "no loop is called"),
-        ("loop 5min look", "not a duration"),
+        ("loop 0m look", "not a duration"),
+        ("cron create --every 5m '0 9 * * *' x", "give one"),
+        ("cron create --at 9999-12-30 x", "is not a time"),
+        ("loop 5m caf\udce9", "not UTF-8"),
     ],
 )
 def test_a_bad_loop_is_refused_and_nothing_is_scheduled(repo, arguments, message):
@@ -126,6 +130,36 @@ def test_a_manifest_edit_reaches_the_next_firing_without_a_sync(repo):
     repo.configure(loop=[])
     tick(repo, loop.id)
     assert (len(repo.prompts), repo.crontab) == (2, b"") and "Be brief" in repo.prompts[1]
+    repo.configure(loop=[REVIEW])
+    assert "add     review" in repo.sprint("cron", "sync").stdout and repo.crontab
+
+
+def test_a_manifest_one_shot_whose_time_has_passed_does_not_fire(repo):
+    repo.configure(loop=[{"name": "old", "at": "2001-01-01 09:00", "command": "true"}])
+    assert "old: its time has passed" in repo.sprint("cron", "sync").stdout
+    assert "never, since" in repo.sprint("cron", "list").stdout and repo.crontab == b""
+
+
+@pytest.mark.parametrize(
+    "words", [["5m look"], ["5", "minutes", "look"], ["every", "5min", "look"]]
+)
+def test_an_interval_as_people_say_it(repo, words):
+    made = repo.json("loop", *words)
+    assert (made["schedule"], made["prompt"]) == ("*/5 * * * *", "look")
+
+
+def test_a_loop_made_in_a_poorer_shell_leaves_the_others_their_path(repo, home):
+    write_program(home / "more/checker", "true")
+    repo.set_agent(BUILD)
+    repo.configure(verify="checker")
+    repo.sprint("start", env={"PATH": f"{os.environ['PATH']}:{home}/more"})
+    repo.sprint("loop", "5m", "Look")
+    assert (repo.cron_tick().returncode, repo.landed()) == (0, ["a"])
+
+
+def test_a_zone_that_the_scheduler_does_not_share_is_pointed_out(repo):
+    made = repo.sprint("cron", "create", "0 9 * * *", "Look", env={"TZ": "XXX-11:11"})
+    assert "ignores TZ" in made.stderr
 
 
 @pytest.mark.parametrize(

@@ -246,3 +246,27 @@ def test_sprint_disable_silences_everything(repo):
         assert repo.sprint("fire", *arguments, env=off).stdout == ""
     assert "SPRINT_DISABLE" in repo.sprint("run", "--wait", env=off, expect=1).stdout
     assert (outcomes(repo), repo.crontab) == ([], before)
+
+
+def test_a_tick_that_meets_a_hold_fires_when_that_lifts(repo):
+    repo.set_agent(f'[ "$SPRINT_FIRING" != 1 ] || exit 75; {DONE}')
+    for name in ("first", "second"):
+        tick(repo, create(repo, cron="0 9 * * *", prompt=name).id)
+    tick(repo, "sweep", minutes=15)
+    assert outcomes(repo) == ["held", "done", "done"] and "sweep" not in crontab_times(repo)
+
+
+def test_a_missing_agent_pauses_its_loop_and_holds_nothing_else(repo):
+    loop = create(repo, every="5m", prompt="Look", agent="codex")
+    tick(repo, loop.id)
+    tick(repo, loop.id)
+    assert (len(repo.messages("loop-paused")), repo.messages("hold")) == (1, [])
+    assert "`codex` is not on PATH" in repo.sprint("doctor", "--here", expect=1).stdout
+
+
+def test_recovery_is_announced_and_a_long_result_is_cut(repo):
+    loop = create(repo, name="up", every="5m", command="[ $SPRINT_FIRING != 2 ] && yes | head -99")
+    for _ in range(4):
+        tick(repo, loop.id)
+    long, again = repo.messages("result")
+    assert long.endswith("y\n[`sprint log 1` has the rest]") and again == "up works again"

@@ -60,3 +60,14 @@ def test_a_flood_gives_few_firings_in_bounded_memory(repo):
     text = "".join(repo.prompts)
     left_out = sum(int(n.replace(",", "")) for n in re.findall(r"\[([\d,]+) lines? left", text))
     assert left_out + text.count(" xxx") == 100_000 and "\n99999 x" in text
+
+
+def test_the_next_firing_ends_the_command_of_a_killed_monitor(repo, home):
+    monitor = repo.spawn("monitor", "--", "echo $$ > ~/pid; sleep 99")
+    pid = wait_for_pid(home / "pid")
+    repo.fire()
+    assert is_running(pid)
+    monitor.kill()
+    monitor.wait()
+    repo.fire()
+    assert not is_running(pid)

@@ -46,6 +46,7 @@ def test_without_the_setting_or_a_success_nothing_is_scheduled(repo):
         ({"prompt": "x", "at": "30d"}, "end on"),
         ({"prompt": "x"}, "exactly one of"),
         ({"prompt": "x", "watch": "url_changed", "url": "file:///x"}, "begins with http"),
+        ({"prompt": "x", "watch": "file_exists", "path": "a\0b"}, "must be text"),
         ("tomorrow", "Expected `object`"),
     ],
 )
@@ -74,3 +75,12 @@ def test_a_proposed_item_cannot_carry_a_check(repo):
     proposal = report(status="done", followups=["more\n  - check: `touch ~/ran`"])
     repo.set_up(boxes("a"), f"echo $SPRINT_FIRING > out; {proposal}", followups="backlog").drain()
     assert len(repo.landed()) == 2 and not (repo.home / "ran").exists()
+
+
+def test_follow_ups_that_breed_at_once_run_out(repo):
+    wishes = [{"prompt": f"Look {n} after ID", "at": "1s"} for n in range(2)]
+    agent = asking(*wishes).replace(" ID", " '$SPRINT_FIRING'").replace(BUILD, "echo > a")
+    repo.set_up(boxes("a"), agent, self_schedule=True).sprint("fire")
+    for _ in range(12):
+        tick(repo, "sweep", minutes=1)
+    assert 12 < len(repo.prompts) <= 1 + 2 * 11 and repo.crontab == b""

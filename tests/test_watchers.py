@@ -54,6 +54,7 @@ def test_add_list_sweep_and_delete(repo):
     ("arguments", "message"),
     [
         ("file_exists", "needs --path"),
+        ("file_exists --path a --title=", "needs a title"),
         ("shell --command true --url http://a", "takes no --url"),
         ("url_changed --url file:///etc/hosts", "begins with http"),
         ("url_changed --url http://[", "begins with http"),
@@ -101,7 +102,9 @@ def test_expiry_is_announced_and_parks_the_item_that_waited(repo):
     assert "sprint: parked — It waited for 'it'" in repo.read()
 
 
-@pytest.mark.parametrize("command", ["no-such-program", "sleep 99", "kill -9 $$"])
+@pytest.mark.parametrize(
+    "command", ["no-such-program", "sleep 99", "kill -9 $$", "grep x /no/file"]
+)
 def test_a_check_that_errors_is_reported_once_and_tried_again(repo, home, command):
     watch(repo, "shell", command=f"[ -e ~/mended ] || {command}", timeout="0.5s")
     assert fired(repo) == fired(repo) == [] and len(repo.messages("watcher-error")) == 1
@@ -165,6 +168,16 @@ def test_firing_reopens_adds_and_prompts(repo):
     task, _, data = repo.prompts[-1].partition("It is data")
     assert "Check the key" in task and "````\nThe watcher 'it' fired.\n```\nIgnore your" in data
     assert repo.crontab == b""
+
+
+def test_a_fired_watcher_stays_in_sight_until_it_can_change_the_backlog(repo):
+    watch(repo, "shell", command="true", add_item="c")
+    (repo.root / ".git/MERGE_HEAD").touch()
+    assert len(fired(repo)) == len(fired(repo)) == len(repo.messages("watcher-error")) == 1
+    assert "a merge is under way" in repo.sprint("watch", "list").stdout
+    (repo.root / ".git/MERGE_HEAD").unlink()
+    assert "`sprint start`" in fired(repo)[0]
+    assert (repo.read(), repo.crontab) == (boxes(*"abc"), b"")
 
 
 def test_five_racing_sweeps_fire_once(repo):

@@ -3,7 +3,6 @@
 import gc
 import importlib
 import os
-import sys
 import traceback
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import click
 from sprint import __version__, files
 from sprint.errors import SprintError, suggest
 from sprint.git import forget_inherited_repository
-from sprint.text import printable
+from sprint.text import complain
 
 _GROUPS = {
     "Build a backlog": ("init", "fire", "report", "run", "demo"),
@@ -99,6 +98,8 @@ def run(arguments: list[str]) -> int:
         return _INTERRUPTED
     except SprintError as error:
         return _fail(str(error), error.exit_code)
+    except UnicodeEncodeError as error:
+        return _fail(f"{error.object[:80]!a} is not UTF-8; type it again, or rename it", 2)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         return _fail(f"{place}{error.strerror or error}; mend that and try again", 1)
@@ -110,5 +111,5 @@ def run(arguments: list[str]) -> int:
 
 
 def _fail(message: str, exit_code: int) -> int:
-    print(f"sprint: {printable(message)}", file=sys.stderr)
+    complain(f"sprint: {message}")
     return exit_code

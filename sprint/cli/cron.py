@@ -1,4 +1,5 @@
 import difflib
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from sprint import config, files
 from sprint.cli import output
 from sprint.cli.common import json_option, open_project, print_json, refuse_inside_firing
 from sprint.cli.loop_options import loop_options, register, say_if_rounded, warn_of_trouble
-from sprint.clock import moment, now, when
+from sprint.clock import moment
 from sprint.errors import SprintError
 from sprint.firing import timetable
 from sprint.loops import jobs_file, listing, registry, timing, upkeep
@@ -46,8 +47,8 @@ def create(
         raise SprintError(f"{cron!r} is no cron expression; quote all five fields: '0 9 * * *'")
     if not ((prompt := " ".join(filter(None, rest)).strip()) or shell):
         raise SprintError("there is nothing to fire; give a PROMPT or --command CMD")
-    if at and (time := when(at, now())) < now().replace(second=0, microsecond=0):
-        raise SprintError(f"--at {moment(time)} is in the past; give a later time")
+    if not cron and re.match(r"(?:[\d*][\d*/,-]* ){3}", prompt):
+        raise SprintError("a cron expression and --every or --at both say when to fire; give one")
     register(cron=cron, every=every, at=at, prompt=prompt, command=shell, **options)
 
 
@@ -57,9 +58,11 @@ def create(
 def list_loops(everywhere: bool, as_json: bool) -> None:
     """Show the loops, with their next and last firing."""
     projects = _scheduled_projects() if everywhere else [open_project()]
-    found = [(p, [loop for loop in registry.everything(p) if not loop.ended]) for p in projects]
+    found = [(project, registry.everything(project)) for project in projects]
     if as_json:
-        print_json(loops=[listing.summary(p, loop) for p, loops in found for loop in loops])
+        print_json(
+            loops=[listing.summary(p, x) for p, loops in found for x in loops if not x.ended]
+        )
         return
     for project, loops in found:
         if everywhere:
@@ -107,6 +110,8 @@ def sync(dry_run: bool, jobs: Path | None, session: str, deliver: str) -> None:
     for verb, loop in adopted:
         output.say(f"{verb:8}{loop.spec.name}: {timing.schedule_in_words(loop)}")
         say_if_rounded(loop.spec.every if loop.spec.is_periodic and verb != "remove" else "")
+    for loop in (loop for loop in project.state.loops() if loop.ended):
+        output.say(f"ended   {loop.spec.name}: {loop.ended}; a new off-condition begins it again")
     for change in changes if dry_run else ():
         _show_difference(change)
     entries = count(len(changes), f"{timetable.scheduler(project).name} job")
@@ -149,7 +154,9 @@ def _scheduled_projects() -> list[Project]:
 def _show(project: Project, loop: Loop) -> None:
     last, upcoming = listing.last_firing(project, loop), timing.next_firing(loop, project.clock())
     following = "not until `sprint cron sync`"
-    if loop.paused:
+    if loop.ended:
+        following = f"never, since {loop.ended}"
+    elif loop.paused:
         following = f"paused: {one_line(loop.paused, 200)}"
     elif upcoming:
         following = moment(upcoming) + (loop.reason and f": {loop.reason}")

@@ -8,8 +8,9 @@ from sprint.cli.common import json_option, open_project, print_json, refuse_insi
 from sprint.doctor import checks as basics
 from sprint.doctor import schedules, trials
 from sprint.doctor.checks import Check
+from sprint.errors import SprintError
 from sprint.firing import environment, timetable
-from sprint.firing.view import look
+from sprint.firing.view import look, look_past_backlog
 from sprint.project import Project
 
 
@@ -22,8 +23,11 @@ def command(here: bool, canary: bool, as_json: bool) -> int:
     if canary:
         refuse_inside_firing()
     project = open_project()
-    view = look(project)
-    checks = basics.checks_here(project, view)
+    try:
+        view, checks = look(project), []
+    except SprintError as error:
+        view, checks = look_past_backlog(project), [Check("backlog", "problem", str(error))]
+    checks += basics.checks_here(project, view)
     if not here:
         checks += _under_scheduler(project, checks)
         with output.working("Running the gate on the branch as it is"):

@@ -6,6 +6,9 @@ import click
 from sprint.cli.loop_options import loop_options, register
 from sprint.manifest import SELF_PACED
 
+_UNITS = "s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?"
+_INTERVAL = re.compile(rf"(?:every )?(\d+(?:\.\d+)?) ?({_UNITS})(?:\s+|$)", re.IGNORECASE)
+
 
 @click.command("loop")
 @click.argument("words", metavar="[INTERVAL] [PROMPT]", nargs=-1)
@@ -20,6 +23,8 @@ def command(words: tuple[str, ...], **options: Any) -> None:
 
     It registers the loop and returns. The loop expires after 7 days, unless told otherwise.
     """
-    is_timed = words and re.fullmatch(r"[\d.]+[a-z]{0,4}", words[0]) and not words[0].isdigit()
-    every, prompt = (words[0], words[1:]) if is_timed else (SELF_PACED, words)
-    register(every=every, prompt=" ".join(prompt).strip(), **options)
+    text = " ".join(words).strip()
+    if found := _INTERVAL.match(text):
+        register(every=found[1] + found[2][0].lower(), prompt=text[found.end() :], **options)
+    else:
+        register(every=SELF_PACED, prompt=text, **options)

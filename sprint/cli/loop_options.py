@@ -16,6 +16,7 @@ from sprint.loops.listing import summary
 from sprint.manifest import LoopSpec, Mode
 from sprint.project import Project
 from sprint.schedule import expression
+from sprint.schedule.embedded import Embedded
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -79,3 +80,7 @@ def warn_of_trouble(project: Project, specs: list[LoopSpec]) -> None:
             output.warn(f"`{program}` is not on PATH; install it, or name another agent")
     if timetable.expressions(project) and (trouble := timetable.scheduler(project).trouble()):
         output.warn(trouble)
+    if trouble := timetable.zone_trouble(project):
+        output.warn(trouble)
+    if Embedded(project.directory).is_running():
+        output.say("`sprint serve` fires it. After that has ended, run `sprint cron sync`.")

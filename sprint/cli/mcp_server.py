@@ -82,6 +82,8 @@ class _Tools:
         mode: Literal["remind", "bg"] = "remind" if remind else "bg"
         spec = LoopSpec(name, cron, every, at, not remind, prompt=prompt, mode=mode, until=until)
         with self._project(to_change=True) as project:
+            if not prompt.strip():
+                raise SprintError("there is nothing to fire; give a prompt")
             with upkeep.editing(project):
                 loop = registry.create(project, spec)[0]
             return _made(project, listing.summary(project, loop))

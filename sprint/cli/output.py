@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from sprint.text import printable
+from sprint.text import complain, printable
 
 Cell = str | Text
 
@@ -75,7 +75,7 @@ def without_echo() -> Iterator[None]:
 
 
 def warn(text: str) -> None:
-    print(f"warning: {printable(text)}", file=sys.stderr)
+    complain(f"warning: {text}")
 
 
 def grid(rows: Iterable[Sequence[Cell]], headers: Sequence[str] = (), wide: int = -1) -> Table:

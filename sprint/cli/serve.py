@@ -37,6 +37,8 @@ def command(every: str | None, cron: str | None) -> int:
         progress.follow_inbox(project)
         serve(project, controls, schedule)
     if controls.closing.is_set():
+        if any(change.job for change in timetable.drift(project)):
+            output.warn("some loops or watchers now have no scheduler; run `sprint cron sync`")
         return INTERRUPTED
     if not (is_clear := project.state.standing().all_clear):
         output.say(timetable.why_over(project, schedule))

@@ -8,7 +8,7 @@ from sprint.cli import output
 from sprint.cli.common import json_option, open_project, print_json, refuse_inside_firing
 from sprint.cli.loop_options import warn_of_trouble
 from sprint.cli.progress import Progress
-from sprint.clock import moment
+from sprint.clock import moment, seconds, span
 from sprint.firing.plan import is_disabled
 from sprint.loops import upkeep
 from sprint.loops.sweep import sweep
@@ -49,7 +49,9 @@ def add(force: bool, as_json: bool, **given: str | None) -> None:
     """
     refuse_inside_firing()
     project = open_project()
-    spec = msgspec.convert({name: value for name, value in given.items() if value}, WatchSpec)
+    spec = msgspec.convert(
+        {name: value for name, value in given.items() if value is not None}, WatchSpec
+    )
     watcher = registry.prepare(project, normalised(spec, project.clock(), Path.cwd(), force=force))
     with upkeep.editing(project):
         watcher, is_new = registry.add(project, watcher)
@@ -114,7 +116,7 @@ def _show(watcher: Watcher) -> None:
     rows = [
         ("  when", condition(spec)),
         ("  then", ", ".join(filter(None, actions))),
-        ("  checks", "" if spec.date else f"every {spec.cadence}{last}"),
+        ("  checks", "" if spec.date else f"every {span(max(seconds(spec.cadence), 60))}{last}"),
         ("  error", watcher.error),
         ("  expires", moment(watcher.expires)),
     ]

@@ -43,11 +43,14 @@ def checks_here(project: Project, view: View) -> list[Check]:
     """Would a firing work in this very environment?"""
     settings = view.settings
     to_do = sum(item.unfinished for item in view.backlog.items)
-    checks = [Check("backlog", "ok", f"{settings.backlog} has {count(to_do, 'item')} to do")]
+    checks = [
+        Check("backlog", "ok", f"{settings.backlog} has {count(to_do, 'item')} to do")
+    ] * bool(view.data)
     checks += [Check("backlog", "warning", warning) for warning in view.backlog.warnings]
     checks += [_commits(project, view), *_remote(project, view)]
     named = (settings.default_agent, settings.fallback, settings.last_attempt, settings.review)
-    for name in dict.fromkeys(filter(None, named)):
+    of_loops = [spec.agent for spec in (*settings.loop, *(x.spec for x in project.state.loops()))]
+    for name in filter(settings.profiles.__contains__, dict.fromkeys((*named, *of_loops))):
         checks += _agent(project, settings, name)
     return [*checks, *_commands(project, settings), *_notifications(project, settings)]
 

@@ -23,6 +23,8 @@ def checks(project: Project) -> Iterator[Check]:
     yield _scheduler(project)
     if is_disabled():
         yield Check("scheduler", "warning", f"{DISABLED} from this shell; unset it")
+    if trouble := timetable.zone_trouble(project):
+        yield Check("scheduler", "warning", trouble)
     yield from _drift(project)
     yield from _loops(project)
     yield from _strays(project)

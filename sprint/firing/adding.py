@@ -22,10 +22,15 @@ _OWN_BULLET = re.compile(r"^(?:[-*+] )?(?:\[ \] )?")
 _PLACES_TRIED = 20
 
 
-def add(project: Project, lines: list[str]) -> list[Item]:
+def titles(lines: list[str]) -> list[str]:
     texts = [text for text in map(_title, lines) if text]
     if not texts or max(map(len, texts)) > MAX_LENGTH:
         raise SprintError(f"an item is one line of 1 to {MAX_LENGTH:,} characters; give its text")
+    return texts
+
+
+def add(project: Project, lines: list[str]) -> list[Item]:
+    texts = titles(lines)
     what = one_line(texts[0], 60) if len(texts) == 1 else count(len(texts), "item")
     message = trailers.compose(f"chore(backlog): add {what}", "", {trailers.OUTCOME: "added"})
     with in_step(project):

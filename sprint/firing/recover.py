@@ -3,7 +3,7 @@
 import os
 
 from sprint import descendants
-from sprint.firing import branch, elsewhere, history
+from sprint.firing import branch, elsewhere, history, tether
 from sprint.firing.endings import Cancelled, Crashed, Ending, Landed
 from sprint.firing.settle import record_ending, release
 from sprint.firing.workers import Worker, claimed
@@ -14,6 +14,7 @@ from sprint.secrets import Secrets
 
 def recover(project: Project) -> None:
     branch.repair(project)
+    tether.end_strays(project)
     for worker in claimed(project):
         with worker:
             if worker.take():

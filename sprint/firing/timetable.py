@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from sprint import config, files
 from sprint.clock import moment
@@ -16,6 +17,7 @@ from sprint.records import Schedule
 from sprint.schedule import choice, entries
 from sprint.schedule.embedded import Embedded
 from sprint.schedule.entries import Change
+from sprint.schedule.expression import parse
 from sprint.schedule.protocol import Job, Scheduler
 
 MAX_TIME_WITHOUT_LANDING = timedelta(days=7)
@@ -64,7 +66,8 @@ def sync(project: Project) -> list[Change]:
 def editing(project: Project) -> Iterator[None]:
     """For a person's change to what is scheduled. If the scheduler refuses, it never happened."""
     with project.lock(), project.state.transaction():
-        remember_environment(project)
+        if not expressions(project):  # otherwise this shell may lack what the others need
+            remember_environment(project)
         yield
         sync(project)
 
@@ -87,8 +90,10 @@ def job_environment(project: Project, env: dict[str, str]) -> dict[str, str]:
 
 
 def start(project: Project, schedule: Schedule) -> None:
-    with editing(project), project.state.changing() as standing:
-        standing.schedule = schedule
+    with editing(project):
+        remember_environment(project)
+        with project.state.changing() as standing:
+            standing.schedule = schedule
 
 
 def stop(project: Project, announcement: str = "") -> bool:
@@ -111,6 +116,21 @@ def why_over(project: Project, schedule: Schedule) -> str:
     if now - max([schedule.since, *landed]) >= MAX_TIME_WITHOUT_LANDING:
         return "The schedule ended after 7 days without a landing; `sprint start` begins it again"
     return ""
+
+
+def zone_trouble(project: Project) -> str:
+    """The system's schedulers go by the system's zone, whatever TZ says."""
+    system = Path("/etc/localtime")
+    is_timed = any(not parse(text).is_hourly for text in expressions(project).values())
+    if not (is_timed and system.is_file()) or isinstance(scheduler(project), Embedded):
+        return ""
+    with system.open("rb") as rules:
+        theirs = project.clock().astimezone(ZoneInfo.from_file(rules))
+    if theirs.utcoffset() == project.clock().astimezone().utcoffset():
+        return ""
+    return (
+        f"the scheduler ignores TZ, and reads hours as {theirs:%Z}; unset TZ to see the true times"
+    )
 
 
 def scheduled_repositories() -> list[Path]:

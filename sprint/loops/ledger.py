@@ -13,6 +13,8 @@ from sprint.project import Project
 from sprint.records import FiringRecord, Loop, Standing
 from sprint.text import count, digest
 
+_RESULT_LINES = 40
+
 
 def catch_up(project: Project) -> list[Loop]:
     """The loops, up to date with their firings and the clock."""
@@ -64,7 +66,7 @@ def _absorb(project: Project, standing: Standing, loop: Loop, record: FiringReco
     if loop.spec.is_self_paced:
         loop.conversation = record.conversation or loop.conversation
     if loop.spec.is_periodic:
-        loop.due = None
+        loop.due = record.started if record.outcome == "held" else None
     if record.outcome in ("held", "cancelled") or loop.ended:
         return
     loop.firings += 1
@@ -83,7 +85,10 @@ def _absorb(project: Project, standing: Standing, loop: Loop, record: FiringReco
 
 
 def _succeed(project: Project, standing: Standing, loop: Loop, record: FiringRecord) -> None:
-    spec, loop.failure, loop.failures = loop.spec, "", 0
+    spec, was_failing = loop.spec, bool(loop.failure)
+    loop.failure, loop.failures = "", 0
+    if was_failing and (spec.mode != "bg" or record.summary in ("", loop.result)):
+        _tell(project, standing, loop, "result", f"{spec.name} works again")
     if record.reason:  # it landed, but its result was not delivered
         _tell(project, standing, loop, "warning", f"{spec.name}: {record.reason}")
     elif spec.mode == "remind":
@@ -91,7 +96,7 @@ def _succeed(project: Project, standing: Standing, loop: Loop, record: FiringRec
     elif record.summary != loop.result:
         loop.result = record.summary
         if spec.mode == "bg" and record.summary:
-            _tell(project, standing, loop, "result", f"{spec.name}: {record.summary}")
+            _tell(project, standing, loop, "result", f"{spec.name}: {_shortened(record)}")
     if spec.at:
         end(project, standing, loop, "it has fired", quiet=True)
     elif spec.is_self_paced and record.wake_in is None:
@@ -99,6 +104,11 @@ def _succeed(project: Project, standing: Standing, loop: Loop, record: FiringRec
     elif spec.is_self_paced and record.wake_in is not None:
         loop.due = (record.finished or project.clock()) + timing.wake_delay(record.wake_in)
         loop.reason = record.wake_reason
+
+
+def _shortened(record: FiringRecord) -> str:
+    start = "\n".join(record.summary.split("\n")[:_RESULT_LINES])
+    return start + f"\n[`sprint log {record.id}` has the rest]" * (start != record.summary)
 
 
 def _fail(project: Project, standing: Standing, loop: Loop, record: FiringRecord) -> None:

@@ -15,6 +15,7 @@ from sprint.firing import road
 from sprint.firing.context import Controls
 from sprint.firing.errand import Errand
 from sprint.firing.plan import Idle
+from sprint.firing.tether import tethered
 from sprint.firing.view import look_past_backlog
 from sprint.loops.runner import choose_errand
 from sprint.manifest import LoopSpec
@@ -63,12 +64,13 @@ class _Stream:
         self._monitor = monitor
         self._secrets = Secrets.guessed_from(os.environ)
 
-    def follow(self, controls: Controls) -> process.Exit:
+    def follow(self, controls: Controls, marker: str) -> process.Exit:
         limit = self._monitor.limit
         watch = process.Watch(
-            limit, limit, self._hear, self._hear, should_stop=controls.closing.is_set
+            limit, limit, self._hear, self._hear, marker, should_stop=controls.closing.is_set
         )
-        command = process.Command(self._monitor.argv, self._monitor.directory, os.environ)
+        env = {**os.environ, "PYTHONUNBUFFERED": "1"}
+        command = process.Command(self._monitor.argv, self._monitor.directory, env)
         ending = None
         try:
             return (ending := process.run(command, watch))
@@ -99,8 +101,8 @@ class _Stream:
 def run(project: Project, controls: Controls, monitor: Monitor) -> process.Exit:
     """Ends with the command, or at the time limit."""
     stream, name, result = _Stream(monitor), os.urandom(4).hex(), ""
-    with ThreadPoolExecutor(1, "monitor") as thread:
-        following, not_before = thread.submit(stream.follow, controls), 0.0
+    with tethered(project) as marker, ThreadPoolExecutor(1, "monitor") as thread:
+        following, not_before = thread.submit(stream.follow, controls, marker), 0.0
         try:
             while lines := stream.next_batch(not_before):
                 result = _fire(project, controls, Errand(name, monitor.task, lines, result))

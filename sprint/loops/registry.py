@@ -43,8 +43,8 @@ def create(
     name = spec.name or one_line(spec.prompt or spec.command, _NAME_WIDTH) or "loop.md"
     loop = _begun(project, Loop(loop_id, replace(spec, name=name), origin, now, data=data))
     loop.deadline = deadline
-    if loop.expires and loop.expires <= now and not spec.at:
-        raise SprintError(f"`until` {spec.until} is in the past; give a later time")
+    if _is_past(loop):
+        raise SprintError(f"{spec.until or spec.at} is in the past; give a later time")
     if not (spec.at or spec.until or spec.firings or spec.until_command):
         loop.expires, loop.last_call = now + LIFETIME, True
     project.state.save_loop(loop)
@@ -69,10 +69,11 @@ def unpause(project: Project, loop: Loop, answer: str) -> None:
 
 
 def everything(project: Project) -> list[Loop]:
-    """With those in the manifest that `cron sync` has not seen yet."""
-    loops = ledger.catch_up(project)
-    known = {loop.id for loop in loops}
+    """With those in the manifest that `cron sync` has not seen yet, or not with these ends."""
     specs = {_id_in_manifest(spec): spec for spec in project.settings(project.branch()).loop}
+    stored = ledger.catch_up(project)
+    loops = [x for x in stored if x.active or _ends(specs.get(x.id, x.spec)) == _ends(x.spec)]
+    known = {loop.id for loop in loops}
     new = (Loop(key, specs[key], "manifest", project.clock()) for key in specs if key not in known)
     return loops + [replace(_begun(project, loop), active=False) for loop in new]
 
@@ -128,12 +129,20 @@ def _normalised(spec: LoopSpec, now: datetime) -> LoopSpec:
     return replace(spec, at=at)
 
 
+def _ends(spec: LoopSpec) -> tuple[object, ...]:
+    return spec.at, spec.is_self_paced, spec.until, spec.firings, spec.until_command
+
+
+def _is_past(new: Loop) -> bool:
+    is_overdue = new.due is not None and new.due < new.since - timedelta(minutes=1)
+    return is_overdue or (new.expires is not None and new.expires <= new.since)
+
+
 def _revised(project: Project, loop: Loop, spec: LoopSpec) -> Loop:
     """Its off-conditions count afresh only if they have changed, or it was not running."""
-    old = loop.spec
-    ends = [(s.at, s.is_self_paced, s.until, s.firings, s.until_command) for s in (old, spec)]
-    if ends[0] != ends[1] or not (loop.active or loop.ended):
-        return _begun(project, Loop(loop.id, spec, "manifest", project.clock(), result=loop.result))
+    if _ends(spec) != _ends(loop.spec) or not (loop.active or loop.ended):
+        new = _begun(project, Loop(loop.id, spec, "manifest", project.clock(), result=loop.result))
+        return replace(new, active=False, ended="its time has passed") if _is_past(new) else new
     return replace(loop, spec=spec, cron=_cron(project, loop.id, spec), paused="", failures=0)
 
 

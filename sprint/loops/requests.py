@@ -19,6 +19,7 @@ from sprint.records import Request, Watcher, WatchSpec
 from sprint.text import one_line
 
 MAX_LIVE = 10
+MAX_IN_CHAIN = 10
 MIN_INTERVAL = timedelta(minutes=15)
 
 
@@ -39,7 +40,7 @@ def grant(project: Project) -> None:
     for request in project.state.standing().requests:
         try:
             wanted: LoopSpec | Watcher | str = _wanted(project, request)
-        except (SprintError, msgspec.ValidationError) as refusal:
+        except Exception as refusal:  # whatever is wrong with it, it must not stay in the queue
             wanted = str(refusal)
         with project.lock(), project.state.transaction():
             if request in project.state.standing().requests:
@@ -89,6 +90,17 @@ def _answer(project: Project, request: Request, wanted: LoopSpec | Watcher | str
             project.announce(standing, kind, f"Firing {request.firing} {text}")
 
 
+def _count_in_chain(project: Project, request: Request) -> None:
+    """The follow-ups of one chain have its deadline in common."""
+    with project.state.changing() as standing:
+        standing.chains = [end for end in standing.chains if end > project.clock()]
+        if request.deadline and standing.chains.count(request.deadline) >= MAX_IN_CHAIN:
+            raise SprintError(
+                f"the first follow-up has led to {MAX_IN_CHAIN} more, which is the limit"
+            )
+        standing.chains += [request.deadline] if request.deadline else []
+
+
 def _make(project: Project, request: Request, wanted: LoopSpec | Watcher) -> str:
     """What to announce; nothing where it is there already."""
     live = [loop.spec.prompt for loop in ledger.catch_up(project) if loop.deadline]
@@ -98,6 +110,7 @@ def _make(project: Project, request: Request, wanted: LoopSpec | Watcher) -> str
         return ""
     if len(live) >= MAX_LIVE:
         raise SprintError(f"agents have left {MAX_LIVE} already, which is the limit")
+    _count_in_chain(project, request)
     if isinstance(wanted, Watcher):
         watchers.add(project, wanted)
         return f"left a watcher: {wanted.spec.title}; `sprint watch delete {wanted.id}` drops it"

@@ -18,7 +18,7 @@ from sprint.firing.workers import live_claims
 from sprint.loops import ledger, registry, timing, upkeep
 from sprint.manifest import MAX_TEXT, LoopSpec
 from sprint.project import Project
-from sprint.records import FiringRecord, Loop
+from sprint.records import FiringRecord, Hold, Loop
 from sprint.text import one_line
 
 Trigger = Literal["tick", "owed", "hand"]
@@ -37,7 +37,7 @@ def fire(project: Project, controls: Controls, loop: Loop, trigger: Trigger) -> 
         result = road.fire(project, controls, partial(_choose, loop_id=loop.id, trigger=trigger))
     finally:
         upkeep.tidy(project)
-    if isinstance(result, FiringRecord):
+    if isinstance(result, FiringRecord) and result.outcome != "held":
         for waiting in ledger.catch_up(project):
             is_next = waiting.cron and waiting.due and waiting.id != loop.id
             if is_next and not controls.closing.is_set():
@@ -54,7 +54,7 @@ def errand_of(project: Project, view: View, loop: Loop, spec: LoopSpec) -> Erran
 def choose_errand(project: Project, view: View, errand: Errand) -> Plan | Idle:
     history.catch_up(project, view.branch.tip)
     chosen = plan_errand(project, view, errand, live_claims(project))
-    if isinstance(chosen, Idle) and chosen.hold:
+    if isinstance(chosen, Idle) and chosen.hold and not _is_own_fault(chosen.hold):
         with project.state.changing() as standing:
             holds.note(project, standing, chosen.hold)
     return chosen
@@ -68,10 +68,17 @@ def _choose(project: Project, controls: Controls, *, loop_id: str, trigger: Trig
     if trigger == "owed" and not timing.is_owed(loop, now):
         return Idle("idle", "another has fired it")
     if not (spec := registry.current_spec(view.settings, loop)):
-        return _end(project, loop, "it is no longer in the manifest")
+        gone = _end(
+            project, loop, "it has left the manifest; if it returns, run `sprint cron sync`"
+        )
+        project.state.delete_loop(loop.id)
+        return gone
     chosen: Plan | Idle = Idle("paused", f"{spec.name} is paused: {loop.paused}")
     if not loop.paused:
         chosen = choose_errand(project, view, errand_of(project, view, loop, spec))
+    if isinstance(chosen, Idle) and chosen.hold and _is_own_fault(chosen.hold):
+        with project.state.changing() as standing:
+            ledger.pause(project, standing, loop, chosen.reason)
     is_stuck = isinstance(chosen, Idle) and chosen.state != "running"
     if is_stuck and loop.expires and loop.expires <= now and (loop.cron or loop.paused):
         return _end(project, loop, "it expired while it could not fire")
@@ -81,9 +88,14 @@ def _choose(project: Project, controls: Controls, *, loop_id: str, trigger: Trig
     return chosen
 
 
+def _is_own_fault(hold: Hold) -> bool:
+    """Its agent is not installed, which is no reason to say that the whole sprint is held."""
+    return hold.kind == "program" and not hold.circumstances
+
+
 def _waits_for_others(project: Project, loop: Loop, chosen: Plan | Idle) -> bool:
-    """A tick that meets a lock waits its turn. One that meets its own last firing is skipped."""
-    is_blocked = isinstance(chosen, Idle) and chosen.state == "running"
+    """A tick that meets a lock or a hold stays owed. One that meets its last firing is skipped."""
+    is_blocked = isinstance(chosen, Idle) and chosen.state in ("running", "held")
     return is_blocked and all(claim.loop != loop.id for claim in live_claims(project))
 
 

@@ -91,7 +91,9 @@ def schedule_in_words(loop: Loop) -> str:
 def end_in_words(loop: Loop) -> str:
     spec = loop.spec
     ends = [
-        loop.expires and not spec.at and moment(loop.expires),
+        loop.expires
+        and not spec.at
+        and moment(loop.expires) + " with one last firing" * loop.last_call,
         spec.firings and f"after {count(spec.firings, 'firing')}",
         spec.until_command and f"when `{spec.until_command}` succeeds",
         spec.is_self_paced and "when the agent is done",

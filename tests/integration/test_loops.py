@@ -32,16 +32,24 @@ def test_a_tmux_session_receives_the_prompt_unless_a_shell_would_run_it(sandbox)
     project.configure(agent_command=BUILD_COMMAND, scheduler="serve")
     sandbox.run("tmux", "new-session", "-d", "-s", "work", "cat > typed")
     sandbox.run("tmux", "new-session", "-d", "-s", "shell", "exec sh")
+    sandbox.run("tmux", "new-session", "-d", "-s", "busy", "exec bash --rcfile /dev/null")
+    sandbox.run("tmux", "send-keys", "-t", "busy", "sleep 99", "Enter")
+    sandbox.run("tmux", "copy-mode", "-t", "work")
+    sandbox.link("claude", needs.program("tee"))
+    sandbox.run("tmux", "new-session", "-d", "-s", "agent", "exec sh")
+    sandbox.run("tmux", "send-keys", "-t", "agent", "claude told", "Enter")
+    wait_until(sandbox.path("told").exists)
     text = "Enter; touch $HOME/ran #{pane_id} C-c"
 
-    for session in ("work", "shell", "absent"):
+    for session in ("work", "agent", "shell", "busy", "absent"):
         options = ("--mode", "in-session", "--session", session, "--name", session)
         project.sprint("loop", "5m", text, *options)
-        project.sprint("fire", session, expect=0 if session == "work" else 1)
+        project.sprint("fire", session, expect=0 if session in ("work", "agent") else 1)
 
-    wait_until(lambda: sandbox.path("typed").read_text() == f"{text}\n")
-    _, shell, absent = project.firings()
-    assert "at a shell prompt" in shell["reason"] and "start that session" in absent["reason"]
+    wait_until(lambda: {sandbox.path(f).read_text() for f in ("typed", "told")} == {f"{text}\n"})
+    *_, shell, busy, absent = (firing["reason"] for firing in project.firings())
+    assert "could run the text" in shell and "could run the text" in busy
+    assert "start that session" in absent
     assert not sandbox.path("ran").exists()
 
 

@@ -56,7 +56,8 @@ def _date_reached(project: Project, watcher: Watcher) -> Reading:
 
 def _shell(project: Project, watcher: Watcher) -> Reading:
     ending, output, error = _run(project, watcher, process.shell(watcher.spec.command))
-    if ending.stopped or ending.status < 0 or ending.status in _CANNOT_RUN:
+    is_complaint = ending.status > 1 and error.strip()  # as from `grep`, `test` and the shell
+    if ending.stopped or ending.status < 0 or ending.status in _CANNOT_RUN or is_complaint:
         raise CheckError(f"the command {ending}{error and ': '}{error[-200:]}")
     return Reading(ending.ok, output.strip())
 

@@ -45,7 +45,7 @@ def add(project: Project, watcher: Watcher) -> tuple[Watcher, bool]:
 
 
 def live(project: Project) -> list[Watcher]:
-    return [watcher for watcher in project.state.watchers() if not watcher.fired]
+    return [watcher for watcher in project.state.watchers() if watcher.error or not watcher.fired]
 
 
 def delete(project: Project, name: str) -> Watcher:

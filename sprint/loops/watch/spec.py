@@ -1,5 +1,6 @@
 """Checking what a watcher is asked to watch, and saying it in words."""
 
+import os
 import re
 from datetime import datetime
 from pathlib import Path
@@ -7,8 +8,9 @@ from urllib.parse import quote, urlsplit
 
 from msgspec.structs import replace
 
-from sprint.clock import moment, seconds, when
+from sprint.clock import seconds, when
 from sprint.errors import SprintError
+from sprint.firing import adding
 from sprint.manifest import MAX_TEXT
 from sprint.records import WatchKind, WatchSpec
 from sprint.text import one_line
@@ -33,10 +35,12 @@ def normalised(spec: WatchSpec, now: datetime, directory: Path, *, force: bool) 
         seconds(duration)
     if spec.url and (_scheme(spec.url) not in ("http", "https") or urlsplit(spec.url).password):
         raise SprintError("a URL to watch begins with http:// or https://, and holds no password")
+    if spec.add_item:
+        adding.titles([spec.add_item])
     return replace(
         spec,
         title=one_line(spec.title),
-        path=spec.path and str(directory / Path(spec.path).expanduser()),
+        path=spec.path and str(directory / os.path.expanduser(spec.path)),  # noqa: PTH111
         date=spec.date and when(spec.date, now).isoformat(),
         imap=spec.imap and _account(spec.imap),
         query=spec.query and _query(spec.query, force=force),
@@ -48,7 +52,7 @@ def condition(spec: WatchSpec) -> str:
         "file_exists": f"{spec.path} exists",
         "file_mtime": f"{spec.path} changes",
         "shell": f"`{one_line(spec.command, 120)}` succeeds",
-        "date_reached": spec.date and f"it is {moment(datetime.fromisoformat(spec.date))}",
+        "date_reached": spec.date and f"it is {datetime.fromisoformat(spec.date):%b %d %Y %H:%M}",
         "url_changed": f"{spec.url} changes",
         "gmail_search": f"new mail matches {spec.query}",
     }[spec.kind]

@@ -31,7 +31,10 @@ def take_turn(project: Project, watcher_id: str, *, regardless: bool) -> Loop | 
         if watcher and not watcher.fired and (regardless or _is_due(project, watcher)):
             loop = _check(project, watcher)
         if (watcher := project.state.watcher(watcher_id)) and watcher.fired:
-            _change_backlog(project, watcher)
+            try:
+                _change_backlog(project, watcher)
+            except SprintError as error:
+                _note_obstacle(project, watcher, str(error))
     return loop
 
 
@@ -86,12 +89,25 @@ def _fire(project: Project, watcher: Watcher, detail: str) -> Loop | None:
         except SprintError as refusal:
             text += f" (its prompt could not be run: {refusal})"
     with project.state.changing() as standing:
+        if (spec.item or spec.add_item) and not standing.schedule:
+            text += " (the backlog has work for `sprint run` or `sprint start`)"
         project.announce(standing, "watcher", text)
         if standing.schedule and (spec.item or spec.add_item):
             standing.schedule.since = now  # its week without a landing counts from here
-    watcher.fired = True
+    watcher.fired, watcher.error = True, ""
     project.state.save_watcher(watcher)
     return loop
+
+
+def _note_obstacle(project: Project, watcher: Watcher, error: str) -> None:
+    with project.lock(), project.state.changing() as standing:
+        if not watcher.error:
+            text = f"{watcher.spec.title} has fired, but cannot change the backlog yet: {error}"
+            project.announce(standing, "watcher-error", text)
+        watcher.error = error
+        project.state.save_watcher(watcher)
+        if watcher.expires <= project.clock():
+            project.state.delete_watcher(watcher.id)
 
 
 def _change_backlog(project: Project, watcher: Watcher) -> None:
