@@ -56,6 +56,14 @@ def bench(session: nox.Session) -> None:
     programs = npm_install(session, "ralphy", RALPHY)
     peer = ["--ralphy", str(programs / "ralphy")] if programs else []
     session.run("python", "-m", "benchmarks", *peer, *session.posargs)
+    if not session.posargs:
+        session.run("python", "-m", "benchmarks.remote")
+
+
+@nox.session(venv_backend="none")
+def captures(session: nox.Session) -> None:
+    """Make the README's pictures from the demo. Needs Chromium."""
+    run_tool(session, "docs.capture")
 
 
 def run_tool(session: nox.Session, *command: str) -> None:
