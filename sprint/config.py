@@ -23,6 +23,7 @@ _NOTIFIED = (
     *("watcher", "watcher-error", "watcher-expired", "monitor"),
     *("reminder", "result", "failed", "loop-paused", "pull-request"),
 )
+_NOT_NOTIFIED = ("warning", "followup", "fallback", "scheduled", "loop-ended")
 _CACHES = (
     "node_modules",
     ".venv",
@@ -144,6 +145,7 @@ def parse(data: bytes, origin: str = FILE_NAME) -> Settings:
         _check_agents(settings)
         _check_times(settings)
         _check_patterns(settings)
+        _check_notify(settings.notify)
         if settings.land == "pr" and not settings.remote:
             raise SprintError('land = "pr" needs a remote; add remote = "origin"')
     except msgspec.ValidationError as error:
@@ -232,6 +234,14 @@ def _check_patterns(settings: Settings) -> None:
                     f"`{setting}` cannot match {pattern!r}; write a path from the top of the "
                     'repository, such as "config/*.yml"'
                 )
+
+
+def _check_notify(notify: Notify) -> None:
+    for kind in notify.kinds:
+        if kind not in (known := (*_NOTIFIED, *_NOT_NOTIFIED)):
+            raise SprintError(f"`notify.kinds` has no kind {kind!r}; {suggest(kind, known)}")
+    if not all("://" in url for url in notify.urls):
+        raise SprintError("each of `notify.urls` begins with its service, as in ntfy://topic")
 
 
 def _check_times(settings: Settings) -> None:

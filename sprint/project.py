@@ -1,6 +1,5 @@
 """One repository's sprint: where its things are, its branch, and the settings in force."""
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -131,7 +130,6 @@ class Project:
         with self.state.changing() as standing:
             standing.branch, standing.home = branch, str(self.root)
             standing.remote = config.parse(settings).remote
-            standing.clone = standing.clone or os.urandom(4).hex()
             self._keep_settings(standing, settings)
 
     def branch(self) -> Branch:
@@ -196,13 +194,13 @@ class Project:
         return settings
 
     def _unpushed_settings(self, branch: Branch) -> bytes | None:
-        """Where this clone has changed the file since it left the remote, that version rules."""
+        """This clone's own version, while the remote's is still the one that it came from."""
         file, git = self.home / config.FILE_NAME, Git(self.home)
         if not file.is_file() or git.run("branch", "--show-current").text != branch.name:
             return None
         base = git.run("merge-base", "HEAD", branch.tip).text
-        is_changed = git.resolve(f"{base}:{config.FILE_NAME}") != git("hash-object", str(file))
-        return file.read_bytes() if base and is_changed else None
+        original, theirs = (git.resolve(f"{c}:{config.FILE_NAME}") for c in (base, branch.tip))
+        return file.read_bytes() if base and original == theirs else None
 
     def _keep_settings(self, standing: Standing, data: bytes) -> None:
         standing.settings, standing.settings_blob = data, self._settings_blob(standing.branch)

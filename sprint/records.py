@@ -169,6 +169,7 @@ class Hold(Struct):
     circumstances: str = (
         ""  # it lifts when this changes; empty if its cause is seen afresh each time
     )
+    host: str = ""  # the only machine that it binds, of those that share a remote
     repeats: int = 0
     after: int = 0  # the last firing that began before it
 
@@ -204,6 +205,9 @@ class Standing(Struct):
     clone: str = ""  # tells this clone's firings from others'
     shared_name: str = ""  # the same in every clone
     unreachable: str = ""  # why the remote was, at the last try
+    told_unreachable: bool = False
+    has_fleet: bool = False
+    resend: dict[str, datetime] = {}  # by channel, from when on any clone may notify again
     home: str = ""  # the checkout that the sprint was set up in
     settings: bytes = b""  # the last good `sprint.toml`
     settings_blob: str = ""  # the branch's committed version when that copy was taken

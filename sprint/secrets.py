@@ -1,8 +1,10 @@
 """Knowing which values are secret, and keeping them out of what is stored."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 MASK = "[secret]"
 
@@ -10,6 +12,12 @@ _SECRET_NAME = re.compile(r"(?:^|_)(?:API)?(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD)S
 _DOTENV_LINE = re.compile(r"^(?:export )?(\w+)[ \t]*=[ \t]*[\"']?([^\s\"']+)", re.MULTILINE)
 _SHORTEST_GUESS = 12  # below this, `POSTGRES_PASSWORD=postgres` would mask an ordinary word
 _SHORTEST = 4
+_MAX_DOTENV = 100_000
+
+
+def scrubbed(complaint: str) -> str:
+    """What git or `gh` printed, without a URL's user and password or a secret of ours."""
+    return Secrets.guessed_from(os.environ).mask(re.sub(r"://[^/\s]*@", "://", complaint))
 
 
 @dataclass
@@ -28,8 +36,10 @@ class Secrets:
             if _SECRET_NAME.search(name.upper()) and len(value) >= _SHORTEST_GUESS and not is_path:
                 self.add(name, value)
 
-    def guess_from_dotenv(self, text: str) -> None:
-        self.guess(dict(_DOTENV_LINE.findall(text)))
+    def guess_from_file(self, file: Path) -> None:
+        """From lines as in a `.env`."""
+        if file.is_file() and file.stat().st_size < _MAX_DOTENV:
+            self.guess(dict(_DOTENV_LINE.findall(os.fsdecode(file.read_bytes()))))
 
     def add(self, name: str, value: str) -> None:
         lines = value.encode(errors="surrogateescape").splitlines()

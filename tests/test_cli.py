@@ -108,6 +108,8 @@ def test_the_test_command_is_found(repo, files, verify, setup):
         ("copy = ['../.env']", "`copy` cannot match '../.env'"),
         ("protect = ['./tests']", "`protect` cannot match"),
         ("keep = ['']", "`keep` cannot match"),
+        ("[notify]\nkinds = ['parkd']", "did you mean 'parked'?"),
+        ("land = 'pr'", "needs a remote"),
         ("verify = pytest", "line 1, column 10"),
         ("verify = “pytest”", "not valid TOML"),
         ('verify = "a\\u0000b"', "NUL"),

@@ -80,3 +80,12 @@ def test_a_forge_that_is_down_holds_and_then_gets_one_request(repo, home):
     assert (repo.drain(), len(repo.prompts)) == (["done"], 1)
     (request,) = forge.requests
     assert request["title"] == "feat: --a" and "\n      Thanks @someone" in request["body"]
+
+
+def test_a_branch_left_by_an_earlier_try_is_not_proposed(repo):
+    forge = Forge(repo.set_up(boxes("a"), land="pr"))
+    (item,) = repo.json("list")["items"]
+    repo.git("push", "-q", "origin", f"{repo.commit('Stale')}:refs/heads/sprint/{item['id']}-1")
+    assert repo.drain() == ["done"] and "gh pr view" in repo.sprint("status").stdout
+    assert forge.origin.git("show", f"{forge.requests[0]['head']}:a.txt") == "a"
+    assert "merge or close" in repo.sprint("retry", "a", expect=2).stderr

@@ -1,6 +1,7 @@
 """Clones of one remote behave like one checkout."""
 
 import itertools
+import shutil
 from datetime import timedelta
 
 import pytest
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from sprint.firing import elsewhere
 from sprint.records import Runner
 from tests.support.remote import Remote
-from tests.support.repo import BUILD, boxes, report, wait_file, wait_for_pid, write_program
+from tests.support.repo import BUILD, Repo, boxes, report, wait_file, wait_for_pid, write_program
 
 
 def test_init_with_a_remote_lands_there_and_leaves_the_checkout_alone(repo, tmp_path):
@@ -162,3 +163,91 @@ def test_a_kill_at_any_step_lands_nothing_twice(repo, kill):
         if status != -9:
             break
     assert len(dict(origin.landings())) == len(origin.landed()) > 10
+
+
+def test_a_crash_lets_no_secret_reach_a_ref_or_the_remote(repo, home):
+    repo.write(".env", "DB_PASSWORD=from-the-dotenv\n")
+    agent = 'echo "$VAULT" > notes; cat .env >> notes; echo $$ > ~/pid; sleep 99'
+    settings = {"copy": [".env"], "credentials": {"VAULT": "echo from-the-vault | tr v V"}}
+    origin = Remote(repo.set_up(boxes("a"), agent, attempts=1, **settings))
+    runner = repo.spawn("fire")
+    wait_for_pid(home / "pid")
+    runner.kill()
+    runner.wait()
+    repo.drain()
+    assert repo.git("show", "refs/sprint/work/1:notes") == "[secret]\nDB_PASSWORD=[secret]"
+    assert "work" not in origin.git("for-each-ref")
+
+
+def test_a_token_in_the_remotes_url_stays_out_of_messages(repo, web):
+    Remote(repo.set_up(boxes("a")))
+    web.status = 401
+    repo.git("remote", "set-url", "origin", web.url.replace("://", "://a-token@"))
+    assert "a-token" not in repo.sprint("run", expect=1).stdout + repo.messages("hold")[0]
+
+
+def test_an_outage_lifts_no_other_hold_and_a_pause_that_met_it_is_sent_later(repo):
+    origin = Remote(repo.set_up(boxes(*"abcd"), "exit 1", attempts=1))
+    assert len(repo.drain()) == 3
+    origin.root.rename(repo.home / "away")
+    assert repo.drain() == repo.drain() == [] and len(repo.messages("hold")) == 2
+    (repo.home / "away").rename(origin.root)
+    assert repo.json("status")["hold"]["kind"] == "streak"
+    origin.root.rename(repo.home / "away")
+    assert "only here" in repo.sprint("pause", expect=1).stderr
+    (repo.home / "away").rename(origin.root)
+    repo.sprint("status")
+    assert origin.clone().json("status")["state"] == "paused"
+
+
+def test_what_is_wrong_with_one_machine_holds_no_other(repo, monkeypatch):
+    origin = Remote(repo.set_up(boxes("a"), f"[ $SPRINT_FIRING != 1 ] || exit 127; {BUILD}"))
+    with monkeypatch.context() as another_machine:
+        another_machine.setattr("socket.gethostname", lambda: "broken-box")
+        assert origin.clone().drain() == ["held"] and origin.clone().drain() == []
+    assert repo.drain() == ["landed"] and "On hold on broken-box" in repo.messages("hold")[0]
+
+
+def test_landings_from_before_the_remote_must_be_pushed_first(repo):
+    origin = Remote(repo.set_up(boxes("a", "b")))
+    repo.configure(remote="")
+    repo.fire()
+    assert "push them" in repo.sprint("init", "--remote", "origin").stderr and repo.drain() == []
+    repo.git("push", "-q")
+    assert repo.drain() == ["landed"] and origin.landings() == [(1, "a"), (2, "b")]
+
+
+def test_a_shallow_clone_knows_what_has_landed(repo, tmp_path):
+    origin = Remote(repo.set_up(boxes("a", "b")))
+    repo.fire()
+    origin.push_edit({"backlog.md": boxes("a", "b")})
+    repo.git("clone", "-q", "--depth=1", origin.root.as_uri(), tmp_path / "shallow")
+    Repo(tmp_path / "shallow").drain()
+    assert origin.landed() == ["a", "b"]
+
+
+def test_a_copy_of_a_clone_leaves_its_twins_firing_alone(repo, home, tmp_path):
+    origin = Remote(repo.set_up(boxes("a"), f"echo $$ > ~/pid; {wait_file(home / 'go')}; {BUILD}"))
+    repo.sprint("status")
+    twin = Repo(shutil.copytree(repo.root, tmp_path / "twin"))
+    runner = repo.spawn("fire")
+    wait_for_pid(home / "pid")
+    assert twin.drain() == []
+    (home / "go").touch()
+    assert (runner.wait(60), origin.landings()) == (0, [(1, "a")])
+
+
+def test_the_teams_newer_settings_beat_an_unpushed_edit(repo):
+    origin = Remote(repo.set_up(boxes("a")))
+    origin.push_edit({"sprint.toml": repo.read("sprint.toml") + 'verify = "test ! -e a.txt"\n'})
+    repo.configure(attempts=9)
+    assert repo.drain() == ["failed", "failed", "parked"]
+
+
+def test_the_next_clone_sends_a_notification_that_the_last_could_not(repo, home):
+    origin = Remote(repo.set_up(boxes("a"), notify={"command": "[ -e ~/up ] && cat >> ~/told"}))
+    origin.clone().sprint("fire")
+    (home / "up").touch()
+    for _ in range(2):
+        origin.clone().sprint("fire")
+    assert (home / "told").read_text().count("ALL CLEAR") == 1

@@ -1,3 +1,4 @@
+import re
 import sys
 
 import click
@@ -25,6 +26,12 @@ def command(words: tuple[str, ...]) -> None:
 
 def _lines_of_stdin() -> list[str]:
     try:
-        return sys.stdin.buffer.read(MAX_BYTES + 1).decode("utf-8-sig").splitlines()
+        lines = sys.stdin.buffer.read(MAX_BYTES + 1).decode("utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise SprintError("stdin is not UTF-8; convert it with `iconv -t UTF-8`") from None
+    for number, line in enumerate(lines, 1):
+        if re.match(r"#+ |\s+[-*+] ", line):
+            raise SprintError(
+                f"stdin:{number}: headings and sub-bullets are no items; paste them in the backlog"
+            )
+    return lines

@@ -28,10 +28,11 @@ def attendance(
             _tidy(project)
 
     _catch_signals(controls := Controls(ended=ended), on_first_interrupt)
-    before = project.state.standing().undelivered
+    before = project.state.standing()
     with outbox.sending(project):
         yield controls
-    if project.state.standing().undelivered != before:
+    after = project.state.standing()
+    if (after.undelivered, after.resend) != (before.undelivered, before.resend):
         _tidy(project)  # after ALL CLEAR only a sweep is left to try again
 
 

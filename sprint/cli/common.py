@@ -9,7 +9,7 @@ import click
 import msgspec
 
 from sprint import files
-from sprint.errors import SprintError
+from sprint.errors import MachineError, SprintError
 from sprint.project import Project
 from sprint.remote import sharing
 
@@ -19,8 +19,14 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 
 def open_project() -> Project:
-    sharing.pull(project := Project.open(Path.cwd()))
+    sharing.glance(project := Project.open(Path.cwd()))
     return project
+
+
+def require_shared(project: Project) -> None:
+    """After a change that other clones must hear of."""
+    if trouble := project.state.standing().unreachable:
+        raise MachineError(f"so far this holds only here: {trouble}; the next command sends it")
 
 
 def print_json(**fields: object) -> None:

@@ -15,7 +15,6 @@ from sprint.config import MAX_WORKERS
 from sprint.errors import needing_extra
 from sprint.firing.view import look
 from sprint.project import Project
-from sprint.remote import sharing
 from sprint.report import status
 from sprint.text import count
 
@@ -117,5 +116,4 @@ def _with_fleet(project: Project, action: Callable[["Fleet"], Awaitable[Result]]
         async with connected(project) as fleet:
             return await action(fleet)
 
-    sharing.publish(project)  # which gives the sprint its name
     return asyncio.run(run())

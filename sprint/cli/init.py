@@ -70,7 +70,7 @@ def command(backlog: Path | None, every: str | None, cron: str | None, **flags: 
 
 
 def _awaits_push(project: Project) -> bool:
-    sharing.pull(project)
+    sharing.glance(project)
     if trouble := project.state.standing().unreachable:
         output.warn(trouble)
     branch = project.branch()

@@ -1,11 +1,12 @@
 import click
 
-from sprint.cli.common import open_project
+from sprint.cli.common import open_project, require_shared
 from sprint.firing import steering
 
 
 @click.command("pause")
 def command() -> None:
     """Start no more firings until `sprint resume`."""
-    steering.pause(open_project())
+    steering.pause(project := open_project())
+    require_shared(project)
     click.echo("Paused. What is running finishes; `sprint resume` goes on.")

@@ -37,6 +37,8 @@ def command(firing_id: int, message: str) -> int:
             f"Later work leans on firing {firing_id}, so it stays (`sprint log {result.id}`)."
         )
         output.say("Reject that work first, or ask for a correction with `sprint add`.")
+    elif result.outcome == "held":
+        output.say(f"Firing {firing_id} stays for now. Mend that, and run this command again.")
     return INTERRUPTED if controls.closing.is_set() else 1
 
 

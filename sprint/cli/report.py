@@ -56,7 +56,7 @@ def command(
 def _hear_from_remote() -> None:
     with suppress(SprintError):  # a bare clone has no project, and needs none
         if (project := Project.find(Path.cwd())).has_state:
-            sharing.pull(project)
+            sharing.glance(project)
 
 
 def show(landings: list[Commit], found: list[Finding]) -> None:

@@ -1,7 +1,7 @@
 import click
 
 from sprint.cli import output
-from sprint.cli.common import open_project, refuse_inside_firing
+from sprint.cli.common import open_project, refuse_inside_firing, require_shared
 from sprint.firing import steering
 from sprint.firing.plan import Idle, plan
 from sprint.firing.view import look
@@ -15,6 +15,7 @@ def command() -> None:
     refuse_inside_firing()
     project = open_project()
     steering.resume(project)
+    require_shared(project)
     with project.lock():
         for loop in ledger.catch_up(project):
             if loop.paused and not loop.ended:

@@ -43,6 +43,8 @@ def overview(status: Status) -> Rows:
     if (schedule := status.schedule) and status.next_tick:
         until = f", until {moment(schedule.until)}" if schedule.until else ""
         yield "next", f"{moment(status.next_tick)} ({schedule.expression}){until}"
+    elif status.has_fleet:
+        yield "next", "Temporal fires it; see `sprint fleet status`"
     elif status.state in ("ready", "held", "paused"):
         yield "next", "not scheduled; `sprint start` does that, `sprint run` builds now"
     if status.finish:

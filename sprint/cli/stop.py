@@ -24,6 +24,8 @@ def command(everything: bool, firing: int | None) -> None:
     had = timetable.stop(project) or had
     if timetable.expressions(project):
         click.echo("The backlog is not scheduled. Loops and watchers go on; --all ends them too.")
+    elif project.state.standing().has_fleet:
+        click.echo("Nothing is scheduled here. The fleet goes on; `sprint fleet stop` ends it.")
     else:
         click.echo("The schedule is removed." if had else "Nothing was scheduled.")
     if live := live_claims(project):

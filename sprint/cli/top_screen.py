@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import ClassVar
 
 from rich.text import Text
@@ -18,6 +19,7 @@ from sprint.errors import SprintError
 from sprint.firing import budget, steering
 from sprint.project import Project
 from sprint.records import FiringRecord
+from sprint.remote import sharing
 from sprint.report import status
 from sprint.report.status import Status
 from sprint.report.transcript import Reader
@@ -26,6 +28,7 @@ from sprint.text import one_line
 Rows = list[tuple[str, Sequence[Text]]]  # each with its key
 
 _REFRESH = 0.5
+_LOOKS_PER_FETCH = 20
 _MAX_ROWS = 500
 _MAX_LINES = 1000
 _STEP_STYLES = {"does": "cyan", "sees": "dim"}
@@ -112,8 +115,10 @@ class Top(App[None]):
         async def send(answer: str | None) -> None:
             await self.action_retry(answer or "", key)
 
-        if item := self._items.get(key := _selected(self._backlog)):
+        if (item := self._items.get(key := _selected(self._backlog))) and item.unfinished:
             self.push_screen(_Question(item), send)
+        else:
+            self.notify("Select an unfinished item first.")
 
     async def _steer(self, action: Callable[[], object]) -> None:
         try:
@@ -122,8 +127,10 @@ class Top(App[None]):
             self.notify(one_line(str(error)), severity="error", markup=False)
 
     async def _keep_looking(self) -> None:
-        while True:
+        for look in count():
             try:
+                if look % _LOOKS_PER_FETCH == 0:
+                    await asyncio.to_thread(sharing.glance, self._project)
                 self._show(await asyncio.to_thread(status.take, self._project, ask_scheduler=False))
             except (SprintError, OSError) as error:  # such as a backlog that is half saved
                 self._headline.update(output.styled(str(error), "red"))
@@ -172,13 +179,14 @@ def _selected(table: DataTable[Text]) -> str:
 
 
 def _fill(table: DataTable[Text], rows: Rows) -> None:
-    """The cursor stays on its row, and only what has changed is drawn again."""
+    """A cursor that was moved stays on its row, and only what has changed is drawn again."""
     keys, selected = [key for key, _ in rows], _selected(table)
     if keys != [row.value for row in table.rows]:
+        at_top = table.cursor_row == 0
         table.clear()
         for key, cells in rows:
             table.add_row(*cells, key=key)
-        table.move_cursor(row=keys.index(selected) if selected in keys else 0)
+        table.move_cursor(row=keys.index(selected) if selected in keys and not at_top else 0)
     for key, cells in rows:
         for column, cell in zip(table.columns, cells, strict=True):
             if table.get_cell(key, column) != cell:

@@ -12,8 +12,6 @@ from sprint.clock import seconds
 from sprint.project import Project
 from sprint.records import FiringRecord, Runner
 
-_TIMEOUTS_OF_PATIENCE = 2
-
 
 def this_runner() -> Runner:
     return Runner(_machine(), *descendants.identify(os.getpid()))
@@ -25,12 +23,19 @@ def running(project: Project) -> list[FiringRecord]:
     return [record for record in records if standing.is_foreign(record)]
 
 
+def host_of(record: FiringRecord) -> str:
+    return record.runner.machine.split()[0] if record.runner else "another machine"
+
+
 def is_dead(project: Project, record: FiringRecord) -> bool:
     """Certain if it ran on this machine, and otherwise presumed from its age."""
     if record.runner and record.runner.machine == _machine():
         return not descendants.is_alive(descendants.Identity(*record.runner[1:]))
-    timeout = seconds(config.parse(project.state.standing().settings).timeout)
-    return project.clock() - record.started > timedelta(seconds=timeout * _TIMEOUTS_OF_PATIENCE)
+    settings = config.parse(project.state.standing().settings)
+    own = [spec.timeout for spec in settings.loop if spec.name == record.item and spec.timeout]
+    steps = 2 + sum(map(bool, (settings.setup, settings.verify, settings.review)))  # one to spare
+    patience = steps * seconds(settings.timeout) + sum(map(seconds, own))
+    return project.clock() - record.started > timedelta(seconds=patience)
 
 
 def _machine() -> str:

@@ -1,5 +1,6 @@
 """Holds: the whole sprint waits, with one message, until the cause is gone."""
 
+import socket
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -13,6 +14,8 @@ from sprint.git import Git, git_dir_of, literal
 from sprint.project import Branch, Project
 from sprint.records import Hold, Standing
 from sprint.text import digest
+
+OF_ONE_MACHINE = ("login", "program", "machine")
 
 _MAX_WAIT = timedelta(hours=1)
 _MAX_WATCHED_PATHS = 200
@@ -30,7 +33,9 @@ _FIRST_WAIT = {
 
 def in_force(project: Project, standing: Standing) -> Hold | None:
     hold = standing.hold
-    if not (hold and hold.circumstances) or (hold.until and hold.until <= project.clock()):
+    if not (hold and hold.circumstances and binds_here(hold)):
+        return None
+    if hold.until and hold.until <= project.clock():
         return None
     return hold if hold.circumstances == _circumstances(project, standing, hold) else None
 
@@ -45,9 +50,20 @@ def place(project: Project, standing: Standing, hold: Hold) -> None:
 
 def note(project: Project, standing: Standing, hold: Hold) -> None:
     """Record a hold, and announce it unless it only prolongs the last."""
-    if not standing.hold or standing.hold.kind != hold.kind:
-        project.announce(standing, "hold", f"On hold: {describe(hold)}")
-    standing.hold = replace(hold, after=standing.highest_id)
+    is_new = not standing.hold or standing.hold.kind != hold.kind
+    if hold == for_remote(standing):  # it must not replace one that waits for a person
+        if is_new and not standing.told_unreachable:
+            project.announce(standing, "hold", f"On hold: {hold.reason}")
+        standing.told_unreachable = True
+        return
+    host = socket.gethostname() if standing.remote and hold.kind in OF_ONE_MACHINE else ""
+    if is_new:
+        project.announce(standing, "hold", f"On hold{host and ' on '}{host}: {describe(hold)}")
+    standing.hold = replace(hold, after=standing.highest_id, host=host)
+
+
+def binds_here(hold: Hold) -> bool:
+    return hold.host in ("", socket.gethostname())
 
 
 def with_back_off(hold: Hold, earlier: Hold | None, now: datetime) -> Hold:

@@ -4,6 +4,7 @@ from sprint.firing import branch
 from sprint.firing.context import Firing
 from sprint.firing.endings import Cancelled
 from sprint.firing.proposals import propose
+from sprint.firing.rejection import rejection_of
 from sprint.firing.view import View, look, look_past_backlog
 
 
@@ -40,6 +41,8 @@ def wanted_view(firing: Firing) -> View:
     is_about_an_item = not firing.errand or firing.undo
     view = (look if is_about_an_item else look_past_backlog)(firing.project, firing.settings)
     branch.require_free(view.branch)
+    if firing.undo and rejection_of(firing.project, view, firing.undo.firing):
+        raise Cancelled("another clone has rejected it meanwhile")
     if firing.errand:
         return view
     item = view.backlog.find(firing.task.key)

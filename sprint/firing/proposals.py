@@ -15,17 +15,20 @@ from sprint.remote import forge, transport
 
 
 def propose(project: Project, commit: str, name: str) -> str:
-    """Safe to repeat: a branch or a request of this name that is there already is used."""
-    head = f"sprint/{name}"
-    refusal = transport.push(project, f"{commit}:refs/heads/{head}")
-    if refusal and not any(sign in refusal for sign in ("non-fast-forward", "fetch first")):
-        raise Held("outage", f"cannot push {head}: {refusal}")
+    """Safe to repeat: if a request of this name is open, a crash or a rival has opened it."""
     title, _, message = project.git("log", "-1", "--format=%B", commit).partition("\n")
     body = "\n".join(f"    {line}" for line in message.strip("\n").splitlines())  # as plain text
     try:
-        return forge.open_request(project, head, title, f"This passed the gate.\n\n{body}\n")
+        if url := forge.request_for(project, f"sprint/{name}"):
+            return url
+        for head in (f"sprint/{name}", f"sprint/{name}-{commit[:8]}"):  # an old branch may be there
+            if not (refusal := transport.push(project, f"{commit}:refs/heads/{head}")):
+                return forge.open_request(
+                    project, head, title, f"This passed the gate.\n\n{body}\n"
+                )
     except forge.ForgeError as error:
         raise Held("outage", str(error)) from None
+    raise Held("outage", f"cannot push {head}: {refusal}")
 
 
 def follow_up(project: Project, view: View) -> View:
@@ -38,17 +41,30 @@ def follow_up(project: Project, view: View) -> View:
         with project.state.changing() as standing:
             project.announce_change(standing, "error", str(error))
         return view
+    known = {item.key.id for item in view.backlog.items}
     for item_id, memory in proposed.items():
-        if memory.request in ended:
+        if item_id not in known:
+            _disown(project, item_id)
+        elif memory.request in ended:
             _record_end(project, view, item_id, is_merged=ended[memory.request])
     return _write_ticks(project, look(project, view.settings))
+
+
+def _disown(project: Project, item_id: str) -> None:
+    with project.state.changing() as standing, project.state.changing_item(item_id) as memory:
+        if not memory.merged:
+            text = (
+                f"{memory.request} is for an item that was reworded or removed; close or merge it"
+            )
+            project.announce(standing, "pull-request", text)
+        memory.request, memory.merged = "", False
 
 
 def _record_end(project: Project, view: View, item_id: str, *, is_merged: bool) -> None:
     if is_merged:
         with suppress(transport.Unreachable):  # what needs the item must start from the merge
             transport.fetch(project)
-    name = next((item.name for item in view.backlog.items if item.key.id == item_id), "An item")
+    name = next(item.name for item in view.backlog.items if item.key.id == item_id)
     with project.state.changing() as standing, project.state.changing_item(item_id) as memory:
         memory.merged = is_merged
         if is_merged and standing.schedule:

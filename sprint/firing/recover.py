@@ -1,12 +1,16 @@
 """Recover: settle the firings whose runner died. Needs the project's lock."""
 
 import os
+from contextlib import suppress
+from pathlib import Path
 
-from sprint import descendants
+from sprint import config, descendants
 from sprint.firing import branch, elsewhere, history, tether
-from sprint.firing.endings import Cancelled, Crashed, Ending, Landed
+from sprint.firing.credentials import agent_environment
+from sprint.firing.endings import Cancelled, Crashed, Ending, Held, Landed
 from sprint.firing.settle import record_ending, release
 from sprint.firing.workers import Worker, claimed
+from sprint.firing.worktree import Worktree
 from sprint.project import Project
 from sprint.records import FiringRecord
 from sprint.secrets import Secrets
@@ -22,9 +26,8 @@ def recover(project: Project) -> None:
     standing = project.state.standing()
     if standing.remote and not standing.unreachable:
         ours = {worker.claim.firing for worker in claimed(project)}
-        for record in (r for r in project.state.running_firings() if r.id not in ours):
-            # One of ours with no claim died between taking its ID and writing that.
-            if not standing.is_foreign(record) or elsewhere.is_dead(project, record):
+        for record in project.state.running_firings():
+            if record.id not in ours and elsewhere.is_dead(project, record):
                 write_off(project, record)
 
 
@@ -47,9 +50,21 @@ def _settle_dead(project: Project, worker: Worker) -> None:
 def _end(project: Project, worker: Worker | None, record: FiringRecord) -> None:
     history.catch_up(project, project.branch().tip)
     record.commit = project.state.landed_commit(record.id)
-    record_ending(
-        project, worker, record, _ending(worker, record), Secrets.guessed_from(os.environ)
-    )
+    secrets = _secrets_of(project, worker, record)
+    record_ending(project, worker, record, _ending(worker, record), secrets)
+
+
+def _secrets_of(project: Project, worker: Worker | None, record: FiringRecord) -> Secrets:
+    """What the dead runner knew, if its agent's files have yet to be stored."""
+    secrets = Secrets.guessed_from(os.environ)
+    if worker and (worktree := Worktree(project, Path(worker.claim.worktree))).is_lent:
+        settings = config.parse(project.state.standing().settings)
+        for path in worktree.memo.copied:
+            secrets.guess_from_file(project.home / path)
+        with suppress(Held):
+            profile = settings.profiles.get(record.agent, config.Profile())
+            agent_environment(settings, profile, os.environ, project.home, secrets)
+    return secrets
 
 
 def _ending(worker: Worker | None, record: FiringRecord) -> Ending:

@@ -46,16 +46,26 @@ def item_of(view: View, item_id: str) -> Item | None:
     return next((item for item in view.backlog.items if item.key.id == item_id), None)
 
 
+def rejection_of(project: Project, view: View, firing_id: int) -> str:
+    return "".join(_commits_with(project, view, trailers.REVERTS, firing_id))[:8]
+
+
+def _commits_with(
+    project: Project, view: View, trailer: str, number: int
+) -> dict[str, dict[str, str]]:
+    options = ("-z", "--no-show-signature", "--basic-regexp", f"--grep=^{trailer}: {number}$")
+    log = project.git.fields(
+        "log", *options, f"--format=%H%n{trailers.FORMAT}", view.branch.tip, "--"
+    )
+    return {entry.partition("\n")[0]: trailers.parse(entry) for entry in log}
+
+
 def _landing(project: Project, view: View, firing_id: int) -> tuple[str, dict[str, str]]:
-    pattern = f"^({trailers.FIRING}|{trailers.REVERTS}): {firing_id}$"
-    options = ("-z", "--no-show-signature", "--extended-regexp", f"--grep={pattern}")
-    log = project.git.fields("log", *options, f"--format=%H%n{trailers.FORMAT}", view.branch.tip)
-    for entry in log:
-        found = trailers.parse(entry)
-        if found.get(trailers.REVERTS) == str(firing_id):
-            raise SprintError(f"firing {firing_id} is rejected already, by commit {entry[:8]}")
-        if trailers.firing_id(found) == firing_id and found.get(trailers.OUTCOME) == "landed":
-            return entry.partition("\n")[0], found
+    if commit := rejection_of(project, view, firing_id):
+        raise SprintError(f"firing {firing_id} is rejected already, by commit {commit}")
+    for commit, found in _commits_with(project, view, trailers.FIRING, firing_id).items():
+        if found.get(trailers.OUTCOME) == "landed":
+            return commit, found
     raise SprintError(
         f"firing {firing_id} has no landing on {view.branch.name}; `sprint report` lists them"
     )

@@ -1,12 +1,13 @@
 """Settle: keep the work, record the outcome, blame the right party and release the claim."""
 
+from datetime import datetime
 from pathlib import Path
 
 from sprint import config
 from sprint.config import Settings
 from sprint.errors import MachineError, SprintError
 from sprint.firing import branch, budget, followups, holds
-from sprint.firing.endings import Conflicted, Done, Ending, Failed, Held, Landed, Parked
+from sprint.firing.endings import Conflicted, Crashed, Done, Ending, Failed, Held, Landed, Parked
 from sprint.firing.plan import limit_on
 from sprint.firing.stock import ask, take_stock
 from sprint.firing.view import look
@@ -64,8 +65,10 @@ def record_ending(
     if isinstance(ending, Conflicted | Parked | Done) or ending.outcome == "failed":
         record.finished_work = False
     if worker and not isinstance(ending, Landed):
+        is_masked = record.work or not isinstance(ending, Crashed)  # by the runner that knew all
         _keep_work(project, worker, record, secrets)
-        sharing.keep_work(project, record)
+        if is_masked:
+            sharing.keep_work(project, record)
     with project.state.changing() as standing:
         standing.highest_id = max(standing.highest_id, record.id)
         settings = config.parse(standing.settings)
@@ -73,7 +76,7 @@ def record_ending(
         if isinstance(ending, Held):
             ending.hold.reason = record.reason
             _hold(project, standing, settings, ending)
-        elif standing.hold and _got_past(standing.hold, record):
+        elif standing.hold and _got_past(standing.hold, record, project.clock()):
             standing.hold = None
         if isinstance(ending, Landed | Done):
             _credit(project, standing, record, worker.claim.parent if worker else "")
@@ -85,10 +88,11 @@ def record_ending(
         project.state.save_firing(record)
 
 
-def _got_past(hold: Hold, record: FiringRecord) -> bool:
+def _got_past(hold: Hold, record: FiringRecord, now: datetime) -> bool:
     """A firing that began after the hold and met no such thing shows that its cause is gone."""
     could_tell = record.outcome != "cancelled" and (record.agent or record.commit)
-    return bool(could_tell) and record.id > hold.after
+    is_anothers = not holds.binds_here(hold) and hold.until and hold.until > now
+    return bool(could_tell) and not is_anothers and record.id > hold.after
 
 
 def _second_look(project: Project, record: FiringRecord, ending: Ending, worker: Worker) -> Ending:

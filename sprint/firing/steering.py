@@ -2,7 +2,7 @@
 
 from sprint.backlog.model import Backlog, Item
 from sprint.errors import MachineError, SprintError, suggest
-from sprint.firing import bookkeeping, branch, budget, history
+from sprint.firing import bookkeeping, branch, budget, elsewhere, history
 from sprint.firing.endings import Held
 from sprint.firing.view import look
 from sprint.firing.workers import Worker, live_claims
@@ -18,6 +18,10 @@ def retry(project: Project, name: str, answer: str) -> Item:
         item = named(view.backlog, name)
         if any(view.backlog.find(claim.key) is item for claim in live_claims(project)):
             raise SprintError(f"{item.name} is running; wait for its firing to end")
+        if any(record.item_id == item.key.id for record in elsewhere.running(project)):
+            raise SprintError(f"{item.name} is running in another clone; wait for it to end")
+        if request := project.state.item(item.key.id).request:
+            raise SprintError(f"{item.name} waits for {request}; merge or close that")
         history.catch_up(project, view.branch.tip)
         with (
             project.state.changing() as standing,
@@ -41,6 +45,10 @@ def stop_firing(project: Project, firing_id: int) -> None:
     """Its work is kept and its item is parked, or the next firing would only begin it again."""
     with project.lock():
         claims = [claim for claim in live_claims(project) if claim.firing == firing_id]
+        if away := next((r for r in elsewhere.running(project) if r.id == firing_id), None):
+            raise SprintError(
+                f"firing {firing_id} runs on {elsewhere.host_of(away)}; stop it there"
+            )
         if not claims:
             raise SprintError(f"firing {firing_id} is not running; `sprint status` shows which are")
         Worker(project, claims[0].worker).ask_to_stop()

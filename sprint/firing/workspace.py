@@ -12,7 +12,6 @@ from sprint.firing.worktree import Worktree
 from sprint.git import Git, literal
 from sprint.text import digest
 
-_MAX_DOTENV = 100_000
 _MAX_LISTED = 200
 _DEPENDENCY_FILES = (
     "*.lock",
@@ -63,8 +62,7 @@ def copy_files(firing: Firing) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         files.remove(target)
         shutil.copy2(source, target)
-        if source.stat().st_size < _MAX_DOTENV:
-            firing.secrets.guess_from_dotenv(os.fsdecode(source.read_bytes()))
+        firing.secrets.guess_from_file(source)
     firing.worktree.memo.copied = paths
 
 

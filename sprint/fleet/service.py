@@ -1,6 +1,9 @@
 """The sprint's Schedule on a Temporal server."""
 
+import asyncio
 import os
+import re
+import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
@@ -15,17 +18,20 @@ from temporalio.service import RPCError, RPCStatusCode
 from sprint.errors import MachineError, SprintError
 from sprint.fleet.workflow import look_queue
 from sprint.project import Project
+from sprint.remote.sharing import in_step
 from sprint.schedule.expression import Expression
 from sprint.text import one_line
 
 _DEFAULT_ADDRESS = "localhost:7233"
+_SLOTS = re.compile(r" -j (\d+)$")
 _CATCH_UP = timedelta(minutes=1)
 
 
 class Fleet:
     """One name serves for the Schedule, its workflows and their task queue."""
 
-    def __init__(self, client: api.Client, name: str) -> None:
+    def __init__(self, client: api.Client, name: str, project: Project) -> None:
+        self._project = project
         self.client = client
         self.name = name
         self._schedule = client.get_schedule_handle(name)
@@ -41,6 +47,7 @@ class Fleet:
         except api.ScheduleAlreadyRunningError:
             await self._schedule.update(lambda _: api.ScheduleUpdate(schedule))
             await self._schedule.trigger()
+        await asyncio.to_thread(self._note, has_fleet=True)
 
     async def describe(self) -> api.ScheduleDescription | None:
         try:
@@ -51,6 +58,7 @@ class Fleet:
             return None
 
     async def stop(self) -> bool:
+        await asyncio.to_thread(self._note, has_fleet=False)
         try:
             await self._schedule.delete()
         except RPCError as error:
@@ -72,22 +80,35 @@ class Fleet:
             for poller in pollers
         }
 
+    async def slots(self) -> int:
+        """How many items the workers can build at once. Each says so in its identity."""
+        return sum(int(n) for name in await self.workers() for n in _SLOTS.findall(name))
+
+    def _note(self, *, has_fleet: bool) -> None:
+        with in_step(self._project), self._project.state.changing() as standing:
+            standing.has_fleet = has_fleet
+
+
+def identity(slots: int) -> str:
+    return f"{os.getpid()}@{socket.gethostname()} -j {slots}"
+
 
 @asynccontextmanager
 async def connected(project: Project) -> AsyncIterator[Fleet]:
     """By Temporal's own conventions: the `TEMPORAL_*` variables and its `temporal.toml`."""
-    name = _name(project)
+    name, address = _name(project), "the configured address"
     try:
         options = ClientConfig.load_client_connect_config(os.environ.get("TEMPORAL_PROFILE"))
         address = options.setdefault("target_host", _DEFAULT_ADDRESS)
         client = await api.Client.connect(**options)
     except (RuntimeError, ValueError) as error:
+        causes = re.findall(r'message: "([^"]+)"', str(error)) or [str(error)]
         raise MachineError(
-            f"cannot connect to Temporal: {one_line(str(error), 200)}; set TEMPORAL_ADDRESS, "
-            "or try it with `temporal server start-dev`"
+            f"cannot connect to Temporal at {address}: {one_line(causes[-1], 200)}; "
+            "set TEMPORAL_ADDRESS, or try it with `temporal server start-dev`"
         ) from None
     try:
-        yield Fleet(client, name)
+        yield Fleet(client, name, project)
     except RPCError as error:
         raise MachineError(
             f"Temporal at {address} says: {error.message}; check the TEMPORAL_* variables"

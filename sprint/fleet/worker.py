@@ -4,15 +4,18 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from typing import TypeVar
 
 from temporalio import activity
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import Worker
 
-from sprint.firing import elsewhere, tick, timetable
+from sprint.errors import SprintError
+from sprint.firing import elsewhere, holds, tick, timetable
 from sprint.firing.context import Controls
 from sprint.firing.plan import Idle, Plan, ready_items
 from sprint.firing.recover import recover, write_off
@@ -20,8 +23,9 @@ from sprint.firing.road import fire
 from sprint.firing.stock import take_stock
 from sprint.firing.view import look
 from sprint.firing.workers import live_claims
-from sprint.fleet.service import Fleet
+from sprint.fleet.service import Fleet, identity
 from sprint.fleet.workflow import BUILD, LOOK, Outlook, Sprint, look_queue
+from sprint.notify.heartbeat import beating
 from sprint.project import Project
 from sprint.records import Schedule
 from sprint.remote import sharing
@@ -29,47 +33,77 @@ from sprint.remote import sharing
 Result = TypeVar("Result")
 
 _POLL = 0.2
+_REST = 5
 _MAX_LISTED = 500
 
 
 async def work(fleet: Fleet, project: Project, controls: Controls, slots: int) -> None:
-    """Until the controls close. What is running then finishes, unless they say stop."""
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(slots + 2))
-    activities = _Activities(fleet, project, replace(controls, workers=slots))
+    """Until the controls close. While this machine cannot build, it leaves the items to others."""
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(slots + 4))
+    while not controls.closing.is_set():
+        if await asyncio.to_thread(_is_fit, project):
+            await _poll(fleet, _Activities(fleet, project, replace(controls, workers=slots)), slots)
+        else:
+            await asyncio.to_thread(controls.closing.wait, _REST)
+
+
+async def _poll(fleet: Fleet, activities: "_Activities", slots: int) -> None:
+    patience, name = timedelta(days=1), identity(slots)
     builder = Worker(
         fleet.client,
         task_queue=fleet.name,
+        identity=name,
         workflows=[Sprint],
         activities=[activities.build],
         max_concurrent_activities=slots,
-        graceful_shutdown_timeout=timedelta(days=1),
+        graceful_shutdown_timeout=patience,
     )
-    looker = Worker(fleet.client, task_queue=look_queue(fleet.name), activities=[activities.look])
-    async with builder, looker:
-        while not controls.closing.is_set():
+    looker = Worker(
+        fleet.client,
+        task_queue=look_queue(fleet.name),
+        identity=name,
+        activities=[activities.look],
+        graceful_shutdown_timeout=patience,
+    )
+    async with looker, builder:
+        while activities.are_wanted:
             await asyncio.sleep(_POLL)
 
 
 class _Activities:
     def __init__(self, fleet: Fleet, project: Project, controls: Controls) -> None:
         self._fleet, self._project, self._controls = fleet, project, controls
+        self._is_fit = True
+
+    @property
+    def are_wanted(self) -> bool:
+        return self._is_fit and not self._controls.closing.is_set()
 
     @activity.defn(name=LOOK)
     async def look(self) -> Outlook:
         if not (described := await self._fleet.describe()):
-            return Outlook("stopped", [])
+            return Outlook("stopped")
         schedule = Schedule("", described.info.last_updated_at or described.info.created_at)
-        outlook = await self._beating(lambda _: _look(self._project, schedule))
-        if outlook.state in ("all-clear", "stopped"):
+        upcoming, ready = await self._beating(lambda _: _look(self._project, schedule))
+        self._require_fitness(upcoming)
+        state = upcoming.state if isinstance(upcoming, Idle) else "running"
+        if state in ("all-clear", "idle"):
             await self._fleet.stop()
-        return outlook
+        slots = max(await self._fleet.slots(), self._controls.workers or 1)
+        return Outlook(state, ready if state == "running" else [], slots)
 
     @activity.defn(name=BUILD)
     async def build(self, item_id: str) -> bool:
         """False if no firing could begin."""
         choose = partial(_choose, item_id=item_id, is_retry=activity.info().attempt > 1)
         result = await self._beating(lambda controls: fire(self._project, controls, choose))
+        self._require_fitness(result)
         return not isinstance(result, Idle)
+
+    def _require_fitness(self, result: object) -> None:
+        if isinstance(result, Idle) and _is_own_trouble(self._project, result):
+            self._is_fit = False
+            raise ApplicationError(result.reason, category=ApplicationErrorCategory.BENIGN)
 
     async def _beating(self, task: Callable[[Controls], Result]) -> Result:
         """If Temporal has given the task to another worker meanwhile, it is stopped here."""
@@ -93,20 +127,30 @@ class _Activities:
         return running.result()
 
 
-def _look(project: Project, schedule: Schedule) -> Outlook:
-    with sharing.in_step(project):
+def _is_fit(project: Project) -> bool:
+    with suppress(SprintError), tick.errors_to_inbox(project), sharing.in_step(project):
+        upcoming = take_stock(project, look(project))
+        return not (isinstance(upcoming, Idle) and _is_own_trouble(project, upcoming))
+    return False
+
+
+def _is_own_trouble(project: Project, idle: Idle) -> bool:
+    is_local = idle.hold and idle.hold.kind in holds.OF_ONE_MACHINE
+    return bool(is_local or project.state.standing().unreachable)
+
+
+def _look(project: Project, schedule: Schedule) -> tuple[Plan | Idle, list[str]]:
+    with beating(project), sharing.in_step(project):
         recover(project)
         upcoming = take_stock(project, look(project))
-        if isinstance(upcoming, Idle) and upcoming.state == "all-clear":
-            return Outlook(upcoming.state, [])
-        if reason := timetable.why_over(project, schedule):
+        if not project.state.standing().all_clear and (
+            why := timetable.why_over(project, schedule)
+        ):
             with project.state.changing() as standing:
-                project.announce(standing, "schedule-ended", reason)
-            return Outlook("stopped", [])
-        if isinstance(upcoming, Idle) and upcoming.state != "running":
-            return Outlook(upcoming.state, [])
+                project.announce(standing, "schedule-ended", why, share=True)
+            return Idle("idle", why), []
         ready = ready_items(project, look(project), live_claims(project))
-        return Outlook("running", [item.key.id for item in ready][:_MAX_LISTED])
+        return upcoming, [item.key.id for item in ready][:_MAX_LISTED]
 
 
 def _choose(project: Project, controls: Controls, *, item_id: str, is_retry: bool) -> Plan | Idle:

@@ -1,7 +1,8 @@
 """The workflow that each tick of the Temporal Schedule starts. It only hands out items."""
 
 import asyncio
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from temporalio import workflow
@@ -10,15 +11,16 @@ from temporalio.exceptions import ActivityError
 
 LOOK, BUILD = "look", "build"
 
-_MAX_IN_FLIGHT = 200
+_NEXT_LOOK = timedelta(seconds=30)  # for new workers and new items
 _LONGEST_FIRING = timedelta(days=7)  # its own time-outs end it long before
-_RETRIES = RetryPolicy(maximum_attempts=5, maximum_interval=timedelta(seconds=10))
+_RETRIES = RetryPolicy(maximum_attempts=10, maximum_interval=timedelta(seconds=10))
 
 
 @dataclass
 class Outlook:
     state: str
-    ready: list[str]  # item IDs, from the top
+    ready: list[str] = field(default_factory=list)  # item IDs, from the top
+    slots: int = 0  # no more are handed out at once, since Temporal's queue keeps no order
 
 
 def look_queue(name: str) -> str:
@@ -38,13 +40,16 @@ class Sprint:
             outlook = await self._look(patience)
             if not workflow.info().is_continue_as_new_suggested():
                 new = [item for item in outlook.ready if item not in {*building, *resting}]
-                for item in new[: _MAX_IN_FLIGHT - len(building)]:
+                for item in new[: max(outlook.slots - len(building), 0)]:
                     building[item] = asyncio.create_task(self._build(item, patience))
             elif not building:
                 workflow.continue_as_new(heartbeat)
             if not building:
                 return outlook.state
-            await workflow.wait(list(building.values()), return_when=asyncio.FIRST_COMPLETED)
+            with suppress(TimeoutError):
+                await workflow.wait_condition(
+                    lambda: any(task.done() for task in building.values()), timeout=_NEXT_LOOK
+                )
             for item in [item for item, task in building.items() if task.done()]:
                 if not building.pop(item).result():
                     resting.add(item)

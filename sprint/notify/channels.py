@@ -38,7 +38,7 @@ def configured(notify: Notify, checkout: Path) -> dict[str, Channel]:
     if notify.command:
         found["notify.command"] = partial(_to_command, notify.command, checkout)
     for url in notify.urls:
-        found[f"{url.partition(':')[0][:20]} URL {digest(url)[:4]}"] = partial(_to_url, url)
+        found[f"notify.urls ({digest(url)[:4]})"] = partial(_to_url, url)
     if notify.url_command:
         found["notify.url_command"] = partial(_to_fetched_url, notify.url_command, checkout)
     return found

@@ -25,7 +25,7 @@ def beating(project: Project) -> Iterator[None]:
     except Exception:
         _ping(url, "/fail")
         raise
-    _ping(url, "")
+    _ping(url, "/fail" if project.state.standing().unreachable else "")
 
 
 def _ping(url: str, ending: str) -> None:

@@ -69,17 +69,31 @@ def flush(project: Project) -> None:
 
 def _catch_up(project: Project, name: str, send: Channel, kinds: tuple[str, ...]) -> str:
     """Returns why it could not, if it could not. What is old or read by now is dropped."""
-    standing, fresh = project.state.standing(), project.clock() - MAX_AGE
-    with project.lock() if standing.remote else nullcontext():  # another clone's may replace ours
-        messages = project.state.messages_after(standing.notified.get(name, 0))
-    news = {n: m for n, m in messages.items() if not (m.read or m.is_copy) and m.time > fresh}
-    wanted = [number for number, message in news.items() if message.kind in kinds]
-    for number in wanted[-_MAX_AT_ONCE:]:
-        if error := _try_twice(send, _note(project, messages[number])):
-            return error
+    with project.lock() if project.state.standing().remote else nullcontext():
+        owed = _owed(project, name)  # under the lock, another clone's message may replace ours
+    for number, message in [(n, m) for n, m in owed.items() if m.kind in kinds][-_MAX_AT_ONCE:]:
+        error = _try_twice(send, _note(project, message))
         with project.state.changing() as standing:
-            standing.notified[name] = number
+            if error:
+                standing.resend |= {name: message.time} if name != channels.DESKTOP else {}
+                return error
+            standing.notified[name] = max(number, standing.notified.get(name, 0))
+    with project.state.changing() as standing:
+        standing.resend.pop(name, None)
     return ""
+
+
+def _owed(project: Project, name: str) -> dict[int, Message]:
+    """Our own, and those that another clone could not send and may not live to send."""
+    standing, now = project.state.standing(), project.clock()
+    sent, dropped = standing.notified.get(name, 0), standing.resend.get(name)
+    return {
+        number: message
+        for number, message in project.state.messages_after(0 if dropped else sent).items()
+        if (dropped and message.time >= dropped if message.is_copy else number > sent)
+        and not message.read
+        and now - message.time < MAX_AGE
+    }
 
 
 def _note(project: Project, message: Message) -> Note:

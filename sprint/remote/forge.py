@@ -7,6 +7,7 @@ import shutil
 from sprint import process
 from sprint.errors import MachineError
 from sprint.project import Project
+from sprint.secrets import scrubbed
 from sprint.text import one_line
 
 _TIMEOUT = 60
@@ -17,10 +18,12 @@ class ForgeError(MachineError):
     pass
 
 
+def request_for(project: Project, head: str) -> str:
+    """The URL of the branch's open request, if it has one."""
+    return "".join(_listed(project, "--head", head, "--state", "open")[:1])
+
+
 def open_request(project: Project, head: str, title: str, body: str) -> str:
-    """The URL of the branch's request, which is opened unless there is one."""
-    if found := _listed(project, "--head", head, "--state", "all"):
-        return found[0]
     base = project.state.standing().branch
     options = ("--base", base, "--head", head, f"--title={title}", "--body-file", "-")
     return _gh(project, "create", *options, stdin=body).strip().rpartition("\n")[2]
@@ -49,5 +52,5 @@ def _gh(project: Project, verb: str, *arguments: str, stdin: str = "") -> str:
     command = process.Command(["gh", "pr", verb, *arguments], project.root, env, stdin.encode())
     ending, output, error = process.capture(command, _TIMEOUT)
     if not ending.ok:
-        raise ForgeError(f"`gh pr {verb}` {ending}: {one_line(error, 300)}")
+        raise ForgeError(f"`gh pr {verb}` {ending}: {one_line(scrubbed(error), 300)}")
     return output

@@ -5,6 +5,7 @@ Without a remote, all of this does nothing.
 
 import os
 import random
+import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,8 +18,10 @@ from sprint.records import FiringRecord
 from sprint.remote import snapshot, transport
 from sprint.remote.snapshot import Snapshot
 from sprint.remote.transport import FETCHED, Unreachable
+from sprint.text import digest
 
 _FILE = "state.json"
+_PATIENCE = 10
 _MAX_RACES = 50
 _IDENTITY = {
     f"GIT_{who}_{what}": "sprint" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
@@ -34,11 +37,18 @@ def in_step(project: Project) -> Iterator[None]:
         publish(project)
 
 
-def pull(project: Project) -> None:
+def pull(project: Project, timeout: float = transport.TIMEOUT) -> None:
     """A remote that cannot be reached is noted, and holds the sprint until it can."""
     if project.state.standing().remote:
         with project.lock(), _noting_trouble(project):
-            _pull(project)
+            _pull(project, timeout)
+            _require_pushed(project)
+
+
+def glance(project: Project) -> None:
+    """For a person who is waiting: the remote's news if it answers soon, and ours sent on."""
+    pull(project, _PATIENCE)
+    publish(project)
 
 
 def publish(project: Project) -> None:
@@ -94,8 +104,18 @@ def _noting_trouble(project: Project) -> Iterator[None]:
         standing.unreachable = trouble
 
 
-def _pull(project: Project) -> None:
-    transport.fetch(project)
+def _require_pushed(project: Project) -> None:
+    """Or items that landed here before there was a remote would be built again."""
+    standing = project.state.standing()
+    unpushed = f"{standing.ref}..refs/heads/{standing.branch}"
+    if project.git.run("rev-list", "-1", "--grep=^Sprint-Firing:", unpushed).text:
+        raise Unreachable(f"{standing.branch} has landings that {standing.remote} lacks; push them")
+
+
+def _pull(project: Project, timeout: float = transport.TIMEOUT) -> None:
+    with project.state.changing() as standing:  # afresh, since a clone may be a copy of another
+        standing.clone = digest(socket.gethostname(), project.common)
+    transport.fetch(project, timeout)
     commit = project.git.resolve(f"{FETCHED}/state")
     if commit == project.state.shared()[0]:
         return
@@ -124,7 +144,7 @@ def _swap(project: Project, ours: Snapshot, race: int) -> bool:
     if not (refusal := transport.push(project, f"{commit}:{ref}", lease=f"{ref}:{seen}")):
         with project.state.changing() as standing:
             project.state.save_shared(commit, data)
-            standing.shared_name = ours.name
+            standing.shared_name, standing.told_unreachable = ours.name, False
         return True
     time.sleep(random.uniform(0, 0.02 * min(race + 1, 25)))
     _pull(project)

@@ -18,7 +18,7 @@ _DETAILED_FIRINGS = 100
 _MAX_MESSAGES = 200
 _STANDING = (
     *("sprint", "first_firing", "highest_id", "budget_from", "all_clear", "paused"),
-    *("hold", "limits", "parked_in_a_row", "announced"),
+    *("hold", "limits", "parked_in_a_row", "announced", "has_fleet", "resend"),
 )
 
 Key = TypeVar("Key")
@@ -73,9 +73,7 @@ def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
     standing = _merged(defaults | base.standing, ours.standing, ours.standing | theirs.standing)
     standing["highest_id"] = max(each.standing.get("highest_id", 0) for each in (ours, theirs))
     firings = _merged(base.firings, ours.firings, theirs.firings)
-    ended = {
-        n: r for n, r in theirs.firings.items() if firings[n].outcome == "running" != r.outcome
-    }
+    ended = {n: r for n, r in theirs.firings.items() if _gives_way(firings[n], r)}
     merged = Snapshot(
         name=theirs.name or ours.name,
         standing=standing,
@@ -106,6 +104,11 @@ def store(state: State, before: Snapshot, after: Snapshot) -> None:
         if key in before.messages:
             state.retract(before.messages[key])
         state.post(replace(message, is_copy=True))
+
+
+def _gives_way(ours: FiringRecord, theirs: FiringRecord) -> bool:
+    """An end is never undone, and a firing from before the remote has no right to its ID."""
+    return ours.outcome == "running" != theirs.outcome or bool(theirs.clone and not ours.clone)
 
 
 def _shared_fields(standing: Standing) -> dict[str, Any]:

@@ -3,14 +3,16 @@
 import os
 
 from sprint import config, process
+from sprint.clock import span
 from sprint.errors import MachineError
 from sprint.git import NO_UPKEEP
 from sprint.project import Project
+from sprint.secrets import scrubbed
 from sprint.text import one_line
 
+TIMEOUT = 300
 FETCHED = "refs/sprint-remote"  # our copy of the sprint's own refs on the remote
 
-_TIMEOUT = 300
 _FETCH_TRIES = 3
 
 
@@ -24,21 +26,25 @@ def own_refs(project: Project) -> str:
     return f"{config.parse(standing.settings).remote_refs}/{standing.branch}"
 
 
-def fetch(project: Project) -> None:
+def fetch(project: Project, timeout: float = TIMEOUT) -> None:
     standing = project.state.standing()
     wanted = (
         f"+refs/heads/{standing.branch}:{standing.ref}",
         f"+{own_refs(project)}/*:{FETCHED}/*",
     )
-    options = ("--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+    options = ["--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
+    options += ["--unshallow"] * (project.common / "shallow").exists()  # the log has the landings
     for _ in range(_FETCH_TRIES):  # a ref may be replaced, or locked, just as it is fetched
-        ending, error = _git(project, "fetch", *options, "--", standing.remote, *wanted)
+        ending, error = _git(
+            project, "fetch", *options, "--", standing.remote, *wanted, timeout=timeout
+        )
         if ending.ok or ending.stopped:
             break
     if not ending.ok:
         if "couldn't find remote ref" in error:
             raise Unreachable(f"{standing.remote} has no branch {standing.branch}; push it there")
-        raise Unreachable(f"cannot reach {standing.remote}: {error or ending}")
+        cause = f"no answer in {span(timeout)}" if ending.stopped else error
+        raise Unreachable(f"cannot reach {standing.remote}: {cause}")
 
 
 def push(project: Project, *refspecs: str, lease: str = "", dry_run: bool = False) -> str:
@@ -51,9 +57,11 @@ def push(project: Project, *refspecs: str, lease: str = "", dry_run: bool = Fals
     return "" if ending.ok else error or f"`git push` {ending}"
 
 
-def _git(project: Project, verb: str, *arguments: str) -> tuple[process.Exit, str]:
+def _git(
+    project: Project, verb: str, *arguments: str, timeout: float = TIMEOUT
+) -> tuple[process.Exit, str]:
     env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
     argv = ["git", *NO_UPKEEP, verb, "--quiet", *arguments]
-    ending, _, error = process.capture(process.Command(argv, project.root, env), _TIMEOUT)
+    ending, _, error = process.capture(process.Command(argv, project.root, env), timeout)
     lines = (line for line in error.splitlines() if not line.startswith("hint:"))
-    return ending, one_line(" ".join(lines), 300)
+    return ending, one_line(scrubbed(" ".join(lines)), 300)

@@ -52,6 +52,7 @@ class Status:
     watchers: list[Watcher]
     needs: list[Need]
     unread: int
+    has_fleet: bool
 
     def as_json(self) -> dict[str, object]:
         hold, schedule = self.hold, self.schedule
@@ -108,9 +109,7 @@ def take(project: Project, *, ask_scheduler: bool = True) -> Status:
             for claim in live
             if (record := project.state.firing(claim.firing))
         ]
-        + [
-            (r, f"on {r.runner.machine.split()[0]}") for r in elsewhere.running(project) if r.runner
-        ],
+        + [(record, f"on {elsewhere.host_of(record)}") for record in elsewhere.running(project)],
         schedule,
         next(expression.parse(schedule.expression).after(now)) if schedule else None,
         project.state.spend(standing.first_firing),
@@ -122,10 +121,12 @@ def take(project: Project, *, ask_scheduler: bool = True) -> Status:
             *_stoppages(idle),
             *(_scheduler_needs(project) if ask_scheduler else ()),
             *_questions(items, loops),
+            *_requests(project, items),
             *(Need(f"{r.item}: {r.flags[0]}", f"sprint log {r.id}") for r in landed if r.flags),
             *[Need(f"{count(unread, 'message')} unread", "sprint inbox")] * bool(unread),
         ],
         unread,
+        standing.has_fleet,
     )
 
 
@@ -168,6 +169,12 @@ def _questions(items: States, loops: list[Loop]) -> list[Need]:
     ]
     paused = (loop for loop in loops if loop.paused)
     return needs + [Need(f"{p.spec.name}: {p.paused}", f"sprint retry {p.id}") for p in paused]
+
+
+def _requests(project: Project, items: States) -> list[Need]:
+    proposed = project.state.items(having="request")
+    waiting = (item for item, state in items if state == "waiting" and item.key.id in proposed)
+    return [Need(f"review {i.name}", f"gh pr view {proposed[i.key.id].request}") for i in waiting]
 
 
 def _handle(item: Item) -> str:

@@ -96,3 +96,19 @@ def test_start_twice_and_stop(repo, temporal):
         days == list(islice(expression.parse("30 9 13 * fri").after(now(), UTC), len(days))) != []
     )
     assert ["deleted" in repo.sprint("fleet", "stop").stdout for _ in range(2)] == [True, False]
+
+
+def test_a_worker_that_cannot_reach_the_remote_leaves_the_items_to_others(repo, temporal):
+    origin = Remote(repo.set_up(boxes(*"abcdef")))
+    broken, sound = origin.clone(), origin.clone()
+    try:
+        for clone in (broken, sound):
+            clone.spawn("fleet", "worker")
+        wait_until(lambda: len(repo.json("fleet", "status")["workers"]) == 2)
+        broken.git("remote", "set-url", "origin", "/nowhere")
+        repo.sprint("fleet", "start", "--every", "1d")
+        wait_until(lambda: len(origin.landed()) == 6, 200)
+        wait_until(lambda: repo.json("fleet", "status")["schedule"] is None)
+    finally:
+        origin.end_processes()
+    assert origin.landed()[0] in "ab"
