@@ -19,7 +19,7 @@ _GROUPS = {
     "Repeat and wait": ("loop", "cron", "watch", "monitor", "mcp"),
     "Look": ("status", "top", "list", "log", "inbox"),
     "Answer": ("add", "retry", "reject"),
-    "Beyond one machine": ("fleet",),
+    "Beyond one machine": ("export", "fleet"),
     "Upkeep": ("doctor", "clean", "completion"),
 }
 _SIGNS_OF_A_SPRINT = ("sprint.toml", ".git/sprint/state.db")
