@@ -51,7 +51,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @click.option("-f", "--follow", is_flag=True, help="Show output as it comes, while firings run.")
 @json_option
 def command(wanted: str, follow: bool, as_json: bool) -> None:
-    """List every firing, or show one: prompt, transcript, gate and diff.
+    """List every firing, or show one with its transcript and diff.
 
     ID is a firing's number, or the name of an item or a loop for its latest firing.
     """
