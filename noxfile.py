@@ -1,5 +1,6 @@
 """`nox` lints, checks types and tests. `nox -s integration` and `nox -s bench` do the slow rest."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -16,6 +17,8 @@ AGENTS = (
     "opencode-ai@1.19.5",
 )
 RALPHY = "ralphy-cli@4.7.2"
+# More workers than a small machine has cores, since the longest tests mostly wait.
+PARALLEL = ("-n", str(max(4, os.cpu_count() or 1)), "--dist", "worksteal")
 
 _installed = False
 
@@ -35,18 +38,16 @@ def types(session: nox.Session) -> None:
 
 @nox.session(venv_backend="none")
 def tests(session: nox.Session) -> None:
-    """Run the tests that need only git."""
-    run_tool(session, "pytest", "-n", "auto", *session.posargs)
+    """Run the quick tests, which need only git."""
+    run_tool(session, "pytest", *PARALLEL, *session.posargs)
 
 
 @nox.session(venv_backend="none")
 def integration(session: nox.Session) -> None:
-    """Test with real cron, the makers' agent CLIs and real installs. Most of it needs root."""
+    """Run the kill sweeps, and test with real cron, agent CLIs and installs. Most needs root."""
     if programs := npm_install(session, "agents", *AGENTS):
         session.env["SPRINT_TEST_AGENTS"] = str(programs)
-    # More workers than a small machine has cores, since the longest tests mostly wait.
-    parallel = ("-n", "4", "--dist", "worksteal")
-    run_tool(session, "pytest", "-m", "integration", "-ra", *parallel, *session.posargs)
+    run_tool(session, "pytest", "-m", "integration or slow", "-ra", *PARALLEL, *session.posargs)
 
 
 @nox.session

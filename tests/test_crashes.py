@@ -11,6 +11,8 @@ from sprint.firing.prune import remove_worktrees
 from sprint.records import Schedule
 from tests.support.repo import boxes
 
+pytestmark = pytest.mark.slow
+
 # Each firing's work is unique, and is noted outside the repository once it is saved.
 AGENT = 'echo $SPRINT_FIRING >$SPRINT_ITEM.txt; echo $SPRINT_FIRING $SPRINT_ITEM >>"$HOME/worked"'
 

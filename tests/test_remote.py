@@ -151,6 +151,7 @@ def test_settings_and_items_pushed_by_others_rule_a_stale_clone(repo):
     assert repo.drain() == ["landed"] and origin.landed() == ["a", "b", "a"]
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_step_lands_nothing_twice(repo, kill):
     origin = Remote(repo.set_up("- [x] first\n", attempts=9))
     for step in itertools.count(1, 4):
