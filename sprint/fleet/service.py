@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 
 from temporalio import client as api
-from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.enums.v1 import DescribeTaskQueueMode, TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.envconfig import ClientConfig
@@ -25,6 +25,8 @@ from sprint.text import one_line
 _DEFAULT_ADDRESS = "localhost:7233"
 _SLOTS = re.compile(r" -j (\d+)$")
 _CATCH_UP = timedelta(minutes=1)
+_ACTIVITIES = TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY
+_UNVERSIONED = ""
 
 
 class Fleet:
@@ -72,9 +74,13 @@ class Fleet:
         request = DescribeTaskQueueRequest(
             namespace=self.client.namespace,
             task_queue=TaskQueue(name=look_queue(self.name)),
-            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
+            task_queue_types=[_ACTIVITIES],
+            report_pollers=True,
+            # Deprecated, but the default mode tells of only one of the queue's partitions.
+            api_mode=DescribeTaskQueueMode.DESCRIBE_TASK_QUEUE_MODE_ENHANCED,
         )
-        pollers = (await self.client.workflow_service.describe_task_queue(request)).pollers
+        queue = await self.client.workflow_service.describe_task_queue(request)
+        pollers = queue.versions_info[_UNVERSIONED].types_info[_ACTIVITIES].pollers
         return {
             poller.identity: datetime.fromtimestamp(poller.last_access_time.seconds).astimezone()
             for poller in pollers

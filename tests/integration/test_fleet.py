@@ -19,16 +19,24 @@ from tests.support.repo import BUILD, boxes, wait_file, wait_until
 
 pytestmark = pytest.mark.integration
 
+# Few polls reach a queue's root partition, which happens by chance with the default settings.
+SCATTERED_POLLS = (
+    "matching.numTaskqueueReadPartitions=64",
+    "matching.forwarderMaxOutstandingPolls=0",
+)
+
 
 @pytest.fixture
-def temporal(monkeypatch):
-    """Asks the server for its schedules."""
+def temporal(request, monkeypatch):
+    """Asks the server for its schedules. The parameter, if any, holds settings of the server."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     monkeypatch.setenv("TEMPORAL_ADDRESS", f"127.0.0.1:{port}")
     program, quiet = needs.program("temporal"), {"stdout": subprocess.DEVNULL}
     options = ("--headless", "--ip", "127.0.0.1", "--port", str(port), "--log-level", "never")
+    for setting in getattr(request, "param", ()):
+        options += ("--dynamic-config-value", setting)
 
     def ask(*arguments):
         return subprocess.run([program, *arguments], capture_output=True, text=True)
@@ -96,6 +104,20 @@ def test_start_twice_and_stop(repo, temporal):
         days == list(islice(expression.parse("30 9 13 * fri").after(now(), UTC), len(days))) != []
     )
     assert ["deleted" in repo.sprint("fleet", "stop").stdout for _ in range(2)] == [True, False]
+
+
+@pytest.mark.parametrize("temporal", [SCATTERED_POLLS], indirect=True)
+def test_status_lists_each_worker_whichever_partitions_it_polls(repo, temporal):
+    origin = Remote(repo.set_up(boxes("a")))
+
+    def listed():
+        return sorted(int(name.split("@")[0]) for name in repo.json("fleet", "status")["workers"])
+
+    try:
+        pids = sorted(origin.clone().spawn("fleet", "worker").pid for _ in range(4))
+        wait_until(lambda: listed() == pids)
+    finally:
+        origin.end_processes()
 
 
 def test_a_worker_that_cannot_reach_the_remote_leaves_the_items_to_others(repo, temporal):
