@@ -199,7 +199,7 @@ def test_a_killed_one_shot_is_recovered_and_fired_again(repo, home):
 def test_budgets_holds_and_time_outs_bind_loops_too(repo):
     repo.configure(budget={"day": {"firings": 1}})
     repo.set_agent("sleep 99")
-    loop = create(repo, every="5m", prompt="Look", timeout="0.2s")
+    loop = create(repo, every="5m", prompt="Look", timeout="2s")
     for _ in range(3):
         tick(repo, loop.id)
     assert "timeout" in repo.firings()[0].reason

@@ -38,7 +38,7 @@ def test_lines_that_meet_a_pause_are_not_lost(repo):
 
 
 def test_the_time_limit_ends_the_command(repo, home):
-    printed = repo.sprint("monitor", "--timeout", "0.5s", "--", "echo $$ > ~/pid; sleep 99").stdout
+    printed = repo.sprint("monitor", "--timeout", "2s", "--", "echo $$ > ~/pid; sleep 99").stdout
     assert "Stopped after" in printed and not is_running(wait_for_pid(home / "pid"))
 
 

@@ -22,6 +22,8 @@ from tests.support.repo import (
 )
 
 SUCCESS = Path(__file__).parent / "agent_samples/claude-success.jsonl"
+CHILD_NOTE = ".git/sprint/claims/1.child"
+AWAIT_NOTE = f'until [ -s "$REPO/{CHILD_NOTE}" ]; do sleep 0.02; done'
 HANG = 'echo $$ > "$HOME/pid"; exec sleep 600'
 OWN_SESSION = 'python3 -c \'import os; os.setsid(); os.execvp("sleep", ["sleep", "600"])\''
 
@@ -116,7 +118,7 @@ def test_work_that_only_lacked_the_gate_is_not_paid_for_twice(repo, home, how):
     "hang", [HANG, 'echo $$ > "$HOME/pid"; exec env -i "$(command -v sleep)" 600']
 )
 def test_the_next_firing_stops_the_orphan_and_keeps_its_work(repo, home, hang):
-    runner = repo.set_up(boxes("a"), f"echo partial > half; sleep 0.3; {hang}").spawn("fire")
+    runner = repo.set_up(boxes("a"), f"echo partial > half; {AWAIT_NOTE}; {hang}").spawn("fire")
     orphan = wait_for_pid(home / "pid")
     runner.kill()
     runner.wait()
@@ -135,9 +137,10 @@ def test_an_item_that_kills_the_runner_each_time_is_parked(repo):
 
 
 def test_a_stranger_with_a_dead_firings_pid_is_left_alone(repo, home):
-    repo.set_up(boxes("a"), agent_command="sleep 0.3; kill -9 $PPID").sprint("fire", expect=-9)
+    repo.set_up(boxes("a"), agent_command=f"REPO='{repo.root}'; {AWAIT_NOTE}; kill -9 $PPID")
+    repo.sprint("fire", expect=-9)
     with subprocess.Popen(["sleep", "600"], start_new_session=True) as stranger:
-        child = repo.root / ".git/sprint/claims/1.child"
+        child = repo.root / CHILD_NOTE
         child.write_text(json.dumps([stranger.pid, json.loads(child.read_text())[1]]))
         repo.configure(agent_command=BUILD)
         outcomes, survived = repo.drain(), stranger.poll() is None

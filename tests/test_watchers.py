@@ -106,7 +106,7 @@ def test_expiry_is_announced_and_parks_the_item_that_waited(repo):
     "command", ["no-such-program", "sleep 99", "kill -9 $$", "grep x /no/file"]
 )
 def test_a_check_that_errors_is_reported_once_and_tried_again(repo, home, command):
-    watch(repo, "shell", command=f"[ -e ~/mended ] || {command}", timeout="0.5s")
+    watch(repo, "shell", command=f"[ -e ~/mended ] || {command}", timeout="2s")
     assert fired(repo) == fired(repo) == [] and len(repo.messages("watcher-error")) == 1
     (home / "mended").touch()
     assert len(fired(repo)) == 1
