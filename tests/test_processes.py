@@ -23,7 +23,6 @@ from tests.support.repo import (
 
 SUCCESS = Path(__file__).parent / "agent_samples/claude-success.jsonl"
 CHILD_NOTE = ".git/sprint/claims/1.child"
-AWAIT_NOTE = f'until [ -s "$REPO/{CHILD_NOTE}" ]; do sleep 0.02; done'
 HANG = 'echo $$ > "$HOME/pid"; exec sleep 600'
 OWN_SESSION = 'python3 -c \'import os; os.setsid(); os.execvp("sleep", ["sleep", "600"])\''
 
@@ -118,7 +117,8 @@ def test_work_that_only_lacked_the_gate_is_not_paid_for_twice(repo, home, how):
     "hang", [HANG, 'echo $$ > "$HOME/pid"; exec env -i "$(command -v sleep)" 600']
 )
 def test_the_next_firing_stops_the_orphan_and_keeps_its_work(repo, home, hang):
-    runner = repo.set_up(boxes("a"), f"echo partial > half; {AWAIT_NOTE}; {hang}").spawn("fire")
+    noted = wait_file(repo.root / CHILD_NOTE, written=True)
+    runner = repo.set_up(boxes("a"), f"echo partial > half; {noted}; {hang}").spawn("fire")
     orphan = wait_for_pid(home / "pid")
     runner.kill()
     runner.wait()
@@ -137,10 +137,10 @@ def test_an_item_that_kills_the_runner_each_time_is_parked(repo):
 
 
 def test_a_stranger_with_a_dead_firings_pid_is_left_alone(repo, home):
-    repo.set_up(boxes("a"), agent_command=f"REPO='{repo.root}'; {AWAIT_NOTE}; kill -9 $PPID")
+    child = repo.root / CHILD_NOTE
+    repo.set_up(boxes("a"), agent_command=f"{wait_file(child, written=True)}; kill -9 $PPID")
     repo.sprint("fire", expect=-9)
     with subprocess.Popen(["sleep", "600"], start_new_session=True) as stranger:
-        child = repo.root / CHILD_NOTE
         child.write_text(json.dumps([stranger.pid, json.loads(child.read_text())[1]]))
         repo.configure(agent_command=BUILD)
         outcomes, survived = repo.drain(), stranger.poll() is None
@@ -150,10 +150,8 @@ def test_a_stranger_with_a_dead_firings_pid_is_left_alone(repo, home):
 
 def test_the_machine_is_kept_awake_for_the_firing_and_no_longer(repo, home):
     write_program(home / "bin/caffeinate", 'echo $$ > "$HOME/pid"; shift; exec "$@"')
-    repo.set_up(
-        boxes("a"),
-        f'until [ -s "$HOME/pid" ]; do sleep 0.02; done; kill -0 $(cat "$HOME/pid") && {BUILD}',
-    )
+    started = wait_file(home / "pid", written=True)
+    repo.set_up(boxes("a"), f'{started}; kill -0 $(cat "$HOME/pid") && {BUILD}')
     assert (repo.fire().outcome, is_running(wait_for_pid(home / "pid"))) == ("landed", False)
 
 

@@ -39,9 +39,10 @@ def boxes(*names):
     return "".join(f"- [ ] {name}\n" for name in names)
 
 
-def wait_file(path):
-    """A shell line that waits until the file exists."""
-    return f'until [ -e "{path}" ]; do sleep 0.02; done'
+def wait_file(path, *, written=False):
+    """A shell line that waits until the file exists, or until something is written in it."""
+    test = "-s" if written else "-e"
+    return f'until [ {test} "{path}" ]; do sleep 0.02; done'
 
 
 def wait_until(condition, seconds=60):
