@@ -8,7 +8,7 @@ from sprint.agents.command import ShellCommand
 from sprint.agents.gemini import Gemini
 from sprint.agents.opencode import OpenCode
 from sprint.agents.protocol import Agent
-from sprint.config import Profile
+from sprint.settings.config import Profile
 
 _KINDS: dict[str, Callable[[Profile], Agent]] = {
     "claude": Claude,

@@ -19,8 +19,8 @@ from sprint.agents.protocol import (
     events,
     option,
 )
-from sprint.config import Profile
-from sprint.process import Exit
+from sprint.settings.config import Profile
+from sprint.system.process import Exit
 
 _TOOL_RULE = re.compile(r"(?:[A-Z][A-Za-z]+|mcp__[\w*-]+)(?:\(.*\))?")
 

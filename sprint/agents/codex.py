@@ -18,8 +18,8 @@ from sprint.agents.protocol import (
     events,
     option,
 )
-from sprint.config import Profile
-from sprint.process import Exit
+from sprint.settings.config import Profile
+from sprint.system.process import Exit
 
 _STATUS = re.compile(r"\bstatus:? (\d{3})\b")
 _OUTAGE = re.compile("high demand|at capacity|stream disconnected|network|error sending request")

@@ -3,9 +3,9 @@
 from datetime import datetime
 
 from sprint.agents.protocol import Ask, Brief, Launch, Login, Progress, Verdict
-from sprint.config import Profile
-from sprint.process import Exit, shell
-from sprint.text import one_line
+from sprint.settings.config import Profile
+from sprint.system.process import Exit, shell
+from sprint.system.text import one_line
 
 _NOT_NOW = 75  # EX_TEMPFAIL
 _CANNOT_RUN = (126, 127)

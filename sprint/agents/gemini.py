@@ -18,9 +18,9 @@ from sprint.agents.protocol import (
     events,
     option,
 )
-from sprint.config import Profile
-from sprint.process import Exit
-from sprint.text import one_line
+from sprint.settings.config import Profile
+from sprint.system.process import Exit
+from sprint.system.text import one_line
 
 _NO_CREDENTIALS = 41
 _HTTP_STATUS = {status % 256: status for status in (401, 403, 404, 429, 500, 502, 503, 504)}

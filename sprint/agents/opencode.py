@@ -18,8 +18,8 @@ from sprint.agents.protocol import (
     events,
     option,
 )
-from sprint.config import Profile
-from sprint.process import Exit
+from sprint.settings.config import Profile
+from sprint.system.process import Exit
 
 _REFUSALS = ("The user rejected permission", "The user has specified a rule")
 

@@ -10,9 +10,9 @@ from typing import Literal, Protocol, TypeVar
 
 import msgspec
 
-from sprint.process import Exit
-from sprint.records import Conversation
-from sprint.text import one_line
+from sprint.store.records import Conversation
+from sprint.system.process import Exit
+from sprint.system.text import one_line
 
 Event = TypeVar("Event")
 Ask = Callable[[list[str]], tuple[Exit, str]]

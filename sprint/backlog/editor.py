@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from sprint.backlog.model import Bullet, Item
 from sprint.backlog.outline import BOM, plain_spaces, split_lines
-from sprint.text import one_line
+from sprint.system.text import one_line
 
 _NOTE_WIDTH = 600
 

@@ -2,7 +2,7 @@
 
 import re
 
-from sprint.text import one_line
+from sprint.system.text import one_line
 
 TASK_HEADING = re.compile(r"[*_]*((?:Task|Iteration) \d+(?:\.\d+)*[a-z]?|US-\d+)[*_]*:[*_]*\s*")
 

@@ -9,7 +9,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 from sprint.backlog.model import MAX_BYTES, MAX_DEPTH, Bullet
-from sprint.errors import SprintError
+from sprint.system.errors import SprintError
 
 BOM = "\ufeff"
 

@@ -11,8 +11,8 @@ from sprint.backlog import names
 from sprint.backlog.model import Backlog, Bullet, Item, ItemState, Key, Rules
 from sprint.backlog.outline import Heading, Outline, outline, plain_spaces
 from sprint.backlog.waiting import mark_waiting
-from sprint.errors import SprintError, suggest
-from sprint.text import digest
+from sprint.system.errors import SprintError, suggest
+from sprint.system.text import digest
 
 _PUT_OFF = re.compile(r"(?i:\((?:blocked|deferred)\b)|[-—–] DEFERRED\b")
 _STRUCK = re.compile(r"~~((?:(?!~~).)+)~~", re.DOTALL)

@@ -4,7 +4,7 @@ import graphlib
 from itertools import groupby
 
 from sprint.backlog.model import Item, Order
-from sprint.errors import SprintError
+from sprint.system.errors import SprintError
 
 
 def mark_waiting(items: list[Item], order: Order, origin: str) -> list[tuple[int, str]]:

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from sprint import rest
+from sprint.store import idle_note
 
 
 def main() -> None:
@@ -19,7 +19,7 @@ def _has_nothing_to_do(arguments: list[str]) -> bool:
         return False
     match arguments:
         case ["fire"]:
-            return rest.lasts(Path())
+            return idle_note.lasts(Path())
         case ["-C", directory, "fire"]:
-            return rest.lasts(Path(directory))
+            return idle_note.lasts(Path(directory))
     return False

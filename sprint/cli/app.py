@@ -8,10 +8,11 @@ from pathlib import Path
 
 import click
 
-from sprint import __version__, files
-from sprint.errors import SprintError, suggest
-from sprint.git import forget_inherited_repository
-from sprint.text import complain
+from sprint import __version__
+from sprint.system import files
+from sprint.system.errors import SprintError, suggest
+from sprint.system.git import forget_inherited_repository
+from sprint.system.text import complain
 
 _GROUPS = {
     "Build a backlog": ("init", "fire", "report", "run", "demo"),
@@ -32,7 +33,9 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in self.list_commands(ctx):
-            command: click.Command = importlib.import_module(f"sprint.cli.{cmd_name}").command
+            command: click.Command = importlib.import_module(
+                f"sprint.cli.commands.{cmd_name}"
+            ).command
             return command
         if not ctx.resilient_parsing:
             ctx.fail(f"no command {cmd_name!r}; {suggest(cmd_name, self.list_commands(ctx))}")
@@ -76,7 +79,7 @@ def sprint(context: click.Context, directories: tuple[str, ...]) -> None:
 
 
 def _status_or_help(context: click.Context) -> None:
-    from sprint.cli import status
+    from sprint.cli.commands import status
 
     here = Path.cwd()
     signs = (folder / sign for folder in (here, *here.parents) for sign in _SIGNS_OF_A_SPRINT)

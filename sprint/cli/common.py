@@ -8,10 +8,10 @@ from pathlib import Path
 import click
 import msgspec
 
-from sprint import files
-from sprint.errors import MachineError, SprintError
-from sprint.project import Project
 from sprint.remote import sharing
+from sprint.store.project import Project
+from sprint.system import files
+from sprint.system.errors import MachineError, SprintError
 
 INTERRUPTED = 130
 

@@ -8,15 +8,15 @@ import msgspec
 
 from sprint.cli import output
 from sprint.cli.common import open_project, print_json, refuse_inside_firing
-from sprint.clock import moment, seconds, span
-from sprint.firing import timetable
-from sprint.firing.plan import missing_program
-from sprint.loops import registry, timing, upkeep
+from sprint.loops import registry, timing
 from sprint.loops.listing import summary
-from sprint.manifest import LoopSpec, Mode
-from sprint.project import Project
+from sprint.planning.readiness import missing_program
 from sprint.schedule import expression
-from sprint.schedule.embedded import Embedded
+from sprint.schedule.foreground import Embedded
+from sprint.settings.loop_spec import LoopSpec, Mode
+from sprint.store.project import Project
+from sprint.system.clock import moment, seconds, span
+from sprint.triggers import loop_sync, scheduler_sync
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -47,7 +47,7 @@ def register(as_json: bool, **given: object) -> None:
     refuse_inside_firing()
     spec = msgspec.convert({name: v for name, v in given.items() if v is not None}, LoopSpec)
     project = open_project()
-    with upkeep.editing(project):
+    with loop_sync.editing(project):
         loop, is_new = registry.create(project, spec)
     if as_json:
         print_json(**summary(project, loop), created=is_new)
@@ -78,9 +78,11 @@ def warn_of_trouble(project: Project, specs: list[LoopSpec]) -> None:
     for agent in {spec.agent or settings.default_agent for spec in prompted}:
         if program := missing_program(settings, agent):
             output.warn(f"`{program}` is not on PATH; install it, or name another agent")
-    if timetable.expressions(project) and (trouble := timetable.scheduler(project).trouble()):
+    if scheduler_sync.expressions(project) and (
+        trouble := scheduler_sync.scheduler(project).trouble()
+    ):
         output.warn(trouble)
-    if trouble := timetable.zone_trouble(project):
+    if trouble := scheduler_sync.zone_trouble(project):
         output.warn(trouble)
     if Embedded(project.directory).is_running():
         output.say("`sprint serve` fires it. After that has ended, run `sprint cron sync`.")

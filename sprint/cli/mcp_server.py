@@ -11,16 +11,17 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from sprint import __version__
+from sprint.branch import add_items
 from sprint.cli.common import refuse_inside_firing
-from sprint.errors import SprintError
-from sprint.firing import adding, timetable
-from sprint.loops import listing, registry, upkeep
+from sprint.loops import listing, registry
 from sprint.loops.watch import registry as watchers
 from sprint.loops.watch.spec import normalised
-from sprint.manifest import LoopSpec
-from sprint.project import Project
-from sprint.records import WatchSpec
 from sprint.report import status
+from sprint.settings.loop_spec import LoopSpec
+from sprint.store.project import Project
+from sprint.store.records import WatchSpec
+from sprint.system.errors import SprintError
+from sprint.triggers import loop_sync, scheduler_sync
 
 Json = dict[str, Any]
 
@@ -84,7 +85,7 @@ class _Tools:
         with self._project(to_change=True) as project:
             if not prompt.strip():
                 raise SprintError("there is nothing to fire; give a prompt")
-            with upkeep.editing(project):
+            with loop_sync.editing(project):
                 loop = registry.create(project, spec)[0]
             return _made(project, listing.summary(project, loop))
 
@@ -113,24 +114,24 @@ class _Tools:
         with self._project(to_change=True) as project:
             spec = normalised(spec, project.clock(), self._directory, force=False)
             watcher = watchers.prepare(project, spec)
-            with upkeep.editing(project):
+            with loop_sync.editing(project):
                 watcher = watchers.add(project, watcher)[0]
             return _made(project, watchers.summary(watcher))
 
     def add_item(self, text: str) -> Json:
         """Add one line of work to the backlog."""
         with self._project(to_change=True) as project:
-            (item,) = adding.add(project, [text])
+            (item,) = add_items.add(project, [text])
             return {"name": item.name, "line": item.line, "state": item.state}
 
     def delete_loop(self, id: str) -> Json:
         """Delete a loop or a reminder."""
-        with self._project(to_change=True) as project, upkeep.editing(project):
+        with self._project(to_change=True) as project, loop_sync.editing(project):
             return {"deleted": registry.delete(project, id).id}
 
     def delete_watcher(self, id: str) -> Json:
         """Delete a watcher."""
-        with self._project(to_change=True) as project, upkeep.editing(project):
+        with self._project(to_change=True) as project, loop_sync.editing(project):
             return {"deleted": watchers.delete(project, id).id}
 
     @contextmanager
@@ -144,7 +145,7 @@ class _Tools:
 
 
 def _made(project: Project, summary: dict[str, object]) -> Json:
-    return _plain(summary | {"warning": timetable.scheduler(project).trouble()})
+    return _plain(summary | {"warning": scheduler_sync.scheduler(project).trouble()})
 
 
 def _plain(data: dict[str, object]) -> Json:

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from sprint.text import complain, printable
+from sprint.system.text import complain, printable
 
 Cell = str | Text
 

@@ -10,14 +10,14 @@ from rich.live import Live
 from rich.text import Text
 
 from sprint.cli import output
-from sprint.cli.attendance import attendance
-from sprint.clock import span
-from sprint.firing.budget import dollars
+from sprint.cli.signals import attendance
 from sprint.firing.context import Controls
-from sprint.firing.plan import Idle
-from sprint.project import Project
-from sprint.records import FiringRecord
-from sprint.text import one_line
+from sprint.planning.budget import dollars
+from sprint.planning.readiness import Idle
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord
+from sprint.system.clock import span
+from sprint.system.text import one_line
 
 _INDENT = 10
 _FINISHING = "Finishing what is running. Ctrl-C again stops now and keeps the work."

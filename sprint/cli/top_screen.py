@@ -14,16 +14,16 @@ from textual.widgets import DataTable, Footer, Input, RichLog, Static
 
 from sprint.backlog.model import Item
 from sprint.cli import output
-from sprint.clock import span
-from sprint.errors import SprintError
-from sprint.firing import budget, steering
-from sprint.project import Project
-from sprint.records import FiringRecord
+from sprint.planning import actions, budget
 from sprint.remote import sharing
 from sprint.report import status
 from sprint.report.status import Status
 from sprint.report.transcript import Reader
-from sprint.text import one_line
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord
+from sprint.system.clock import span
+from sprint.system.errors import SprintError
+from sprint.system.text import one_line
 
 Rows = list[tuple[str, Sequence[Text]]]  # each with its key
 
@@ -101,15 +101,15 @@ class Top(App[None]):
 
     async def action_pause(self) -> None:
         is_paused = self._project.state.standing().paused
-        await self._steer(lambda: (steering.resume if is_paused else steering.pause)(self._project))
+        await self._steer(lambda: (actions.resume if is_paused else actions.pause)(self._project))
 
     async def action_stop(self) -> None:
         if firing := _selected(self._firings):
-            await self._steer(lambda: steering.stop_firing(self._project, int(firing)))
+            await self._steer(lambda: actions.stop_firing(self._project, int(firing)))
 
     async def action_retry(self, answer: str = "", key: str = "") -> None:
         if key := key or _selected(self._backlog):
-            await self._steer(lambda: steering.retry(self._project, key, answer))
+            await self._steer(lambda: actions.retry(self._project, key, answer))
 
     def action_answer(self) -> None:
         async def send(answer: str | None) -> None:

@@ -11,19 +11,22 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from sprint import agents, process
+from sprint import agents
 from sprint.agents.protocol import simple_commands
-from sprint.config import Settings
-from sprint.errors import MachineError
-from sprint.firing import bookkeeping, environment, timetable
+from sprint.branch import backlog_commits
+from sprint.branch.view import View
 from sprint.firing.credentials import agent_environment
-from sprint.firing.endings import Held
-from sprint.firing.plan import missing_program
-from sprint.firing.view import View
-from sprint.project import Project
+from sprint.planning.readiness import missing_program
 from sprint.remote import transport
-from sprint.secrets import Secrets
-from sprint.text import count, one_line
+from sprint.settings.config import Settings
+from sprint.store.endings import Held
+from sprint.store.project import Project
+from sprint.system import process
+from sprint.system.errors import MachineError
+from sprint.system.secrets import Secrets
+from sprint.system.text import count, one_line
+from sprint.triggers import scheduler_sync
+from sprint.workspace import environment
 
 _TIMEOUT = 60
 _REHEARSAL_TIMEOUT = 300
@@ -57,8 +60,8 @@ def checks_here(project: Project, view: View) -> list[Check]:
 
 def rehearse(project: Project, env: dict[str, str]) -> list[Check]:
     """The same checks, made by the scheduled program in the scheduler's bare environment."""
-    argv = [*timetable.PROGRAM, "-C", str(project.home), "doctor", "--here", "--json"]
-    bare = timetable.scheduler(project).environment()
+    argv = [*scheduler_sync.PROGRAM, "-C", str(project.home), "doctor", "--here", "--json"]
+    bare = scheduler_sync.scheduler(project).environment()
     command = process.Command(argv, Path("/"), bare | env)
     ending, output, error = process.capture(command, _REHEARSAL_TIMEOUT)
     try:
@@ -84,7 +87,7 @@ def _commits(project: Project, view: View) -> Check:
     if problem := identity_problem(project):
         return Check("git", "problem", problem)
     try:
-        bookkeeping.commit_tree(
+        backlog_commits.commit_tree(
             project, f"{view.branch.tip}^{{tree}}", view.branch.tip, "Rehearsal"
         )
     except Held as failure:

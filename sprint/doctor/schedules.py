@@ -6,15 +6,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from sprint.doctor.checks import Check
-from sprint.errors import SprintError
-from sprint.firing import elsewhere, timetable
-from sprint.firing.plan import DISABLED, is_disabled
-from sprint.firing.workers import live_claims
 from sprint.loops import registry
-from sprint.project import Project
+from sprint.planning.readiness import DISABLED, is_disabled
+from sprint.remote import remote_firings
 from sprint.schedule import choice, entries
 from sprint.schedule.protocol import Entry, Scheduler
-from sprint.text import count
+from sprint.store.claims import live_claims
+from sprint.store.project import Project
+from sprint.system.errors import SprintError
+from sprint.system.text import count
+from sprint.triggers import scheduler_sync
 
 _SYNC = "run `sprint cron sync`"
 
@@ -23,7 +24,7 @@ def checks(project: Project) -> Iterator[Check]:
     yield _scheduler(project)
     if is_disabled():
         yield Check("scheduler", "warning", f"{DISABLED} from this shell; unset it")
-    if trouble := timetable.zone_trouble(project):
+    if trouble := scheduler_sync.zone_trouble(project):
         yield Check("scheduler", "warning", trouble)
     yield from _drift(project)
     yield from _loops(project)
@@ -42,7 +43,7 @@ def zombies() -> Iterator[tuple[Scheduler, Entry, str]]:
 
 
 def _scheduler(project: Project) -> Check:
-    scheduler, parts = timetable.scheduler(project), timetable.expressions(project)
+    scheduler, parts = scheduler_sync.scheduler(project), scheduler_sync.expressions(project)
     if not parts:
         return Check("scheduler", "ok", f"{scheduler.name}, with nothing scheduled")
     if trouble := scheduler.trouble():
@@ -51,7 +52,7 @@ def _scheduler(project: Project) -> Check:
 
 
 def _drift(project: Project) -> Iterator[Check]:
-    for change in timetable.drift(project):
+    for change in scheduler_sync.drift(project):
         entry = f"the {change.scheduler.name} entry {change.id}"
         if len(change.before) > 1:
             yield Check("duplicate", "problem", f"{entry} is there twice; {_SYNC}")
@@ -84,7 +85,9 @@ def _strays(project: Project) -> Iterator[Check]:
 def _unreported(project: Project) -> Iterator[Check]:
     with project.lock():
         live = {claim.firing for claim in live_claims(project)}
-        live |= {r.id for r in elsewhere.running(project) if not elsewhere.is_dead(project, r)}
+        live |= {
+            r.id for r in remote_firings.running(project) if not remote_firings.is_dead(project, r)
+        }
         records = project.state.running_firings()
     for record in records:
         if record.id not in live:

@@ -3,20 +3,21 @@
 import time
 from datetime import timedelta
 
-from sprint import descendants, files
-from sprint.clock import span
+from sprint.branch.view import View
 from sprint.doctor.checks import Check
 from sprint.firing.context import Controls, Firing
-from sprint.firing.endings import Ending
-from sprint.firing.errand import Errand, key_of
 from sprint.firing.gate import try_without_change
-from sprint.firing.plan import plan_for
-from sprint.firing.view import View
-from sprint.firing.workers import Claim, Worker
-from sprint.loops import registry, upkeep
-from sprint.manifest import LoopSpec
-from sprint.project import Project
-from sprint.records import FiringRecord
+from sprint.firing.task import Errand, key_of
+from sprint.loops import registry
+from sprint.planning.readiness import plan_for
+from sprint.settings.loop_spec import LoopSpec
+from sprint.store.claims import Claim, Worker
+from sprint.store.endings import Ending
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord
+from sprint.system import descendants, files
+from sprint.system.clock import span
+from sprint.triggers import loop_sync
 
 _CANARY_PATIENCE = timedelta(seconds=150)
 
@@ -49,7 +50,7 @@ def baseline(project: Project, view: View) -> Check:
 def canary(project: Project) -> Check:
     began = project.clock()
     text = "The canary came back: the scheduler reaches this repository."
-    with upkeep.editing(project):
+    with loop_sync.editing(project):
         loop, _ = registry.create(
             project, LoopSpec(at=began.isoformat(), prompt=text, mode="remind")
         )
@@ -60,7 +61,7 @@ def canary(project: Project) -> Check:
                 return Check("canary", "ok", f"the scheduler fired it after {took}")
             time.sleep(0.5)
     finally:
-        with upkeep.editing(project):
+        with loop_sync.editing(project):
             project.state.delete_loop(loop.id)
     waited = span(_CANARY_PATIENCE.total_seconds())
     advice = "see `sprint status` for a pause, and the scheduler's own log"

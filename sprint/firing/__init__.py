@@ -1,1 +1,1 @@
-"""A firing, from the claim to its settlement. Start reading at `road.py`."""
+"""The lifecycle of one firing and its steps. Start with `lifecycle.py`."""

@@ -6,15 +6,17 @@ import shutil
 import time
 from dataclasses import dataclass
 
-from sprint import agents, process
+from sprint import agents
 from sprint.agents.protocol import READ_ONLY_GIT, Agent, Brief, Progress, Verdict, simple_commands
-from sprint.firing import budget, outcome
+from sprint.firing import outcome_file
 from sprint.firing.context import Firing
 from sprint.firing.credentials import agent_environment
-from sprint.firing.endings import Cancelled, Failed, Held, Parked
-from sprint.firing.worktree import OUTCOME_FILE
-from sprint.records import Conversation, Request
-from sprint.text import head, one_line
+from sprint.planning import budget
+from sprint.store.endings import Cancelled, Failed, Held, Parked
+from sprint.store.records import Conversation, Request
+from sprint.system import process
+from sprint.system.text import head, one_line
+from sprint.workspace.worktree import OUTCOME_FILE
 
 _LINGER = 5.0  # seconds that an agent may take to exit after its closing event
 _MAX_SUMMARY = 4000
@@ -29,7 +31,7 @@ class Run:
     agent: str
     verdict: Verdict
     progress: Progress
-    report: outcome.Report
+    report: outcome_file.Report
     output: str
 
 
@@ -69,9 +71,9 @@ def run_agent(
         firing.check_stop()
     verdict = agent.judge(ending, errors, firing.project.clock())
     try:
-        report = outcome.take(firing.worktree.path / OUTCOME_FILE)
+        report = outcome_file.take(firing.worktree.path / OUTCOME_FILE)
     except Failed as unreadable:
-        report = outcome.Report()
+        report = outcome_file.Report()
         verdict = Verdict("failed", unreadable.reason) if verdict.kind == "done" else verdict
     if agent.progress.usd is None and agent.progress.tokens is None:
         _add_cost(firing, report.usd, report.tokens)
@@ -96,10 +98,10 @@ def require_success(firing: Firing, run: Run) -> None:
 def _require_done(run: Run) -> None:
     status = run.report.status
     if status == "blocked":
-        question = outcome.joined(run.report.question or run.report.summary)
+        question = outcome_file.joined(run.report.question or run.report.summary)
         raise Parked(question or "the agent says that it is blocked, but not by what")
     if status not in ("", "done", "already-done"):
-        summary = outcome.joined(run.report.summary)
+        summary = outcome_file.joined(run.report.summary)
         raise Failed(f"the agent reported {one_line(status, 40)!r} instead of 'done'", summary)
 
 
@@ -174,7 +176,7 @@ def _add_cost(firing: Firing, usd: float | None, tokens: int | None) -> None:
         firing.save()
 
 
-def _requests(firing: Firing, report: outcome.Report) -> list[Request]:
+def _requests(firing: Firing, report: outcome_file.Report) -> list[Request]:
     wishes = report.schedule if isinstance(report.schedule, list) else [report.schedule]
     texts = [firing.secrets.mask(json.dumps(wish)) for wish in wishes if wish][:_MAX_REQUESTS]
     deadline = firing.errand.deadline if firing.errand else None
@@ -184,13 +186,13 @@ def _requests(firing: Firing, report: outcome.Report) -> list[Request]:
 def _take_report(firing: Firing, run: Run) -> None:
     record, report, mask = firing.record, run.report, firing.secrets.mask
     record.summary = head(
-        mask(outcome.joined(report.summary) or run.progress.summary), _MAX_SUMMARY
+        mask(outcome_file.joined(report.summary) or run.progress.summary), _MAX_SUMMARY
     )
-    record.notes = one_line(mask(outcome.joined(report.notes)), _MAX_NOTES)
-    proposals = outcome.lines(report.followups)[:_MAX_FOLLOWUPS]
+    record.notes = one_line(mask(outcome_file.joined(report.notes)), _MAX_NOTES)
+    proposals = outcome_file.lines(report.followups)[:_MAX_FOLLOWUPS]
     record.followups = [one_line(mask(text), _MAX_NOTES) for text in proposals]
     record.already_done = report.status == "already-done" and not firing.errand
     record.wake_in = report.wake_in
-    record.wake_reason = one_line(mask(outcome.joined(report.reason)), _MAX_NOTES)
+    record.wake_reason = one_line(mask(outcome_file.joined(report.reason)), _MAX_NOTES)
     record.requests = _requests(firing, report) if firing.settings.self_schedule else []
     record.denials = [mask(call) for call in run.progress.denials]

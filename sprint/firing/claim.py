@@ -7,19 +7,20 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from sprint import config, descendants, rest
-from sprint.firing import elsewhere
+from sprint.branch.view import View, look
 from sprint.firing.context import Controls, Firing
-from sprint.firing.errand import Errand
-from sprint.firing.plan import Idle, Plan
-from sprint.firing.prompt import check_templates
-from sprint.firing.prune import prune_daily
-from sprint.firing.stock import take_stock
-from sprint.firing.view import View, look
-from sprint.firing.workers import Claim, Worker, claimed, take_free_worker
-from sprint.project import Project
-from sprint.records import FiringRecord
-from sprint.remote import sharing
+from sprint.firing.task import Errand
+from sprint.planning.completion import take_stock
+from sprint.planning.readiness import Idle, Plan
+from sprint.remote import remote_firings, sharing
+from sprint.settings import config
+from sprint.store import idle_note
+from sprint.store.claims import Claim, Worker, claimed, take_free_worker
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord
+from sprint.system import descendants
+from sprint.tasks.templates import check_templates
+from sprint.workspace.prune import prune_daily
 
 # What a firing takes over from the one whose finished work it lands.
 _CARRIED = (
@@ -86,7 +87,7 @@ def _rest(project: Project, view: View, idle: Idle) -> None:
     }
     until = idle.hold.until.timestamp() if idle.hold and idle.hold.until else None
     with suppress(OSError):
-        rest.begin(project.directory, evidence, until)
+        idle_note.begin(project.directory, evidence, until)
 
 
 def _new_claim(project: Project, plan: Plan, record: FiringRecord) -> Claim:
@@ -120,7 +121,7 @@ def _new_record(project: Project, plan: Plan, worker: int) -> FiringRecord:
         loop=task.id if isinstance(task, Errand) else "",
     )
     if standing.remote:
-        record.clone, record.runner = standing.clone, elsewhere.this_runner()
+        record.clone, record.runner = standing.clone, remote_firings.this_runner()
     if isinstance(task, Errand) and (undo := task.undo):
         return replace(record, work=undo.work, finished_work=True, reverts=undo.firing)
     if not plan.resumes:

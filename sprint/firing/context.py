@@ -7,21 +7,21 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from sprint import process
-from sprint.clock import seconds
-from sprint.config import Settings
-from sprint.firing import environment
-from sprint.firing.endings import Cancelled, Parked
-from sprint.firing.errand import Errand, Task, Undo
-from sprint.firing.log import Log
-from sprint.firing.plan import Plan
-from sprint.firing.queue import Place
-from sprint.firing.workers import Worker
-from sprint.firing.worktree import Worktree
-from sprint.project import Project
-from sprint.records import FiringRecord
-from sprint.secrets import Secrets
-from sprint.text import one_line
+from sprint.branch.merge_queue import Place
+from sprint.firing.task import Errand, Task, Undo
+from sprint.planning.readiness import Plan
+from sprint.settings.config import Settings
+from sprint.store.claims import Worker
+from sprint.store.endings import Cancelled, Parked
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord
+from sprint.system import process
+from sprint.system.clock import seconds
+from sprint.system.log_file import Log
+from sprint.system.secrets import Secrets
+from sprint.system.text import one_line
+from sprint.workspace import environment
+from sprint.workspace.worktree import Worktree
 
 Observer = Callable[[FiringRecord, str], None]
 

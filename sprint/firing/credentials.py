@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from sprint import process
-from sprint.config import Profile, Settings
-from sprint.firing.endings import Held
-from sprint.secrets import Secrets
-from sprint.text import one_line
+from sprint.settings.config import Profile, Settings
+from sprint.store.endings import Held
+from sprint.system import process
+from sprint.system.secrets import Secrets
+from sprint.system.text import one_line
 
 _TIMEOUT = 60
 

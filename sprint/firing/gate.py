@@ -1,19 +1,20 @@
 """Gate: make the one commit that would land, and prove that very commit."""
 
-from sprint import config, process
+from sprint.branch.backlog_commits import commit_saved_edits
+from sprint.branch.local_landing import ticked
+from sprint.branch.merge_queue import Place, turn_to_join
+from sprint.branch.view import View
 from sprint.firing import risks
-from sprint.firing.bookkeeping import commit_saved_edits
-from sprint.firing.branch import ticked
 from sprint.firing.context import Firing
-from sprint.firing.endings import Conflicted, Failed, Held, Parked
 from sprint.firing.land import tick_for, wanted_view
-from sprint.firing.message import commit_message
-from sprint.firing.queue import Place, turn_to_join
+from sprint.firing.prepare import copy_files, has_hooks, run_setup
 from sprint.firing.review import review
-from sprint.firing.view import View
-from sprint.firing.workspace import copy_files, has_hooks, run_setup
-from sprint.git import NO_UPKEEP
-from sprint.text import one_line
+from sprint.settings import config
+from sprint.store.endings import Conflicted, Failed, Held, Parked
+from sprint.system import process
+from sprint.system.git import NO_UPKEEP
+from sprint.system.text import one_line
+from sprint.tasks.message import commit_message
 
 
 class _Red(Failed):

@@ -1,11 +1,11 @@
 """Land: move the branch to the verified commit, if the item is still wanted."""
 
-from sprint.firing import branch
+from sprint.branch import local_landing
+from sprint.branch.pull_request_landing import propose
+from sprint.branch.view import View, look, look_past_backlog
 from sprint.firing.context import Firing
-from sprint.firing.endings import Cancelled
-from sprint.firing.proposals import propose
-from sprint.firing.rejection import rejection_of
-from sprint.firing.view import View, look, look_past_backlog
+from sprint.store.endings import Cancelled
+from sprint.tasks.revert import rejection_of
 
 
 def land(firing: Firing) -> bool:
@@ -16,7 +16,7 @@ def land(firing: Firing) -> bool:
         tick = tick_for(firing, view) if view.file else None
         if view.branch.tip != claim.parent:
             return False
-        if not branch.advance(firing.project, view, claim.candidate, tick):
+        if not local_landing.advance(firing.project, view, claim.candidate, tick):
             return False
     firing.record.commit = claim.candidate
     return True
@@ -36,11 +36,11 @@ def open_request(firing: Firing) -> None:
 
 def wanted_view(firing: Firing) -> View:
     """The sprint as it is now, provided that the item is as the agent saw it. Needs the lock."""
-    branch.repair(firing.project)
-    branch.refresh(firing.project)
+    local_landing.repair(firing.project)
+    local_landing.refresh(firing.project)
     is_about_an_item = not firing.errand or firing.undo
     view = (look if is_about_an_item else look_past_backlog)(firing.project, firing.settings)
-    branch.require_free(view.branch)
+    local_landing.require_free(view.branch)
     if firing.undo and rejection_of(firing.project, view, firing.undo.firing):
         raise Cancelled("another clone has rejected it meanwhile")
     if firing.errand:
@@ -57,7 +57,7 @@ def wanted_view(firing: Firing) -> View:
     return view
 
 
-def tick_for(firing: Firing, view: View) -> branch.Tick:
+def tick_for(firing: Firing, view: View) -> local_landing.Tick:
     settings, undo, file = firing.settings, firing.undo, str(view.file or "")
     key, undone = (undo.key or firing.task.key, undo.ticked) if undo else (firing.task.key, None)
-    return branch.Tick(file, settings.backlog, settings.rules, key, settings.strike, undone)
+    return local_landing.Tick(file, settings.backlog, settings.rules, key, settings.strike, undone)

@@ -4,21 +4,24 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from sprint import config, descendants
-from sprint.firing import branch, elsewhere, history, tether
+from sprint.branch import landing_log, local_landing
 from sprint.firing.credentials import agent_environment
-from sprint.firing.endings import Cancelled, Crashed, Ending, Held, Landed
 from sprint.firing.settle import record_ending, release
-from sprint.firing.workers import Worker, claimed
-from sprint.firing.worktree import Worktree
-from sprint.project import Project
-from sprint.records import FiringRecord
-from sprint.secrets import Secrets
+from sprint.remote import remote_firings
+from sprint.settings import config
+from sprint.store import supervised_commands
+from sprint.store.claims import Worker, claimed
+from sprint.store.endings import Cancelled, Crashed, Ending, Held, Landed
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord
+from sprint.system import descendants
+from sprint.system.secrets import Secrets
+from sprint.workspace.worktree import Worktree
 
 
 def recover(project: Project) -> None:
-    branch.repair(project)
-    tether.end_strays(project)
+    local_landing.repair(project)
+    supervised_commands.end_strays(project)
     for worker in claimed(project):
         with worker:
             if worker.take():
@@ -27,7 +30,7 @@ def recover(project: Project) -> None:
     if standing.remote and not standing.unreachable:
         ours = {worker.claim.firing for worker in claimed(project)}
         for record in project.state.running_firings():
-            if record.id not in ours and elsewhere.is_dead(project, record):
+            if record.id not in ours and remote_firings.is_dead(project, record):
                 write_off(project, record)
 
 
@@ -48,7 +51,7 @@ def _settle_dead(project: Project, worker: Worker) -> None:
 
 
 def _end(project: Project, worker: Worker | None, record: FiringRecord) -> None:
-    history.catch_up(project, project.branch().tip)
+    landing_log.catch_up(project, project.branch().tip)
     record.commit = project.state.landed_commit(record.id)
     secrets = _secrets_of(project, worker, record)
     record_ending(project, worker, record, _ending(worker, record), secrets)

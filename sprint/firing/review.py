@@ -1,13 +1,13 @@
 """An optional review by a second, fresh agent. No verdict is no approval."""
 
-from sprint.firing import outcome
+from sprint.firing import outcome_file
 from sprint.firing.agent import require_success, run_agent
 from sprint.firing.context import Firing
-from sprint.firing.endings import Failed
-from sprint.firing.plan import stand_in
-from sprint.firing.prompt import review_prompt
-from sprint.firing.worktree import OUTCOME_FILE
-from sprint.text import head, one_line
+from sprint.planning.readiness import stand_in
+from sprint.store.endings import Failed
+from sprint.system.text import head, one_line
+from sprint.tasks.templates import review_prompt
+from sprint.workspace.worktree import OUTCOME_FILE
 
 
 def review(firing: Firing) -> None:
@@ -20,7 +20,7 @@ def review(firing: Firing) -> None:
     run = run_agent(firing, stand_in(project, settings, settings.review), prompt, "review")
     require_success(firing, run)
     if run.report.status != "approved":
-        objections = outcome.joined(run.report.objections or run.report.summary)
+        objections = outcome_file.joined(run.report.objections or run.report.summary)
         if run.report.status != "rejected":
             raise Failed("the review gave no verdict", head(objections, 8000))
         raise Failed(f"the review objects: {one_line(objections, 200)}", head(objections, 8000))

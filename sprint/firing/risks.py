@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from sprint.git import Git, literal
-from sprint.text import one_line
+from sprint.system.git import Git, literal
+from sprint.system.text import one_line
 
 _MAX_DIFF = 2_000_000
 _MAX_FILES = 500

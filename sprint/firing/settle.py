@@ -3,21 +3,22 @@
 from datetime import datetime
 from pathlib import Path
 
-from sprint import config
-from sprint.config import Settings
-from sprint.errors import MachineError, SprintError
-from sprint.firing import branch, budget, followups, holds
-from sprint.firing.endings import Conflicted, Crashed, Done, Ending, Failed, Held, Landed, Parked
-from sprint.firing.plan import limit_on
-from sprint.firing.stock import ask, take_stock
-from sprint.firing.view import look
-from sprint.firing.workers import Worker
-from sprint.firing.worktree import Worktree
-from sprint.project import Project
-from sprint.records import FiringRecord, Hold, Standing
+from sprint.branch import followups, local_landing
+from sprint.branch.view import look
+from sprint.planning import budget, holds
+from sprint.planning.completion import ask, take_stock
+from sprint.planning.readiness import limit_on
 from sprint.remote import sharing
-from sprint.secrets import Secrets
-from sprint.text import count, one_line
+from sprint.settings import config
+from sprint.settings.config import Settings
+from sprint.store.claims import Worker
+from sprint.store.endings import Conflicted, Crashed, Done, Ending, Failed, Held, Landed, Parked
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord, Hold, Standing
+from sprint.system.errors import MachineError, SprintError
+from sprint.system.secrets import Secrets
+from sprint.system.text import count, one_line
+from sprint.workspace.worktree import Worktree
 
 _FREE_CONFLICTS = 10
 
@@ -98,7 +99,7 @@ def _got_past(hold: Hold, record: FiringRecord, now: datetime) -> bool:
 def _second_look(project: Project, record: FiringRecord, ending: Ending, worker: Worker) -> Ending:
     """An error in the middle of a landing, or on a full disk, is not what it first seems."""
     if isinstance(ending, Held) and (candidate := worker.claim.candidate):
-        branch.repair(project)
+        local_landing.repair(project)
         if project.git.contains(project.state.standing().ref, candidate):
             record.commit = candidate
             return Landed()

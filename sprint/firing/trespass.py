@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sprint.firing.context import Firing
-from sprint.firing.endings import Failed
+from sprint.store.endings import Failed
 
 
 @contextmanager

@@ -2,14 +2,14 @@
 
 import os
 
-from sprint import process
-from sprint.errors import MachineError
 from sprint.firing.agent import call_agent
 from sprint.firing.context import Firing
-from sprint.firing.endings import Failed
-from sprint.firing.prompt import task_prompt
 from sprint.firing.trespass import guarding
-from sprint.text import one_line
+from sprint.store.endings import Failed
+from sprint.system import process
+from sprint.system.errors import MachineError
+from sprint.system.text import one_line
+from sprint.tasks.templates import task_prompt
 
 
 def do_work(firing: Firing) -> None:

@@ -1,1 +1,1 @@
-"""Schedules that live elsewhere: exports for cloud schedulers, and a fleet on Temporal."""
+"""Many machines on one backlog, coordinated by Temporal."""

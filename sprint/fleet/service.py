@@ -15,12 +15,12 @@ from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.envconfig import ClientConfig
 from temporalio.service import RPCError, RPCStatusCode
 
-from sprint.errors import MachineError, SprintError
 from sprint.fleet.workflow import look_queue
-from sprint.project import Project
 from sprint.remote.sharing import in_step
 from sprint.schedule.expression import Expression
-from sprint.text import one_line
+from sprint.store.project import Project
+from sprint.system.errors import MachineError, SprintError
+from sprint.system.text import one_line
 
 _DEFAULT_ADDRESS = "localhost:7233"
 _SLOTS = re.compile(r" -j (\d+)$")

@@ -14,21 +14,22 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import Worker
 
-from sprint.errors import SprintError
-from sprint.firing import elsewhere, holds, tick, timetable
+from sprint.branch.view import look
 from sprint.firing.context import Controls
-from sprint.firing.plan import Idle, Plan, ready_items
+from sprint.firing.lifecycle import fire
 from sprint.firing.recover import recover, write_off
-from sprint.firing.road import fire
-from sprint.firing.stock import take_stock
-from sprint.firing.view import look
-from sprint.firing.workers import live_claims
 from sprint.fleet.service import Fleet, identity
 from sprint.fleet.workflow import BUILD, LOOK, Outlook, Sprint, look_queue
 from sprint.notify.heartbeat import beating
-from sprint.project import Project
-from sprint.records import Schedule
-from sprint.remote import sharing
+from sprint.planning import holds
+from sprint.planning.completion import take_stock
+from sprint.planning.readiness import Idle, Plan, ready_items
+from sprint.remote import remote_firings, sharing
+from sprint.store.claims import live_claims
+from sprint.store.project import Project
+from sprint.store.records import Schedule
+from sprint.system.errors import SprintError
+from sprint.triggers import scheduler_sync, tick
 
 Result = TypeVar("Result")
 
@@ -144,7 +145,7 @@ def _look(project: Project, schedule: Schedule) -> tuple[Plan | Idle, list[str]]
         recover(project)
         upcoming = take_stock(project, look(project))
         if not project.state.standing().all_clear and (
-            why := timetable.why_over(project, schedule)
+            why := scheduler_sync.why_over(project, schedule)
         ):
             with project.state.changing() as standing:
                 project.announce(standing, "schedule-ended", why, share=True)
@@ -154,7 +155,7 @@ def _look(project: Project, schedule: Schedule) -> tuple[Plan | Idle, list[str]]
 
 
 def _choose(project: Project, controls: Controls, *, item_id: str, is_retry: bool) -> Plan | Idle:
-    for record in elsewhere.running(project):
+    for record in remote_firings.running(project):
         if is_retry and record.item_id == item_id:  # Temporal has lost that worker's heartbeat
             write_off(project, record)
     return take_stock(project, look(project), controls.workers, only=item_id)

@@ -7,10 +7,10 @@ import msgspec
 import tomlkit
 from msgspec.structs import replace
 
-from sprint import config, manifest
-from sprint.errors import SprintError, suggest
-from sprint.manifest import FOREVER, LoopSpec, Mode
 from sprint.schedule import expression
+from sprint.settings import config, loop_spec
+from sprint.settings.loop_spec import FOREVER, LoopSpec, Mode
+from sprint.system.errors import SprintError, suggest
 
 _MAX_BYTES = 1_000_000
 _MODES: dict[str, Mode] = {"bg": "bg", "in-session": "in-session", "split": "split", "shell": "bg"}
@@ -58,7 +58,7 @@ def _spec(line: str, session: str, deliver: str) -> LoopSpec:
         if not session:
             raise SprintError(f"mode {mode} needs a tmux session; add --session NAME")
         spec = replace(spec, session=session)
-    manifest.check(spec)
+    loop_spec.check(spec)
     return spec
 
 

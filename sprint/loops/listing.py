@@ -1,9 +1,9 @@
 """Loops as plain data, for JSON and for tools."""
 
-from sprint.firing.errand import key_of
+from sprint.firing.task import key_of
 from sprint.loops import timing
-from sprint.project import Project
-from sprint.records import FiringRecord, Loop
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord, Loop
 
 
 def state_of(loop: Loop) -> str:

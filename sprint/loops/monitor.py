@@ -10,19 +10,19 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sprint import process
-from sprint.firing import road
+from sprint.branch.view import look_past_backlog
+from sprint.firing import lifecycle
 from sprint.firing.context import Controls
-from sprint.firing.errand import Errand
-from sprint.firing.plan import Idle
-from sprint.firing.tether import tethered
-from sprint.firing.view import look_past_backlog
-from sprint.loops.runner import choose_errand
-from sprint.manifest import LoopSpec
-from sprint.project import Project
-from sprint.records import FiringRecord
-from sprint.secrets import Secrets
-from sprint.text import count, printable
+from sprint.firing.task import Errand
+from sprint.loops.choose import choose_errand
+from sprint.planning.readiness import Idle
+from sprint.settings.loop_spec import LoopSpec
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord
+from sprint.store.supervised_commands import tethered
+from sprint.system import process
+from sprint.system.secrets import Secrets
+from sprint.system.text import count, printable
 
 _FIRST_LINES, _LAST_LINES, _LINE_WIDTH = 20, 80, 500
 _BURST = 0.2  # seconds in which more lines are expected after the first
@@ -117,7 +117,7 @@ def _fire(project: Project, controls: Controls, errand: Errand) -> str:
     """Lines that no agent dealt with go to the inbox. Returns the latest result."""
     ended: FiringRecord | Idle = Idle("idle", "the monitor was interrupted")
     if not controls.closing.is_set():
-        ended = road.fire(
+        ended = lifecycle.fire(
             project, controls, lambda *_: choose_errand(project, look_past_backlog(project), errand)
         )
     with project.state.changing() as standing:

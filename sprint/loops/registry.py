@@ -5,16 +5,16 @@ from datetime import datetime, timedelta
 import msgspec
 from msgspec.structs import replace
 
-from sprint import config, manifest
-from sprint.clock import when
-from sprint.config import Settings
-from sprint.errors import SprintError, suggest
-from sprint.firing.errand import key_of
-from sprint.loops import ledger, timing
-from sprint.manifest import FOREVER, MAX_LOOPS, LoopSpec
-from sprint.project import Project
-from sprint.records import Loop, Origin
-from sprint.text import digest, one_line
+from sprint.firing.task import key_of
+from sprint.loops import lifetime, timing
+from sprint.settings import config, loop_spec
+from sprint.settings.config import Settings
+from sprint.settings.loop_spec import FOREVER, MAX_LOOPS, LoopSpec
+from sprint.store.project import Project
+from sprint.store.records import Loop, Origin
+from sprint.system.clock import when
+from sprint.system.errors import SprintError, suggest
+from sprint.system.text import digest, one_line
 
 LIFETIME = timedelta(days=7)
 
@@ -33,7 +33,7 @@ def create(
     spec = _normalised(spec, now)
     config.require_agent(settings, spec.agent, "the loop")
     loop_id = digest(msgspec.json.encode(replace(spec, name="")), data)[:8]
-    loops = ledger.catch_up(project)
+    loops = lifetime.catch_up(project)
     if same := next((loop for loop in loops if loop.id == loop_id), None):
         return same, False
     if sum(not loop.ended for loop in loops) >= MAX_LOOPS:
@@ -71,7 +71,7 @@ def unpause(project: Project, loop: Loop, answer: str) -> None:
 def everything(project: Project) -> list[Loop]:
     """With those in the manifest that `cron sync` has not seen yet, or not with these ends."""
     specs = {_id_in_manifest(spec): spec for spec in project.settings(project.branch()).loop}
-    stored = ledger.catch_up(project)
+    stored = lifetime.catch_up(project)
     loops = [x for x in stored if x.active or _ends(specs.get(x.id, x.spec)) == _ends(x.spec)]
     known = {loop.id for loop in loops}
     new = (Loop(key, specs[key], "manifest", project.clock()) for key in specs if key not in known)
@@ -105,7 +105,7 @@ def adopt_manifest(project: Project) -> list[tuple[str, Loop]]:
             verb = "change" if loop.active or loop.ended else "add"
             project.state.save_loop(loop := _revised(project, loop, spec))
             done.append((verb, loop))
-    if sum(loop.active for loop in ledger.catch_up(project)) > MAX_LOOPS:
+    if sum(loop.active for loop in lifetime.catch_up(project)) > MAX_LOOPS:
         raise SprintError(f"the limit is {MAX_LOOPS} loops; remove some with `sprint cron delete`")
     return done
 
@@ -122,7 +122,7 @@ def _id_in_manifest(spec: LoopSpec) -> str:
 
 
 def _normalised(spec: LoopSpec, now: datetime) -> LoopSpec:
-    manifest.check(spec)
+    loop_spec.check(spec)
     if spec.is_periodic:
         return replace(spec, cron=timing.asked(spec).text, every="")
     at = spec.at and when(spec.at, now).astimezone().isoformat(timespec="seconds")

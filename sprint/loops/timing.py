@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from itertools import islice, pairwise
 
-from sprint.clock import moment
-from sprint.firing.tick import ON_TIME
-from sprint.manifest import LoopSpec
-from sprint.records import Loop
 from sprint.schedule import expression
 from sprint.schedule.expression import Expression
-from sprint.text import count, digest
+from sprint.settings.loop_spec import LoopSpec
+from sprint.store.records import Loop
+from sprint.system.clock import moment
+from sprint.system.text import count, digest
+from sprint.triggers.tick import ON_TIME
 
 MIN_WAKE, MAX_WAKE = 60, 3600
 AFTER_FAILURE = timedelta(minutes=10)

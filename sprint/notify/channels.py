@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from sprint import process
-from sprint.config import Notify
-from sprint.errors import MachineError, needing_extra
-from sprint.text import digest, one_line
+from sprint.settings.config import Notify
+from sprint.system import process
+from sprint.system.errors import MachineError, needing_extra
+from sprint.system.text import digest, one_line
 
 DESKTOP = "desktop"
 

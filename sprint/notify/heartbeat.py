@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
-from sprint import config
-from sprint.errors import SprintError
-from sprint.firing.plan import is_disabled
-from sprint.project import Project
+from sprint.planning.readiness import is_disabled
+from sprint.settings import config
+from sprint.store.project import Project
+from sprint.system.errors import SprintError
 
 _TIMEOUT = 10
 

@@ -8,13 +8,13 @@ from datetime import timedelta
 
 from filelock import FileLock
 
-from sprint import config
-from sprint.errors import SprintError
 from sprint.notify import channels
 from sprint.notify.channels import Channel, Note
-from sprint.project import Project
-from sprint.records import Message
-from sprint.text import head, one_line, printable
+from sprint.settings import config
+from sprint.store.project import Project
+from sprint.store.records import Message
+from sprint.system.errors import SprintError
+from sprint.system.text import head, one_line, printable
 
 MAX_AGE = timedelta(days=1)
 

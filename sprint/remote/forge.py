@@ -4,11 +4,11 @@ import json
 import os
 import shutil
 
-from sprint import process
-from sprint.errors import MachineError
-from sprint.project import Project
-from sprint.secrets import scrubbed
-from sprint.text import one_line
+from sprint.store.project import Project
+from sprint.system import process
+from sprint.system.errors import MachineError
+from sprint.system.secrets import scrubbed
+from sprint.system.text import one_line
 
 _TIMEOUT = 60
 _MAX_LISTED = "1000"

@@ -13,12 +13,12 @@ from contextlib import contextmanager
 import msgspec
 from msgspec.structs import replace
 
-from sprint.project import Project
-from sprint.records import FiringRecord
 from sprint.remote import snapshot, transport
 from sprint.remote.snapshot import Snapshot
 from sprint.remote.transport import FETCHED, Unreachable
-from sprint.text import digest
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord
+from sprint.system.text import digest
 
 _FILE = "state.json"
 _PATIENCE = 10

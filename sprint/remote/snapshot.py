@@ -6,10 +6,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sprint.errors import SprintError
-from sprint.records import FiringRecord, ItemRecord, Loop, Message, Standing
-from sprint.state import State
-from sprint.text import digest
+from sprint.store.database import State
+from sprint.store.records import FiringRecord, ItemRecord, Loop, Message, Standing
+from sprint.system.errors import SprintError
+from sprint.system.text import digest
 
 VERSION = 1
 MAX_FIRINGS = 5000

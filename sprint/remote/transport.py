@@ -2,13 +2,14 @@
 
 import os
 
-from sprint import config, process
-from sprint.clock import span
-from sprint.errors import MachineError
-from sprint.git import NO_UPKEEP
-from sprint.project import Project
-from sprint.secrets import scrubbed
-from sprint.text import one_line
+from sprint.settings import config
+from sprint.store.project import Project
+from sprint.system import process
+from sprint.system.clock import span
+from sprint.system.errors import MachineError
+from sprint.system.git import NO_UPKEEP
+from sprint.system.secrets import scrubbed
+from sprint.system.text import one_line
 
 TIMEOUT = 300
 FETCHED = "refs/sprint-remote"  # our copy of the sprint's own refs on the remote

@@ -7,10 +7,10 @@ from math import ceil
 
 from sprint.backlog.model import Item
 from sprint.backlog.reader import NoBoxes, read
-from sprint.errors import SprintError
 from sprint.report import diffs
 from sprint.report.history import Commit, History
 from sprint.report.landings import Landing
+from sprint.system.errors import SprintError
 
 _MAX_BYTES_READ = 2_000_000  # over all versions of the backlog, since parsing is slow
 

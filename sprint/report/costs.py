@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sprint.firing.budget import dollars
+from sprint.planning.budget import dollars
 from sprint.report.runs import Run
 
 

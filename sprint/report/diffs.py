@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sprint.git import Git
+from sprint.system.git import Git
 
 _BOX_LINE = re.compile(r"([+-])\ufeff?\s*(?:[-*+]|\d+[.)])\s+\[([ xX])\]\s+(.*)")
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")

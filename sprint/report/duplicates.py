@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from sprint.clock import moment
-from sprint.firing import trailers
+from sprint.branch import trailers
 from sprint.report import diffs
 from sprint.report.history import Commit, History
 from sprint.report.model import Finding, Kind
-from sprint.text import one_line
+from sprint.system.clock import moment
+from sprint.system.text import one_line
 
 _FEATURE = re.compile(r"feat\([^()]+\)!?: ")
 _REOPENINGS = ("reopened", "rejected")

@@ -3,11 +3,11 @@
 import posixpath
 from collections import Counter
 
-from sprint.git import literal
 from sprint.report import diffs, duplicates, timing
 from sprint.report.history import History
 from sprint.report.model import Finding
-from sprint.text import one_line
+from sprint.system.git import literal
+from sprint.system.text import one_line
 
 _OUTSIDE = ("/", "~", "../")
 _MARKDOWN = ":(icase)*.md"

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from sprint import config, state
 from sprint.backlog.model import Rules
-from sprint.errors import SprintError
-from sprint.firing import trailers
-from sprint.git import Git
-from sprint.records import FiringRecord, Message, Tick
-from sprint.text import one_line
+from sprint.branch import trailers
+from sprint.settings import config
+from sprint.store import database
+from sprint.store.records import FiringRecord, Message, Tick
+from sprint.system.errors import SprintError
+from sprint.system.git import Git
+from sprint.system.text import one_line
 
 _FIELDS = ("%H %P", "%cI", "%s", "%b", trailers.FORMAT)
 _REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{40,64})", re.MULTILINE)
@@ -104,7 +105,7 @@ def load(directory: Path, revisions: Iterable[str]) -> History:
         raise SprintError(f"{directory.absolute()}: {one_line(found.error)}; go to a repository")
     top = Git(directory).run("rev-parse", "--show-toplevel").text
     git, folder = Git(Path(top or found.text)), Path(found.text, "sprint")
-    local = state.State(folder) if (folder / state.FILE_NAME).exists() else None
+    local = database.State(folder) if (folder / database.FILE_NAME).exists() else None
     branch = local.standing().ref if local else ""
     tip = git.resolve(branch) or git.resolve("HEAD")
     revisions = list(revisions)
@@ -159,7 +160,7 @@ def _time(text: str) -> datetime | None:
     return None
 
 
-def _sharpen(history: History, local: state.State) -> None:
+def _sharpen(history: History, local: database.State) -> None:
     history.firings = {record.id: record for record in local.firings()}
     history.ticks, history.messages = local.ticks(), local.messages()
     for commit in history.landings:

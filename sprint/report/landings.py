@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from sprint.firing import risks, trailers
+from sprint.branch import trailers
+from sprint.firing import risks
 from sprint.report import diffs, excerpts
 from sprint.report.diffs import FileChange, Patch
 from sprint.report.excerpts import Excerpt

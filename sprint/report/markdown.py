@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from sprint.firing.budget import dollars
+from sprint.planning.budget import dollars
 from sprint.report.landings import Landing
 from sprint.report.model import Finding
 from sprint.report.overview import Overview
-from sprint.text import count, one_line
+from sprint.system.text import count, one_line
 
 # In bytes, which are never fewer than characters. GitHub takes 65,536, and people add their own.
 _MAX_SIZE = 60_000

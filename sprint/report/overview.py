@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from sprint.clock import moment
 from sprint.report import burndown, costs, findings, landings, runs
 from sprint.report.burndown import Burndown
 from sprint.report.costs import Cost
@@ -11,7 +10,8 @@ from sprint.report.history import History
 from sprint.report.landings import Landing
 from sprint.report.model import FAILING, Finding
 from sprint.report.runs import SETBACKS, Hold, Run
-from sprint.text import count
+from sprint.system.clock import moment
+from sprint.system.text import count
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,14 @@
 
 import jinja2
 
-from sprint.clock import moment, span
-from sprint.firing import trailers
-from sprint.firing.budget import dollars
+from sprint.branch import trailers
+from sprint.planning.budget import dollars
 from sprint.report import axis, costs, curve, excerpts, timeline
 from sprint.report.model import FAILING
 from sprint.report.overview import Overview
 from sprint.report.runs import SETBACKS
-from sprint.text import count, printable
+from sprint.system.clock import moment, span
+from sprint.system.text import count, printable
 
 _LINE_KINDS = {"+": "add", "-": "del", "@": "hunk", "\\": "hunk"}
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from sprint.firing import trailers
-from sprint.records import FiringRecord
+from sprint.branch import trailers
 from sprint.report.history import History
 from sprint.report.landings import Landing
+from sprint.store.records import FiringRecord
 
 SETBACKS = ("failed", "crashed", "parked", "held", "cancelled")
 

@@ -11,15 +11,16 @@ from statistics import mean
 from typing import NamedTuple
 
 from sprint.backlog.model import Backlog, Item, ItemState
-from sprint.errors import SprintError
-from sprint.firing import elsewhere, timetable
-from sprint.firing.plan import DISABLED, Idle, is_disabled, plan
-from sprint.firing.view import View, look
-from sprint.firing.workers import Worker, live_claims
-from sprint.project import Project
-from sprint.records import FiringRecord, Hold, Loop, Schedule, Spend, Watcher
+from sprint.branch.view import View, look
+from sprint.planning.readiness import DISABLED, Idle, is_disabled, plan
+from sprint.remote import remote_firings
 from sprint.schedule import expression
-from sprint.text import count
+from sprint.store.claims import Worker, live_claims
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord, Hold, Loop, Schedule, Spend, Watcher
+from sprint.system.errors import SprintError
+from sprint.system.text import count
+from sprint.triggers import scheduler_sync
 
 States = list[tuple[Item, ItemState]]
 
@@ -109,7 +110,10 @@ def take(project: Project, *, ask_scheduler: bool = True) -> Status:
             for claim in live
             if (record := project.state.firing(claim.firing))
         ]
-        + [(record, f"on {elsewhere.host_of(record)}") for record in elsewhere.running(project)],
+        + [
+            (record, f"on {remote_firings.host_of(record)}")
+            for record in remote_firings.running(project)
+        ],
         schedule,
         next(expression.parse(schedule.expression).after(now)) if schedule else None,
         project.state.spend(standing.first_firing),
@@ -132,7 +136,7 @@ def take(project: Project, *, ask_scheduler: bool = True) -> Status:
 
 def with_states(backlog: Backlog, project: Project | None) -> States:
     running = [backlog.find(claim.key) for claim in live_claims(project)] if project else []
-    away = {record.item_id for record in elsewhere.running(project)} if project else set()
+    away = {record.item_id for record in remote_firings.running(project)} if project else set()
     running += [item for item in backlog.items if item.key.id in away] if away else []
     lines = {item.line for item in running if item and item.unfinished}
     return [(item, "running" if item.line in lines else item.state) for item in backlog.items]
@@ -154,9 +158,11 @@ def _stoppages(idle: Idle | None) -> list[Need]:
 
 def _scheduler_needs(project: Project) -> list[Need]:
     with suppress(SprintError):  # `doctor` says why the scheduler cannot be asked
-        if timetable.expressions(project) and timetable.drift(project):
+        if scheduler_sync.expressions(project) and scheduler_sync.drift(project):
             return [Need("the scheduler's entries are missing or outdated", "sprint cron sync")]
-        if timetable.expressions(project) and (trouble := timetable.scheduler(project).trouble()):
+        if scheduler_sync.expressions(project) and (
+            trouble := scheduler_sync.scheduler(project).trouble()
+        ):
             return [Need(trouble.partition(";")[0], "sprint doctor")]
     return []
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import count
 from math import ceil, inf
 
-from sprint.clock import moment
 from sprint.report import axis
 from sprint.report.axis import Axis
 from sprint.report.overview import Overview
 from sprint.report.runs import Run
+from sprint.system.clock import moment
 
 _BARS_IN_A_LANE = 40  # what a phone can still tell apart
 _BARS_IN_A_WIDE_PANEL = 4

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import islice, pairwise, takewhile
 
-from sprint.clock import moment
-from sprint.errors import SprintError
-from sprint.firing import trailers
-from sprint.records import FiringRecord
+from sprint.branch import trailers
 from sprint.report import diffs
 from sprint.report.history import Commit, History
 from sprint.report.model import Finding
 from sprint.schedule import expression
-from sprint.text import count, one_line
+from sprint.store.records import FiringRecord
+from sprint.system.clock import moment
+from sprint.system.errors import SprintError
+from sprint.system.text import count, one_line
 
 _LATENESS = timedelta(seconds=59)  # a tick is on time within its minute
 _MAX_COUNTED = 1000

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from sprint import agents, config
+from sprint import agents
 from sprint.agents.protocol import Agent, Step
 from sprint.firing.context import logs_of
-from sprint.project import Project
-from sprint.records import FiringRecord
-from sprint.text import count, printable
+from sprint.settings import config
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord
+from sprint.system.text import count, printable
 
 SECTIONS = {
     "agent.log": "Transcript",

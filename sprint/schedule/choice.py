@@ -4,12 +4,12 @@ import shutil
 import sys
 from pathlib import Path
 
-from sprint.clock import Clock, now
 from sprint.schedule.crontab import Crontab
-from sprint.schedule.embedded import Embedded
+from sprint.schedule.foreground import Embedded
 from sprint.schedule.launchd import Launchd
 from sprint.schedule.protocol import Scheduler
 from sprint.schedule.systemd import Systemd
+from sprint.system.clock import Clock, now
 
 
 def of_the_system(clock: Clock = now) -> list[Scheduler]:

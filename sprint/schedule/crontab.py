@@ -10,10 +10,10 @@ from contextlib import suppress
 import psutil
 from filelock import FileLock
 
-from sprint import files
-from sprint.errors import MachineError, SprintError
 from sprint.schedule.protocol import Entry, Job, bare_environment, call
-from sprint.text import one_line
+from sprint.system import files
+from sprint.system.errors import MachineError, SprintError
+from sprint.system.text import one_line
 
 _MAX_COMMAND = 998  # bytes; Debian's cron refuses more
 _BACKUPS = 20

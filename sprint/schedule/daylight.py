@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import pairwise
 
-from sprint.errors import SprintError
 from sprint.schedule.expression import Expression
+from sprint.system.errors import SprintError
 
 _DAYS_AHEAD = 370
 

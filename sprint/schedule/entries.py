@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sprint.errors import SprintError
 from sprint.schedule import choice
 from sprint.schedule.protocol import Entry, Job, Scheduler
-from sprint.text import digest
+from sprint.system.errors import SprintError
+from sprint.system.text import digest
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 from operator import contains
 
-from sprint.clock import seconds
-from sprint.errors import SprintError
+from sprint.system.clock import seconds
+from sprint.system.errors import SprintError
 
 _NICKNAMES = {
     "@hourly": "0 * * * *",

@@ -9,13 +9,13 @@ from datetime import datetime
 from pathlib import Path
 from xml.parsers.expat import ExpatError
 
-from sprint import files
-from sprint.clock import Clock, now
-from sprint.errors import MachineError, SprintError
 from sprint.schedule import daylight
 from sprint.schedule.expression import Expression, parse
 from sprint.schedule.protocol import Entry, Job, bare_environment, call, require_plain
-from sprint.text import one_line
+from sprint.system import files
+from sprint.system.clock import Clock, now
+from sprint.system.errors import MachineError, SprintError
+from sprint.system.text import one_line
 
 _KEYS = ("Minute", "Hour", "Day", "Month", "Weekday")
 _PREFIX = "local.sprint."

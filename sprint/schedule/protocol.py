@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from sprint import process
-from sprint.errors import SprintError
+from sprint.system import process
+from sprint.system.errors import SprintError
 
 # Set to the job's expression by schedulers that make up for a tick that was missed in sleep.
 TICK_VARIABLE = "SPRINT_TICK"

@@ -6,13 +6,13 @@ import shlex
 from datetime import datetime
 from pathlib import Path
 
-from sprint import files
-from sprint.clock import Clock, now
-from sprint.errors import MachineError, SprintError
 from sprint.schedule import daylight
 from sprint.schedule.expression import Expression, parse
 from sprint.schedule.protocol import Entry, Job, bare_environment, call, require_plain, user_name
-from sprint.text import one_line
+from sprint.system import files
+from sprint.system.clock import Clock, now
+from sprint.system.errors import MachineError, SprintError
+from sprint.system.text import one_line
 
 _WEEKDAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")
 _TIMER = """\

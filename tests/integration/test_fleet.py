@@ -11,8 +11,8 @@ from itertools import islice
 import psutil
 import pytest
 
-from sprint.clock import now
 from sprint.schedule import expression
+from sprint.system.clock import now
 from tests.integration import needs
 from tests.support.remote import Remote
 from tests.support.repo import BUILD, boxes, wait_file, wait_until

@@ -3,8 +3,8 @@
 import subprocess
 from datetime import UTC, datetime, timedelta
 
-from sprint.firing import trailers
-from sprint.records import FiringRecord, Message
+from sprint.branch import trailers
+from sprint.store.records import FiringRecord, Message
 from tests.support.repo import boxes
 
 EVENING = datetime(2030, 1, 1, 22, tzinfo=UTC)

@@ -39,10 +39,10 @@ def die_at_step(number):
 def main():
     for module in (
         "git",
-        "sprint.cli.fire",
-        "sprint.cli.run",
-        "sprint.cli.watch",
-        "sprint.cli.reject",
+        "sprint.cli.commands.fire",
+        "sprint.cli.commands.run",
+        "sprint.cli.commands.watch",
+        "sprint.cli.commands.reject",
     ):
         importlib.import_module(module)
     for line in sys.stdin:

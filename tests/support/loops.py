@@ -2,10 +2,11 @@
 
 from datetime import timedelta
 
-from sprint import clock
 from sprint.firing.context import Controls
-from sprint.loops import ledger, registry, ticks, upkeep
-from sprint.manifest import LoopSpec
+from sprint.loops import lifetime, registry
+from sprint.settings.loop_spec import LoopSpec
+from sprint.system import clock
+from sprint.triggers import dispatch, loop_sync
 from tests.support.repo import report
 
 DONE = report(status="done", summary="All is well.")
@@ -13,18 +14,18 @@ DONE = report(status="done", summary="All is well.")
 
 def create(repo, **spec):
     project = repo.project()
-    with upkeep.editing(project):
+    with loop_sync.editing(project):
         return registry.create(project, LoopSpec(**spec))[0]
 
 
 def loops(repo):
-    return ledger.catch_up(repo.project())
+    return lifetime.catch_up(repo.project())
 
 
 def tick(repo, part, **later):
     """The scheduler's call for a loop's ID or for the sweep, after this much more time."""
     repo.later += timedelta(**later)
-    ticks.dispatch(repo.project(), Controls(), part)
+    dispatch.dispatch(repo.project(), Controls(), part)
 
 
 def set_clock(repo, instant):

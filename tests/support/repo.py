@@ -14,11 +14,11 @@ from pathlib import Path
 import psutil
 import tomlkit
 
-from sprint import clock
 from sprint.firing.context import Controls
-from sprint.firing.plan import Idle
-from sprint.firing.road import fire
-from sprint.project import Project
+from sprint.firing.lifecycle import fire
+from sprint.planning.readiness import Idle
+from sprint.store.project import Project
+from sprint.system import clock
 
 SPRINT = [sys.executable, "-m", "sprint"]
 BUILD = 'echo "$SPRINT_ITEM" > "$SPRINT_ITEM.txt"'

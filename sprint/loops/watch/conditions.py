@@ -8,12 +8,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from sprint import process
-from sprint.clock import moment, seconds
-from sprint.project import Project
-from sprint.records import Watcher, WatchKind
-from sprint.secrets import Secrets
-from sprint.text import head, one_line, printable
+from sprint.store.project import Project
+from sprint.store.records import Watcher, WatchKind
+from sprint.system import process
+from sprint.system.clock import moment, seconds
+from sprint.system.secrets import Secrets
+from sprint.system.text import head, one_line, printable
 
 NEEDS_BASELINE = ("file_mtime", "url_changed")
 

@@ -5,15 +5,15 @@ from datetime import datetime, timedelta
 import msgspec
 from msgspec.structs import replace
 
-from sprint.clock import seconds
-from sprint.errors import SprintError, suggest
-from sprint.firing import steering
-from sprint.firing.view import look
+from sprint.branch.view import look
 from sprint.loops.watch import conditions
 from sprint.loops.watch.spec import condition
-from sprint.project import Project
-from sprint.records import Origin, Watcher, WatchSpec
-from sprint.text import digest
+from sprint.planning import actions
+from sprint.store.project import Project
+from sprint.store.records import Origin, Watcher, WatchSpec
+from sprint.system.clock import seconds
+from sprint.system.errors import SprintError, suggest
+from sprint.system.text import digest
 
 MAX_WATCHERS = 50
 
@@ -25,7 +25,7 @@ def prepare(project: Project, spec: WatchSpec, origin: Origin = "command") -> Wa
     watcher_id = digest(msgspec.json.encode(spec))[:8]
     watcher = Watcher(watcher_id, spec, origin, now, start + timedelta(0, seconds(spec.expires)))
     if spec.item:
-        watcher.item = steering.named(look(project).backlog, spec.item).key
+        watcher.item = actions.named(look(project).backlog, spec.item).key
     if spec.kind in (*conditions.NEEDS_BASELINE, "gmail_search"):
         try:
             watcher.baseline = conditions.read(project, watcher).baseline

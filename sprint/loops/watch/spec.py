@@ -8,12 +8,12 @@ from urllib.parse import quote, urlsplit
 
 from msgspec.structs import replace
 
-from sprint.clock import seconds, when
-from sprint.errors import SprintError
-from sprint.firing import adding
-from sprint.manifest import MAX_TEXT
-from sprint.records import WatchKind, WatchSpec
-from sprint.text import one_line
+from sprint.branch import add_items
+from sprint.settings.loop_spec import MAX_TEXT
+from sprint.store.records import WatchKind, WatchSpec
+from sprint.system.clock import seconds, when
+from sprint.system.errors import SprintError
+from sprint.system.text import one_line
 
 _FIELDS: dict[WatchKind, tuple[str, ...]] = {
     "file_exists": ("path",),
@@ -36,7 +36,7 @@ def normalised(spec: WatchSpec, now: datetime, directory: Path, *, force: bool) 
     if spec.url and (_scheme(spec.url) not in ("http", "https") or urlsplit(spec.url).password):
         raise SprintError("a URL to watch begins with http:// or https://, and holds no password")
     if spec.add_item:
-        adding.titles([spec.add_item])
+        add_items.titles([spec.add_item])
     return replace(
         spec,
         title=one_line(spec.title),

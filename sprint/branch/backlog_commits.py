@@ -1,0 +1,105 @@
+"""Commits that change only the backlog. Call these under the project's lock."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from sprint.backlog import editor
+from sprint.backlog.model import Item, Key
+from sprint.branch import trailers
+from sprint.branch.local_landing import advance, require_free
+from sprint.branch.view import Entry, View, entry_at, look
+from sprint.store.endings import Held
+from sprint.store.project import Project
+from sprint.system import files, process
+from sprint.system.git import Git
+from sprint.system.text import one_line
+
+_SIGNING_TIMEOUT = 60
+
+
+def commit_saved_edits(project: Project, view: View) -> View:
+    """Commit what the user has saved in the backlog, on its own. Returns the view after that."""
+    message = trailers.compose("chore(backlog): save edits", "", {trailers.OUTCOME: "edited"})
+    while view.path and view.file and _commit(project, view, view.data, message) is not None:
+        view = look(project, view.settings)
+    return view
+
+
+def edit(project: Project, view: View, change: Callable[[bytes], bytes], message: str) -> View:
+    """Change the backlog, and commit that if it is tracked. Returns the view after that."""
+    require_free(view.branch)
+    if view.file:
+        # The file is what counts. A commit that cannot be made now goes in with later edits.
+        with suppress(Held):
+            view = commit_saved_edits(project, view)
+    if view.file:
+        files.rewrite(view.file, change)
+        view = look(project, view.settings)
+        if view.path:
+            with suppress(Held):
+                _commit(project, view, view.data, message)
+    elif _commit(project, view, change(view.data), message) is False:
+        return edit(project, look(project, view.settings), change, message)
+    return look(project, view.settings)
+
+
+def park(project: Project, view: View, item: Item, note: str) -> View:
+    def add_note(data: bytes, item: Item) -> bytes:
+        return editor.park(data, item, note) if item.state in ("open", "waiting") else data
+
+    return edit(project, view, at(view, item.key, add_note), about(item, "park", "parked", note))
+
+
+def unpark(project: Project, view: View, item: Item, answer: str) -> View:
+    message = about(item, "reopen", "reopened", answer)
+    return edit(project, view, at(view, item.key, editor.unpark), message)
+
+
+def at(view: View, key: Key, change: Callable[[bytes, Item], bytes]) -> Callable[[bytes], bytes]:
+    """A change to one item, wherever that is in the bytes it is given."""
+    return lambda data: change(data, item) if (item := view.read(data).find(key)) else data
+
+
+def about(item: Item, verb: str, outcome: str, body: str) -> str:
+    found = {trailers.ITEM: item.name, trailers.ITEM_ID: item.key.id, trailers.OUTCOME: outcome}
+    return trailers.compose(f"chore(backlog): {verb} {item.name}", body, found)
+
+
+def _commit(project: Project, view: View, data: bytes, message: str) -> bool | None:
+    """Whether the commit landed; None if there was nothing to commit.
+
+    This is plumbing, since hooks in the user's checkout might stash or reformat their work.
+    """
+    old = entry_at(project.root, view.branch.tip, view.path) or Entry("100644", "")
+    if old.blob == _sha1_blob(data):
+        return None
+    git = Git(view.branch.checkout or project.root)
+    filters = f"--path={view.path}" if view.file else "--no-filters"
+    blob = git("hash-object", "-w", "--stdin", filters, stdin=data)
+    if blob == old.blob:
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        git = git.with_env({"GIT_INDEX_FILE": str(Path(folder, "index"))})
+        git("read-tree", view.branch.tip)
+        git("update-index", "--add", "--cacheinfo", old.mode, blob, view.path)
+        tree = git("write-tree")
+    return advance(project, view, commit_tree(project, tree, view.branch.tip, message))
+
+
+def commit_tree(project: Project, tree: str, parent: str, message: str) -> str:
+    signing = ["-S"] if project.git.setting("--type=bool", "commit.gpgSign") == "true" else []
+    argv = ["git", "commit-tree", *signing, "-p", parent, tree]
+    command = process.Command(argv, project.root, os.environ, message.encode())
+    ending, commit, error = process.capture(command, _SIGNING_TIMEOUT)
+    if not ending.ok:
+        raise Held("landing", f"`git commit-tree` {ending}: {one_line(error, 300)}")
+    return commit.strip()
+
+
+def _sha1_blob(data: bytes) -> str:
+    """What git calls these bytes in most repositories, which spares asking it."""
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()

@@ -1,0 +1,72 @@
+"""The merge queue. The claims record it: each names its commit and the one under that."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from filelock import FileLock, Timeout
+from msgspec.structs import replace
+
+from sprint.store.claims import Worker, live_claims
+from sprint.store.project import Branch, Project
+
+_POLL = 0.005
+_LIFE_CHECK = 0.5
+
+
+class Place:
+    """A place at the end of the queue: on the last commit in it, or else on the branch's tip."""
+
+    def __init__(self, project: Project, worker: Worker, branch: Branch, *, alone: bool) -> None:
+        self._project, self._worker, self._branch = project, worker, branch
+        self._ahead: Worker | None = None
+        self.base = branch.tip
+        by_parent = {claim.parent: claim for claim in live_claims(project) if claim.candidate}
+        while not alone and (claim := by_parent.pop(self.base, None)):
+            self.base, self._ahead = claim.candidate, Worker(project, claim.worker)
+        self._landed = None if self._ahead else True
+        self._seen_alive = time.monotonic()
+
+    def offer(self, commit: str) -> None:
+        """Let the next firing build on this commit."""
+        self._worker.write(replace(self._worker.claim, parent=self.base, candidate=commit))
+
+    def leave(self) -> None:
+        if self._worker.claim.candidate:
+            self._worker.write(replace(self._worker.claim, parent="", candidate=""))
+
+    def base_landed(self) -> bool | None:
+        """Whether the commit under ours has landed or dropped out; None while it is queued."""
+        if self._landed is None and not self._is_queued():
+            self._landed = self._project.git.contains(self._branch.ref, self.base)
+        return self._landed
+
+    def wait(self, check_stop: Callable[[], None]) -> bool:
+        while (landed := self.base_landed()) is None:
+            check_stop()
+            time.sleep(_POLL)
+        return landed
+
+    def _is_queued(self) -> bool:
+        claim = self._ahead.read() if self._ahead else None
+        if not (self._ahead and claim and claim.candidate == self.base):
+            return False
+        if time.monotonic() - self._seen_alive < _LIFE_CHECK:
+            return True
+        self._seen_alive = time.monotonic()
+        with self._project.lock():
+            return self._ahead.is_taken()
+
+
+@contextmanager
+def turn_to_join(project: Project, check_stop: Callable[[], None]) -> Iterator[None]:
+    """One firing at a time takes a place and builds its commit, since the next builds on that."""
+    lock = FileLock(project.directory / "locks" / "queue", poll_interval=_POLL)
+    while not lock.is_locked:
+        check_stop()
+        with suppress(Timeout):
+            lock.acquire(timeout=0.2)
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,47 @@
+"""Commit messages, and the trailers by which git history stands without the database."""
+
+import re
+import textwrap
+from collections.abc import Mapping
+
+from sprint.system.text import one_line
+
+FIRING = "Sprint-Firing"
+ITEM = "Sprint-Item"
+ITEM_ID = "Sprint-Item-Id"
+LOOP = "Sprint-Loop"
+OUTCOME = "Sprint-Outcome"
+STARTED = "Sprint-Started"
+FINISHED = "Sprint-Finished"
+AGENT = "Sprint-Agent"
+ATTEMPT = "Sprint-Attempt"
+COST = "Sprint-Cost-USD"
+TOKENS = "Sprint-Tokens"
+SCHEDULE = "Sprint-Schedule"
+REDO = "Sprint-Redo"
+REVERTS = "Sprint-Reverts"
+REASON = "Sprint-Reason"
+
+FORMAT = "%(trailers:only,unfold)"
+
+_SUBJECT_WIDTH = 100
+_BODY_LENGTH = 1500
+
+
+def compose(subject: str, body: str, trailers: Mapping[str, object]) -> str:
+    """The body is indented and each value is one line, so no text can pass for a trailer."""
+    paragraphs = [
+        one_line(subject, _SUBJECT_WIDTH),
+        textwrap.indent(textwrap.fill(one_line(body, _BODY_LENGTH), 70), "  "),
+        "\n".join(f"{key}: {one_line(str(value))}" for key, value in trailers.items() if value),
+    ]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def parse(text: str) -> dict[str, str]:
+    return dict(re.findall(r"^(Sprint-[\w-]+): *(.*)$", text, re.MULTILINE))
+
+
+def firing_id(trailers: Mapping[str, str]) -> int | None:
+    value = trailers.get(FIRING, "")
+    return int(value) if re.fullmatch(r"[0-9]{1,15}", value) else None

@@ -1,0 +1,19 @@
+import click
+
+from sprint.cli import output
+from sprint.cli.common import open_project
+from sprint.doctor.schedules import zombies
+from sprint.system.text import count
+from sprint.workspace.prune import remove_worktrees
+
+
+@click.command("clean")
+def command() -> None:
+    """Remove idle worktrees, and entries that can never fire.
+
+    Logs and kept work stay.
+    """
+    output.say(f"Removed {count(remove_worktrees(open_project(), spare=set()), 'worktree')}.")
+    for scheduler, entry, gone in list(zombies()):
+        scheduler.change([], [entry.id])
+        output.say(f"Removed the {scheduler.name} entry {entry.id}, since {gone} is gone.")

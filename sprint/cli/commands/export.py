@@ -1,0 +1,95 @@
+from pathlib import Path
+
+import click
+
+from sprint.cli import output
+from sprint.cli.commands.start import chosen_expression, cron_option, every_option
+from sprint.export import end_check, github_actions, jobs, kubernetes
+from sprint.export.jobs import Export, Wishes
+from sprint.export.rendering import Rendered
+from sprint.store.project import Project
+from sprint.system.clock import when
+from sprint.system.errors import SprintError
+from sprint.system.text import one_line, printable
+
+_install_option = click.option(
+    "--install", metavar="URL", help="Where pip gets sprint. The default is where this copy did."
+)
+_secret_option = click.option(
+    "--secret", "secrets", metavar="NAME", multiple=True, help="Also pass the secret of this name."
+)
+
+
+@click.group("export")
+def command() -> None:
+    """Print a schedule for GitHub Actions or Kubernetes.
+
+    It fires the backlog and the loops in sprint.toml from fresh clones, and switches itself off
+    when they are over.
+    """
+
+
+@command.command("github-actions")
+@every_option
+@cron_option
+@_install_option
+@_secret_option
+def workflow(
+    every: str | None, cron: str | None, install: str | None, secrets: tuple[str, ...]
+) -> None:
+    """Print a scheduled workflow. Its times are in UTC."""
+    chosen_expression(every, cron)
+    project, wishes = Project.open(Path.cwd()), Wishes(every, cron, install, secrets)
+    export = jobs.gather(project, github_actions.PLATFORM, wishes)
+    _show(export, github_actions.workflow(export))
+
+
+@command.command("kubernetes")
+@every_option
+@cron_option
+@_install_option
+@_secret_option
+@click.option("--image", metavar="IMAGE", help="One with git, Python 3.11+ and the agent or npm.")
+@click.option("--name", metavar="NAME", help="Of the backlog's CronJob, and of the Secret.")
+@click.option("--url", metavar="URL", help="What the jobs clone. The default is the remote's.")
+@click.option(
+    "--time-zone", metavar="ZONE", default=kubernetes.DEFAULT_ZONE, help="The default is UTC."
+)
+def cron_jobs(
+    every: str | None,
+    cron: str | None,
+    install: str | None,
+    secrets: tuple[str, ...],
+    **choices: str,
+) -> None:
+    """Print CronJobs, with the accounts that let them suspend themselves."""
+    chosen_expression(every, cron)
+    project, wishes = Project.open(Path.cwd()), Wishes(every, cron, install, secrets)
+    export = jobs.gather(project, kubernetes.PLATFORM, wishes)
+    _show(export, kubernetes.cron_jobs(project, export, kubernetes.Choices(**choices)))
+
+
+@command.command("over")
+@click.option("--backlog", is_flag=True, help="Ask about the backlog.")
+@click.option("--since", metavar="TIME", help="Count 7 days without a landing from then.")
+@click.option("--loop", "loops", metavar="LOOP", multiple=True, help="Ask about this loop.")
+def say_whether_over(backlog: bool, since: str | None, loops: tuple[str, ...]) -> None:
+    """Print yes if all these parts have ended, or else no. Exported jobs ask this."""
+    if not (backlog or loops):
+        raise SprintError("there is no part to ask about; give --backlog or --loop NAME")
+    project = Project.open(Path.cwd())
+    start = when(since, project.clock()) if since else None
+    end_check.catch_up(project)
+    answers = [end_check.of_backlog(project, start)] if backlog else []
+    answers += [end_check.of_loop(project, loop) for loop in loops]
+    for answer in answers:
+        click.echo(one_line(answer.reason), err=True)
+    click.echo("yes" if all(answer.is_over for answer in answers) else "no")
+
+
+def _show(export: Export, rendered: Rendered) -> None:
+    click.echo(rendered.text.encode(), nl=False)  # YAML is UTF-8, whatever the locale
+    for warning in (*export.warnings, *rendered.warnings):
+        output.warn(warning)
+    for step in rendered.steps:
+        click.echo(printable(step), err=True)

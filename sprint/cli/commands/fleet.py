@@ -1,0 +1,119 @@
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from sprint.branch.view import look
+from sprint.cli import output
+from sprint.cli.commands.start import chosen_expression, cron_option, every_option
+from sprint.cli.commands.status import overview
+from sprint.cli.common import json_option, open_project, print_json, refuse_inside_firing
+from sprint.cli.progress import Progress
+from sprint.report import status
+from sprint.settings.config import MAX_WORKERS
+from sprint.store.project import Project
+from sprint.system.clock import moment, seconds
+from sprint.system.errors import needing_extra
+from sprint.system.text import count
+
+if TYPE_CHECKING:
+    from sprint.fleet.service import Fleet
+
+Result = TypeVar("Result")
+
+
+@click.group("fleet")
+def command() -> None:
+    """Put many machines on one backlog, through Temporal.
+
+    Each machine needs a clone set up with `sprint init --remote`. The server is found as Temporal's
+    own tools find it: TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY, TEMPORAL_TLS_*.
+    """
+
+
+@command.command("start")
+@every_option
+@cron_option
+@click.option("--heartbeat", default="30s", help="A worker that is silent this long is dead.")
+def start(every: str | None, cron: str | None, heartbeat: str) -> None:
+    """Create the Schedule, which lasts until ALL CLEAR.
+
+    A tick builds all that is ready. The default is every minute; --cron is in UTC.
+    """
+    refuse_inside_firing()
+    look(project := open_project())
+    when = chosen_expression(every, cron) if cron else timedelta(0, max(seconds(every or "1m"), 1))
+    patience = max(seconds(heartbeat), 1)
+
+    async def create(fleet: "Fleet") -> None:
+        await fleet.start(when, patience)
+        output.say(f"Schedule {fleet.name} has begun, and deletes itself at ALL CLEAR.")
+        if not await fleet.workers():
+            output.say("No worker is running yet; run `sprint fleet worker` in each clone.")
+
+    _with_fleet(project, create)
+
+
+@command.command("worker")
+@click.option("-j", "--jobs", type=click.IntRange(1, MAX_WORKERS), help="Items to build at once.")
+def worker(jobs: int | None) -> None:
+    """Build the items that Temporal hands to this clone."""
+    refuse_inside_firing()
+    project = open_project()
+    slots = jobs or look(project).settings.workers
+
+    async def serve(fleet: "Fleet") -> None:
+        from sprint.fleet.worker import work
+
+        output.say(f"Working for {fleet.name}, {count(slots, 'item')} at a time. Ctrl-C ends it.")
+        await work(fleet, project, controls, slots)
+
+    with Progress() as progress:
+        controls = progress.controls(project)
+        progress.follow_inbox(project)
+        _with_fleet(project, serve)
+
+
+@command.command("status")
+@json_option
+def show_status(as_json: bool) -> None:
+    """Show the Schedule, the workers and what they are building."""
+    project = open_project()
+
+    async def show(fleet: "Fleet") -> None:
+        described, workers = await fleet.describe(), await fleet.workers()
+        upcoming = next(iter(described.info.next_action_times), None) if described else None
+        now = status.take(project, ask_scheduler=False)
+        if as_json:
+            schedule = described and {"id": fleet.name, "next": upcoming}
+            print_json(**now.as_json() | {"schedule": schedule, "workers": sorted(workers)})
+            return
+        plan = f"{fleet.name}, next at {moment(upcoming)}" if upcoming else "none"
+        rows = [row for row in overview(now) if row[0] not in ("next", "finish")]
+        rows += [("schedule", plan)]
+        rows += [("worker", f"{name}, heard at {moment(time)}") for name, time in workers.items()]
+        rows += [(output.state("running"), f"#{r.id} {r.item}  {a}") for r, a in now.running]
+        output.table(rows)
+
+    _with_fleet(project, show)
+
+
+@command.command("stop")
+def stop() -> None:
+    """Delete the Schedule. What is running finishes."""
+    refuse_inside_firing()
+    was_there = _with_fleet(open_project(), lambda fleet: fleet.stop())
+    output.say("The Schedule is deleted." if was_there else "There was no Schedule.")
+
+
+def _with_fleet(project: Project, action: Callable[["Fleet"], Awaitable[Result]]) -> Result:
+    with needing_extra("fleet"):
+        from sprint.fleet.service import connected
+
+    async def run() -> Result:
+        async with connected(project) as fleet:
+            return await action(fleet)
+
+    return asyncio.run(run())

@@ -1,0 +1,27 @@
+import click
+
+from sprint.cli import output
+from sprint.cli.common import json_option, open_project, print_json
+from sprint.system.clock import moment
+from sprint.system.text import count
+
+
+@click.command("inbox")
+@click.option("--all", "show_read", is_flag=True, help="Show messages that were read, too.")
+@json_option
+def command(show_read: bool, as_json: bool) -> None:
+    """Read what the sprint has to tell you.
+
+    Showing messages marks them as read. --json prints all of them and marks none.
+    """
+    messages = open_project().state.messages(mark_read=not as_json)
+    if as_json:
+        print_json(messages=messages)
+    elif shown := [message for message in messages if show_read or not message.read]:
+        output.table((moment(m.time), output.state(m.kind), m.text) for m in shown)
+    elif messages:
+        output.say(
+            f"Nothing new; `sprint inbox --all` shows {count(len(messages), 'read message')}."
+        )
+    else:
+        output.say("No messages.")

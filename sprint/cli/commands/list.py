@@ -1,0 +1,91 @@
+from pathlib import Path
+
+import click
+
+from sprint.backlog.model import Item, ItemState, Rules
+from sprint.branch.view import View, look, read_file
+from sprint.cli import output
+from sprint.cli.common import json_option, open_project, print_json
+from sprint.report.status import States, tally, with_states
+from sprint.store.project import Project
+from sprint.system.errors import SprintError
+from sprint.system.git import literal
+from sprint.system.text import one_line
+
+
+@click.command("list")
+@click.argument("file", required=False, type=click.Path(path_type=Path))
+@click.option("--all", "show_done", is_flag=True, help="Show done items too.")
+@json_option
+def command(file: Path | None, show_done: bool, as_json: bool) -> None:
+    """Show how a backlog is read. With FILE it needs no repository."""
+    project = _owner_of(file) if file else open_project()
+    view = look(project) if project else None
+    backlog = view.backlog if view else read_file(file or Path(), Rules())
+    items = with_states(backlog, project)
+    if as_json:
+        print_json(
+            items=[_as_json(item, state) for item, state in items], warnings=backlog.warnings
+        )
+        return
+    show([(item, state) for item, state in items if show_done or state != "done"])
+    output.say(tally(items))
+    for warning in warnings_of(project, view) if project and view else backlog.warnings:
+        output.warn(warning)
+
+
+def warnings_of(project: Project, view: View) -> list[str]:
+    elsewhere = f"the sprint reads and lands on {view.branch.name}, which is not checked out here"
+    if view.branch.remote:
+        return view.backlog.warnings + _unpushed(project, view)
+    return view.backlog.warnings + [elsewhere] * (view.branch.checkout != project.root)
+
+
+def _unpushed(project: Project, view: View) -> list[str]:
+    base = project.git.run("merge-base", "HEAD", view.branch.tip).text
+    if base and project.git.run("diff", "--quiet", base, "--", literal(view.path)).status:
+        return [f"the sprint reads {view.branch.label}; push your edits to {view.path}"]
+    return []
+
+
+def show(items: States) -> None:
+    rows = [(str(item.line), output.state(state), _describe(item)) for item, state in items]
+    if rows:
+        output.table(rows, ("line", "state", "item"))
+
+
+def _owner_of(file: Path) -> Project | None:
+    """The sprint here, if this is its backlog: its settings then decide how the file is read."""
+    try:
+        project = Project.find(Path.cwd())
+        return project if project.has_state and look(project).file == file.resolve() else None
+    except SprintError:
+        return None
+
+
+def _describe(item: Item) -> output.Cell:
+    text = output.styled(item.name)
+    if item.description:
+        text.append(
+            output.styled(f" — {one_line(item.description, max(20, 58 - len(item.name)))}", "dim")
+        )
+    if item.reason:
+        text.append(
+            output.styled(f"  [{item.reason}]", "yellow" if item.state == "parked" else "dim")
+        )
+    return text
+
+
+def _as_json(item: Item, state: ItemState) -> dict[str, object]:
+    return {
+        "name": item.name,
+        "line": item.line,
+        "state": state,
+        "id": item.key.id,
+        "text": item.title,
+        "reason": item.reason,
+        "headings": item.headings,
+        "needs": item.needs,
+        "checks": item.checks,
+        "agent": item.agent,
+    }

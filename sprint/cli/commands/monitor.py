@@ -1,0 +1,68 @@
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import click
+
+from sprint.cli import output
+from sprint.cli.common import INTERRUPTED, open_project, refuse_inside_firing
+from sprint.cli.progress import Progress
+from sprint.loops import monitor
+from sprint.settings import config, loop_spec
+from sprint.settings.loop_spec import LoopSpec
+from sprint.system import process
+from sprint.system.clock import seconds
+from sprint.system.errors import SprintError
+from sprint.system.text import one_line
+
+_MIN_GAP = 1
+
+
+@click.command("monitor", context_settings={"allow_interspersed_args": False})
+@click.argument("words", metavar="-- COMMAND", nargs=-1, required=True)
+@click.option("--match", default="", metavar="REGEX", help="Only the lines that match.")
+@click.option("--prompt", default="", metavar="TEXT", help="What an agent should do about them.")
+@click.option("--agent", default="", metavar="NAME", help="The agent or profile that gets it.")
+@click.option("--gap", default="30s", show_default=True, help="The least time between firings.")
+@click.option("--timeout", default="1h", show_default=True, help="End the command after this long.")
+def command(
+    words: tuple[str, ...], match: str, prompt: str, agent: str, gap: str, timeout: str
+) -> int:
+    """Turn a running command's lines, and its exit, into firings.
+
+    \b
+    sprint monitor --match ERROR --prompt "Find the cause" -- tail -F app.log
+
+    Without --prompt the lines go to the inbox, and no agent is called.
+    """
+    refuse_inside_firing()
+    project = open_project()
+    name = one_line(f"monitor {shlex.join(words)}", 40)
+    task = LoopSpec(name, every=gap, prompt=prompt, agent=agent, mode="bg" if prompt else "remind")
+    loop_spec.check(task)
+    config.require_agent(project.settings(project.branch()), agent, "--agent")
+    pace = max(seconds(gap), _MIN_GAP)
+    wanted = monitor.Monitor(_argv(words), Path.cwd(), task, _regex(match), pace, seconds(timeout))
+    with Progress() as progress:
+        controls = progress.controls(project)
+        ending = monitor.run(project, controls, wanted)
+    if controls.closing.is_set():
+        return INTERRUPTED
+    output.say(f"Stopped after {timeout}." if ending.stopped else f"The command {ending}.")
+    return int(any(record.outcome == "failed" for record in progress.ended))
+
+
+def _argv(words: tuple[str, ...]) -> list[str]:
+    if shutil.which(words[0]):
+        return list(words)
+    if len(words) == 1 and " " in words[0]:
+        return process.shell(words[0])
+    raise SprintError(f"`{words[0]}` is no program on PATH; give the command after `--`")
+
+
+def _regex(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise SprintError(f"--match {pattern!r}: {error}; write a Python regex") from None

@@ -1,0 +1,115 @@
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from sprint.branch import trailers
+from sprint.cli import output
+from sprint.cli.common import json_option, print_json
+from sprint.planning.budget import dollars
+from sprint.remote import sharing
+from sprint.report import findings, history, markdown, overview
+from sprint.report.history import Commit
+from sprint.report.model import FAILING, Finding
+from sprint.report.overview import Overview
+from sprint.store.project import Project
+from sprint.system.clock import moment, span
+from sprint.system.errors import SprintError
+from sprint.system.text import count
+
+
+@click.command("report")
+@click.argument("revisions", metavar="[RANGE]", nargs=-1)
+@click.option("--check", is_flag=True, help="Exit 1 on a duplicate or a repeated ALL CLEAR.")
+@click.option("--html", "file", metavar="FILE", help="Write a page with the timeline and diffs.")
+@click.option("--markdown", "as_markdown", is_flag=True, help="Print a pull request description.")
+@json_option
+def command(
+    revisions: tuple[str, ...], check: bool, file: str | None, as_markdown: bool, as_json: bool
+) -> int:
+    """List the firings in git log, with duplicates and overlaps.
+
+    RANGE is a revision range such as v1.0..main; the default is the whole of the sprint's branch.
+    """
+    if as_json and as_markdown:
+        raise SprintError("--json and --markdown both print the report; choose one")
+    if file in ("", "-"):
+        raise SprintError("--html needs the name of a file, such as report.html")
+    _hear_from_remote()
+    past = history.load(Path.cwd(), revisions)
+    found = findings.find(past)
+    gathered = overview.gather(past, found) if file or as_markdown else None
+    if gathered and file:
+        _write_page(gathered, Path(file))
+    if as_json:
+        print_json(firings=[_as_json(commit) for commit in past.landings], findings=found)
+    elif gathered and as_markdown:
+        click.echo(markdown.render(gathered).encode(), nl=False)
+    elif file:
+        _show_findings(past.landings, found)
+        output.say(f"Wrote {file}")
+    else:
+        show(past.landings, found)
+    return int(check and any(finding.kind in FAILING for finding in found))
+
+
+def _hear_from_remote() -> None:
+    with suppress(SprintError):  # a bare clone has no project, and needs none
+        if (project := Project.find(Path.cwd())).has_state:
+            sharing.glance(project)
+
+
+def show(landings: list[Commit], found: list[Finding]) -> None:
+    if landings:
+        output.table(map(_row, landings), ("firing", "commit", "started", "took", "cost", "item"))
+        output.say()
+    _show_findings(landings, found)
+
+
+def _show_findings(landings: list[Commit], found: list[Finding]) -> None:
+    if found:
+        output.table(map(_finding_row, found))
+        output.say()
+    output.say(f"{count(len(landings), 'landing')}, {count(len(found), 'finding')}.")
+
+
+def _write_page(gathered: Overview, file: Path) -> None:
+    from sprint.report import page
+
+    text = page.render(gathered)
+    try:
+        file.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise SprintError(f"{file}: {error.strerror}; give --html a file you can write") from None
+
+
+def _row(commit: Commit) -> tuple[str, ...]:
+    start, end, usd = commit.started, commit.finished, commit.usd
+    return (
+        "?" if commit.firing is None else str(commit.firing),
+        commit.id[:8],
+        moment(start or commit.time),
+        span((end - start).total_seconds()) if start and end else "",
+        "unknown" if usd is None else dollars(usd),
+        commit.item or commit.subject,
+    )
+
+
+def _finding_row(finding: Finding) -> tuple[output.Cell, ...]:
+    text = output.styled(finding.text)
+    text.append(output.styled("".join(f" {commit[:8]}" for commit in finding.commits), "dim"))
+    return output.styled(finding.kind, "red" if finding.kind in FAILING else "yellow"), text
+
+
+def _as_json(commit: Commit) -> dict[str, object]:
+    return {
+        "id": commit.firing,
+        "item": commit.item,
+        "commit": commit.id,
+        "subject": commit.subject,
+        "outcome": commit.outcome,
+        "started": commit.started,
+        "finished": commit.finished,
+        "agent": commit.trailers.get(trailers.AGENT),
+        "usd": commit.usd,
+    }

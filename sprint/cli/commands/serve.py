@@ -1,0 +1,65 @@
+import click
+
+from sprint.branch.view import look
+from sprint.cli import output
+from sprint.cli.commands.start import chosen_expression, cron_option, every_option
+from sprint.cli.common import INTERRUPTED, open_project, refuse_inside_firing
+from sprint.cli.progress import Progress
+from sprint.loops import registry
+from sprint.planning.completion import take_stock
+from sprint.planning.readiness import DISABLED, Idle, is_disabled
+from sprint.schedule.foreground import Embedded
+from sprint.store.project import Project
+from sprint.store.records import Schedule
+from sprint.system.errors import SprintError
+from sprint.system.text import count
+from sprint.triggers import loop_sync, scheduler_sync
+from sprint.triggers.serve import serve
+
+
+@click.command("serve")
+@every_option
+@cron_option
+def command(every: str | None, cron: str | None) -> int:
+    """Be the scheduler, in the foreground, where there is none.
+
+    It builds the backlog and fires loops and watchers, and exits when none is left. With an
+    interval, here or from `sprint start`, a tick builds one item; otherwise it does not wait.
+    """
+    refuse_inside_firing()
+    if is_disabled():
+        raise SprintError(f"{DISABLED}; unset it")
+    project = open_project()
+    schedule = _schedule(project, every, cron)
+    with Embedded(project.directory).running(), Progress() as progress:
+        controls = progress.controls(project)
+        _take_up(project)
+        progress.follow_inbox(project)
+        serve(project, controls, schedule)
+    if controls.closing.is_set():
+        if any(change.job for change in scheduler_sync.drift(project)):
+            output.warn("some loops or watchers now have no scheduler; run `sprint cron sync`")
+        return INTERRUPTED
+    if not (is_clear := project.state.standing().all_clear):
+        output.say(scheduler_sync.why_over(project, schedule))
+    return int(not is_clear)
+
+
+def _schedule(project: Project, every: str | None, cron: str | None) -> Schedule:
+    if every or cron:
+        return Schedule(chosen_expression(every, cron).text, project.clock())
+    return project.state.standing().schedule or Schedule("* * * * *", project.clock(), drain=True)
+
+
+def _take_up(project: Project) -> None:
+    with project.lock():
+        with project.state.transaction():
+            registry.adopt_manifest(project)
+            loop_sync.plan_sweep(project)
+        upcoming = take_stock(project, view := look(project))
+    loops = sum(loop.active for loop in project.state.loops())
+    to_do = sum(item.unfinished for item in view.backlog.items)
+    if to_do or scheduler_sync.expressions(project):
+        output.say(f"Serving {count(to_do, 'item')} and {count(loops, 'loop')}. Ctrl-C ends it.")
+    if isinstance(upcoming, Idle):
+        output.say(output.state(upcoming.state, 10), upcoming.reason)

@@ -1,0 +1,123 @@
+from pathlib import Path
+from typing import get_args
+
+import click
+import msgspec
+
+from sprint.cli import output
+from sprint.cli.common import json_option, open_project, print_json, refuse_inside_firing
+from sprint.cli.loop_options import warn_of_trouble
+from sprint.cli.progress import Progress
+from sprint.loops.watch import registry
+from sprint.loops.watch.spec import condition, normalised
+from sprint.planning.readiness import is_disabled
+from sprint.store.records import Watcher, WatchKind, WatchSpec
+from sprint.system.clock import moment, seconds, span
+from sprint.system.text import count, one_line
+from sprint.triggers import loop_sync
+from sprint.triggers.sweep import sweep
+
+
+@click.group("watch")
+def command() -> None:
+    """Wait for a file, a command, a date, a page or a mail."""
+
+
+@command.command("add")
+@click.option("--title", required=True, metavar="T", help="What is being waited for.")
+@click.option("--kind", required=True, type=click.Choice(get_args(WatchKind)), metavar="K")
+@click.option("--path", metavar="P", help="For file_exists and file_mtime.")
+@click.option("--command", metavar="C", help="For shell: it fires when this exits 0.")
+@click.option("--date", metavar="D", help="For date_reached, such as 'friday 9:00'.")
+@click.option("--url", metavar="U", help="For url_changed.")
+@click.option("--query", metavar="Q", help="For gmail_search, such as 'from:ann invoice'.")
+@click.option("--imap", metavar="ACCOUNT", help="A Gmail address, or imaps://USER@HOST/MAILBOX.")
+@click.option("--password-command", metavar="C", help="Prints that account's password.")
+@click.option("--force", is_flag=True, help="Accept a mail query without a sender.")
+@click.option("--cadence", metavar="30m", help="How often to check.")
+@click.option("--expires", metavar="30d", help="Give up after this long.")
+@click.option("--timeout", metavar="60s", help="The longest that a check may take.")
+@click.option("--escalate", metavar="TEXT", help="The message for the inbox.")
+@click.option("--item", "--reopen", metavar="ITEM", help="This item waits, and is then reopened.")
+@click.option("--add-item", metavar="TEXT", help="Then add this item to the backlog.")
+@click.option("--prompt", metavar="TEXT", help="Then give this prompt to an agent.")
+@json_option
+def add(force: bool, as_json: bool, **given: str | None) -> None:
+    """Add a watcher. It fires once, and calls no agent until then.
+
+    K is file_exists, file_mtime, shell, date_reached, url_changed or gmail_search.
+    """
+    refuse_inside_firing()
+    project = open_project()
+    spec = msgspec.convert(
+        {name: value for name, value in given.items() if value is not None}, WatchSpec
+    )
+    watcher = registry.prepare(project, normalised(spec, project.clock(), Path.cwd(), force=force))
+    with loop_sync.editing(project):
+        watcher, is_new = registry.add(project, watcher)
+    if as_json:
+        print_json(**registry.summary(watcher), created=is_new)
+        return
+    output.say("Added this watcher:" if is_new else "This watcher is there already:")
+    _show(watcher)
+    warn_of_trouble(project, [])
+
+
+@command.command("list")
+@json_option
+def list_watchers(as_json: bool) -> None:
+    """Show the watchers that have yet to fire."""
+    watchers = registry.live(open_project())
+    if as_json:
+        print_json(watchers=[registry.summary(watcher) for watcher in watchers])
+        return
+    for watcher in watchers:
+        _show(watcher)
+    if not watchers:
+        output.say("No watchers; `sprint watch add` makes one.")
+
+
+@command.command("delete")
+@click.argument("watcher", metavar="ID")
+def delete(watcher: str) -> None:
+    """Delete a watcher, by its ID or title."""
+    refuse_inside_firing()
+    project = open_project()
+    with loop_sync.editing(project):
+        deleted = registry.delete(project, watcher)
+    output.say(f"Deleted watcher {deleted.id} ({deleted.spec.title}).")
+
+
+@command.command("sweep")
+@click.option("--all", "regardless", is_flag=True, help="Check every one, whatever its cadence.")
+def sweep_now(regardless: bool) -> None:
+    """Check the watchers that are due, as the scheduler does."""
+    refuse_inside_firing()
+    if is_disabled():
+        return
+    project = open_project()
+    with Progress() as progress:
+        progress.follow_inbox(project)
+        sweep(project, progress.controls(project), regardless=regardless)
+    if output.console().is_terminal:
+        output.say(f"{count(len(registry.live(project)), 'watcher')} left.")
+
+
+def _show(watcher: Watcher) -> None:
+    spec = watcher.spec
+    last = f", last at {moment(watcher.checked)}" if watcher.checked else ""
+    actions = (
+        "tells the inbox",
+        spec.item and f"opens {spec.item}",
+        spec.add_item and f"adds {one_line(spec.add_item, 40)!r}",
+        spec.prompt and f"prompts {one_line(spec.prompt, 40)!r}",
+    )
+    output.say(output.styled(watcher.id, "cyan"), "  ", output.styled(spec.title, "bold"))
+    rows = [
+        ("  when", condition(spec)),
+        ("  then", ", ".join(filter(None, actions))),
+        ("  checks", "" if spec.date else f"every {span(max(seconds(spec.cadence), 60))}{last}"),
+        ("  error", watcher.error),
+        ("  expires", moment(watcher.expires)),
+    ]
+    output.table(row for row in rows if row[1])

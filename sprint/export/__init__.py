@@ -1,0 +1,1 @@
+"""Schedules for GitHub Actions and Kubernetes, as text to install there."""

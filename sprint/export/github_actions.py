@@ -1,0 +1,50 @@
+"""The sprint as one scheduled workflow."""
+
+from collections.abc import Iterator
+
+from sprint.export.jobs import Export, Job, Platform
+from sprint.export.rendering import Rendered, render, slug
+from sprint.system.text import digest
+
+PLATFORM = Platform("GitHub Actions", least_minutes=5)
+
+_MAX_MINUTES = 360  # of a job on GitHub's own runners
+
+
+def workflow(export: Export) -> Rendered:
+    text = render(
+        "workflow.yml.j2",
+        _without_expressions,
+        export=export,
+        jobs={_key(job): job for job in export.jobs},
+        group=f"sprint-{digest(export.branch)[:8]}",
+        max_minutes=_MAX_MINUTES,
+    )
+    return Rendered(text, list(_warnings(export)), list(_steps(export)))
+
+
+def _key(job: Job) -> str:
+    words = ("loop", slug(job.loop, 30), job.loop_id) if job.loop else ("backlog",)
+    return "-".join(filter(None, words))
+
+
+def _without_expressions(text: str) -> str:
+    return text.replace("${{", "${{ '${{' }}")
+
+
+def _warnings(export: Export) -> Iterator[str]:
+    if not export.requirement:
+        yield (
+            "a runner cannot fetch this copy of sprint, so the jobs will fail; export again with "
+            "--install and a URL that pip can install it from"
+        )
+    if any(job.minutes > _MAX_MINUTES for job in export.jobs):
+        yield "GitHub ends a job after 6 hours, and a slow firing may take longer; lower `timeout`"
+
+
+def _steps(export: Export) -> Iterator[str]:
+    yield "Commit this as .github/workflows/sprint.yml on the default branch. Its times are in UTC."
+    for name in export.secrets:
+        yield f"Store a secret: gh secret set {name}"
+    if export.settings.land == "pr":
+        yield "In the repository's settings, allow GitHub Actions to create pull requests."

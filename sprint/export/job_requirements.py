@@ -1,0 +1,83 @@
+"""What a job on a bare machine must be given: sprint, the agents' programs and their keys."""
+
+import json
+import re
+from collections.abc import Iterable
+from importlib import metadata
+from urllib.parse import urlsplit
+
+from sprint.settings.config import Profile, Settings
+from sprint.system.errors import SprintError
+
+DISTRIBUTION = "sprint-runner"
+# By program, at the versions that the integration tests run.
+AGENT_PACKAGES = {
+    "claude": "@anthropic-ai/claude-code@2.1.358",
+    "codex": "@openai/codex@0.177.3",
+    "gemini": "@google/gemini-cli@0.72.0",
+    "opencode": "opencode-ai@1.19.5",
+}
+
+_KEYS = {"claude": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY", "gemini": "GEMINI_API_KEY"}
+_OPENCODE_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
+_VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")
+_RESERVED = re.compile(r"(GITHUB|JOB)_.*|HOME|PATH|USER")
+_LOCATED = re.compile(r"(?:[\w.-]+(?:\[[\w, -]*\])? *@ *)?[a-z][a-z+]*://\S.*|\.{0,2}/.*|\.")
+_LOGIN_IN_URL = re.compile(r"https?://[^/\s]*@")
+
+
+def requirement(given: str | None, settings: Settings) -> str:
+    """What pip installs. Never a bare name, which on an index would be a stranger's package."""
+    if given is None:
+        extras = "[notify]" if settings.notify.urls or settings.notify.url_command else ""
+        return f"{DISTRIBUTION}{extras} @ {url}" if (url := _own_source()) else ""
+    if _LOGIN_IN_URL.search(given):
+        raise SprintError("--install has a login in its URL, which would be printed; remove it")
+    if not _LOCATED.fullmatch(given):
+        raise SprintError(
+            "--install needs a URL or a path, since sprint is on no package index; write one "
+            "like git+https://HOST/sprint.git@COMMIT or ./vendor/sprint"
+        )
+    return given
+
+
+def keys_of(settings: Settings, agent: str) -> list[str]:
+    """The variables that an agent logs in with, as far as the settings tell."""
+    profile = settings.profiles[agent]
+    named = [name for name in settings.credentials | profile.credentials if _is_usable(name)]
+    return named or [key for key in [_usual_key(profile)] if key and key not in profile.env]
+
+
+def checked_secrets(names: Iterable[str]) -> list[str]:
+    """A wrong one is not repeated in the message, since it may be the secret itself."""
+    if not all(map(_is_usable, names := list(names))):
+        raise SprintError(
+            "--secret takes a name in capitals, such as NPM_TOKEN, and never a value; HOME, PATH, "
+            "USER, GITHUB_* and JOB_* are taken"
+        )
+    return names
+
+
+def _is_usable(name: str) -> bool:
+    return bool(_VARIABLE.fullmatch(name)) and not _RESERVED.fullmatch(name)
+
+
+def _usual_key(profile: Profile) -> str:
+    if profile.kind == "opencode":
+        return _OPENCODE_KEYS.get(profile.model.partition("/")[0], "")
+    return _KEYS.get(profile.kind, "")
+
+
+def _own_source() -> str:
+    """Where this copy was installed from, if another machine can fetch that without a login."""
+    try:
+        record = json.loads(metadata.distribution(DISTRIBUTION).read_text("direct_url.json") or "")
+        url: str = record["url"]
+        parts = urlsplit(url)
+    except (metadata.PackageNotFoundError, ValueError, KeyError):
+        return ""
+    if parts.scheme != "https" or "@" in parts.netloc or parts.query:
+        return ""
+    if checkout := record.get("vcs_info"):
+        url = f"{checkout['vcs']}+{url}@{checkout['commit_id']}"
+    return f"{url}#subdirectory={record['subdirectory']}" if "subdirectory" in record else url

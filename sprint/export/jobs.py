@@ -1,0 +1,167 @@
+"""What an export holds, whatever the platform: a job for the backlog, and one for each loop."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC
+from typing import NamedTuple
+
+from sprint.branch.view import View, look
+from sprint.export import job_requirements, portable_cron
+from sprint.loops import registry
+from sprint.schedule import expression
+from sprint.settings import config
+from sprint.settings.config import Settings
+from sprint.settings.loop_spec import LoopSpec
+from sprint.store.project import Project
+from sprint.system.clock import seconds, span
+from sprint.system.errors import SprintError
+
+DEFAULT_REMOTE = "origin"
+
+_DEFAULT_INTERVAL = "5m"
+_MINUTES_TO_PREPARE = 15  # for cloning, installing and pushing
+
+
+class Platform(NamedTuple):
+    name: str
+    least_minutes: int  # between two ticks
+
+
+class Wishes(NamedTuple):
+    every: str | None
+    cron: str | None
+    install: str | None
+    secrets: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Job:
+    loop: str  # its name; empty for the backlog
+    loop_id: str
+    cron: str
+    minutes: int  # after which the platform may end it
+    programs: list[str]
+    secrets: list[str]
+
+
+@dataclass(frozen=True)
+class Export:
+    settings: Settings
+    branch: str
+    requirement: str  # empty if sprint must be on the job's PATH already
+    since: str
+    jobs: list[Job]
+    warnings: list[str]
+
+    @property
+    def secrets(self) -> list[str]:
+        return _distinct(name for job in self.jobs for name in job.secrets)
+
+
+def gather(project: Project, platform: Platform, wishes: Wishes) -> Export:
+    view = look(project)
+    settings, secrets = view.settings, job_requirements.checked_secrets(wishes.secrets)
+    requirement = job_requirements.requirement(wishes.install, settings)
+    warnings = list(_what_a_clone_lacks(project, view))
+    asked = wishes if wishes.every or wishes.cron else settings
+    cron = _cron(platform, asked.every, asked.cron, "the backlog", warnings)
+    agents = [settings.default_agent, settings.last_attempt]
+    agents += [item.agent for item in view.backlog.items if item.unfinished]
+    jobs = [_job(settings, LoopSpec(), "", cron, agents, secrets)]
+    ids = {x.spec.name: x.id for x in registry.everything(project) if x.origin == "manifest"}
+    for spec in settings.loop:
+        try:
+            _require_exportable(spec)
+            cron = _cron(platform, spec.every, spec.cron, f"loop {spec.name}", warnings)
+        except SprintError as error:
+            warnings.append(f"loop {spec.name} is left out: {error}")
+            continue
+        agents = [] if spec.command or spec.only_relays else [spec.agent or settings.default_agent]
+        jobs.append(_job(settings, spec, ids[spec.name], cron, agents, secrets))
+        if spec.locks:
+            warnings.append(f"the `locks` of loop {spec.name} do not hold between jobs")
+    if settings.profiles[settings.default_agent].kind and not jobs[0].secrets:
+        warnings.append("the agent's API key is not known; name it with --secret")
+    since = project.clock().astimezone(UTC).isoformat(timespec="seconds")
+    return Export(settings, view.branch.name, requirement, since, jobs, warnings)
+
+
+def _require_exportable(spec: LoopSpec) -> None:
+    if spec.is_self_paced:
+        raise SprintError("it paces itself, which a fixed schedule cannot; give it an interval")
+    if spec.at:
+        raise SprintError("it fires once, and a tick there may be dropped; run it on a machine")
+    if spec.session:
+        raise SprintError("it needs a tmux session, and a job has none; use mode bg or `deliver`")
+
+
+def _cron(
+    platform: Platform, every: str | None, cron: str | None, part: str, warnings: list[str]
+) -> str:
+    least = platform.least_minutes
+    if cron:
+        times = expression.parse(cron)
+    else:
+        wanted = seconds(every := every or _DEFAULT_INTERVAL)
+        times, real = expression.every(every if wanted >= least * 60 else f"{least}m")
+        if real != wanted:
+            warnings.append(f"{platform.name} cannot keep {every}, so {part} gets {span(real)}")
+    if portable_cron.shortest_gap(times) < least:
+        raise SprintError(
+            f"`{times.text}` has ticks less than {least} minutes apart, the least that "
+            f"{platform.name} allows; fire less often, as `*/{least} * * * *` does"
+        )
+    return portable_cron.spelling(times)
+
+
+def _job(
+    settings: Settings,
+    spec: LoopSpec,
+    loop_id: str,
+    cron: str,
+    agents: list[str],
+    secrets: list[str],
+) -> Job:
+    beside = [settings.fallback, settings.review] if agents else []
+    known = [agent for agent in (*agents, *beside) if agent in settings.profiles]
+    programs = _distinct(settings.profiles[agent].kind for agent in known)
+    keys = [key for agent in known for key in job_requirements.keys_of(settings, agent)]
+    minutes = _time_limit(settings, spec)
+    return Job(spec.name, loop_id, cron, minutes, programs, _distinct([*keys, *secrets]))
+
+
+def _time_limit(settings: Settings, spec: LoopSpec) -> int:
+    """`timeout` is for each step, and sprint should be the one to end a step that hangs."""
+    # A `verify` that fails is run again on the branch, to see whose fault that is.
+    steps = (settings.setup, settings.verify, settings.verify, settings.review, spec.deliver)
+    checks = 0 if spec.name else 1
+    others = (sum(map(bool, steps)) + checks) * seconds(settings.timeout)
+    own = seconds(spec.timeout or settings.timeout)
+    return math.ceil((own + others) / 60) + _MINUTES_TO_PREPARE
+
+
+def _what_a_clone_lacks(project: Project, view: View) -> Iterator[str]:
+    settings, standing = view.settings, project.state.standing()
+    pushed = f"{settings.remote or DEFAULT_REMOTE}/{view.branch.name}"
+    if not settings.remote:
+        yield (
+            f"this sprint has no `remote`, so the jobs land on {pushed} while firings here land "
+            f"in this checkout; run `sprint init --remote {DEFAULT_REMOTE}` to make them one"
+        )
+    if project.git.file_at(f"refs/remotes/{pushed}", config.FILE_NAME) != standing.settings:
+        yield f"the jobs read {config.FILE_NAME} from {pushed}; commit yours and push it"
+    if not view.path:
+        yield f"a job cannot see {settings.backlog}; move it into the repository and commit it"
+    if settings.copy:
+        yield "a fresh clone has none of the files in `copy`; have `setup` make them"
+    tables = [settings.credentials, *(each.credentials for each in settings.profiles.values())]
+    for name in _distinct(name for table in tables for name in table if name not in table[name]):
+        yield (
+            f"the `credentials` command for {name} runs in the jobs too; "
+            f"begin it with `printenv {name} ||` to use the secret there"
+        )
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, names)))

@@ -1,0 +1,107 @@
+"""The sprint as CronJobs, each with an account that may change that CronJob and nothing else."""
+
+import re
+import zoneinfo
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sprint.export.jobs import DEFAULT_REMOTE, Export, Job, Platform
+from sprint.export.rendering import Rendered, render, slug
+from sprint.store.project import Project
+from sprint.system.errors import SprintError
+from sprint.system.text import digest
+
+PLATFORM = Platform("Kubernetes", least_minutes=1)
+DEFAULT_ZONE = "Etc/UTC"
+
+_IMAGE = "python:3.12-bookworm"  # which has git, unlike the slim one
+_NODE_IMAGE = "node:22-bookworm-slim"
+_TOKEN_KEY = "GIT_TOKEN"
+_MAX_NAME = 52  # the controller adds 11 characters to name a Job
+_SSH = re.compile(r"ssh://(?:[^/]*@)?([^/:]+)(?::\d+)?/(.+)|(?:[^/]*@)?([^/:]+):(?!//)/?(.+)")
+_LOGIN = re.compile(r"(?<=://)[^/]*@")
+
+
+class Choices(NamedTuple):
+    name: str | None
+    image: str | None
+    url: str | None
+    time_zone: str
+
+
+def cron_jobs(project: Project, export: Export, choices: Choices) -> Rendered:
+    _check(choices)
+    remote = export.settings.remote or DEFAULT_REMOTE
+    url = _without_login(choices.url or project.git.setting(f"remote.{remote}.url"))
+    repository = url.rstrip("/").rpartition("/")[2].removesuffix(".git") or project.home.name
+    name = choices.name or _fitted(f"sprint-{repository}-{export.branch}")
+    text = render(
+        "cronjobs.yml.j2",
+        _without_references,
+        export=export,
+        jobs={_name_of(job, name): job for job in export.jobs},
+        name=name,
+        url=url,
+        image=choices.image or _IMAGE,
+        node_image="" if choices.image else _NODE_IMAGE,
+        time_zone=choices.time_zone,
+        token_key=_TOKEN_KEY,
+    )
+    keys = ", ".join(dict.fromkeys([_TOKEN_KEY, *export.secrets]))
+    steps = [
+        f"Store the secrets: kubectl create secret generic {name} --from-env-file=FILE",
+        f"FILE sets {keys}. {_TOKEN_KEY} must be able to push to {url or 'the repository'}.",
+        f"Then give this to `kubectl apply -f -`. Its times are in {choices.time_zone}.",
+    ]
+    return Rendered(text, list(_warnings(export, choices, url)), steps)
+
+
+def _check(choices: Choices) -> None:
+    if choices.name and choices.name != slug(choices.name, _MAX_NAME):
+        raise SprintError(
+            f"--name takes at most {_MAX_NAME} small letters, digits and single dashes; "
+            f"try {slug(choices.name, _MAX_NAME) or 'sprint'}"
+        )
+    if choices.image and not re.fullmatch(r"\w[\w.:/@-]*", choices.image, re.ASCII):
+        raise SprintError(f"{choices.image!r} is not an image; write one like {_IMAGE}")
+    if choices.time_zone not in {DEFAULT_ZONE} | zoneinfo.available_timezones() - {"localtime"}:
+        raise SprintError(f"no time zone is called {choices.time_zone!r}; try Europe/Paris or UTC")
+
+
+def _without_login(url: str) -> str:
+    """A job has a token and no SSH key, so an SSH address becomes the usual HTTPS one."""
+    if ssh := _SSH.fullmatch(url):
+        return "https://" + "/".join(filter(None, ssh.groups()))
+    return _LOGIN.sub("", url)
+
+
+def _name_of(job: Job, name: str) -> str:
+    return _fitted(f"{name}-{job.loop}") if job.loop else name
+
+
+def _fitted(text: str) -> str:
+    """Where making it a name loses something, a digest keeps it apart from others."""
+    if text == slug(text, _MAX_NAME):
+        return text
+    return f"{slug(text, _MAX_NAME - 9)}-{digest(text)[:8]}"
+
+
+def _without_references(text: str) -> str:
+    """The kubelet expands `$(NAME)` and halves `$$`. It leaves the shell's other uses alone."""
+    return re.sub(r"\$(?![A-Za-z{?!])", "$$", text)
+
+
+def _warnings(export: Export, choices: Choices, url: str) -> Iterator[str]:
+    if not (export.requirement or choices.image):
+        yield (
+            "a pod cannot fetch this copy of sprint, so the jobs will fail; export again with "
+            "--image and one that has it, or --install and a URL that pip can install it from"
+        )
+    if not url:
+        yield "git has no remote to clone, so the jobs will fail; export again with --url"
+    elif url.startswith("http://"):
+        yield f"{url} would get the token unencrypted; give an https address with --url"
+    elif not url.startswith("https://"):
+        yield f"a pod may not reach {url}; give an https address with --url"
+    if export.settings.land == "pr" and not choices.image:
+        yield 'land = "pr" needs `gh`, which the default image lacks; give another with --image'

@@ -1,0 +1,48 @@
+"""Filling in the templates. Users' text goes only into quoted YAML values, never into a script."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jinja2
+
+from sprint.export.job_requirements import AGENT_PACKAGES
+from sprint.export.jobs import DEFAULT_REMOTE
+
+
+class Rendered(NamedTuple):
+    text: str
+    warnings: list[str]
+    steps: list[str]  # what the person does with it
+
+
+def render(template: str, escape: Callable[[str], str], **values: object) -> str:
+    """`escape` hides text from what the platform expands once it has read the YAML."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("sprint.export"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        # Braces belong to the shell and to GitHub.
+        variable_start_string="[[",
+        variable_end_string="]]",
+        block_start_string="[%",
+        block_end_string="%]",
+        comment_start_string="[#",
+        comment_end_string="#]",
+    )
+    environment.filters.update(quoted=_quoted, text=lambda text: _quoted(escape(text)))
+    environment.filters.update(script=lambda text: escape(text).strip())
+    environment.globals.update(PACKAGES=AGENT_PACKAGES, DEFAULT_REMOTE=DEFAULT_REMOTE)
+    return environment.get_template(template).render(values)
+
+
+def slug(text: str, width: int) -> str:
+    return "-".join(re.findall("[a-z0-9]+", text.lower()))[:width].rstrip("-")
+
+
+def _quoted(text: str) -> str:
+    """Not JSON, whose surrogate pairs YAML refuses."""
+    plain = text.replace("\\", "\\\\").replace('"', '\\"')
+    return '"' + "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in plain) + '"'

@@ -1,0 +1,118 @@
+"""Follow-ups that agents leave under `self_schedule`: prompts only, few, and never for long."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from sprint.loops import lifetime, registry, timing
+from sprint.loops.watch import registry as watchers
+from sprint.loops.watch.spec import normalised
+from sprint.settings import loop_spec
+from sprint.settings.loop_spec import LoopSpec
+from sprint.store.project import Project
+from sprint.store.records import Request, Watcher, WatchSpec
+from sprint.system.clock import moment, when
+from sprint.system.errors import SprintError
+from sprint.system.text import one_line
+from sprint.triggers import scheduler_sync
+
+MAX_LIVE = 10
+MAX_IN_CHAIN = 10
+MIN_INTERVAL = timedelta(minutes=15)
+
+
+class _Wish(Struct, forbid_unknown_fields=True):
+    """It has no field for a command."""
+
+    prompt: str
+    at: str = ""
+    every: str = ""
+    cron: str = ""
+    watch: Literal["", "file_exists", "file_mtime", "date_reached", "url_changed"] = ""
+    path: str = ""
+    date: str = ""
+    url: str = ""
+
+
+def grant(project: Project) -> None:
+    for request in project.state.standing().requests:
+        try:
+            wanted: LoopSpec | Watcher | str = _wanted(project, request)
+        except Exception as refusal:  # whatever is wrong with it, it must not stay in the queue
+            wanted = str(refusal)
+        with project.lock(), project.state.transaction():
+            if request in project.state.standing().requests:
+                _answer(project, request, wanted)
+
+
+def _wanted(project: Project, request: Request) -> LoopSpec | Watcher:
+    wish, now = msgspec.json.decode(request.wish, type=_Wish), project.clock()
+    deadline = _deadline(project, request)
+    if not wish.prompt.strip():
+        raise SprintError("it has no prompt")
+    if max([now, *(when(time, now) for time in (wish.at, wish.date) if time)]) >= deadline:
+        raise SprintError(f"follow-ups of this work end on {moment(deadline)}")
+    if wish.watch:
+        title, place = one_line(wish.prompt, 60), {"path": wish.path, "url": wish.url}
+        spec = WatchSpec(title, wish.watch, date=wish.date, prompt=wish.prompt, **place)
+        spec = normalised(spec, now, project.home, force=False)
+        watcher = watchers.prepare(project, spec, "agent")
+        watcher.expires = watcher.deadline = deadline
+        return watcher
+    until = "" if wish.at else deadline.isoformat()
+    loop = LoopSpec(cron=wish.cron, every=wish.every, at=wish.at, prompt=wish.prompt, until=until)
+    loop_spec.check(loop)
+    if loop.is_self_paced or (loop.is_periodic and timing.interval(loop) < MIN_INTERVAL):
+        raise SprintError("it would fire more often than every 15 minutes")
+    return loop
+
+
+def _deadline(project: Project, request: Request) -> datetime:
+    """Follow-ups of follow-ups share the first one's, so that no chain goes on for ever."""
+    return request.deadline or project.clock() + registry.LIFETIME
+
+
+def _answer(project: Project, request: Request, wanted: LoopSpec | Watcher | str) -> None:
+    try:
+        if isinstance(wanted, str):
+            raise SprintError(wanted)
+        kind, text = "scheduled", _make(project, request, wanted)
+    except SprintError as refusal:
+        kind, text = "warning", f"asked for a follow-up that was refused: {refusal}"
+    if not project.state.standing().program:
+        scheduler_sync.remember_environment(project)
+    with project.state.changing() as standing:
+        standing.requests.remove(request)
+        standing.unsynced = True
+        if text:
+            project.announce(standing, kind, f"Firing {request.firing} {text}")
+
+
+def _count_in_chain(project: Project, request: Request) -> None:
+    """The follow-ups of one chain have its deadline in common."""
+    with project.state.changing() as standing:
+        standing.chains = [end for end in standing.chains if end > project.clock()]
+        if request.deadline and standing.chains.count(request.deadline) >= MAX_IN_CHAIN:
+            raise SprintError(
+                f"the first follow-up has led to {MAX_IN_CHAIN} more, which is the limit"
+            )
+        standing.chains += [request.deadline] if request.deadline else []
+
+
+def _make(project: Project, request: Request, wanted: LoopSpec | Watcher) -> str:
+    """What to announce; nothing where it is there already."""
+    live = [loop.spec.prompt for loop in lifetime.catch_up(project) if loop.deadline]
+    live += [each.spec.prompt for each in watchers.live(project) if each.deadline]
+    prompt = wanted.prompt if isinstance(wanted, LoopSpec) else wanted.spec.prompt
+    if one_line(prompt).casefold() in (one_line(each).casefold() for each in live):
+        return ""
+    if len(live) >= MAX_LIVE:
+        raise SprintError(f"agents have left {MAX_LIVE} already, which is the limit")
+    _count_in_chain(project, request)
+    if isinstance(wanted, Watcher):
+        watchers.add(project, wanted)
+        return f"left a watcher: {wanted.spec.title}; `sprint watch delete {wanted.id}` drops it"
+    loop = registry.create(project, wanted, "agent", deadline=_deadline(project, request))[0]
+    return f"left a loop: {loop.spec.name}; `sprint cron delete {loop.id}` drops it"

@@ -1,0 +1,127 @@
+"""One watcher's turn in a sweep: check it, and fire it or let it expire."""
+
+from datetime import timedelta
+
+from filelock import FileLock, Timeout
+
+from sprint.branch import add_items
+from sprint.branch.view import look
+from sprint.loops import registry
+from sprint.loops.watch import conditions
+from sprint.loops.watch.conditions import CheckError, Reading
+from sprint.planning import actions
+from sprint.planning.completion import ask
+from sprint.settings.loop_spec import LoopSpec
+from sprint.store.project import Project
+from sprint.store.records import Loop, Standing, Watcher
+from sprint.system.clock import seconds
+from sprint.system.errors import SprintError
+from sprint.system.text import one_line
+
+_SLACK = 0.1  # of a cadence, since one sweep starts a little sooner after its tick than another
+
+
+def take_turn(project: Project, watcher_id: str, *, regardless: bool) -> Loop | None:
+    """Returns the one-shot that its prompt has become, if it fired and has one."""
+    try:
+        turn = FileLock(project.directory / "locks" / f"watcher-{watcher_id}").acquire(timeout=0)
+    except Timeout:
+        return None  # another sweep is at it
+    with turn:
+        watcher, loop = project.state.watcher(watcher_id), None
+        if watcher and not watcher.fired and (regardless or _is_due(project, watcher)):
+            loop = _check(project, watcher)
+        if (watcher := project.state.watcher(watcher_id)) and watcher.fired:
+            try:
+                _change_backlog(project, watcher)
+            except SprintError as error:
+                _note_obstacle(project, watcher, str(error))
+    return loop
+
+
+def _is_due(project: Project, watcher: Watcher) -> bool:
+    if not watcher.checked or watcher.spec.date or watcher.expires <= project.clock():
+        return True
+    cadence = seconds(watcher.spec.cadence)
+    wait = timedelta(seconds=cadence - min(cadence * _SLACK, 60))
+    return project.clock() >= watcher.checked + wait
+
+
+def _check(project: Project, watcher: Watcher) -> Loop | None:
+    """All that comes of a check is one transaction, so a kill neither loses nor repeats it."""
+    watcher.checked, reading, error = project.clock(), Reading(False), ""
+    try:
+        reading = conditions.read(project, watcher)
+    except CheckError as failure:
+        error = str(failure)
+    with project.lock(), project.state.transaction():
+        if not project.state.watcher(watcher.id):
+            return None  # deleted meanwhile
+        if reading.is_true:
+            return _fire(project, watcher, reading.detail)
+        with project.state.changing() as standing:
+            if error and not watcher.error:
+                text = f"{watcher.spec.title} cannot be checked: {error}; it will be tried again"
+                project.announce(standing, "watcher-error", text)
+            watcher.error, watcher.baseline = error, reading.baseline or watcher.baseline
+            project.state.save_watcher(watcher)
+            if watcher.expires <= watcher.checked:
+                _expire(project, standing, watcher)
+    return None
+
+
+def _expire(project: Project, standing: Standing, watcher: Watcher) -> None:
+    title = watcher.spec.title
+    project.announce(standing, "watcher-expired", f"{title} has expired without firing")
+    project.state.delete_watcher(watcher.id)
+    if watcher.item:
+        note = f"It waited for {title!r}, which did not happen in time."
+        ask(project, standing, watcher.item.id, watcher.spec.item, note)
+
+
+def _fire(project: Project, watcher: Watcher, detail: str) -> Loop | None:
+    spec, loop, now = watcher.spec, None, project.clock()
+    text = f"{spec.title}: {spec.escalate or one_line(detail, 300) or 'it has happened'}"
+    if spec.prompt:
+        try:
+            task = LoopSpec(at=now.isoformat(), prompt=spec.prompt)
+            data = f"The watcher {spec.title!r} fired.\n{detail}"
+            loop = registry.create(project, task, "watcher", data, watcher.deadline)[0]
+        except SprintError as refusal:
+            text += f" (its prompt could not be run: {refusal})"
+    with project.state.changing() as standing:
+        if (spec.item or spec.add_item) and not standing.schedule:
+            text += " (the backlog has work for `sprint run` or `sprint start`)"
+        project.announce(standing, "watcher", text)
+        if standing.schedule and (spec.item or spec.add_item):
+            standing.schedule.since = now  # its week without a landing counts from here
+    watcher.fired, watcher.error = True, ""
+    project.state.save_watcher(watcher)
+    return loop
+
+
+def _note_obstacle(project: Project, watcher: Watcher, error: str) -> None:
+    with project.lock(), project.state.changing() as standing:
+        if not watcher.error:
+            text = f"{watcher.spec.title} has fired, but cannot change the backlog yet: {error}"
+            project.announce(standing, "watcher-error", text)
+        watcher.error = error
+        project.state.save_watcher(watcher)
+        if watcher.expires <= project.clock():
+            project.state.delete_watcher(watcher.id)
+
+
+def _change_backlog(project: Project, watcher: Watcher) -> None:
+    """Safe to repeat after a kill. While the backlog cannot be edited, later sweeps try again."""
+    with project.lock():
+        item = watcher.item and look(project).backlog.find(watcher.item)
+        if item and item.state == "parked":
+            actions.retry(project, item.key.id, f"What it waited for is here: {watcher.spec.title}")
+        if text := watcher.spec.add_item:
+            namesakes = add_items.count_namesakes(project, text)
+            if watcher.namesakes is None:
+                watcher.namesakes = namesakes
+                project.state.save_watcher(watcher)
+            if namesakes <= watcher.namesakes:
+                add_items.add(project, [text])
+        project.state.delete_watcher(watcher.id)

@@ -1,0 +1,1 @@
+"""What fires next: readiness, holds, usage limits, budgets, parking and ALL CLEAR."""

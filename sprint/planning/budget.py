@@ -1,0 +1,71 @@
+"""What has been spent, against what may be."""
+
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+
+from sprint.settings.config import Budget, Limit
+from sprint.store.project import Project
+from sprint.store.records import Hold, Spend
+
+
+@dataclass(frozen=True)
+class Account:
+    name: str
+    limit: Limit
+    spend: Spend
+    renews: datetime | None = None
+
+    @property
+    def spent(self) -> str:
+        """The reason to stop, if there is one."""
+        for unit in ("usd", "tokens", "firings"):
+            limit, used = getattr(self.limit, unit), getattr(self.spend, unit)
+            if limit and used and round(used, 6) >= limit:
+                return f"budget.{self.name}.{unit} is spent ({round(used, 4):,} of {limit:,})"
+        return ""
+
+
+def item_account(project: Project, budget: Budget, item_id: str) -> list[Account]:
+    if budget.item == Limit():
+        return []
+    first = project.state.item(item_id).counted_from
+    return [Account("item", budget.item, project.state.spend(first, item_id))]
+
+
+def shared_accounts(project: Project, budget: Budget) -> list[Account]:
+    standing, accounts = project.state.standing(), []
+    if budget.sprint != Limit():
+        first = max(standing.first_firing, standing.budget_from)
+        accounts.append(Account("sprint", budget.sprint, project.state.spend(first)))
+    if budget.day != Limit():
+        today = project.clock().astimezone().date()
+        start, end = (datetime.combine(today + timedelta(n), time()).astimezone() for n in (0, 1))
+        spend = project.state.spend(standing.budget_from, since=start)
+        accounts.append(Account("day", budget.day, spend, end))
+    return accounts
+
+
+def hold(project: Project, budget: Budget) -> Hold | None:
+    for account in shared_accounts(project, budget):
+        if account.spent:
+            reason = f"{account.spent}; raise it, or run `sprint resume` to count afresh"
+            return Hold("budget", reason, account.renews)
+    return None
+
+
+def usd_left(project: Project, budget: Budget, item_id: str) -> float | None:
+    accounts = item_account(project, budget, item_id) + shared_accounts(project, budget)
+    left = [a.limit.usd - (a.spend.usd or 0) for a in accounts if a.limit.usd]
+    return max(round(min(left), 4), 0.0001) if left else None
+
+
+def describe(spend: Spend) -> str:
+    """A cost that was not reported is unknown, never 0."""
+    usd = "unknown" if spend.usd is None else dollars(spend.usd)
+    if spend.usd is not None and spend.unpriced:
+        usd += f", and unknown for {spend.unpriced} more"
+    return usd if spend.tokens is None else f"{usd} ({spend.tokens:,} tokens)"
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:,.2f}" if usd >= 0.01 or not usd else f"${usd:.4f}"

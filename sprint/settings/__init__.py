@@ -1,0 +1,1 @@
+"""The settings in `sprint.toml`, and how they are checked."""

@@ -1,0 +1,1 @@
+"""`sprint init`: detecting a project's commands and writing its settings."""

@@ -1,0 +1,129 @@
+"""Setting a repository up: its `sprint.toml`, its backlog and its branch."""
+
+import os
+from pathlib import Path
+
+import tomlkit
+
+from sprint.branch.view import read_file
+from sprint.doctor.checks import identity_problem
+from sprint.settings import config
+from sprint.setup import detect
+from sprint.store.project import Project
+from sprint.system import files
+from sprint.system.errors import SprintError, suggest
+
+_STARTER = """\
+# Backlog
+
+Say here what every agent should know about this project.
+
+<!--
+Each open box is one job for one agent, built from the top down. For example:
+
+- [ ] greet — add a `greet NAME` command
+  - Notes under an item reach the agent too.
+  - check: `pytest tests/test_greet.py`
+-->
+
+- [ ] readme — make the README say how to install, run and test this project
+"""
+_TEMPLATE = """\
+# Settings for sprint. The manual has them all, in docs/settings.md.
+backlog = "backlog.md"
+verify = ""  # a commit lands only if this passes on it
+setup = ""  # installs dependencies in a fresh worktree
+
+# attempts = 3  # then the item is parked, and the sprint goes on
+# timeout = "30m"  # for each run of the agent, `setup` or `verify`
+# allow = ["make lint"]  # more commands that the agent may run
+# copy = [".env"]  # untracked files that a worktree needs
+"""
+_EXCLUSIVE = ({"agent", "agent_command"}, {"every", "cron"})
+
+
+def set_up(project: Project, backlog: Path | None, given: dict[str, object]) -> list[str]:
+    """Change only the settings that were given, once all is checked. Returns the files written."""
+    _require_ready(project)
+    path = project.root / config.FILE_NAME
+    before = path.read_bytes() if path.exists() else b""
+    if backlog:
+        given = given | {"backlog": _as_setting(backlog, project.root)}
+    data = (
+        _edited(before, given)
+        if path.exists()
+        else _edited(_TEMPLATE.encode(), _detected(project) | given)
+    )
+    settings = config.parse(data)
+    recorded = project.state.standing().branch if project.has_state else ""
+    if not project.git.resolve(f"refs/heads/{recorded}"):
+        recorded = ""
+    branch = settings.branch or recorded or project.current_branch()
+    if settings.remote:
+        _require_remote(project, settings)
+        data = _edited(data, {"branch": branch})  # which a clone could not otherwise know
+    file = project.root / Path(settings.backlog).expanduser()
+    written = []
+    if os.path.lexists(file) and (not file.is_file() or file.stat().st_size):
+        read_file(file, settings.rules)
+    elif not project.git.resolve(f"refs/heads/{branch}:{settings.backlog}") or file.exists():
+        written.append(settings.backlog)
+    _ensure_branch(project, branch)
+    if written:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(_STARTER, encoding="utf-8")
+    if data != before:
+        files.write_atomically(path.resolve(), data)
+        written.append(config.FILE_NAME)
+    project.adopt(branch, data)
+    return written
+
+
+def _require_ready(project: Project) -> None:
+    if not project.git.resolve("HEAD"):
+        raise SprintError(
+            f"{project.root} has no commit yet; make one (`git add . && git commit`, "
+            "or `git commit --allow-empty -m Start`), then run this again"
+        )
+    if problem := identity_problem(project):
+        raise SprintError(problem)
+
+
+def _require_remote(project: Project, settings: config.Settings) -> None:
+    if settings.remote not in (known := project.git("remote").split()):
+        fix = suggest(settings.remote, known) if known else "add it with `git remote add`"
+        raise SprintError(f"git has no remote called {settings.remote!r}; {fix}")
+    if settings.backlog.startswith(("/", "~", "../")):
+        raise SprintError(
+            f"other clones cannot see {settings.backlog}; move it into the repository"
+        )
+
+
+def _detected(project: Project) -> dict[str, object]:
+    return {"agent": detect.agent() or "claude", **detect.commands(project.root)._asdict()}
+
+
+def _edited(data: bytes, changes: dict[str, object]) -> bytes:
+    """Comments and layout stay. Of two settings that exclude each other, the later one stays."""
+    config.load_toml(data, config.FILE_NAME)
+    document = tomlkit.parse(data.decode("utf-8-sig"))
+    before = document.unwrap()
+    for name, value in changes.items():
+        for rival in (rival for pair in _EXCLUSIVE if name in pair for rival in pair - {name}):
+            document.pop(rival, None)
+        document[name] = value
+    return data if document.unwrap() == before else tomlkit.dumps(document).encode()
+
+
+def _as_setting(backlog: Path, root: Path) -> str:
+    """A link stays a link, so only the folder is resolved."""
+    path = backlog.absolute().parent.resolve() / backlog.name
+    return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
+
+
+def _ensure_branch(project: Project, branch: str) -> None:
+    if project.git.resolve(f"refs/heads/{branch}"):
+        return
+    remote = project.git.resolve(f"refs/remotes/origin/{branch}")
+    if (reply := project.git.run("branch", "--", branch, remote or "HEAD")).status:
+        raise SprintError(f"cannot create the branch: {reply.error}; choose another name")

@@ -1,0 +1,132 @@
+"""Numbered workers. Each has a lock, and while a firing has that worker, a claim."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock, Timeout
+from msgspec import Struct
+
+from sprint.backlog.model import Key
+from sprint.store.project import Project
+from sprint.system import descendants, files
+
+
+class Claim(Struct):
+    worker: int
+    firing: int
+    item: str
+    key: Key
+    marker: str
+    worktree: str
+    alone: bool = False  # no other item may start while it runs
+    loop: str = ""
+    locks: tuple[str, ...] = ()
+    parent: str = ""  # its place in the merge queue: the commit it built on,
+    candidate: str = ""  # and the commit it wants to land
+
+
+class Worker:
+    """Take a worker, or test its lock, only under the project's lock."""
+
+    claim: Claim
+
+    def __init__(self, project: Project, number: int) -> None:
+        self.number = number
+        self._file = project.directory / "claims" / f"{number}.json"
+        self._child = self._file.with_suffix(".child")
+        self._activity = self._file.with_suffix(".activity")
+        self._stop = self._file.with_suffix(".stop")
+        self._excuse = self._file.with_suffix(".excused")
+        # Never deleted: a second holder could lock a new file of the same name.
+        self._lock = FileLock(project.directory / "locks" / f"worker-{number}", blocking=False)
+
+    def __enter__(self) -> "Worker":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    def take(self) -> bool:
+        try:
+            self._lock.acquire()
+        except Timeout:
+            return False
+        return True
+
+    def is_taken(self) -> bool:
+        with self:
+            return not self.take()
+
+    def read(self) -> Claim | None:
+        try:
+            return msgspec.json.decode(self._file.read_bytes(), type=Claim)
+        except FileNotFoundError:
+            return None
+
+    def write(self, claim: Claim) -> None:
+        self._file.parent.mkdir(exist_ok=True)
+        files.write_atomically(self._file, msgspec.json.encode(claim))
+        self.claim = claim
+
+    def release(self) -> None:
+        for file in (self._child, self._activity, self._stop, self._excuse, self._file):
+            file.unlink(missing_ok=True)
+        self._lock.release()
+
+    def note_child(self, pid: int) -> None:
+        """Let recovery find this child even if it clears its environment."""
+        self._child.parent.mkdir(exist_ok=True)
+        self._child.write_bytes(msgspec.json.encode(descendants.identify(pid)))
+
+    def living_child(self) -> int | None:
+        with suppress(FileNotFoundError, ValueError):
+            child = msgspec.json.decode(self._child.read_bytes(), type=descendants.Identity)
+            return child.pid if descendants.is_alive(child) else None
+        return None
+
+    def note_activity(self, activity: str) -> None:
+        with suppress(OSError):  # it is only for show
+            self._activity.write_text(activity, "utf-8", "replace")
+
+    def activity(self) -> str:
+        with suppress(OSError):
+            return self._activity.read_text("utf-8", "replace")
+        return ""
+
+    def ask_to_stop(self) -> None:
+        self._stop.touch()
+
+    @property
+    def must_stop(self) -> bool:
+        return self._stop.exists()
+
+    def excuse(self) -> None:
+        """Tell recovery that this was no crash. An empty file fits on a full disk."""
+        with suppress(OSError):
+            self._excuse.touch()
+
+    @property
+    def excused(self) -> bool:
+        return self._excuse.exists()
+
+
+def claimed(project: Project) -> Iterator[Worker]:
+    """The workers that have a claim, whether or not its firing still lives."""
+    for file in sorted(Path(project.directory, "claims").glob("[0-9]*.json")):
+        worker = Worker(project, int(file.stem))
+        if claim := worker.read():
+            worker.claim = claim
+            yield worker
+
+
+def live_claims(project: Project) -> list[Claim]:
+    with project.lock():
+        return [worker.claim for worker in claimed(project) if worker.is_taken()]
+
+
+def take_free_worker(project: Project) -> Worker:
+    workers = (Worker(project, number) for number in count(1))
+    return next(worker for worker in workers if not worker.read() and worker.take())

@@ -1,0 +1,80 @@
+"""Times and durations, as people write and read them."""
+
+import re
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+
+from sprint.system.errors import SprintError
+
+Clock = Callable[[], datetime]
+
+_SECONDS_IN = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_DURATION = re.compile(r"(\d{1,6}(?:\.\d+)?)([smhd])")
+_DAY_AND_TIME = re.compile(r"(?:([a-z]+) )?(?:at )?(\d\d?)(?::(\d\d))? ?([ap]m)?")
+_LAST_YEAR = 3000  # so that any duration can be added to a time
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+
+def now() -> datetime:
+    return datetime.now().astimezone()
+
+
+def seconds(duration: str) -> float:
+    match = _DURATION.fullmatch(duration)
+    if not match or not float(match[1]):
+        raise SprintError(f"{duration!r} is not a duration; write one like 90s, 5m, 2h or 7d")
+    return float(match[1]) * _SECONDS_IN[match[2]]
+
+
+def when(text: str, now: datetime) -> datetime:
+    """A time as people type it, in local time unless it has an offset."""
+    words = " ".join(text.lower().split()).removeprefix("in ")
+    try:
+        if _DURATION.fullmatch(words):
+            return now + timedelta(seconds=seconds(words))
+        if (found := _DAY_AND_TIME.fullmatch(words)) and (found[3] or found[4]):
+            day, hour, minute, half = found.groups()
+            if half and not 1 <= int(hour) <= 12:
+                raise ValueError(hour)
+            hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
+            return _next_time(day or "", time(hours, int(minute or 0)), now)
+        if (time_given := datetime.fromisoformat(text.strip())).year > _LAST_YEAR:
+            raise ValueError(text)
+        return time_given.astimezone()
+    except (ValueError, OverflowError):
+        raise SprintError(
+            f"{text[:80]!r} is not a time; write one like 15:00, 'tomorrow 3pm', 'friday 9:30', "
+            "'2030-01-31 07:00' or 8h"
+        ) from None
+
+
+def _next_time(day: str, wanted: time, now: datetime) -> datetime:
+    days = [now.astimezone().date() + timedelta(n) for n in range(8)]
+    times = [datetime.combine(each, wanted).astimezone() for each in days]
+    if day in ("today", "tomorrow"):
+        return times[day == "tomorrow"]
+    for each, instant in zip(days, times, strict=True):
+        if instant > now and day in ("", "at", *_names_of(each)):
+            return instant
+    raise ValueError(day)
+
+
+def _names_of(day: date) -> tuple[str, str]:
+    return _WEEKDAYS[day.weekday()], _WEEKDAYS[day.weekday()][:3]
+
+
+def span(length: float) -> str:
+    """A number of seconds in its two largest units, such as `1h 5m`."""
+    if length < 10:
+        return f"{round(length, 1):g}s"
+    parts: list[str] = []
+    left = round(length)
+    for unit, size in _SECONDS_IN.items():
+        amount, left = divmod(left, size)
+        if amount or parts:
+            parts.append(f"{amount}{unit}" if amount else "")
+    return " ".join(parts[:2]).strip()
+
+
+def moment(instant: datetime) -> str:
+    return instant.astimezone().strftime("%b %d %H:%M")

@@ -1,0 +1,164 @@
+"""Running other people's programs: with time limits, in bounded memory, leaving nothing behind."""
+
+import os
+import selectors
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from sprint.system import descendants, files
+from sprint.system.clock import span
+
+Stop = Literal["timeout", "silence", "asked"]
+Listener = Callable[[bytes], None]
+
+_MAX_LINE = 4_000_000  # a longer line is passed on in pieces
+_POLL = 0.05
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    directory: Path
+    env: Mapping[str, str]
+    stdin: bytes = b""
+
+
+@dataclass(frozen=True)
+class Watch:
+    """Limits are seconds awake: the monotonic clock stands still while the machine sleeps."""
+
+    timeout: float
+    silence: float
+    stdout: Listener  # gets whole lines, possibly many at once
+    stderr: Listener
+    marker: str = field(default_factory=descendants.new_marker)
+    should_stop: Callable[[], bool] = lambda: False
+    started: Callable[[int], None] = _ignore
+
+
+@dataclass(frozen=True)
+class Exit:
+    status: int
+    stopped: Stop | None = None
+    after: float = 0
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0 and not self.stopped
+
+    def __str__(self) -> str:
+        if self.stopped == "timeout":
+            return f"ran past the `timeout` of {span(self.after)}"
+        if self.stopped == "silence":
+            return f"printed nothing for {span(self.after)}, the `silence` time-out"
+        return f"exited {self.status}" if self.status >= 0 else f"died of signal {-self.status}"
+
+
+def shell(command: str) -> list[str]:
+    return ["/bin/sh", "-c", command]
+
+
+def run(command: Command, watch: Watch) -> Exit:
+    """Run to the end or to a limit. On return, all of the command's descendants are gone."""
+    with _start(command, watch.marker) as child, _Output(child, watch) as output:
+        try:
+            watch.started(child.pid)
+            stopped = _follow(child, output, watch)
+        finally:
+            descendants.stop(watch.marker, session=child.pid)
+        output.drain()
+    return Exit(child.returncode, stopped, watch.silence if stopped == "silence" else watch.timeout)
+
+
+def capture(command: Command, timeout: float) -> tuple[Exit, str, str]:
+    """Run a short command, and return the start of what it printed on each stream."""
+    out, err = bytearray(), bytearray()
+
+    def into(buffer: bytearray) -> Listener:
+        return lambda data: buffer.extend(data[: _MAX_LINE - len(buffer)])
+
+    ending = run(command, Watch(timeout, timeout, into(out), into(err)))
+    return ending, os.fsdecode(bytes(out)), os.fsdecode(bytes(err))
+
+
+def _start(command: Command, marker: str) -> subprocess.Popen[bytes]:
+    with files.as_stream(command.stdin) as stdin:
+        return subprocess.Popen(
+            command.argv,
+            cwd=command.directory,
+            env={**command.env, "PWD": str(command.directory), marker: "1"},
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+
+
+def _follow(child: subprocess.Popen[bytes], output: "_Output", watch: Watch) -> Stop | None:
+    began = heard = time.monotonic()
+    while child.poll() is None:
+        if output.closed:
+            time.sleep(min(_POLL, time.monotonic() - heard + 0.0002))
+        elif output.read(_POLL):
+            heard = time.monotonic()
+        if watch.should_stop():
+            return "asked"
+        if time.monotonic() - began > watch.timeout:
+            return "timeout"
+        if time.monotonic() - heard > watch.silence:
+            return "silence"
+    return None
+
+
+class _Output:
+    """Reads a child's two pipes, and hands each listener whole lines."""
+
+    def __init__(self, child: subprocess.Popen[bytes], watch: Watch) -> None:
+        assert child.stdout and child.stderr
+        self._selector = selectors.DefaultSelector()
+        self._unfinished = {child.stdout.fileno(): b"", child.stderr.fileno(): b""}
+        self._selector.register(child.stdout, selectors.EVENT_READ, watch.stdout)
+        self._selector.register(child.stderr, selectors.EVENT_READ, watch.stderr)
+
+    def __enter__(self) -> "_Output":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._selector.close()
+
+    @property
+    def closed(self) -> bool:
+        return not self._selector.get_map()
+
+    def read(self, wait: float) -> bool:
+        ready = self._selector.select(wait)
+        for key, _ in ready:
+            self._take(key, os.read(key.fd, 1 << 16))
+        return bool(ready)
+
+    def drain(self) -> None:
+        """Take what is left, without waiting for a stray process that still holds a pipe."""
+        deadline = time.monotonic() + 1
+        while not self.closed and self.read(0) and time.monotonic() < deadline:
+            pass
+        for key in list(self._selector.get_map().values()):
+            self._take(key, b"")
+
+    def _take(self, key: selectors.SelectorKey, chunk: bytes) -> None:
+        data = self._unfinished[key.fd] + chunk
+        whole = data.rfind(b"\n", len(data) - len(chunk)) + 1
+        if not chunk or len(data) - whole > _MAX_LINE:
+            whole = len(data)
+        self._unfinished[key.fd] = data[whole:]
+        if whole:
+            key.data(data[:whole])
+        if not chunk:
+            self._selector.unregister(key.fileobj)

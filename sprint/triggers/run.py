@@ -1,0 +1,61 @@
+"""Firing until nothing is ready, with each worker refilled the moment it is free."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from sprint.firing.context import Controls
+from sprint.firing.lifecycle import fire
+from sprint.planning.readiness import Idle
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord
+
+_POLL = 1.0
+
+
+@dataclass
+class Pool:
+    project: Project
+    controls: Controls
+    # Whether to sit this out, when none of our firings is running.
+    waits: Callable[[Idle], bool] = lambda idle: False
+    is_over: Callable[[], bool] = lambda: False
+    _changed: threading.Condition = field(default_factory=threading.Condition)
+    _results: int = 0
+    _firing: int = 0
+    _over: bool = False
+    _idle: Idle | None = None
+
+    def run(self, workers: int) -> Idle | None:
+        """Returns why nothing more was ready, or None if the pool was closed before that."""
+        with ThreadPoolExecutor(workers, "worker") as threads:
+            for worker in [threads.submit(self._work) for _ in range(workers)]:
+                worker.result()
+        return self._idle
+
+    def _work(self) -> None:
+        try:
+            while not (self._over or self.controls.closing.is_set() or self.is_over()):
+                self._fire_once()
+        finally:
+            with self._changed:
+                self._over = True
+                self._changed.notify_all()
+
+    def _fire_once(self) -> None:
+        with self._changed:
+            seen = self._results
+            self._firing += 1
+        result = fire(self.project, self.controls)
+        with self._changed:
+            self._firing -= 1
+            if isinstance(result, FiringRecord):
+                self._results += 1
+                self._changed.notify_all()
+            elif self._results != seen or self._over:
+                return  # another firing ended meanwhile, so this answer may be stale
+            elif self._firing or self.waits(result):
+                self._changed.wait(_POLL)
+            else:
+                self._idle, self._over = result, True

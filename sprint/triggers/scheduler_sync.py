@@ -1,0 +1,148 @@
+"""What a repository has in the scheduler. `sync` is the only code that changes that."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from sprint.schedule import choice, entries
+from sprint.schedule.entries import Change
+from sprint.schedule.expression import parse
+from sprint.schedule.foreground import Embedded
+from sprint.schedule.protocol import Job, Scheduler
+from sprint.settings import config
+from sprint.store.project import Project
+from sprint.store.records import Schedule
+from sprint.system import files
+from sprint.system.clock import moment
+from sprint.workspace.environment import carried
+
+MAX_TIME_WITHOUT_LANDING = timedelta(days=7)
+BACKLOG, SWEEP = "", "sweep"  # the parts that have a job, beside each loop by its ID
+# -P keeps a folder called `sprint` in the home directory from being imported.
+PROGRAM = (sys.executable, "-P", "-m", "sprint")
+
+
+def scheduler(project: Project) -> Scheduler:
+    setting = config.parse(project.state.standing().settings).scheduler
+    return choice.choose(setting, project.directory, project.clock)
+
+
+def expressions(project: Project) -> dict[str, str]:
+    """When each part of the repository should be fired."""
+    standing = project.state.standing()
+    found = {BACKLOG: standing.schedule.expression if standing.schedule else ""}
+    found |= {loop.id: loop.cron for loop in project.state.loops() if loop.active}
+    return {part: text for part, text in (found | {SWEEP: standing.sweep}).items() if text}
+
+
+def drift(project: Project) -> list[Change]:
+    """What `sync` would change."""
+    chosen, standing = scheduler(project), project.state.standing()
+    if isinstance(chosen, Embedded) and chosen.is_running():
+        return []  # the other schedulers' entries wait for it to end
+    program = (*(standing.program or PROGRAM), "fire", "--scheduled", str(project.home))
+    env = job_environment(project, standing.env)
+    jobs = [
+        Job(entries.job_id(project.home, part), text, (*program, *filter(None, [part])), env)
+        for part, text in expressions(project).items()
+    ]
+    return entries.changes(project.home, jobs, chosen)
+
+
+def sync(project: Project) -> list[Change]:
+    with project.lock():
+        entries.apply(changes := drift(project))
+        _register(project, is_scheduled=bool(expressions(project)))
+        with project.state.changing() as standing:
+            standing.unsynced = False
+    return changes
+
+
+@contextmanager
+def editing(project: Project) -> Iterator[None]:
+    """For a person's change to what is scheduled. If the scheduler refuses, it never happened."""
+    with project.lock(), project.state.transaction():
+        if not expressions(project):  # otherwise this shell may lack what the others need
+            remember_environment(project)
+        yield
+        sync(project)
+
+
+def remember_environment(project: Project) -> None:
+    with project.state.changing() as standing:
+        standing.env, standing.program = carried(os.environ, project.home), list(PROGRAM)
+
+
+def job_environment(project: Project, env: dict[str, str]) -> dict[str, str]:
+    """The job's own PATH reaches the agent, and what a tick needs once the repository is gone."""
+    settings, path = config.parse(project.state.standing().settings), env.get("PATH", os.defpath)
+    profile = settings.profiles[settings.default_agent]
+    agent = [*profile.wrap[:1], profile.kind, *profile.command.split()[:1]]
+    names = filter(None, (*agent, *scheduler(project).programs(), "git"))
+    needed = {str(Path(found).parent) for name in names if (found := shutil.which(name, path=path))}
+    folders = [folder for folder in path.split(os.pathsep) if folder in needed]
+    own = {"PATH": os.pathsep.join(dict.fromkeys([*folders, "/usr/bin", "/bin"]))}
+    return own | {name: env[name] for name in ("XDG_STATE_HOME",) if name in env}
+
+
+def start(project: Project, schedule: Schedule) -> None:
+    with editing(project):
+        remember_environment(project)
+        with project.state.changing() as standing:
+            standing.schedule = schedule
+
+
+def stop(project: Project, announcement: str = "") -> bool:
+    """End the backlog's schedule. If its entry cannot be removed now, a later firing does that."""
+    with project.lock():
+        with project.state.changing() as standing:
+            if (had := standing.schedule is not None) and announcement:
+                project.announce(standing, "schedule-ended", announcement)
+            standing.schedule, standing.unsynced = None, True
+        return any(change.id == entries.job_id(project.home) for change in sync(project)) or had
+
+
+def why_over(project: Project, schedule: Schedule) -> str:
+    now = project.clock()
+    if schedule.until and now >= schedule.until:
+        return f"The schedule ended at {moment(schedule.until)}, as asked"
+    if any(watcher.item or watcher.spec.add_item for watcher in project.state.watchers()):
+        return ""  # work is expected, and watchers expire
+    landed = [record.finished or now for record in project.state.latest_landed(1)]
+    if now - max([schedule.since, *landed]) >= MAX_TIME_WITHOUT_LANDING:
+        return "The schedule ended after 7 days without a landing; `sprint start` begins it again"
+    return ""
+
+
+def zone_trouble(project: Project) -> str:
+    """The system's schedulers go by the system's zone, whatever TZ says."""
+    system = Path("/etc/localtime")
+    is_timed = any(not parse(text).is_hourly for text in expressions(project).values())
+    if not (is_timed and system.is_file()) or isinstance(scheduler(project), Embedded):
+        return ""
+    with system.open("rb") as rules:
+        theirs = project.clock().astimezone(ZoneInfo.from_file(rules))
+    if theirs.utcoffset() == project.clock().astimezone().utcoffset():
+        return ""
+    return (
+        f"the scheduler ignores TZ, and reads hours as {theirs:%Z}; unset TZ to see the true times"
+    )
+
+
+def scheduled_repositories() -> list[Path]:
+    notes = sorted((files.user_state() / "scheduled").glob("[0-9a-f]*"))
+    return [Path(os.fsdecode(note.read_bytes())) for note in notes]
+
+
+def _register(project: Project, *, is_scheduled: bool) -> None:
+    note = files.user_state() / "scheduled" / entries.job_id(project.home)
+    if not is_scheduled:
+        note.unlink(missing_ok=True)
+    elif not note.exists():
+        note.parent.mkdir(parents=True, exist_ok=True)
+        files.write_atomically(note, os.fsencode(project.home))

@@ -1,0 +1,61 @@
+"""The scheduler in the foreground. Each tick is a thread of this process."""
+
+import threading
+import time
+from contextlib import suppress
+from datetime import datetime
+
+from sprint.firing.context import Controls
+from sprint.notify.heartbeat import beating
+from sprint.schedule import expression
+from sprint.store.project import Project
+from sprint.store.records import Schedule
+from sprint.system.errors import SprintError
+from sprint.triggers import dispatch, scheduler_sync, tick
+
+_POLL = 0.25
+
+
+def serve(project: Project, controls: Controls, schedule: Schedule) -> None:
+    """Fire each part on its expression, until no part is left. The backlog starts at once."""
+    threads: list[threading.Thread] = []
+    last, known = project.clock(), set[str]()
+    while not controls.closing.is_set() and (parts := _parts(project, schedule)):
+        now = project.clock()
+        at_once = {scheduler_sync.BACKLOG, scheduler_sync.SWEEP} - known
+        for part, text in parts.items():
+            if part in at_once or is_tick(text, last, now):
+                arguments = (project, controls, schedule, part)
+                threads.append(threading.Thread(target=_run, args=arguments))
+                threads[-1].start()
+        last, known = now, set(parts)
+        threads = [thread for thread in threads if thread.is_alive()]
+        time.sleep(_POLL)  # not `closing.wait`, whose lock a signal's handler may need
+    for thread in threads:
+        thread.join()
+
+
+def is_tick(text: str, last: datetime, now: datetime) -> bool:
+    """Whether a tick fell between two looks at the clock. Those slept through are missed."""
+    if now.timestamp() // 60 <= last.timestamp() // 60:
+        return False
+    return next(expression.parse(text).after(max(last, now - tick.ON_TIME))) <= now
+
+
+def _parts(project: Project, schedule: Schedule) -> dict[str, str]:
+    """While loops keep it running, it also looks for items that were added after ALL CLEAR."""
+    parts = scheduler_sync.expressions(project)
+    parts.pop(scheduler_sync.BACKLOG, None)
+    if scheduler_sync.why_over(project, schedule) or (
+        project.state.standing().all_clear and not parts
+    ):
+        return parts
+    return parts | {scheduler_sync.BACKLOG: schedule.expression}
+
+
+def _run(project: Project, controls: Controls, schedule: Schedule, part: str) -> None:
+    with suppress(SprintError, OSError), tick.errors_to_inbox(project), beating(project):
+        if part == scheduler_sync.BACKLOG:
+            tick.fire_on(project, controls, schedule)
+        else:
+            dispatch.dispatch(project, controls, part)

@@ -1,0 +1,59 @@
+"""Removing old logs, refs and worktrees."""
+
+from datetime import timedelta
+from pathlib import Path
+
+from sprint.branch.view import View
+from sprint.firing.context import logs_of
+from sprint.firing.settle import work_ref
+from sprint.remote import sharing
+from sprint.store.claims import claimed
+from sprint.store.project import Project
+from sprint.system import files
+from sprint.workspace.worktree import Worktree
+
+RETENTION = timedelta(days=30)
+
+
+def prune_daily(project: Project, view: View) -> None:
+    """What is 30 days old goes, except the logs and work of items that are still to do."""
+    now, last = project.clock(), project.state.standing().pruned
+    if last and now - last < timedelta(days=1):
+        return
+    firings = project.state.firings()
+    old = {r.id for r in firings if r.finished and now - r.finished > RETENTION}
+    to_do = {item.key.id for item in view.backlog.items if item.unfinished}
+    # An errand's view has no backlog, so it cannot tell which items are finished.
+    spent = [r for r in firings if r.id in old and r.item_id not in to_do and (r.loop or view.data)]
+    for record in spent:
+        files.remove(logs_of(project, record.id))
+    if deletions := "".join(f"delete {work_ref(r.id)}\n" for r in spent if r.work):
+        project.git.run("update-ref", "--stdin", stdin=deletions.encode())
+    sharing.drop_work(project, {record.id for record in spent if record.work})
+    project.state.forget_firings(r.id for r in spent if r.loop and not (r.called or r.commit))
+    in_use = {f"worker-{r.worker}" for r in firings if r.id not in old}
+    _forget_moved_pools(project)
+    remove_worktrees(project, in_use | {f"loop-{loop.id}" for loop in project.state.loops()})
+    with project.state.changing() as standing:
+        standing.pruned = now
+        project.state.forget_ticks(now - RETENTION)
+
+
+def _forget_moved_pools(project: Project) -> None:
+    """A repository that was moved or copied still lists the worktrees of its old place."""
+    for link in project.common.glob("worktrees/*/gitdir"):
+        pool = Path(link.read_text().strip()).parent.parent
+        if pool.parent == project.pool.parent and pool != project.pool:
+            files.remove(link.parent)
+
+
+def remove_worktrees(project: Project, spare: set[str]) -> int:
+    """Remove the pool's idle worktrees, and say how many there were."""
+    removed = 0
+    with project.lock():
+        busy = {Path(worker.claim.worktree).name for worker in claimed(project)}
+        for memo in project.pool.glob("*.json"):
+            if memo.stem not in spare | busy:
+                Worktree(project, memo.with_suffix("")).discard()
+                removed += 1
+    return removed

@@ -1,0 +1,195 @@
+"""Nothing hangs, and nothing is left running."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.repo import (
+    BUILD,
+    SPRINT,
+    boxes,
+    is_running,
+    report,
+    wait_file,
+    wait_for_pid,
+    wait_until,
+    write_program,
+)
+
+SUCCESS = Path(__file__).parents[1] / "agents/samples/claude-success.jsonl"
+CHILD_NOTE = ".git/sprint/claims/1.child"
+HANG = 'echo $$ > "$HOME/pid"; exec sleep 600'
+OWN_SESSION = 'python3 -c \'import os; os.setsid(); os.execvp("sleep", ["sleep", "600"])\''
+
+
+@pytest.mark.parametrize(
+    ("limit", "hang"),
+    [("silence", HANG), ("timeout", 'echo $$ > "$HOME/pid"; while echo .; do sleep 0.1; done')],
+)
+def test_a_hanging_agent_is_stopped_and_its_work_kept(repo, home, limit, hang):
+    record = repo.set_up(boxes("a"), f"{BUILD}; {hang}", **{limit: "2s"}).fire()
+    assert record.outcome == "failed" and f"`{limit}`" in record.reason
+    assert not is_running(wait_for_pid(home / "pid"))
+    assert repo.git("show", "refs/sprint/work/1:a.txt") == "a"
+
+
+def test_an_agent_that_hangs_after_its_final_event_is_still_gated(repo, home):
+    repo.set_agent(f'{BUILD}; cat "{SUCCESS}"; {HANG}', "bin/claude")
+    assert repo.set_up(boxes("a"), agent="claude").fire().outcome == "landed"
+    assert not is_running(wait_for_pid(home / "pid"))
+
+
+def test_a_command_that_hangs_after_reporting_is_still_gated(repo):
+    repo.set_up(boxes("a"), f"{BUILD}; {report(status='done')}; {HANG}", silence="2s")
+    assert repo.fire().outcome == "landed"
+
+
+@pytest.mark.parametrize(
+    ("setting", "command", "outcome"),
+    [("setup", HANG, "held"), ("verify", f"test ! -f a.txt || {{ {HANG}; }}", "failed")],
+)
+def test_setup_and_verify_have_time_outs_too(repo, home, setting, command, outcome):
+    record = repo.set_up(boxes("a"), timeout="2s", **{setting: command}).fire()
+    assert record.outcome == outcome and f"`{setting}` ran past the `timeout`" in record.reason
+    assert not is_running(wait_for_pid(home / "pid"))
+
+
+@pytest.mark.parametrize(
+    "child",
+    [
+        "sleep 600",
+        "sh -c 'trap \"\" TERM; while :; do sleep 1; done'",
+        OWN_SESSION,
+        'env -i "$(command -v sleep)" 600',
+    ],
+)
+def test_children_end_with_the_firing(repo, home, child):
+    repo.set_up(boxes("a"), f'{BUILD}; {child} & echo $! > "$HOME/pid"; sleep 0.5')
+    assert repo.fire().outcome == "landed"
+    assert not is_running(wait_for_pid(home / "pid"))
+
+
+def interrupt(runner, how):
+    if how == signal.SIGINT:
+        os.killpg(runner.pid, how)
+        wait_until(lambda: "Ctrl-C again" in runner.stdout.readline())
+    os.killpg(runner.pid, how)
+
+
+@pytest.mark.parametrize("command", ["fire", "run"])
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_stopping_the_runner_keeps_the_work_and_charges_nothing(repo, home, command, how):
+    runner = repo.set_up(boxes("a"), f"{BUILD}; {HANG}", attempts=1).spawn(command)
+    agent = wait_for_pid(home / "pid")
+    interrupt(runner, how)
+    assert (runner.wait(60), is_running(agent), repo.read()) == (130, False, boxes("a"))
+    assert repo.git("show", "refs/sprint/work/1:a.txt") == "a"
+    repo.set_agent(BUILD)
+    assert (repo.drain(), repo.firings()[1].attempt) == (["landed"], 1)
+
+
+def test_the_first_ctrl_c_finishes_the_running_item_and_no_other(repo, home):
+    runner = repo.set_up(
+        boxes("a", "b"), f'echo $$ > "$HOME/pid"; {wait_file(home / "go")}; {BUILD}'
+    ).spawn("run")
+    wait_for_pid(home / "pid")
+    os.killpg(runner.pid, signal.SIGINT)
+    wait_until(lambda: "Ctrl-C again" in runner.stdout.readline())
+    (home / "go").touch()
+    assert (runner.wait(60), repo.landed()) == (130, ["a"])
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_work_that_only_lacked_the_gate_is_not_paid_for_twice(repo, home, how):
+    runner = repo.set_up(boxes("a"), verify=f'[ -e "$HOME/pid" ] || {{ {HANG}; }}').spawn("fire")
+    verify = wait_for_pid(home / "pid")
+    runner.send_signal(how)
+    runner.wait(60)
+    assert (repo.drain(), len(repo.prompts), is_running(verify)) == (["landed"], 1, False)
+
+
+@pytest.mark.parametrize(
+    "hang", [HANG, 'echo $$ > "$HOME/pid"; exec env -i "$(command -v sleep)" 600']
+)
+def test_the_next_firing_stops_the_orphan_and_keeps_its_work(repo, home, hang):
+    noted = wait_file(repo.root / CHILD_NOTE, written=True)
+    runner = repo.set_up(boxes("a"), f"echo partial > half; {noted}; {hang}").spawn("fire")
+    orphan = wait_for_pid(home / "pid")
+    runner.kill()
+    runner.wait()
+    assert is_running(orphan) and repo.json("log")["firings"][0]["outcome"] == "crashed"
+    repo.set_agent(BUILD)
+    assert (repo.drain(), is_running(orphan), repo.landings()) == (["landed"], False, [(2, "a")])
+    assert (
+        repo.git("show", "refs/sprint/work/1:half") == "partial" and "+partial" in repo.prompts[1]
+    )
+
+
+def test_an_item_that_kills_the_runner_each_time_is_parked(repo):
+    repo.set_up(boxes("a"), agent_command="kill -9 $PPID", attempts=2)
+    assert [repo.sprint("fire", expect=None).returncode for _ in range(4)] == [-9, -9, 0, 0]
+    assert "2 attempts failed; the last: the runner died" in repo.read()
+
+
+def test_a_stranger_with_a_dead_firings_pid_is_left_alone(repo, home):
+    child = repo.root / CHILD_NOTE
+    repo.set_up(boxes("a"), agent_command=f"{wait_file(child, written=True)}; kill -9 $PPID")
+    repo.sprint("fire", expect=-9)
+    with subprocess.Popen(["sleep", "600"], start_new_session=True) as stranger:
+        child.write_text(json.dumps([stranger.pid, json.loads(child.read_text())[1]]))
+        repo.configure(agent_command=BUILD)
+        outcomes, survived = repo.drain(), stranger.poll() is None
+        stranger.kill()
+    assert (outcomes, survived) == (["landed"], True)
+
+
+def test_the_machine_is_kept_awake_for_the_firing_and_no_longer(repo, home):
+    write_program(home / "bin/caffeinate", 'echo $$ > "$HOME/pid"; shift; exec "$@"')
+    started = wait_file(home / "pid", written=True)
+    repo.set_up(boxes("a"), f'{started}; kill -0 $(cat "$HOME/pid") && {BUILD}')
+    assert (repo.fire().outcome, is_running(wait_for_pid(home / "pid"))) == ("landed", False)
+
+
+@pytest.mark.parametrize("flood", ["yes 'a line of output'", "cat /dev/zero"])
+def test_a_gigabyte_of_output_leaves_memory_and_log_bounded(repo, flood):
+    repo.set_up(boxes("a"), f"{BUILD}; {flood} | head -c 1000000000; echo; echo the-end")
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    printed = subprocess.check_output(
+        [sys.executable, "-c", measure, *SPRINT, "fire"], cwd=repo.root
+    )
+    peak = int(printed.split()[-1]) * (1 if sys.platform == "darwin" else 1024)
+    log = (repo.root / ".git/sprint/logs/1/agent.log").read_bytes()
+    assert repo.landed() == ["a"] and peak < 100_000_000
+    assert len(log) < 10_001_000 and b"bytes left out" in log and log.endswith(b"the-end\n")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "fire",
+        "run",
+        "start",
+        "serve",
+        "init --every 5m",
+        "loop 5m x",
+        "cron create @daily x",
+        "cron sync",
+        "watch sweep",
+        "monitor true",
+        "doctor --canary",
+    ],
+)
+def test_an_agent_cannot_fire_or_schedule(repo, command):
+    repo.set_up(
+        boxes("a", "b"), f'python3 -m sprint -C "$REPO" {command} 2> refusal; echo $? > status'
+    ).fire()
+    assert (repo.read("status"), repo.crontab, len(repo.firings())) == ("2\n", b"", 1)
+    assert "refused inside firing 1" in repo.read("refusal")
