@@ -1,3 +1,22 @@
-"""Work through a Markdown backlog with a coding agent. The command line is the interface."""
+"""Work through a Markdown backlog with a coding agent. `docs/api.md` describes the Python API."""
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # importing `typing` for this would slow down every idle firing
+if TYPE_CHECKING:
+    from sprint.api import Sprint
+    from sprint.results import Firing, Item, Report, Run, Status
+    from sprint.system.errors import SprintError
 
 __version__ = "0.1.0"
+__all__ = ["Firing", "Item", "Report", "Run", "Sprint", "SprintError", "Status"]
+
+_MODULES = {"Sprint": "sprint.api", "SprintError": "sprint.system.errors"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Import the API on first use, so that `import sprint` stays cheap."""
+        if name not in __all__:
+            raise AttributeError(f"module 'sprint' has no attribute {name!r}")
+        return getattr(import_module(_MODULES.get(name, "sprint.results")), name)

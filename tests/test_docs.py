@@ -9,6 +9,7 @@ from sprint.cli.app import sprint
 from sprint.firing.outcome_file import Report
 from sprint.settings import config
 from sprint.settings.loop_spec import LoopSpec
+from sprint.settings.schema import Notify, Profile, Settings
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,10 +22,10 @@ def page(name):
 @pytest.mark.parametrize(
     ("shape", "name"),
     [
-        (config.Settings, "settings.md"),
-        (config.Profile, "agents.md"),
+        (Settings, "settings.md"),
+        (Profile, "agents.md"),
         (Report, "agents.md"),
-        (config.Notify, "watching.md"),
+        (Notify, "watching.md"),
         (LoopSpec, "loops.md"),
     ],
 )

@@ -1,24 +1,31 @@
-"""Coding agents behind one protocol."""
+"""Coding agents behind one protocol. Each module describes one kind of agent."""
 
-from collections.abc import Callable
+import shutil
 
-from sprint.agents.claude import Claude
-from sprint.agents.codex import Codex
-from sprint.agents.command import ShellCommand
-from sprint.agents.gemini import Gemini
-from sprint.agents.opencode import OpenCode
+from sprint.agents import claude, codex, command, gemini, opencode
+from sprint.agents.description import Description
 from sprint.agents.protocol import Agent
-from sprint.settings.config import Profile
+from sprint.settings.schema import AGENT_KINDS, Profile
 
-_KINDS: dict[str, Callable[[Profile], Agent]] = {
-    "claude": Claude,
-    "codex": Codex,
-    "gemini": Gemini,
-    "opencode": OpenCode,
-    "": ShellCommand,
+CLIS = {
+    module.DESCRIPTION.program: module.DESCRIPTION for module in (claude, codex, gemini, opencode)
 }
+
+
+def describe(profile: Profile) -> Description:
+    return CLIS[profile.kind] if profile.kind else command.DESCRIPTION
 
 
 def for_profile(profile: Profile) -> Agent:
     """A fresh agent, good for one run."""
-    return _KINDS[profile.kind](profile)
+    return describe(profile).create(profile)
+
+
+def missing_program(profile: Profile) -> str:
+    """The program that starts this agent, if it is not on PATH."""
+    program = profile.wrap[0] if profile.wrap else describe(profile).program
+    return program if program and not shutil.which(program, path=profile.env.get("PATH")) else ""
+
+
+def first_installed() -> str:
+    return next((kind for kind in AGENT_KINDS if shutil.which(CLIS[kind].program)), "")

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from sprint.agents.description import Description
 from sprint.agents.protocol import (
     Ask,
     Brief,
@@ -14,12 +15,13 @@ from sprint.agents.protocol import (
     Login,
     Progress,
     Verdict,
+    VerdictKind,
     by_status,
     cut_short,
     events,
     option,
 )
-from sprint.settings.config import Profile
+from sprint.settings.schema import Profile
 from sprint.system.process import Exit
 
 _TOOL_RULE = re.compile(r"(?:[A-Z][A-Za-z]+|mcp__[\w*-]+)(?:\(.*\))?")
@@ -113,17 +115,19 @@ class Claude:
         if result is None:
             return self._judge_unfinished(ending, stderr)
         if not result.is_error:  # `subtype` says "success" after API failures too
-            return Verdict("done")
+            return Verdict(VerdictKind.DONE)
         reason = "; ".join(result.errors) or result.result or result.subtype
         if result.api_error == "no_credential" or reason.startswith("Credit balance is too low"):
-            return Verdict("login", reason)
+            return Verdict(VerdictKind.LOGIN, reason)
         if result.api_error_status == 429 or result.api_error == "usage_limit_reached":
-            return Verdict("limit", reason, self._reset)
+            return Verdict(VerdictKind.LIMIT, reason, self._reset)
         if result.terminal_reason == "api_error":
             return by_status(result.api_error_status, reason)
         if "[auto_mode_unchecked]" in reason:
-            return Verdict("program", reason)
-        return Verdict("failed", reason, over_budget=result.terminal_reason == "budget_exhausted")
+            return Verdict(VerdictKind.PROGRAM, reason)
+        return Verdict(
+            VerdictKind.FAILED, reason, over_budget=result.terminal_reason == "budget_exhausted"
+        )
 
     def login(self, ask: Ask) -> Login:
         try:
@@ -139,7 +143,7 @@ class Claude:
     def _judge_unfinished(self, ending: Exit, stderr: str) -> Verdict:
         if self._last and self._last.subtype == "api_retry":
             if self._reset:
-                return Verdict("limit", "the usage limit is reached", self._reset)
+                return Verdict(VerdictKind.LIMIT, "the usage limit is reached", self._reset)
             return by_status(self._last.error_status, "the API kept failing")
         return cut_short(ending, stderr, began=self._last is not None)
 
@@ -178,3 +182,15 @@ def _rules(entry: str) -> list[str]:
 def _describe(tool: str, arguments: dict[str, Any]) -> str:
     target = next(filter(None, map(arguments.get, ("command", "file_path", "url", "pattern"))), "")
     return f"{tool}: {target}" if target else tool
+
+
+DESCRIPTION = Description(
+    "Claude Code",
+    "claude",
+    Claude,
+    package="@anthropic-ai/claude-code",
+    tested_version="2.1.358",
+    key_variables=("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"),
+    location_variables=("CLAUDE_CONFIG_DIR",),
+    refuses_full_permissions_to_root=True,
+)

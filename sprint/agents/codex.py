@@ -1,11 +1,11 @@
 """Codex, through `codex exec --json`. Its failures carry a message but no code."""
 
 import re
-from contextlib import suppress
 from datetime import datetime, timedelta
 
 from msgspec import Struct
 
+from sprint.agents.description import Description
 from sprint.agents.protocol import (
     Ask,
     Brief,
@@ -13,12 +13,14 @@ from sprint.agents.protocol import (
     Login,
     Progress,
     Verdict,
+    VerdictKind,
     by_status,
     cut_short,
     events,
     option,
 )
-from sprint.settings.config import Profile
+from sprint.settings.schema import Profile
+from sprint.system.debug import ignoring
 from sprint.system.process import Exit
 
 _STATUS = re.compile(r"\bstatus:? (\d{3})\b")
@@ -93,7 +95,7 @@ class Codex:
     def judge(self, ending: Exit, stderr: str, now: datetime) -> Verdict:
         if self._closing:
             error = self._closing.error
-            return _judge_error(error.message, now) if error else Verdict("done")
+            return _judge_error(error.message, now) if error else Verdict(VerdictKind.DONE)
         if self._last and self._last.type == "error":  # stopped while it was still retrying
             return _judge_error(self._last.message, now)
         return cut_short(ending, stderr, began=self._last is not None)
@@ -119,19 +121,32 @@ class Codex:
 
 def _judge_error(message: str, now: datetime) -> Verdict:
     if "usage limit" in message:
-        return Verdict("limit", message, _reset_time(message, now))
+        return Verdict(VerdictKind.LIMIT, message, _reset_time(message, now))
     if "Missing environment variable" in message:
-        return Verdict("login", message)
+        return Verdict(VerdictKind.LOGIN, message)
     if status := _STATUS.search(message):
         return by_status(int(status[1]), message)
-    return Verdict("outage" if _OUTAGE.search(message) else "failed", message)
+    return Verdict(VerdictKind.OUTAGE if _OUTAGE.search(message) else VerdictKind.FAILED, message)
 
 
 def _reset_time(message: str, now: datetime) -> datetime | None:
     """Codex gives local time without seconds, and no date if the limit lifts today."""
     if found := _RESET.search(message):
         day = found[1] + found[2] if found[1] else f"{now.astimezone():%b %d, %Y}"
-        with suppress(ValueError):
+        with ignoring("the wait is then chosen by sprint", ValueError):
             minute = datetime.strptime(f"{day} {found[3]}", "%b %d, %Y %I:%M %p").astimezone()
             return minute + timedelta(minutes=1)
     return None
+
+
+DESCRIPTION = Description(
+    "Codex",
+    "codex",
+    Codex,
+    package="@openai/codex",
+    tested_version="0.177.3",
+    key_variables=("CODEX_API_KEY", "OPENAI_API_KEY"),
+    location_variables=("CODEX_HOME",),
+    reports_usd=False,
+    default_permissions="edit its worktree and run commands there, inside Codex's own sandbox",
+)

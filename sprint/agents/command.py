@@ -2,8 +2,9 @@
 
 from datetime import datetime
 
-from sprint.agents.protocol import Ask, Brief, Launch, Login, Progress, Verdict
-from sprint.settings.config import Profile
+from sprint.agents.description import Description
+from sprint.agents.protocol import Ask, Brief, Launch, Login, Progress, Verdict, VerdictKind
+from sprint.settings.schema import Profile
 from sprint.system.process import Exit, shell
 from sprint.system.text import one_line
 
@@ -28,10 +29,19 @@ class ShellCommand:
         last_words = one_line(stderr.strip().rpartition("\n")[2], 200)
         reason = f"the agent {ending}{last_words and ': '}{last_words}"
         if ending.ok:
-            return Verdict("done")
+            return Verdict(VerdictKind.DONE)
         if ending.status == _NOT_NOW and not ending.stopped:
-            return Verdict("limit", f"not now: {reason}")
-        return Verdict("program" if ending.status in _CANNOT_RUN else "failed", reason)
+            return Verdict(VerdictKind.LIMIT, f"not now: {reason}")
+        kind = VerdictKind.PROGRAM if ending.status in _CANNOT_RUN else VerdictKind.FAILED
+        return Verdict(kind, reason)
 
     def login(self, ask: Ask) -> Login:
         return Login(None, "whatever the command itself logs in to")
+
+
+DESCRIPTION = Description(
+    "a shell command",
+    "",
+    ShellCommand,
+    default_permissions="do all that you can: a worktree is no sandbox",
+)

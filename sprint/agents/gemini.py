@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from sprint.agents.description import Description
 from sprint.agents.protocol import (
     Ask,
     Brief,
@@ -13,12 +14,13 @@ from sprint.agents.protocol import (
     Login,
     Progress,
     Verdict,
+    VerdictKind,
     by_status,
     cut_short,
     events,
     option,
 )
-from sprint.settings.config import Profile
+from sprint.settings.schema import Profile
 from sprint.system.process import Exit
 from sprint.system.text import one_line
 
@@ -89,17 +91,17 @@ class Gemini:
 
     def judge(self, ending: Exit, stderr: str, now: datetime) -> Verdict:
         if ending.status == _NO_CREDENTIALS:
-            return Verdict("login", one_line(stderr[-400:]))
+            return Verdict(VerdictKind.LOGIN, one_line(stderr[-400:]))
         if self._result is None:
             return cut_short(ending, stderr, began=self._began)
         if self._result.status == "success":
-            return Verdict("done")
+            return Verdict(VerdictKind.DONE)
         message = self._result.error.message if self._result.error else f"the agent {ending}"
         if "API key not valid" in message:  # Google answers a bad key with 400
-            return Verdict("login", message)
+            return Verdict(VerdictKind.LOGIN, message)
         if ending.status in _HTTP_STATUS or "fetch failed" in message:
             return by_status(_HTTP_STATUS.get(ending.status), message)
-        return Verdict("failed", message)
+        return Verdict(VerdictKind.FAILED, message)
 
     def login(self, ask: Ask) -> Login:
         return Login(None, "the method chosen in ~/.gemini/settings.json")
@@ -111,3 +113,14 @@ def _policy(commands: tuple[str, ...]) -> str:
         f"commandPrefix = {json.dumps(commands, ensure_ascii=False)}\n"
         'decision = "allow"\npriority = 100\nallowRedirection = true\n'
     )
+
+
+DESCRIPTION = Description(
+    "Gemini CLI",
+    "gemini",
+    Gemini,
+    package="@google/gemini-cli",
+    tested_version="0.72.0",
+    key_variables=("GEMINI_API_KEY",),
+    reports_usd=False,
+)

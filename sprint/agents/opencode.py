@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from sprint.agents.description import Description
 from sprint.agents.protocol import (
     Ask,
     Brief,
@@ -13,12 +14,13 @@ from sprint.agents.protocol import (
     Login,
     Progress,
     Verdict,
+    VerdictKind,
     by_status,
     cut_short,
     events,
     option,
 )
-from sprint.settings.config import Profile
+from sprint.settings.schema import Profile
 from sprint.system.process import Exit
 
 _REFUSALS = ("The user rejected permission", "The user has specified a rule")
@@ -88,11 +90,13 @@ class OpenCode:
     def judge(self, ending: Exit, stderr: str, now: datetime) -> Verdict:
         last = self._last
         if self.progress.finished:
-            return Verdict("done")
+            return Verdict(VerdictKind.DONE)
         if last and last.error:
             return _judge_error(last.error)
         if ending.stopped and (last is None or last.type == "step_finish"):
-            return Verdict("limit", "OpenCode waited in silence for its API, as it does at a limit")
+            return Verdict(
+                VerdictKind.LIMIT, "OpenCode waited in silence for its API, as it does at a limit"
+            )
         return cut_short(ending, stderr, began=last is not None)
 
     def login(self, ask: Ask) -> Login:
@@ -118,7 +122,18 @@ class OpenCode:
 def _judge_error(error: _Error) -> Verdict:
     details = error.data or _Details(error.name)
     if error.name == "ProviderAuthError":
-        return Verdict("login", details.message)
+        return Verdict(VerdictKind.LOGIN, details.message)
     if error.name == "APIError":
         return by_status(details.status_code, details.message)
-    return Verdict("program" if "Model not found" in details.message else "failed", details.message)
+    kind = VerdictKind.PROGRAM if "Model not found" in details.message else VerdictKind.FAILED
+    return Verdict(kind, details.message)
+
+
+DESCRIPTION = Description(
+    "OpenCode",
+    "opencode",
+    OpenCode,
+    package="opencode-ai",
+    tested_version="1.19.5",
+    provider_keys={"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"},
+)

@@ -2,22 +2,22 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum
 from pathlib import Path
 from typing import Literal, Protocol, TypeVar
 
 import msgspec
 
 from sprint.store.records import Conversation
+from sprint.system.debug import ignoring
 from sprint.system.process import Exit
 from sprint.system.text import one_line
 
 Event = TypeVar("Event")
 Ask = Callable[[list[str]], tuple[Exit, str]]
 Step = Literal["says", "does", "sees"]
-VerdictKind = Literal["done", "failed", "limit", "login", "outage", "program"]
 
 READ_ONLY_GIT = tuple(
     f"git {verb}" for verb in ("status", "diff", "log", "show", "blame", "ls-files", "rev-parse")
@@ -64,6 +64,17 @@ class Progress:
         self.denials = [*self.denials, one_line(call, 120)][:_MAX_DENIALS]
 
 
+class VerdictKind(StrEnum):
+    """All but the first two are holds of the same name."""
+
+    DONE = "done"
+    FAILED = "failed"
+    LIMIT = "limit"
+    LOGIN = "login"
+    OUTAGE = "outage"
+    PROGRAM = "program"
+
+
 @dataclass(frozen=True)
 class Verdict:
     """How a run ended. Only `failed` is the item's fault."""
@@ -99,28 +110,33 @@ class Agent(Protocol):
 def events(output: bytes, kind: type[Event]) -> Iterator[Event]:
     """The lines that are JSON of this shape. CLIs mix in warnings, and events we do not know."""
     for line in output.splitlines() if b'"type"' in output else ():
-        with suppress(ValueError, RecursionError):
+        with ignoring(
+            "this line is no event that we know", msgspec.DecodeError, UnicodeError, RecursionError
+        ):
             yield msgspec.json.decode(line, type=kind)
 
 
 def by_status(status: int | None, reason: str) -> Verdict:
     """The verdict on a failed API call. One with no status never reached the API."""
     if status in (401, 402, 403):
-        return Verdict("login", reason)
+        return Verdict(VerdictKind.LOGIN, reason)
     if status == 404:
-        return Verdict("program", reason)  # the model's name or the API's address is wrong
+        return Verdict(
+            VerdictKind.PROGRAM, reason
+        )  # the model's name or the API's address is wrong
     if status == 429:
-        return Verdict("limit", reason)
-    return Verdict(
-        "outage" if status is None or status == 408 or status >= 500 else "failed", reason
-    )
+        return Verdict(VerdictKind.LIMIT, reason)
+    is_outage = status is None or status == 408 or status >= 500
+    return Verdict(VerdictKind.OUTAGE if is_outage else VerdictKind.FAILED, reason)
 
 
 def cut_short(ending: Exit, stderr: str, *, began: bool) -> Verdict:
     """The verdict on a run with no closing event. One that refused to begin is not the item's."""
     if began or ending.stopped or ending.status <= 0:
-        return Verdict("failed", f"the agent {ending} without finishing")
-    return Verdict("program", f"the agent {ending} as it started: {one_line(stderr[-600:], 400)}")
+        return Verdict(VerdictKind.FAILED, f"the agent {ending} without finishing")
+    return Verdict(
+        VerdictKind.PROGRAM, f"the agent {ending} as it started: {one_line(stderr[-600:], 400)}"
+    )
 
 
 def simple_commands(line: str) -> list[str]:

@@ -1,9 +1,9 @@
 """What a backlog holds, and the rules it is read by."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Literal
 
-ItemState = Literal["open", "waiting", "running", "parked", "done", "skipped"]
 Order = Literal["free", "sections", "strict"]
 
 MAX_BYTES = 5_000_000
@@ -27,6 +27,15 @@ SKIPPED_SECTIONS = (
     "Success criteria",
     "Approval checklist",
 )
+
+
+class ItemState(StrEnum):
+    DONE = "done"
+    RUNNING = "running"
+    OPEN = "open"
+    WAITING = "waiting"
+    PARKED = "parked"
+    SKIPPED = "skipped"
 
 
 @dataclass(frozen=True)
@@ -75,11 +84,17 @@ class Item:
     needs: list[str]
     checks: list[str]
     agent: str
+    is_in_skipped_section: bool  # by `skip_sections`, or because it is outside `section`
     key: Key = Key("", "")
 
     @property
     def unfinished(self) -> bool:
-        return self.state not in ("done", "skipped")
+        return self.state not in (ItemState.DONE, ItemState.SKIPPED)
+
+    @property
+    def is_wanted(self) -> bool:
+        """Whether it is to be built, now or after what it waits for."""
+        return self.state in (ItemState.OPEN, ItemState.WAITING)
 
 
 @dataclass
@@ -91,6 +106,9 @@ class Backlog:
         in_place = (item for item in self.items if item.key.address == key.address)
         moved = (item for item in self.items if item.key.id == key.id)
         return next(in_place, None) or next(moved, None)
+
+    def with_id(self, item_id: str) -> Item | None:
+        return next((item for item in self.items if item.key.id == item_id), None)
 
     def in_state(self, *states: ItemState) -> list[Item]:
         return [item for item in self.items if item.state in states]

@@ -9,7 +9,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 from sprint.backlog.model import MAX_BYTES, MAX_DEPTH, Bullet
-from sprint.system.errors import SprintError
+from sprint.system.errors import BacklogError
 
 BOM = "\ufeff"
 
@@ -62,17 +62,19 @@ def outline(data: bytes, origin: str) -> Outline:
 
 def _decode(data: bytes, origin: str) -> str:
     if len(data) > MAX_BYTES:
-        raise SprintError(
+        raise BacklogError(
             f"{origin}: larger than {MAX_BYTES // 10**6} MB, the limit for a backlog; "
             "move finished items to another file"
         )
     if b"\0" in data:
-        raise SprintError(f"{origin}: not UTF-8 text (it may be UTF-16); save it as UTF-8")
+        raise BacklogError(f"{origin}: not UTF-8 text (it may be UTF-16); save it as UTF-8")
     try:
         return data.decode()
     except UnicodeDecodeError as error:
         line = len(data[: error.start + 1].splitlines())
-        raise SprintError(f"{origin}:{line}: the encoding is not UTF-8; save it as UTF-8") from None
+        raise BacklogError(
+            f"{origin}:{line}: the encoding is not UTF-8; save it as UTF-8"
+        ) from None
 
 
 def _without_front_matter(lines: list[str]) -> list[str]:
@@ -97,7 +99,7 @@ def _parser(origin: str) -> MarkdownIt:
 
 def _refuse_depth(origin: str, state: StateBlock, line: int, _end: int, _silent: bool) -> bool:
     if state.level > 2 * MAX_DEPTH:  # a list and its item are a level each
-        raise SprintError(
+        raise BacklogError(
             f"{origin}:{line + 1}: nested more than {MAX_DEPTH} levels deep; flatten the list"
         )
     return False

@@ -11,7 +11,7 @@ from sprint.backlog import names
 from sprint.backlog.model import Backlog, Bullet, Item, ItemState, Key, Rules
 from sprint.backlog.outline import Heading, Outline, outline, plain_spaces
 from sprint.backlog.waiting import mark_waiting
-from sprint.system.errors import SprintError, suggest
+from sprint.system.errors import BacklogError, suggest
 from sprint.system.text import digest
 
 _PUT_OFF = re.compile(r"(?i:\((?:blocked|deferred)\b)|[-—–] DEFERRED\b")
@@ -23,7 +23,7 @@ _DEPENDS_ON = re.compile(r"\(depends on ([^()]+)\)", re.IGNORECASE)
 _MARKS = re.compile(r"\[[ xX]\]|~~")
 
 
-class NoBoxes(SprintError):
+class NoBoxes(BacklogError):
     pass
 
 
@@ -104,7 +104,7 @@ def _item(group: _Group, document: Outline, prose: dict[int, str], rules: Rules)
     notes = [b for b in group.bullets if b.mark is None and _PARKED.match(b.text)]
     open_boxes = [b for b in group.bullets if b.mark == " " and not _why_left_out(b)]
     state, reason = _state(group, open_boxes, notes, rules)
-    if state == "done" and open_boxes:
+    if state == ItemState.DONE and open_boxes:
         document.warnings.append((open_boxes[0].line, "an open box under a ticked one is no item"))
     steering = _steering(group.bullets, document.warnings)
     around = (-1, *(heading.line for heading in group.headings))
@@ -126,6 +126,9 @@ def _item(group: _Group, document: Outline, prose: dict[int, str], rules: Rules)
         needs=steering["needs"] + _depends_on(title),
         checks=steering["check"],
         agent="".join(steering["agent"][-1:]),
+        is_in_skipped_section=bool(
+            _skipped_section(group.headings, rules) or _outside_section(group, rules.section)
+        ),
     )
 
 
@@ -139,12 +142,12 @@ def _state(
         done = not open_boxes and any(b.mark in ("x", "X") for b in group.bullets)
         skipped = _why_put_off(group.top.text) if open_boxes else "has no open box to tick"
     if done:
-        return "done", ""
+        return ItemState.DONE, ""
     if skipped := skipped or _outside_section(group, rules.section):
-        return "skipped", skipped
+        return ItemState.SKIPPED, skipped
     if notes:
-        return "parked", " ".join(_PARKED.sub("", notes[-1].text, count=1).split())
-    return "open", ""
+        return ItemState.PARKED, " ".join(_PARKED.sub("", notes[-1].text, count=1).split())
+    return ItemState.OPEN, ""
 
 
 def _why_left_out(box: Bullet) -> str:
@@ -184,7 +187,7 @@ def _require_section(document: Outline, origin: str, section: str) -> None:
     headings = [block.text for block in document.blocks if isinstance(block, Heading)]
     if section and not any(_is_named(heading, (section,)) for heading in headings):
         fix = suggest(section, headings) if headings else "remove the `section` setting"
-        raise SprintError(f"{origin}: no heading matches section = {section!r}; {fix}")
+        raise BacklogError(f"{origin}: no heading matches section = {section!r}; {fix}")
 
 
 def _steering(bullets: list[Bullet], warnings: list[tuple[int, str]]) -> dict[str, list[str]]:

@@ -3,8 +3,8 @@
 import graphlib
 from itertools import groupby
 
-from sprint.backlog.model import Item, Order
-from sprint.system.errors import SprintError
+from sprint.backlog.model import Item, ItemState, Order
+from sprint.system.errors import BacklogError
 
 
 def mark_waiting(items: list[Item], order: Order, origin: str) -> list[tuple[int, str]]:
@@ -16,15 +16,18 @@ def mark_waiting(items: list[Item], order: Order, origin: str) -> list[tuple[int
     for number, stage in enumerate(stages):
         for item in stage:
             blockers = needed.get(item.line) or (stages[number - 1][:1] if number else [])
-            if blockers and item.state == "open":
-                item.state, item.reason = "waiting", f"for {', '.join(map(_describe, blockers))}"
+            if blockers and item.state == ItemState.OPEN:
+                item.state, item.reason = (
+                    ItemState.WAITING,
+                    f"for {', '.join(map(_describe, blockers))}",
+                )
     return warnings
 
 
 def dependents(items: list[Item], item: Item, order: Order) -> list[Item]:
     """All that needs this item, directly or through others, or that the order puts after it."""
     found, names = {item.line}, {item.name.casefold(), item.title.casefold()}
-    candidates = [other for other in items if other.state != "skipped"]
+    candidates = [other for other in items if other.state != ItemState.SKIPPED]
 
     def follows(other: Item) -> bool:
         is_later_stage = order == "strict" or (
@@ -41,7 +44,11 @@ def dependents(items: list[Item], item: Item, order: Order) -> list[Item]:
 
 
 def _describe(item: Item) -> str:
-    return f"{item.name} ({item.state})" if item.state in ("parked", "skipped") else item.name
+    return (
+        f"{item.name} ({item.state})"
+        if item.state in (ItemState.PARKED, ItemState.SKIPPED)
+        else item.name
+    )
 
 
 def _bind_needs(items: list[Item]) -> tuple[dict[int, list[Item]], list[tuple[int, str]]]:
@@ -58,7 +65,7 @@ def _bind_needs(items: list[Item]) -> tuple[dict[int, list[Item]], list[tuple[in
             if len(matches) != 1:
                 found = f"{len(matches)} items" if matches else "no item"
                 warnings.append((item.line, f"needs `{name}`, which names {found}; ignored"))
-            elif matches[0].state != "done":
+            elif matches[0].state != ItemState.DONE:
                 needed.setdefault(item.line, []).append(matches[0])
     return needed, warnings
 
@@ -71,7 +78,7 @@ def _refuse_cycles(items: list[Item], needed: dict[int, list[Item]], origin: str
         lines = error.args[1][::-1]
         names = {item.line: item.name for item in items}
         cycle = " → ".join(names[line] for line in lines)
-        raise SprintError(
+        raise BacklogError(
             f"{origin}:{lines[0]}: `needs` form a cycle: {cycle}; remove one of them"
         ) from None
 
@@ -93,7 +100,7 @@ def _refuse_needs_against_order(
         for item in stage:
             for other in needed.get(item.line, ()):
                 if other.unfinished and other.line > stage[-1].line:
-                    raise SprintError(
+                    raise BacklogError(
                         f"{origin}:{item.line}: a cycle: {item.name} needs {other.name}, which "
                         f'waits for it under order = "{order}"; move {other.name} up'
                     )

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from sprint.backlog import editor
 from sprint.backlog.model import Item
 from sprint.backlog.reader import NoBoxes, read
-from sprint.branch import backlog_commits, local_landing, trailers
-from sprint.branch.view import backlog_file, look
-from sprint.remote.sharing import in_step
-from sprint.settings.config import Settings
+from sprint.branch import backlog_commits, journal, trailers
+from sprint.branch.trailers import CommitOutcome
+from sprint.branch.view import backlog_file, read_view
+from sprint.remote.sharing import synced
+from sprint.settings.schema import Settings
 from sprint.store.endings import Held
 from sprint.store.project import Project
 from sprint.system import files
@@ -32,12 +33,14 @@ def titles(lines: list[str]) -> list[str]:
 def add(project: Project, lines: list[str]) -> list[Item]:
     texts = titles(lines)
     what = one_line(texts[0], 60) if len(texts) == 1 else count(len(texts), "item")
-    message = trailers.compose(f"chore(backlog): add {what}", "", {trailers.OUTCOME: "added"})
-    with in_step(project):
-        local_landing.repair(project)
+    message = trailers.compose(
+        f"chore(backlog): add {what}", "", {trailers.OUTCOME: CommitOutcome.ADDED}
+    )
+    with synced(project):
+        journal.repair(project)
         settings = project.settings(project.branch())
         try:
-            before = (view := look(project)).data
+            before = (view := read_view(project)).data
             backlog_commits.edit(project, view, lambda data: _with(data, texts, settings), message)
         except NoBoxes:
             if not (file := backlog_file(project)):
@@ -46,11 +49,11 @@ def add(project: Project, lines: list[str]) -> list[Item]:
             files.rewrite(file, lambda data: _with(data, texts, settings))
         except Held as held:
             raise MachineError(f"nothing was added: {held.reason}") from None
-        return _new(before, look(project).data, settings)
+        return _new(before, read_view(project).data, settings)
 
 
-def count_namesakes(project: Project, line: str) -> int:
-    return sum(item.title == _title(line) for item in look(project).backlog.items)
+def count_equal_items(project: Project, line: str) -> int:
+    return sum(item.title == _title(line) for item in read_view(project).backlog.items)
 
 
 def _title(line: str) -> str:
@@ -60,7 +63,7 @@ def _title(line: str) -> str:
 def _with(data: bytes, texts: list[str], settings: Settings) -> bytes:
     for candidate in _candidates(data, texts, settings):
         new = _new(data, candidate, settings)
-        if len(new) == len(texts) and not any("under " in item.reason[:10] for item in new):
+        if len(new) == len(texts) and not any(item.is_in_skipped_section for item in new):
             return candidate
     raise SprintError(f"{settings.backlog} has no place where an item would count; add it by hand")
 

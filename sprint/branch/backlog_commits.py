@@ -2,69 +2,81 @@
 
 import hashlib
 import os
+import shlex
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from sprint.backlog import editor
 from sprint.backlog.model import Item, Key
 from sprint.branch import trailers
-from sprint.branch.local_landing import advance, require_free
-from sprint.branch.view import Entry, View, entry_at, look
+from sprint.branch.landing_choice import landing_for
+from sprint.branch.trailers import CommitOutcome
+from sprint.branch.view import Entry, View, entry_at, read_view
 from sprint.store.endings import Held
 from sprint.store.project import Project
+from sprint.store.records import HoldKind
 from sprint.system import files, process
+from sprint.system.debug import ignoring, log
 from sprint.system.git import Git
 from sprint.system.text import one_line
 
 _SIGNING_TIMEOUT = 60
+_COMMITTED_LATER = "the file is what counts, and it is committed with a later edit"
 
 
 def commit_saved_edits(project: Project, view: View) -> View:
     """Commit what the user has saved in the backlog, on its own. Returns the view after that."""
-    message = trailers.compose("chore(backlog): save edits", "", {trailers.OUTCOME: "edited"})
+    message = trailers.compose(
+        "chore(backlog): save edits", "", {trailers.OUTCOME: CommitOutcome.EDITED}
+    )
     while view.path and view.file and _commit(project, view, view.data, message) is not None:
-        view = look(project, view.settings)
+        view = read_view(project, view.settings)
     return view
 
 
 def edit(project: Project, view: View, change: Callable[[bytes], bytes], message: str) -> View:
     """Change the backlog, and commit that if it is tracked. Returns the view after that."""
-    require_free(view.branch)
+    view.require_free_branch()
     if view.file:
-        # The file is what counts. A commit that cannot be made now goes in with later edits.
-        with suppress(Held):
+        with ignoring(_COMMITTED_LATER, Held):
             view = commit_saved_edits(project, view)
     if view.file:
         files.rewrite(view.file, change)
-        view = look(project, view.settings)
+        view = read_view(project, view.settings)
         if view.path:
-            with suppress(Held):
+            with ignoring(_COMMITTED_LATER, Held):
                 _commit(project, view, view.data, message)
     elif _commit(project, view, change(view.data), message) is False:
-        return edit(project, look(project, view.settings), change, message)
-    return look(project, view.settings)
+        return edit(project, read_view(project, view.settings), change, message)
+    return read_view(project, view.settings)
 
 
 def park(project: Project, view: View, item: Item, note: str) -> View:
     def add_note(data: bytes, item: Item) -> bytes:
-        return editor.park(data, item, note) if item.state in ("open", "waiting") else data
+        return editor.park(data, item, note) if item.is_wanted else data
 
-    return edit(project, view, at(view, item.key, add_note), about(item, "park", "parked", note))
+    return edit(
+        project,
+        view,
+        change_to(view, item.key, add_note),
+        message_about(item, "park", CommitOutcome.PARKED, note),
+    )
 
 
 def unpark(project: Project, view: View, item: Item, answer: str) -> View:
-    message = about(item, "reopen", "reopened", answer)
-    return edit(project, view, at(view, item.key, editor.unpark), message)
+    message = message_about(item, "reopen", CommitOutcome.REOPENED, answer)
+    return edit(project, view, change_to(view, item.key, editor.unpark), message)
 
 
-def at(view: View, key: Key, change: Callable[[bytes, Item], bytes]) -> Callable[[bytes], bytes]:
+def change_to(
+    view: View, key: Key, change: Callable[[bytes, Item], bytes]
+) -> Callable[[bytes], bytes]:
     """A change to one item, wherever that is in the bytes it is given."""
     return lambda data: change(data, item) if (item := view.read(data).find(key)) else data
 
 
-def about(item: Item, verb: str, outcome: str, body: str) -> str:
+def message_about(item: Item, verb: str, outcome: CommitOutcome, body: str) -> str:
     found = {trailers.ITEM: item.name, trailers.ITEM_ID: item.key.id, trailers.OUTCOME: outcome}
     return trailers.compose(f"chore(backlog): {verb} {item.name}", body, found)
 
@@ -87,16 +99,18 @@ def _commit(project: Project, view: View, data: bytes, message: str) -> bool | N
         git("read-tree", view.branch.tip)
         git("update-index", "--add", "--cacheinfo", old.mode, blob, view.path)
         tree = git("write-tree")
-    return advance(project, view, commit_tree(project, tree, view.branch.tip, message))
+    commit = commit_tree(project, tree, view.branch.tip, message)
+    return landing_for(project, view.settings).move_branch(view, commit)
 
 
 def commit_tree(project: Project, tree: str, parent: str, message: str) -> str:
     signing = ["-S"] if project.git.setting("--type=bool", "commit.gpgSign") == "true" else []
     argv = ["git", "commit-tree", *signing, "-p", parent, tree]
     command = process.Command(argv, project.root, os.environ, message.encode())
+    log("%s (in %s)", shlex.join(argv), project.root)
     ending, commit, error = process.capture(command, _SIGNING_TIMEOUT)
     if not ending.ok:
-        raise Held("landing", f"`git commit-tree` {ending}: {one_line(error, 300)}")
+        raise Held(HoldKind.LANDING, f"`git commit-tree` {ending}: {one_line(error, 300)}")
     return commit.strip()
 
 

@@ -1,42 +1,38 @@
-"""Items that an agent proposed, where the settings let them into the backlog."""
-
-from contextlib import suppress
-from functools import partial
+"""Adding the items that an agent proposed to the backlog, under `followups = "backlog"`."""
 
 from sprint.backlog import editor
 from sprint.backlog.model import Item
 from sprint.branch import backlog_commits
-from sprint.branch.view import look
+from sprint.branch.trailers import CommitOutcome
+from sprint.branch.view import View, read_view
 from sprint.store.endings import Held
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord
-from sprint.system.errors import SprintError
-
-
-def _add_after(data: bytes, item: Item, text: str) -> bytes:
-    return editor.add_after(data, item, editor.inert(text))
+from sprint.system.debug import ignoring
+from sprint.system.errors import BacklogError
 
 
 def add_to_backlog(project: Project, record: FiringRecord) -> None:
-    """A proposed item cannot add more, so the backlog cannot grow for ever."""
-    if record.outcome != "landed" or record.loop or not record.followups:
+    """A proposed item cannot propose more, so the backlog cannot grow for ever."""
+    if not (record.outcome.is_success and record.followups):
         return
-    view = look(project)
-    origin = next((item for item in view.backlog.items if item.key.id == record.item_id), None)
-    if (
-        view.settings.followups != "backlog"
-        or not origin
-        or project.state.item(origin.key.id).proposed
-    ):
+    view = read_view(project)
+    origin = view.backlog.with_id(record.item_id)
+    if view.settings.followups != "backlog" or project.state.item(record.item_id).proposed:
         return
     for text in reversed(record.followups):
-        add = backlog_commits.at(view, origin.key, partial(_add_after, text=text))
-        with suppress(SprintError, Held):  # such as a cycle; the inbox has the proposal anyway
-            known = {item.title for item in view.backlog.items}
-            new = [item for item in view.read(add(view.data)).items if item.title not in known]
-            for item in new:
-                with project.state.changing_item(item.key.id) as memory:
-                    memory.proposed = True
-                view = backlog_commits.edit(
-                    project, view, add, backlog_commits.about(item, "add", "added", "")
-                )
+        with ignoring("the inbox has the proposal anyway", BacklogError, Held):
+            view = _add(project, view, origin, text) if origin else view
+
+
+def _add(project: Project, view: View, origin: Item, text: str) -> View:
+    add = backlog_commits.change_to(
+        view, origin.key, lambda data, item: editor.add_after(data, item, editor.inert(text))
+    )
+    known = {item.title for item in view.backlog.items}
+    for item in [item for item in view.read(add(view.data)).items if item.title not in known]:
+        with project.state.changing_item(item.key.id) as item_record:
+            item_record.proposed, item_record.proposed_by = True, origin.key.id
+        message = backlog_commits.message_about(item, "add", CommitOutcome.ADDED, "")
+        view = backlog_commits.edit(project, view, add, message)
+    return view

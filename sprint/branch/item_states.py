@@ -1,38 +1,52 @@
-"""The backlog with what the state knows and its file does not say."""
+"""Adding what only the database knows to the parsed backlog: who waits, is parked or is merged."""
 
-from dataclasses import replace
+import dataclasses
+from collections.abc import Iterator
 
 from sprint.backlog import editor, reader
 from sprint.backlog.model import Backlog, Item, ItemState
-from sprint.settings.config import Settings
+from sprint.settings.schema import Settings
 from sprint.store.project import Project
+from sprint.store.records import ItemRecord
 
 
 def read(project: Project, data: bytes, settings: Settings) -> Backlog:
-    """An item waits for its watcher or its pull request, and is done once that is merged."""
     backlog = reader.read(data, settings.backlog, settings.rules)
-    proposed = project.state.items(having="request") if settings.remote else {}
-    if merged := {key for key, memory in proposed.items() if memory.merged}:
+    requests = project.state.items(having="request") if settings.remote else {}
+    if merged := {item_id for item_id, record in requests.items() if record.merged}:
         for item in (item for item in backlog.items if item.key.id in merged):
             data = editor.tick(data, item)
         backlog = reader.read(data, settings.backlog, settings.rules)
-    waits = {key: [f"its pull request {memory.request}"] for key, memory in proposed.items()}
-    for watcher in project.state.watchers():
-        if watcher.item and not watcher.fired and (linked := backlog.find(watcher.item)):
-            waits.setdefault(linked.key.id, []).append(
-                f"{watcher.spec.title} (watcher {watcher.id})"
-            )
+    waits: dict[str, list[str]] = {}
+    for item_id, what in (*_request_waits(project, requests), *_watcher_waits(project, backlog)):
+        waits.setdefault(item_id, []).append(what)
     notes = project.state.unwritten_notes()
     if not (waits or notes):
         return backlog
-    items = [_known(i, notes.get(i.key.id, ""), waits.get(i.key.id, [])) for i in backlog.items]
+    items = [_updated(i, notes.get(i.key.id, ""), waits.get(i.key.id, [])) for i in backlog.items]
     return Backlog(items, backlog.warnings)
 
 
-def _known(item: Item, note: str, waits: list[str]) -> Item:
+def _request_waits(project: Project, requests: dict[str, ItemRecord]) -> Iterator[tuple[str, str]]:
+    """An item waits for its own pull request, and for that of the item that proposed it."""
+    for item_id, record in requests.items():
+        yield item_id, f"its pull request {record.request}"
+    for item_id, record in (project.state.items(having="proposed_by") if requests else {}).items():
+        if (origin := requests.get(record.proposed_by)) and not origin.merged:
+            yield item_id, f"the pull request {origin.request}"
+
+
+def _watcher_waits(project: Project, backlog: Backlog) -> Iterator[tuple[str, str]]:
+    for watcher in project.state.watchers():
+        if watcher.item and not watcher.fired and (item := backlog.find(watcher.item)):
+            yield item.key.id, f"{watcher.spec.title} (watcher {watcher.id})"
+
+
+def _updated(item: Item, note: str, waits: list[str]) -> Item:
     if not (item.unfinished and (note or waits)):
         return item
-    state: ItemState = "parked" if note or item.state == "parked" else "waiting"
+    is_parked = note or item.state == ItemState.PARKED
     reasons = filter(None, (note or item.reason, *(f"for {what}" for what in waits)))
-    joint = "; waits " if state == "parked" else "; "
-    return replace(item, state=state, reason=joint.join(reasons))
+    if is_parked:
+        return dataclasses.replace(item, state=ItemState.PARKED, reason="; waits ".join(reasons))
+    return dataclasses.replace(item, state=ItemState.WAITING, reason="; ".join(reasons))

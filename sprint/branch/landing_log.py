@@ -1,12 +1,14 @@
 """Keeping up with the landings and firing IDs in the branch's log."""
 
 from sprint.branch import trailers
+from sprint.branch.trailers import CommitOutcome
 from sprint.store.project import Project
+from sprint.store.records import FiringRecord
 
 
 def catch_up(project: Project, tip: str) -> None:
     """Read only the commits that are new, unless history has been rewritten."""
-    scanned = project.state.standing().scanned
+    scanned = project.state.progress.get().scanned
     if scanned == tip:
         return
     afresh = not (scanned and project.git.contains(tip, scanned))
@@ -21,26 +23,35 @@ def catch_up(project: Project, tip: str) -> None:
         tip if afresh else f"{scanned}..{tip}",
         "--",
     )
-    with project.state.changing() as standing:
+    with project.state.transaction():
         if afresh:
             project.state.forget_landings()
         rejections: dict[str, str] = {}
+        highest_id = 0
         for entry in log:
             found = trailers.parse(entry)
-            standing.highest_id = max(standing.highest_id, trailers.firing_id(found) or 0)
+            highest_id = max(highest_id, trailers.firing_id(found) or 0)
             _take(project, entry.partition("\n")[0], found, rejections)
-        standing.scanned = tip
+        project.state.progress.use_firing_id(highest_id)
+        project.state.progress.mark_scanned(tip)
         for item_id, reason in rejections.items():
-            with project.state.changing_item(item_id) as memory:
-                memory.answers += [reason] * (reason not in memory.answers)
+            with project.state.changing_item(item_id) as item_record:
+                item_record.answers += [reason] * (reason not in item_record.answers)
+
+
+def record_landing(project: Project, record: FiringRecord, parent: str) -> None:
+    """Take in a landing that was just made, which spares the next firing a search of the log."""
+    if record.commit and not record.reverts and project.state.progress.get().scanned == parent:
+        project.state.progress.mark_scanned(record.commit)
+        project.state.save_landing(record.item_id, record.id, record.commit)
 
 
 def _take(project: Project, commit: str, found: dict[str, str], rejections: dict[str, str]) -> None:
     item_id, number = found.get(trailers.ITEM_ID, ""), trailers.firing_id(found) or 0
-    if item_id and found.get(trailers.OUTCOME) == "landed":
+    if item_id and found.get(trailers.OUTCOME) == CommitOutcome.LANDED:
         project.state.save_landing(item_id, number, commit)
         rejections.pop(item_id, None)
-    elif item_id and found.get(trailers.OUTCOME) == "rejected":
+    elif item_id and found.get(trailers.OUTCOME) == CommitOutcome.REJECTED:
         project.state.forget_landings(item_id)
         project.state.save_landing(f"rejection-{number}", number, commit)  # for recovery
         rejections[item_id] = (

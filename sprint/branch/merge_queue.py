@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from sprint.store.claims import Worker, live_claims
 from sprint.store.project import Branch, Project
+from sprint.system.debug import ignoring
 
 _POLL = 0.005
 _LIFE_CHECK = 0.5
@@ -64,7 +65,7 @@ def turn_to_join(project: Project, check_stop: Callable[[], None]) -> Iterator[N
     lock = FileLock(project.directory / "locks" / "queue", poll_interval=_POLL)
     while not lock.is_locked:
         check_stop()
-        with suppress(Timeout):
+        with ignoring("another firing is building its commit", Timeout):
             lock.acquire(timeout=0.2)
     try:
         yield

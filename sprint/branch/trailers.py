@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Mapping
+from enum import StrEnum
 
 from sprint.system.text import one_line
 
@@ -26,6 +27,18 @@ FORMAT = "%(trailers:only,unfold)"
 
 _SUBJECT_WIDTH = 100
 _BODY_LENGTH = 1500
+
+
+class CommitOutcome(StrEnum):
+    """The values of the `Sprint-Outcome` trailer."""
+
+    LANDED = "landed"
+    REJECTED = "rejected"  # it reverts a landing
+    EDITED = "edited"  # this and the rest change only the backlog
+    ADDED = "added"
+    PARKED = "parked"
+    REOPENED = "reopened"
+    MERGED = "merged"
 
 
 def compose(subject: str, body: str, trailers: Mapping[str, object]) -> str:

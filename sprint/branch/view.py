@@ -9,9 +9,11 @@ from typing import NamedTuple
 from sprint.backlog.model import MAX_BYTES, Backlog, Rules
 from sprint.backlog.reader import read
 from sprint.branch import item_states
-from sprint.settings.config import Settings
+from sprint.settings.schema import Settings
+from sprint.store.endings import Held
 from sprint.store.project import Branch, Project
-from sprint.system.errors import SprintError
+from sprint.store.records import Hold, HoldKind
+from sprint.system.errors import BacklogError
 from sprint.system.git import Git, literal
 
 
@@ -33,8 +35,17 @@ class View:
         """Another version of the backlog, under the same rules."""
         return read(data, self.settings.backlog, self.settings.rules)
 
+    def busy_hold(self) -> Hold | None:
+        """Nothing can land while the user is in the middle of a merge or a rebase."""
+        reason = f"{self.branch.busy} is under way on {self.branch.name}; finish or abort it"
+        return Hold(HoldKind.LANDING, reason) if self.branch.busy else None
 
-def look(project: Project, settings: Settings | None = None) -> View:
+    def require_free_branch(self) -> None:
+        if hold := self.busy_hold():
+            raise Held(hold.kind, hold.reason)
+
+
+def read_view(project: Project, settings: Settings | None = None) -> View:
     branch = project.branch()
     settings = settings or project.settings(branch)
     path, file = _locate(project, branch, settings.backlog)
@@ -42,13 +53,20 @@ def look(project: Project, settings: Settings | None = None) -> View:
     return View(branch, settings, path, file, data, item_states.read(project, data, settings))
 
 
+def read_view_to_land(project: Project, settings: Settings, *, backlog: bool = True) -> View:
+    """The view for a landing. It raises `Held` while the user is merging or rebasing."""
+    view = (read_view if backlog else read_view_without_backlog)(project, settings)
+    view.require_free_branch()
+    return view
+
+
 def backlog_file(project: Project) -> Path | None:
     branch = project.branch()
     return _locate(project, branch, project.settings(branch).backlog)[1]
 
 
-def look_past_backlog(project: Project, settings: Settings | None = None) -> View:
-    """For errands, which go on whatever state the backlog is in."""
+def read_view_without_backlog(project: Project, settings: Settings | None = None) -> View:
+    """For loops, which run even if the backlog is missing or broken."""
     branch = project.branch()
     return View(branch, settings or project.settings(branch), "", None, b"", Backlog())
 
@@ -62,11 +80,11 @@ def backlog_bytes(file: Path) -> bytes:
         with file.open("rb") as stream:
             return stream.read(MAX_BYTES + 1)
     except FileNotFoundError:
-        raise SprintError(
+        raise BacklogError(
             f"{file}: the backlog is missing; restore it, or run `sprint init FILE`"
         ) from None
     except OSError as error:
-        raise SprintError(
+        raise BacklogError(
             f"{file}: {error.strerror}; the backlog must be a readable file"
         ) from None
 
@@ -87,7 +105,7 @@ def _locate(project: Project, branch: Branch, setting: str) -> tuple[str, Path |
         if path and entry_at(project.root, branch.tip, path):
             return path, real if branch.checkout else None
     if branch.remote:
-        raise SprintError(f"{setting} is not on {branch.label}; commit it and push")
+        raise BacklogError(f"{setting} is not on {branch.label}; commit it and push")
     path = _relative(real, top)
     if not path or real != named:
         return "", real
@@ -95,7 +113,7 @@ def _locate(project: Project, branch: Branch, setting: str) -> tuple[str, Path |
         is_plain_new_file = Git(top).run("check-ignore", "--quiet", "--", f"./{path}").status == 1
         return path if is_plain_new_file else "", real
     if Git(top)("ls-files", "--", literal(path)):
-        raise SprintError(
+        raise BacklogError(
             f"{setting} is not on the sprint's branch {branch.name!r}; commit it there, "
             "or choose another with `sprint init --branch NAME`"
         )

@@ -15,11 +15,11 @@ def main() -> None:
 
 
 def _has_nothing_to_do(arguments: list[str]) -> bool:
-    if os.isatty(1) or "SPRINT_FIRING" in os.environ:  # either has something to be told
+    if os.isatty(1) or {"SPRINT_FIRING", "SPRINT_DEBUG"} & os.environ.keys():  # each gets output
         return False
     match arguments:
         case ["fire"]:
-            return idle_note.lasts(Path())
+            return idle_note.is_valid(Path())
         case ["-C", directory, "fire"]:
-            return idle_note.lasts(Path(directory))
+            return idle_note.is_valid(Path(directory))
     return False

@@ -2,7 +2,9 @@
 
 import gc
 import importlib
+import logging
 import os
+import sys
 import traceback
 from pathlib import Path
 
@@ -10,9 +12,9 @@ import click
 
 from sprint import __version__
 from sprint.system import files
-from sprint.system.errors import SprintError, suggest
-from sprint.system.git import forget_inherited_repository
-from sprint.system.text import complain
+from sprint.system.debug import logger
+from sprint.system.errors import SprintError, explain, suggest
+from sprint.system.text import print_error
 
 _GROUPS = {
     "Build a backlog": ("init", "fire", "report", "run", "demo"),
@@ -65,10 +67,13 @@ class _Commands(click.Group):
     metavar="DIR",
     help="Run as if started in DIR.",
 )
+@click.option("-v", "--verbose", is_flag=True, help="Log each step and git command to stderr.")
 @click.version_option(__version__, message="sprint %(version)s")
 @click.pass_context
-def sprint(context: click.Context, directories: tuple[str, ...]) -> None:
+def sprint(context: click.Context, directories: tuple[str, ...], verbose: bool) -> None:
     """Work through a Markdown backlog with a coding agent while you sleep."""
+    if verbose or os.environ.get("SPRINT_DEBUG", "") not in ("", "0"):
+        _log_to_stderr()
     for directory in filter(None, directories):
         try:
             os.chdir(directory)
@@ -76,6 +81,24 @@ def sprint(context: click.Context, directories: tuple[str, ...]) -> None:
             raise SprintError(f"-C {directory}: {error.strerror}; name your project") from None
     if not context.invoked_subcommand:
         _status_or_help(context)
+
+
+class _ToStderr(logging.Handler):
+    """Looks `sys.stderr` up for each line, since the live display replaces it while it runs."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            sys.stderr.write(f"{self.format(record)}\n")
+        except OSError:
+            self.handleError(record)
+
+
+def _log_to_stderr() -> None:
+    handler = _ToStderr()
+    handler.setFormatter(logging.Formatter("%(asctime)s.%(msecs)03d %(message)s", "%H:%M:%S"))
+    logger.addHandler(handler)
+    logger.setLevel(logging.DEBUG)
+    logger.propagate = False  # a library may have configured the root logger
 
 
 def _status_or_help(context: click.Context) -> None:
@@ -91,7 +114,6 @@ def _status_or_help(context: click.Context) -> None:
 
 def run(arguments: list[str]) -> int:
     gc.set_threshold(50_000)  # imports and long histories make many objects and few cycles
-    forget_inherited_repository()
     try:
         return sprint.main(arguments, "sprint", standalone_mode=False) or 0
     except click.ClickException as error:
@@ -104,8 +126,7 @@ def run(arguments: list[str]) -> int:
     except UnicodeEncodeError as error:
         return _fail(f"{error.object[:80]!a} is not UTF-8; type it again, or rename it", 2)
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        return _fail(f"{place}{error.strerror or error}; mend that and try again", 1)
+        return _fail(str(explain(error)), 1)
     except Exception as error:
         log = files.user_state() / "crash.log"
         log.parent.mkdir(parents=True, exist_ok=True)
@@ -114,5 +135,5 @@ def run(arguments: list[str]) -> int:
 
 
 def _fail(message: str, exit_code: int) -> int:
-    complain(f"sprint: {message}")
+    print_error(f"sprint: {message}")
     return exit_code

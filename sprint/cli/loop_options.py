@@ -6,16 +6,17 @@ from typing import Any, TypeVar, get_args
 import click
 import msgspec
 
+from sprint import agents
 from sprint.cli import output
-from sprint.cli.common import open_project, print_json, refuse_inside_firing
+from sprint.cli.common import open_project, print_json
 from sprint.loops import registry, timing
 from sprint.loops.listing import summary
-from sprint.planning.readiness import missing_program
+from sprint.planning.actions import refuse_inside_firing
 from sprint.schedule import expression
-from sprint.schedule.foreground import Embedded
+from sprint.schedule.foreground import Foreground
 from sprint.settings.loop_spec import LoopSpec, Mode
 from sprint.store.project import Project
-from sprint.system.clock import moment, seconds, span
+from sprint.system.clock import format_duration, format_time, seconds
 from sprint.triggers import loop_sync, scheduler_sync
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -58,7 +59,7 @@ def register(as_json: bool, **given: object) -> None:
     rows = [
         ("name", loop.spec.name),
         ("fires", timing.schedule_in_words(loop)),
-        ("next", "within a minute" if is_now else moment(upcoming) if upcoming else "paused"),
+        ("next", "within a minute" if is_now else format_time(upcoming) if upcoming else "paused"),
         ("ends", timing.end_in_words(loop)),
         ("delete", f"sprint cron delete {loop.id}"),
     ]
@@ -69,14 +70,14 @@ def register(as_json: bool, **given: object) -> None:
 
 def say_if_rounded(every: str) -> None:
     if every and (real := expression.every(every)[1]) != seconds(every):
-        output.say(f"Cron cannot keep {every} evenly, so the interval is {span(real)}.")
+        output.say(f"Cron cannot keep {every} evenly, so the interval is {format_duration(real)}.")
 
 
 def warn_of_trouble(project: Project, specs: list[LoopSpec]) -> None:
     settings = project.settings(project.branch())
     prompted = (spec for spec in specs if not (spec.command or spec.only_relays))
     for agent in {spec.agent or settings.default_agent for spec in prompted}:
-        if program := missing_program(settings, agent):
+        if program := agents.missing_program(settings.profiles[agent]):
             output.warn(f"`{program}` is not on PATH; install it, or name another agent")
     if scheduler_sync.expressions(project) and (
         trouble := scheduler_sync.scheduler(project).trouble()
@@ -84,5 +85,5 @@ def warn_of_trouble(project: Project, specs: list[LoopSpec]) -> None:
         output.warn(trouble)
     if trouble := scheduler_sync.zone_trouble(project):
         output.warn(trouble)
-    if Embedded(project.directory).is_running():
+    if Foreground(project.directory).is_running():
         output.say("`sprint serve` fires it. After that has ended, run `sprint cron sync`.")

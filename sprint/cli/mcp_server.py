@@ -11,12 +11,11 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from sprint import __version__
-from sprint.branch import add_items
-from sprint.cli.common import refuse_inside_firing
+from sprint.api import Sprint
 from sprint.loops import listing, registry
 from sprint.loops.watch import registry as watchers
 from sprint.loops.watch.spec import normalised
-from sprint.report import status
+from sprint.planning.actions import refuse_inside_firing
 from sprint.settings.loop_spec import LoopSpec
 from sprint.store.project import Project
 from sprint.store.records import WatchSpec
@@ -51,7 +50,7 @@ class _Tools:
     def status(self) -> Json:
         """The sprint's progress, what is running, any hold, and what needs the owner."""
         with self._project() as project:
-            return _plain(status.take(project).as_json())
+            return _plain(Sprint(project).status())
 
     def list_loops(self) -> Json:
         """The recurring prompts and reminders, with their next firing."""
@@ -121,7 +120,7 @@ class _Tools:
     def add_item(self, text: str) -> Json:
         """Add one line of work to the backlog."""
         with self._project(to_change=True) as project:
-            (item,) = add_items.add(project, [text])
+            (item,) = Sprint(project).add(text)
             return {"name": item.name, "line": item.line, "state": item.state}
 
     def delete_loop(self, id: str) -> Json:
@@ -148,6 +147,6 @@ def _made(project: Project, summary: dict[str, object]) -> Json:
     return _plain(summary | {"warning": scheduler_sync.scheduler(project).trouble()})
 
 
-def _plain(data: dict[str, object]) -> Json:
+def _plain(data: object) -> Json:
     plain: Json = msgspec.to_builtins(data)
     return plain

@@ -4,14 +4,15 @@ import os
 import sys
 import termios
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from sprint.system.text import complain, printable
+from sprint.system.debug import ignoring
+from sprint.system.text import print_error, printable
 
 Cell = str | Text
 
@@ -70,12 +71,12 @@ def without_echo() -> Iterator[None]:
     try:
         yield
     finally:
-        with suppress(termios.error):
+        with ignoring("the terminal has been closed", termios.error):
             termios.tcsetattr(terminal, termios.TCSANOW, before)
 
 
 def warn(text: str) -> None:
-    complain(f"warning: {text}")
+    print_error(f"warning: {text}")
 
 
 def grid(rows: Iterable[Sequence[Cell]], headers: Sequence[str] = (), wide: int = -1) -> Table:
@@ -103,7 +104,7 @@ def table(rows: Iterable[Sequence[Cell]], headers: Sequence[str] = (), wide: int
 
 
 def _is_in_foreground(terminal: int) -> bool:
-    with suppress(OSError):
+    with ignoring("this is not our controlling terminal", OSError):
         return os.tcgetpgrp(terminal) == os.getpgrp()
     return False
 

@@ -3,25 +3,30 @@
 import os
 import threading
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
+from typing import Self
 
+from msgspec.structs import replace
 from rich.console import Group
 from rich.live import Live
 from rich.text import Text
 
 from sprint.cli import output
-from sprint.cli.signals import attendance
+from sprint.cli.signals import catch_signals
 from sprint.firing.context import Controls
 from sprint.planning.budget import dollars
-from sprint.planning.readiness import Idle
+from sprint.planning.plan import Idle
+from sprint.settings.message_kinds import MessageKind
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord
-from sprint.system.clock import span
+from sprint.store.records import FiringRecord, Outcome
+from sprint.system.clock import format_duration
+from sprint.system.debug import ignoring
 from sprint.system.text import one_line
+from sprint.triggers.housekeeping import housekeeping
 
 _INDENT = 10
 _FINISHING = "Finishing what is running. Ctrl-C again stops now and keeps the work."
-_SHOWN_WITH_FIRING = ("failed", "result")
+_SHOWN_WITH_FIRING = (MessageKind.FAILED, MessageKind.RESULT)
 
 
 class Progress(ExitStack):
@@ -33,22 +38,25 @@ class Progress(ExitStack):
         self._waiting = ""
         self._live = False
         self._interrupted = False
+        self.controls = Controls(on_activity=self._observe, on_end=self._end, on_wait=self._wait)
 
-    def controls(self, project: Project, workers: int | None = None) -> Controls:
-        """Controls that report here and obey Ctrl-C."""
-        attending = attendance(project, self._end, self._on_first_interrupt)
-        controls = self.enter_context(attending)
-        controls.workers, controls.observe = workers, self._observe
+    def __enter__(self) -> Self:
+        catch_signals(self.controls, self._on_first_interrupt)
         if output.console().is_terminal:
             self.enter_context(output.without_echo())  # a typed ^C would shift the live lines
-        return controls
+        return self
 
-    def waiting(self, idle: Idle) -> None:
-        if idle.reason != self._waiting:
-            self._waiting = idle.reason
-            said = self.ended and self.ended[-1].reason and self.ended[-1].reason in idle.reason
-            reason = idle.reason.replace(self.ended[-1].reason, "on hold") if said else idle.reason
-            self._say("waiting", output.styled(f"{reason}; Ctrl-C leaves"))
+    def with_housekeeping(self, project: Project) -> Controls:
+        """Controls for a command that fires by itself. `Sprint` does its own housekeeping."""
+        return self.enter_context(housekeeping(project, self.controls))
+
+    def _wait(self, idle: Idle) -> None:
+        if idle.reason == self._waiting:
+            return
+        self._waiting, hold = idle.reason, idle.hold
+        if hold and self.ended and self.ended[-1].outcome == Outcome.HELD:  # that line said why
+            idle = Idle.held(replace(hold, reason="on hold"))
+        self._say("waiting", output.styled(f"{idle.reason}; Ctrl-C leaves"))
 
     def follow_inbox(self, project: Project) -> None:
         """Show messages as they come, for as long as this progress is open."""
@@ -98,11 +106,13 @@ class Progress(ExitStack):
         """Runs in a signal handler, where printing through rich could deadlock."""
         self._interrupted = True
         if self._running and not self._live:
-            with suppress(OSError):
+            try:
                 os.write(2, f"{_FINISHING}\n".encode())
+            except OSError:  # the terminal is gone, and a signal handler must not log
+                return
 
     def _say(self, state: str, text: Text) -> None:
-        with suppress(OSError):  # a closed terminal must not fail a firing
+        with ignoring("a closed terminal must not fail a firing", OSError):
             output.hanging(output.state(f"{state} ".ljust(_INDENT)), text)
 
     def _lines(self) -> Group:
@@ -111,7 +121,9 @@ class Progress(ExitStack):
             Text.assemble(
                 output.styled(f"worker {record.worker}".ljust(_INDENT), "cyan"),
                 output.styled(f"#{record.id} {one_line(record.item, 24)}"),
-                output.styled(f"  {span(int(time.monotonic() - began))}  {activity}", "dim"),
+                output.styled(
+                    f"  {format_duration(int(time.monotonic() - began))}  {activity}", "dim"
+                ),
                 no_wrap=True,
                 overflow="ellipsis",
             )
@@ -123,7 +135,11 @@ class Progress(ExitStack):
 
 
 def duration(record: FiringRecord) -> str:
-    return span((record.finished - record.started).total_seconds()) if record.finished else ""
+    return (
+        format_duration((record.finished - record.started).total_seconds())
+        if record.finished
+        else ""
+    )
 
 
 def _title(record: FiringRecord) -> Text:

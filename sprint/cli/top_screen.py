@@ -12,16 +12,20 @@ from textual.containers import Horizontal
 from textual.screen import ModalScreen
 from textual.widgets import DataTable, Footer, Input, RichLog, Static
 
-from sprint.backlog.model import Item
+from sprint import results
+from sprint.api import Sprint
+from sprint.backlog.model import ItemState
+from sprint.branch.view import read_view
 from sprint.cli import output
-from sprint.planning import actions, budget
+from sprint.planning import budget
 from sprint.remote import sharing
-from sprint.report import status
-from sprint.report.status import Status
+from sprint.report import listing
+from sprint.report.status import read_status
 from sprint.report.transcript import Reader
+from sprint.results import Running, Status
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord
-from sprint.system.clock import span
+from sprint.store.records import Outcome, SprintState
+from sprint.system.clock import format_duration
 from sprint.system.errors import SprintError
 from sprint.system.text import one_line
 
@@ -42,12 +46,12 @@ class _Question(ModalScreen[str]):
     """
     BINDINGS: ClassVar[list[BindingType]] = [("escape", "app.pop_screen", "Cancel")]
 
-    def __init__(self, item: Item) -> None:
+    def __init__(self, item: results.Item) -> None:
         super().__init__()
         self._item = item
 
     def compose(self) -> ComposeResult:
-        yield Static(output.styled(f"{self._item.name}: {self._item.reason or self._item.title}"))
+        yield Static(output.styled(f"{self._item.name}: {self._item.reason or self._item.text}"))
         yield Input(placeholder="Your answer. Enter sends it, Escape cancels.")
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
@@ -75,13 +79,13 @@ class Top(App[None]):
 
     def __init__(self, project: Project) -> None:
         super().__init__()
-        self._project = project
+        self._project, self._sprint = project, Sprint(project)
         self._headline = Static(id="headline")
         self._backlog: DataTable[Text] = DataTable(id="backlog", show_header=False)
         self._firings: DataTable[Text] = DataTable(id="workers", show_header=False)
         self._inbox = RichLog(id="inbox", wrap=True, min_width=20, max_lines=_MAX_LINES)
         self._output = RichLog(id="output", wrap=True, min_width=20, max_lines=_MAX_LINES)
-        self._items: dict[str, Item] = {}
+        self._items: dict[str, results.Item] = {}
         self._last_message = max(project.state.last_message() - 50, 0)
         self._shown: tuple[int, Reader] | None = None
 
@@ -100,22 +104,22 @@ class Top(App[None]):
         self.run_worker(self._keep_looking())
 
     async def action_pause(self) -> None:
-        is_paused = self._project.state.standing().paused
-        await self._steer(lambda: (actions.resume if is_paused else actions.pause)(self._project))
+        is_paused = self._project.state.progress.get().paused
+        await self._steer(lambda: self._sprint.resume() if is_paused else self._sprint.pause())
 
     async def action_stop(self) -> None:
         if firing := _selected(self._firings):
-            await self._steer(lambda: actions.stop_firing(self._project, int(firing)))
+            await self._steer(lambda: self._sprint.stop(int(firing)))
 
     async def action_retry(self, answer: str = "", key: str = "") -> None:
         if key := key or _selected(self._backlog):
-            await self._steer(lambda: actions.retry(self._project, key, answer))
+            await self._steer(lambda: self._sprint.retry(key, answer))
 
     def action_answer(self) -> None:
         async def send(answer: str | None) -> None:
             await self.action_retry(answer or "", key)
 
-        if (item := self._items.get(key := _selected(self._backlog))) and item.unfinished:
+        if (item := self._items.get(key := _selected(self._backlog))) and not _is_finished(item):
             self.push_screen(_Question(item), send)
         else:
             self.notify("Select an unfinished item first.")
@@ -129,25 +133,30 @@ class Top(App[None]):
     async def _keep_looking(self) -> None:
         for look in count():
             try:
-                if look % _LOOKS_PER_FETCH == 0:
-                    await asyncio.to_thread(sharing.glance, self._project)
-                self._show(await asyncio.to_thread(status.take, self._project, ask_scheduler=False))
+                self._show(*await asyncio.to_thread(self._read, fetch=look % _LOOKS_PER_FETCH == 0))
             except (SprintError, OSError) as error:  # such as a backlog that is half saved
                 self._headline.update(output.styled(str(error), "red"))
             await asyncio.sleep(_REFRESH)
 
-    def _show(self, now: Status) -> None:
+    def _read(self, *, fetch: bool) -> tuple[Status, list[results.Item]]:
+        """What `Sprint.status` and `Sprint.items` return, without asking the remote every time."""
+        project = self._project
+        if fetch:
+            sharing.sync_briefly(project)
+        status = read_status(project, ask_scheduler=False)
+        return status, listing.items(read_view(project).backlog, project)
+
+    def _show(self, now: Status, items: list[results.Item]) -> None:
         cost = f"  cost {budget.describe(now.spend)}" if now.spend.firings else ""
-        reason = "" if now.state == "running" else f"  {now.headline}"
-        totals = output.styled(f"{reason}\n{status.tally(now.items)}{cost}")
+        reason = "" if now.state == SprintState.RUNNING else f"  {now.reason}"
+        totals = output.styled(f"{reason}\n{listing.tally(now.items)}{cost}")
         self._headline.update(output.state(now.state) + totals)
-        ordered = sorted(now.items, key=lambda entry: not entry[0].unfinished)[:_MAX_ROWS]
-        self._items = {item.key.id: item for item, _ in ordered}
+        ordered = sorted(items, key=_is_finished)[:_MAX_ROWS]
+        self._items = {item.id: item for item in ordered}
         _fill(
-            self._backlog,
-            [(i.key.id, (output.state(s), output.styled(i.name))) for i, s in ordered],
+            self._backlog, [(i.id, (output.state(i.state), output.styled(i.name))) for i in ordered]
         )
-        _fill(self._firings, [_worker_row(now, record, action) for record, action in now.running])
+        _fill(self._firings, [_worker_row(now, firing) for firing in now.running])
         for number, message in self._project.state.messages_after(self._last_message).items():
             self._last_message = number
             self._inbox.write(output.state(message.kind) + output.styled(f" {message.text[:600]}"))
@@ -155,21 +164,27 @@ class Top(App[None]):
 
     def _show_output(self) -> None:
         """Of the selected worker, or else of the latest firing."""
-        latest = self._shown[0] if self._shown else self._project.state.standing().highest_id
+        latest = self._shown[0] if self._shown else self._project.state.progress.get().highest_id
         if not (record := self._project.state.firing(int(_selected(self._firings) or latest))):
             return
         if not self._shown or self._shown[0] != record.id:
             self._shown = record.id, Reader(self._project, record)
             self._output.clear()
         self._output.border_title = output.styled(f"#{record.id} {record.item}: {record.outcome}")
-        for line in list(self._shown[1].read(is_over=record.outcome != "running"))[-_MAX_LINES:]:
+        for line in list(self._shown[1].read(is_over=record.outcome != Outcome.RUNNING))[
+            -_MAX_LINES:
+        ]:
             self._output.write(Text(line.text, _STEP_STYLES.get(line.step, "")))
 
 
-def _worker_row(now: Status, record: FiringRecord, action: str) -> tuple[str, Sequence[Text]]:
-    age = span(int((now.now - record.started).total_seconds()))
-    cells = (f"#{record.id} {one_line(record.item, 24)}", age, action)
-    return str(record.id), [output.styled(cell) for cell in cells]
+def _is_finished(item: results.Item) -> bool:
+    return item.state in (ItemState.DONE, ItemState.SKIPPED)
+
+
+def _worker_row(now: Status, firing: Running) -> tuple[str, Sequence[Text]]:
+    age = format_duration(int((now.time - firing.started).total_seconds()))
+    cells = (f"#{firing.id} {one_line(firing.item, 24)}", age, firing.action)
+    return str(firing.id), [output.styled(cell) for cell in cells]
 
 
 def _selected(table: DataTable[Text]) -> str:

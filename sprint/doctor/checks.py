@@ -16,9 +16,8 @@ from sprint.agents.protocol import simple_commands
 from sprint.branch import backlog_commits
 from sprint.branch.view import View
 from sprint.firing.credentials import agent_environment
-from sprint.planning.readiness import missing_program
 from sprint.remote import transport
-from sprint.settings.config import Settings
+from sprint.settings.schema import Settings
 from sprint.store.endings import Held
 from sprint.store.project import Project
 from sprint.system import process
@@ -99,7 +98,7 @@ def _remote(project: Project, view: View) -> Iterator[Check]:
     if not view.branch.remote:
         return
     with project.lock():
-        trouble = project.state.standing().unreachable or transport.push(
+        trouble = project.state.remote.get().unreachable or transport.push(
             project, f"{view.branch.tip}:{transport.own_refs(project)}/rehearsal", dry_run=True
         )
     advice = "git must push without a prompt or an ssh-agent"
@@ -114,19 +113,16 @@ def _remote(project: Project, view: View) -> Iterator[Check]:
 
 def _agent(project: Project, settings: Settings, name: str) -> Iterator[Check]:
     profile = settings.profiles[name]
-    if program := missing_program(settings, name):
+    if program := agents.missing_program(settings.profiles[name]):
         yield Check("agent", "problem", f"`{program}` is not on PATH; install it, or set `agent`")
         return
-    if (
-        profile.kind == "claude"
-        and settings.permissions == "full"
-        and not (os.getuid() or profile.wrap)
-    ):
-        yield Check("agent", "warning", 'Claude Code refuses permissions = "full" to root')
+    agent, is_root = agents.describe(profile), not (os.getuid() or profile.wrap)
+    if agent.refuses_full_permissions_to_root and settings.permissions == "full" and is_root:
+        yield Check("agent", "warning", f'{agent.name} refuses permissions = "full" to root')
     if not profile.kind and (word := _missing(profile.command, project, os.environ["PATH"])):
         yield Check("agent", "warning", f"`{word}` is not on PATH; give its full path")
     limits = (settings.budget.item, settings.budget.day, settings.budget.sprint)
-    if profile.kind in ("codex", "gemini") and any(limit.usd for limit in limits):
+    if not agent.reports_usd and any(limit.usd for limit in limits):
         yield Check("budget", "warning", f"{name} reports no USD; give it a `tokens` budget")
     if profile.kind or settings.credentials or profile.credentials:
         yield _login(project, settings, name)
@@ -167,7 +163,7 @@ def _notifications(project: Project, settings: Settings) -> Iterator[Check]:
     notify = settings.notify
     if (notify.urls or notify.url_command) and not importlib.util.find_spec("apprise"):
         yield Check("notify", "warning", "URLs need Apprise; install sprint's `notify` extra")
-    for channel in project.state.standing().undelivered:
+    for channel in project.state.notifications.get().undelivered:
         yield Check("notify", "warning", f"{channel} is failing; `sprint inbox --all` says why")
 
 

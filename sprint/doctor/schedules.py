@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from sprint.doctor.checks import Check
@@ -13,7 +12,8 @@ from sprint.schedule import choice, entries
 from sprint.schedule.protocol import Entry, Scheduler
 from sprint.store.claims import live_claims
 from sprint.store.project import Project
-from sprint.system.errors import SprintError
+from sprint.system.debug import ignoring
+from sprint.system.errors import SchedulerError
 from sprint.system.text import count
 from sprint.triggers import scheduler_sync
 
@@ -32,7 +32,7 @@ def checks(project: Project) -> Iterator[Check]:
     yield from _unreported(project)
 
 
-def zombies() -> Iterator[tuple[Scheduler, Entry, str]]:
+def dead_entries() -> Iterator[tuple[Scheduler, Entry, str]]:
     """This user's entries that can never fire, each with the path that is gone."""
     for scheduler, entry in _installed():
         program = entry.words[entry.words.index("-P") - 1] if "-P" in entry.words else "/"
@@ -72,7 +72,7 @@ def _loops(project: Project) -> Iterator[Check]:
 
 
 def _strays(project: Project) -> Iterator[Check]:
-    for scheduler, entry, gone in zombies():
+    for scheduler, entry, gone in dead_entries():
         text = f"the {scheduler.name} entry {entry.id} needs {gone}, which is gone"
         is_ours = _root(entry) == str(project.home)
         yield Check("zombie", "problem", f"{text}; {_SYNC if is_ours else 'run `sprint clean`'}")
@@ -97,7 +97,7 @@ def _unreported(project: Project) -> Iterator[Check]:
 
 def _installed() -> Iterator[tuple[Scheduler, Entry]]:
     for scheduler in choice.of_the_system():
-        with suppress(SprintError):  # a scheduler that cannot be read has nothing of ours
+        with ignoring("a scheduler that cannot be read has nothing of ours", SchedulerError):
             yield from ((scheduler, entry) for entry in scheduler.installed())
 
 

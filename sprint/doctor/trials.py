@@ -7,16 +7,16 @@ from sprint.branch.view import View
 from sprint.doctor.checks import Check
 from sprint.firing.context import Controls, Firing
 from sprint.firing.gate import try_without_change
-from sprint.firing.task import Errand, key_of
 from sprint.loops import registry
-from sprint.planning.readiness import plan_for
 from sprint.settings.loop_spec import LoopSpec
 from sprint.store.claims import Claim, Worker
 from sprint.store.endings import Ending
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord
+from sprint.store.records import FiringRecord, Outcome, loop_key
 from sprint.system import descendants, files
-from sprint.system.clock import span
+from sprint.system.clock import format_duration
+from sprint.tasks.command import CommandTask
+from sprint.tasks.loop import LoopRun
 from sprint.triggers import loop_sync
 
 _CANARY_PATIENCE = timedelta(seconds=150)
@@ -24,14 +24,15 @@ _CANARY_PATIENCE = timedelta(seconds=150)
 
 def baseline(project: Project, view: View) -> Check:
     """The gate on the branch as it is, by a worker that claims nothing and lands nothing."""
-    errand, tip = Errand("doctor", LoopSpec("try the gate")), view.branch.tip
-    record = FiringRecord(0, errand.name, errand.key.id, project.clock())
+    task = CommandTask(project, view, LoopRun("doctor", LoopSpec("try the gate")))
+    plan, tip = task.plan, view.branch.tip
+    record = FiringRecord(0, plan.name, plan.key.id, project.clock())
     with Worker(project, 0) as worker:
         if not worker.take():
             return Check("baseline", "warning", "another `sprint doctor` is checking it")
         place = str(project.pool / "doctor")
-        worker.claim = Claim(0, 0, errand.name, errand.key, descendants.new_marker(), place)
-        firing = Firing(project, Controls(), plan_for(project, view, errand), worker, record)
+        worker.claim = Claim(0, 0, plan.name, plan.key, descendants.new_marker(), place)
+        firing = Firing(project, Controls(), task, worker, record)
         files.remove(firing.logs)
         try:
             firing.worktree.ensure(tip)
@@ -56,13 +57,15 @@ def canary(project: Project) -> Check:
         )
     try:
         while project.clock() - began < _CANARY_PATIENCE:
-            if any(r.outcome == "done" for r in project.state.firings_of(key_of(loop.id).id)):
-                took = span((project.clock() - began).total_seconds())
+            if any(
+                r.outcome == Outcome.DONE for r in project.state.firings_of(loop_key(loop.id).id)
+            ):
+                took = format_duration((project.clock() - began).total_seconds())
                 return Check("canary", "ok", f"the scheduler fired it after {took}")
             time.sleep(0.5)
     finally:
         with loop_sync.editing(project):
             project.state.delete_loop(loop.id)
-    waited = span(_CANARY_PATIENCE.total_seconds())
+    waited = format_duration(_CANARY_PATIENCE.total_seconds())
     advice = "see `sprint status` for a pause, and the scheduler's own log"
     return Check("canary", "problem", f"nothing fired in {waited}; {advice}")

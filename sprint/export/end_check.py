@@ -3,10 +3,12 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from sprint.branch.view import read_view
 from sprint.loops import registry
 from sprint.remote import sharing
-from sprint.report import status
+from sprint.report.status import read_status
 from sprint.store.project import Project
+from sprint.store.records import SprintState
 from sprint.system.errors import MachineError
 from sprint.system.git import literal
 from sprint.triggers.scheduler_sync import MAX_TIME_WITHOUT_LANDING
@@ -19,25 +21,25 @@ class Answer(NamedTuple):
 
 def catch_up(project: Project) -> None:
     """A hold that never reached the remote dies with the job's clone, so it must fail the job."""
-    earlier = project.state.standing().unreachable
+    earlier = project.state.remote.get().unreachable
     sharing.pull(project)
-    if trouble := earlier or project.state.standing().unreachable:
+    if trouble := earlier or project.state.remote.get().unreachable:
         raise MachineError(f"{trouble}; check that the job's token may fetch and push")
 
 
 def of_backlog(project: Project, since: datetime | None) -> Answer:
     """ALL CLEAR counts once a firing has announced it."""
-    now = status.take(project, ask_scheduler=False)
-    if now.state == "all-clear":
-        return Answer(project.state.standing().all_clear, now.headline)
-    if since and now.view.path and not now.running:
+    status, view = read_status(project, ask_scheduler=False), read_view(project)
+    state = f"{status.state}: {status.reason}"
+    if status.state == SprintState.ALL_CLEAR:
+        return Answer(project.state.progress.get().all_clear, status.reason)
+    if since and view.path and not status.running:
         # A landing changes the backlog, and so does a person who brings new work or an answer.
-        last = ("-1", "--format=%ct", now.view.branch.tip, "--", literal(now.view.path))
+        last = ("-1", "--format=%ct", view.branch.tip, "--", literal(view.path))
         changed = datetime.fromtimestamp(int(project.git("log", *last) or 0), UTC)
-        if now.now - max(since, changed) >= MAX_TIME_WITHOUT_LANDING:
-            days = MAX_TIME_WITHOUT_LANDING.days
-            return Answer(True, f"{days} days without a landing; {now.state}: {now.headline}")
-    return Answer(False, f"{now.state}: {now.headline}")
+        if status.time - max(since, changed) >= MAX_TIME_WITHOUT_LANDING:
+            return Answer(True, f"{MAX_TIME_WITHOUT_LANDING.days} days without a landing; {state}")
+    return Answer(False, state)
 
 
 def of_loop(project: Project, name: str) -> Answer:

@@ -6,20 +6,13 @@ from collections.abc import Iterable
 from importlib import metadata
 from urllib.parse import urlsplit
 
-from sprint.settings.config import Profile, Settings
+from sprint import agents
+from sprint.settings.schema import Settings
 from sprint.system.errors import SprintError
 
 DISTRIBUTION = "sprint-runner"
-# By program, at the versions that the integration tests run.
-AGENT_PACKAGES = {
-    "claude": "@anthropic-ai/claude-code@2.1.358",
-    "codex": "@openai/codex@0.177.3",
-    "gemini": "@google/gemini-cli@0.72.0",
-    "opencode": "opencode-ai@1.19.5",
-}
+AGENT_PACKAGES = {program: agent.npm_requirement for program, agent in agents.CLIS.items()}
 
-_KEYS = {"claude": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY", "gemini": "GEMINI_API_KEY"}
-_OPENCODE_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
 _VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")
 _RESERVED = re.compile(r"(GITHUB|JOB)_.*|HOME|PATH|USER")
 _LOCATED = re.compile(r"(?:[\w.-]+(?:\[[\w, -]*\])? *@ *)?[a-z][a-z+]*://\S.*|\.{0,2}/.*|\.")
@@ -45,7 +38,8 @@ def keys_of(settings: Settings, agent: str) -> list[str]:
     """The variables that an agent logs in with, as far as the settings tell."""
     profile = settings.profiles[agent]
     named = [name for name in settings.credentials | profile.credentials if _is_usable(name)]
-    return named or [key for key in [_usual_key(profile)] if key and key not in profile.env]
+    usual = agents.describe(profile).usual_key(profile)
+    return named or ([usual] if usual and usual not in profile.env else [])
 
 
 def checked_secrets(names: Iterable[str]) -> list[str]:
@@ -60,12 +54,6 @@ def checked_secrets(names: Iterable[str]) -> list[str]:
 
 def _is_usable(name: str) -> bool:
     return bool(_VARIABLE.fullmatch(name)) and not _RESERVED.fullmatch(name)
-
-
-def _usual_key(profile: Profile) -> str:
-    if profile.kind == "opencode":
-        return _OPENCODE_KEYS.get(profile.model.partition("/")[0], "")
-    return _KEYS.get(profile.kind, "")
 
 
 def _own_source() -> str:

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from datetime import UTC
 from typing import NamedTuple
 
-from sprint.branch.view import View, look
+from sprint.branch.view import View, read_view
 from sprint.export import job_requirements, portable_cron
 from sprint.loops import registry
 from sprint.schedule import expression
 from sprint.settings import config
-from sprint.settings.config import Settings
 from sprint.settings.loop_spec import LoopSpec
+from sprint.settings.schema import Settings
 from sprint.store.project import Project
-from sprint.system.clock import seconds, span
+from sprint.system.clock import format_duration, seconds
 from sprint.system.errors import SprintError
 
 DEFAULT_REMOTE = "origin"
@@ -60,7 +60,7 @@ class Export:
 
 
 def gather(project: Project, platform: Platform, wishes: Wishes) -> Export:
-    view = look(project)
+    view = read_view(project)
     settings, secrets = view.settings, job_requirements.checked_secrets(wishes.secrets)
     requirement = job_requirements.requirement(wishes.install, settings)
     warnings = list(_what_a_clone_lacks(project, view))
@@ -106,7 +106,9 @@ def _cron(
         wanted = seconds(every := every or _DEFAULT_INTERVAL)
         times, real = expression.every(every if wanted >= least * 60 else f"{least}m")
         if real != wanted:
-            warnings.append(f"{platform.name} cannot keep {every}, so {part} gets {span(real)}")
+            warnings.append(
+                f"{platform.name} cannot keep {every}, so {part} gets {format_duration(real)}"
+            )
     if portable_cron.shortest_gap(times) < least:
         raise SprintError(
             f"`{times.text}` has ticks less than {least} minutes apart, the least that "
@@ -142,14 +144,14 @@ def _time_limit(settings: Settings, spec: LoopSpec) -> int:
 
 
 def _what_a_clone_lacks(project: Project, view: View) -> Iterator[str]:
-    settings, standing = view.settings, project.state.standing()
+    settings, setup = view.settings, project.state.setup.get()
     pushed = f"{settings.remote or DEFAULT_REMOTE}/{view.branch.name}"
     if not settings.remote:
         yield (
             f"this sprint has no `remote`, so the jobs land on {pushed} while firings here land "
             f"in this checkout; run `sprint init --remote {DEFAULT_REMOTE}` to make them one"
         )
-    if project.git.file_at(f"refs/remotes/{pushed}", config.FILE_NAME) != standing.settings:
+    if project.git.file_at(f"refs/remotes/{pushed}", config.FILE_NAME) != setup.settings:
         yield f"the jobs read {config.FILE_NAME} from {pushed}; commit yours and push it"
     if not view.path:
         yield f"a job cannot see {settings.backlog}; move it into the repository and commit it"

@@ -5,15 +5,25 @@ import os
 import shutil
 import time
 from dataclasses import dataclass
+from datetime import datetime
 
 from sprint import agents
-from sprint.agents.protocol import READ_ONLY_GIT, Agent, Brief, Progress, Verdict, simple_commands
+from sprint.agents.protocol import (
+    READ_ONLY_GIT,
+    Agent,
+    Brief,
+    Progress,
+    Verdict,
+    VerdictKind,
+    simple_commands,
+)
 from sprint.firing import outcome_file
 from sprint.firing.context import Firing
 from sprint.firing.credentials import agent_environment
+from sprint.firing.outcome_file import Report
 from sprint.planning import budget
 from sprint.store.endings import Cancelled, Failed, Held, Parked
-from sprint.store.records import Conversation, Request
+from sprint.store.records import Conversation, HoldKind, Request
 from sprint.system import process
 from sprint.system.text import head, one_line
 from sprint.workspace.worktree import OUTCOME_FILE
@@ -23,7 +33,7 @@ _MAX_SUMMARY = 4000
 _MAX_NOTES = 600
 _MAX_FOLLOWUPS = 5
 _MAX_REQUESTS = 3
-_HOLD_ADVICE = {"login": "; log in, then run `sprint resume`"}
+_HOLD_ADVICE = {HoldKind.LOGIN: "; log in, then run `sprint resume`"}
 
 
 @dataclass(frozen=True)
@@ -35,21 +45,27 @@ class Run:
     output: str
 
 
-def call_agent(firing: Firing, prompt: str) -> None:
-    """If this returns, the agent has finished its task."""
-    name, errand = firing.record.agent, firing.errand
-    earlier = errand.conversation if errand else None
-    resume = earlier if earlier and earlier.agent == name else None
+def call_agent(
+    firing: Firing,
+    prompt: str,
+    conversation: Conversation | None = None,
+    deadline: datetime | None = None,
+) -> Report:
+    """Returns only if the agent has finished. `deadline` ends the jobs that it asks to schedule."""
+    name = firing.record.agent
+    resume = conversation if conversation and conversation.agent == name else None
     run = run_agent(firing, name, prompt, "agent", resume)
-    if resume and run.verdict.kind in ("failed", "program") and not run.progress.action:
+    has_failed = run.verdict.kind in (VerdictKind.FAILED, VerdictKind.PROGRAM)
+    if resume and has_failed and not run.progress.action:
         resume = None  # the agent no longer has that conversation
         run = run_agent(firing, name, prompt, "agent")
     firing.record.conversation = _conversation(run, resume)
     _take_report(firing, run)
+    if firing.settings.self_schedule:
+        firing.record.requests = _requests(firing, run.report, deadline)
     require_success(firing, run)
     _require_done(run)
-    if errand and not run.report.status and run.report.wake_in is None:
-        raise Failed(f"the agent wrote no status to {OUTCOME_FILE}", firing.record.summary)
+    return run.report
 
 
 def run_agent(
@@ -59,7 +75,7 @@ def run_agent(
     firing.doing(role)
     agent = agents.for_profile(firing.settings.profiles[name])
     command = _command(firing, name, agent, prompt, resume)
-    with firing.log(f"{role}-prompt.md") as log:
+    with firing.open_log(f"{role}-prompt.md") as log:
         log.write(command.stdin)
     firing.record.called = True
     firing.save()
@@ -74,21 +90,26 @@ def run_agent(
         report = outcome_file.take(firing.worktree.path / OUTCOME_FILE)
     except Failed as unreadable:
         report = outcome_file.Report()
-        verdict = Verdict("failed", unreadable.reason) if verdict.kind == "done" else verdict
+        verdict = (
+            Verdict(VerdictKind.FAILED, unreadable.reason)
+            if verdict.kind == VerdictKind.DONE
+            else verdict
+        )
     if agent.progress.usd is None and agent.progress.tokens is None:
         _add_cost(firing, report.usd, report.tokens)
     if ending.stopped and report.status and not agent.progress.finished:
-        verdict = Verdict("done")  # it reported, and then hung
+        verdict = Verdict(VerdictKind.DONE)  # it reported, and then hung
     return Run(name, verdict, agent.progress, report, output)
 
 
 def require_success(firing: Firing, run: Run) -> None:
     kind, reason = run.verdict.kind, run.verdict.reason
-    if kind == "done":
+    if kind == VerdictKind.DONE:
         return
-    if kind != "failed":
-        reason = f"{run.agent}: {one_line(reason, 400)}{_HOLD_ADVICE.get(kind, '')}"
-        raise Held(kind, reason, run.output, until=run.verdict.until, agent=run.agent)
+    if kind != VerdictKind.FAILED:
+        cause = HoldKind(kind)
+        reason = f"{run.agent}: {one_line(reason, 400)}{_HOLD_ADVICE.get(cause, '')}"
+        raise Held(cause, reason, run.output, until=run.verdict.until, agent=run.agent)
     if run.verdict.over_budget and (hold := budget.hold(firing.project, firing.settings.budget)):
         raise Cancelled(hold.reason)
     if run.report.status != "blocked":
@@ -159,9 +180,9 @@ def _supervise(
     def lingers() -> bool:
         return agent.progress.finished and time.monotonic() - last_heard > _LINGER
 
-    with firing.log(f"{role}.log") as log:
+    with firing.open_log(f"{role}.log") as log:
         ending = process.run(
-            command, firing.watch(firing.own_timeout, on_stdout, on_stderr, lingers)
+            command, firing.watch(firing.task.timeout, on_stdout, on_stderr, lingers)
         )
     return ending, log.tail(2000), firing.secrets.mask(errors.decode(errors="replace"))
 
@@ -176,10 +197,9 @@ def _add_cost(firing: Firing, usd: float | None, tokens: int | None) -> None:
         firing.save()
 
 
-def _requests(firing: Firing, report: outcome_file.Report) -> list[Request]:
+def _requests(firing: Firing, report: Report, deadline: datetime | None) -> list[Request]:
     wishes = report.schedule if isinstance(report.schedule, list) else [report.schedule]
     texts = [firing.secrets.mask(json.dumps(wish)) for wish in wishes if wish][:_MAX_REQUESTS]
-    deadline = firing.errand.deadline if firing.errand else None
     return [Request(firing.record.id, text, deadline) for text in dict.fromkeys(texts)]
 
 
@@ -191,8 +211,6 @@ def _take_report(firing: Firing, run: Run) -> None:
     record.notes = one_line(mask(outcome_file.joined(report.notes)), _MAX_NOTES)
     proposals = outcome_file.lines(report.followups)[:_MAX_FOLLOWUPS]
     record.followups = [one_line(mask(text), _MAX_NOTES) for text in proposals]
-    record.already_done = report.status == "already-done" and not firing.errand
     record.wake_in = report.wake_in
     record.wake_reason = one_line(mask(outcome_file.joined(report.reason)), _MAX_NOTES)
-    record.requests = _requests(firing, report) if firing.settings.self_schedule else []
     record.denials = [mask(call) for call in run.progress.denials]

@@ -7,16 +7,19 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from sprint.branch.landing import Landing
+from sprint.branch.landing_choice import landing_for
 from sprint.branch.merge_queue import Place
-from sprint.firing.task import Errand, Task, Undo
-from sprint.planning.readiness import Plan
-from sprint.settings.config import Settings
+from sprint.firing.task import Task
+from sprint.planning.plan import Idle, Plan
+from sprint.settings.schema import Settings
 from sprint.store.claims import Worker
 from sprint.store.endings import Cancelled, Parked
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord
 from sprint.system import process
 from sprint.system.clock import seconds
+from sprint.system.debug import log
 from sprint.system.log_file import Log
 from sprint.system.secrets import Secrets
 from sprint.system.text import one_line
@@ -31,11 +34,13 @@ class Controls:
     """What the caller decides, and how it steers firings and hears from them."""
 
     workers: int | None = None  # instead of the setting
-    schedule: str = ""  # the cron expression, if each tick of it fires one item
-    closing: threading.Event = field(default_factory=threading.Event)  # claim no more
-    stop: threading.Event = field(default_factory=threading.Event)  # now, keeping the work
-    observe: Observer = lambda record, activity: None
-    ended: Callable[[FiringRecord], None] = lambda record: None
+    schedule: str = ""  # the cron expression, if each scheduled run fires one item
+    closing: threading.Event = field(default_factory=threading.Event)  # claim no more tasks
+    stop: threading.Event = field(default_factory=threading.Event)  # stop now, keeping the work
+    on_activity: Observer = lambda record, activity: None
+    on_end: Callable[[FiringRecord], None] = lambda record: None
+    on_idle: Callable[[Idle], None] = lambda idle: None  # why nothing was fired
+    on_wait: Callable[[Idle], None] = lambda idle: None  # what `run` is waiting for
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Result:
 class Firing:
     project: Project
     controls: Controls
-    plan: Plan
+    task: Task
     worker: Worker
     record: FiringRecord
     place: Place | None = None  # in the merge queue
@@ -60,21 +65,12 @@ class Firing:
         return self.plan.view.settings
 
     @property
-    def task(self) -> Task:
-        return self.plan.task
+    def plan(self) -> Plan:
+        return self.task.plan
 
-    @property
-    def errand(self) -> Errand | None:
-        return self.task if isinstance(self.task, Errand) else None
-
-    @property
-    def undo(self) -> Undo | None:
-        return self.errand.undo if self.errand else None
-
-    @property
-    def own_timeout(self) -> str:
-        """For the task itself. `setup` and `verify` always have the project's."""
-        return (self.errand and self.errand.spec.timeout) or self.settings.timeout
+    @cached_property
+    def landing(self) -> Landing:
+        return landing_for(self.project, self.settings)
 
     @property
     def checkout(self) -> Path:
@@ -82,7 +78,7 @@ class Firing:
 
     @property
     def logs(self) -> Path:
-        return logs_of(self.project, self.record.id)
+        return self.project.logs_of(self.record.id)
 
     @cached_property
     def worktree(self) -> Worktree:
@@ -101,12 +97,13 @@ class Firing:
     def doing(self, activity: str) -> None:
         activity = one_line(self.secrets.mask(activity), 200)
         self.worker.note_activity(activity)
-        self.controls.observe(self.record, activity)
+        log("firing %d: %s", self.record.id, activity)
+        self.controls.on_activity(self.record, activity)
 
     def save(self) -> None:
         self.project.state.save_firing(self.record)
 
-    def log(self, name: str) -> Log:
+    def open_log(self, name: str) -> Log:
         return Log(self.logs / name, self.secrets)
 
     def check_stop(self) -> None:
@@ -135,23 +132,19 @@ class Firing:
     def run(self, step: str, argv: Sequence[str], stdin: str = "") -> Result:
         """Run one of the project's commands in the worktree, and log what it prints."""
         command = process.Command(argv, self.worktree.path, self.env, stdin.encode())
-        with self.log("gate.log") as heading:
+        with self.open_log("gate.log") as heading:
             heading.write(f"\n== {step}\n".encode())
         return self.execute(step, command, "gate.log", self.settings.timeout)
 
     def execute(self, step: str, command: process.Command, log_name: str, timeout: str) -> Result:
         self.check_stop()
         self.doing(step)
-        with self.log(log_name) as log:
-            watch = self.watch(timeout, log.write, log.write, self._base_dropped)
+        with self.open_log(log_name) as file:
+            watch = self.watch(timeout, file.write, file.write, self._base_dropped)
             ending = process.run(command, watch)
         if not ending.ok:
             self.check_stop()
-        return Result(ending, log.tail())
+        return Result(ending, file.tail())
 
     def _base_dropped(self) -> bool:
         return self.place is not None and self.place.base_landed() is False
-
-
-def logs_of(project: Project, firing_id: int) -> Path:
-    return project.directory / "logs" / str(firing_id)

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from sprint.settings.config import Profile, Settings
+from sprint.settings.schema import Profile, Settings
 from sprint.store.endings import Held
+from sprint.store.records import HoldKind
 from sprint.system import process
 from sprint.system.secrets import Secrets
 from sprint.system.text import one_line
@@ -24,6 +25,6 @@ def agent_environment(
         secrets.add(name, value)
         if not ending.ok or not value.strip() or "\0" in value:
             problem = "printed no value" if ending.ok else f"{ending}: {one_line(error, 200)}"
-            raise Held("login", f"the `credentials` command for {name} {problem}")
+            raise Held(HoldKind.LOGIN, f"the `credentials` command for {name} {problem}")
         fetched[name] = value.strip()
     return {**env, **profile.env, **fetched}

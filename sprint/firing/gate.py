@@ -1,44 +1,30 @@
 """Gate: make the one commit that would land, and prove that very commit."""
 
 from sprint.branch.backlog_commits import commit_saved_edits
-from sprint.branch.local_landing import ticked
 from sprint.branch.merge_queue import Place, turn_to_join
 from sprint.branch.view import View
 from sprint.firing import risks
 from sprint.firing.context import Firing
-from sprint.firing.land import tick_for, wanted_view
+from sprint.firing.land import current_view
 from sprint.firing.prepare import copy_files, has_hooks, run_setup
 from sprint.firing.review import review
 from sprint.settings import config
 from sprint.store.endings import Conflicted, Failed, Held, Parked
+from sprint.store.records import FiringRecord, HoldKind
 from sprint.system import process
-from sprint.system.git import NO_UPKEEP
+from sprint.system.git import NO_MAINTENANCE
 from sprint.system.text import one_line
-from sprint.tasks.message import commit_message
 
 
-class _Red(Failed):
+class _GateFailure(Failed):
     """A failure of something that may be failing on the branch as well."""
 
 
-def inspect(firing: Firing) -> bool:
-    """Judge the work by which files it changes. False if there is nothing to land."""
-    if firing.undo:
-        return True
-    record, git = firing.record, firing.project.git
-    fields = git.fields("diff-tree", "-r", "-z", "--name-status", "--no-commit-id", record.work)
-    changes = dict(zip(fields[1::2], fields[::2], strict=True))
-    if firing.errand and not changes:
-        return False
-    if record.already_done and not firing.task.checks:
-        said = one_line(record.summary, 300)
-        raise Parked(f"The agent says this is already done, and it has no `check`. {said}")
-    if not changes and not record.already_done:
-        raise Failed("no change" + _denials(firing), record.summary)
+def check_changes(firing: Firing, changes: dict[str, str]) -> None:
+    """Fail a change to a protected path, and flag what deserves a look."""
     if forbidden := _protected(firing, list(changes)):
         raise Failed(f"it changes {one_line(', '.join(forbidden), 200)}, which is protected")
-    record.flags += risks.flags(git, record.work, changes)
-    return True
+    firing.record.flags += risks.flags(firing.project.git, firing.record.work, changes)
 
 
 def gate(firing: Firing) -> bool:
@@ -51,7 +37,7 @@ def gate(firing: Firing) -> bool:
     except (Failed, Conflicted, Parked) as failure:
         if not (firing.place and _leave_queue(firing, firing.place)):
             return False  # it may have been the fault of a commit that never landed
-        if isinstance(failure, _Red):
+        if isinstance(failure, _GateFailure):
             _require_green_base(firing, firing.place.base)
         raise
     if place.base_landed() is None:
@@ -60,20 +46,22 @@ def gate(firing: Firing) -> bool:
 
 
 def _join_queue(firing: Firing) -> Place:
-    project, is_proposal = firing.project, firing.settings.land == "pr"
+    project, landing = firing.project, firing.landing
+    firing.worktree.ensure(firing.plan.view.branch.tip)
     if firing.place:
         firing.place.leave()
     with turn_to_join(project, firing.check_stop):
         with project.lock():
-            view = commit_saved_edits(project, wanted_view(firing))
-            place = firing.place = Place(project, firing.worker, view.branch, alone=is_proposal)
+            view = commit_saved_edits(project, current_view(firing))
+            alone = not landing.uses_merge_queue
+            place = firing.place = Place(project, firing.worker, view.branch, alone=alone)
         conflicts = firing.worktree.apply(firing.record.work, place.base, firing.settings.keep)
         if conflicts:
             raise Conflicted(f"conflicts with newer work in {one_line(', '.join(conflicts), 200)}")
-        _furnish(firing)
-        if not is_proposal:
-            _tick(firing, view)
-        _commit(firing, commit_message(firing))
+        _install_dependencies(firing)
+        if landing.commits_backlog_edit:
+            _edit_backlog(firing, view)
+        _commit(firing, firing.task.commit_message(firing))
         place.offer(firing.worktree.head())
     return place
 
@@ -83,28 +71,30 @@ def _leave_queue(firing: Firing, place: Place) -> bool:
     return place.wait(firing.check_stop)
 
 
-def _furnish(firing: Firing) -> None:
+def _install_dependencies(firing: Firing) -> None:
     copy_files(firing)
     try:
         run_setup(firing)
     except Failed as failure:
-        raise _Red(failure.reason, failure.output) from None
+        raise _GateFailure(failure.reason, failure.output) from None
 
 
-def _tick(firing: Firing, view: View) -> None:
-    if view.path:
+def _edit_backlog(firing: Firing, view: View) -> None:
+    if view.path and (edit := firing.task.backlog_edit(view)):
         file = firing.worktree.path / view.path
         before = file.read_bytes()
-        if (after := ticked(before, tick_for(firing, view))) == before and not firing.undo:
+        if (after := edit.apply(before)) == before and edit.untick is None:
             raise Conflicted(f"the item is not open in the committed {view.path}")
         file.write_bytes(after)
 
 
 def _commit(firing: Firing, message: str) -> None:
     options = ("--all", "--allow-empty", "--quiet", "--cleanup=whitespace", "--file=-")
-    result = firing.run("commit", ["git", *NO_UPKEEP, "commit", *options], stdin=message)
+    result = firing.run("commit", ["git", *NO_MAINTENANCE, "commit", *options], stdin=message)
     if not result.ending.ok:
-        raise _Red(f"`git commit` {result.ending} (a hook, signing or identity)", result.output)
+        raise _GateFailure(
+            f"`git commit` {result.ending} (a hook, signing or identity)", result.output
+        )
 
 
 def _verify(firing: Firing) -> None:
@@ -118,7 +108,9 @@ def _verify(firing: Firing) -> None:
     else:
         worktree.clean_ignored(firing.settings.keep)
     if command and not (result := firing.run("verify", process.shell(command))).ending.ok:
-        raise _Red(f"`verify` {result.ending}{_denials(firing)}", result.output)
+        raise _GateFailure(
+            f"`verify` {result.ending}{denials_advice(firing.record)}", result.output
+        )
 
 
 def _run_checks(firing: Firing) -> None:
@@ -133,28 +125,28 @@ def _run_checks(firing: Firing) -> None:
 
 def try_without_change(firing: Firing, base: str) -> None:
     firing.worktree.check_out(base, firing.settings.keep)
-    _furnish(firing)
+    _install_dependencies(firing)
     _commit_nothing(firing)
     _verify(firing)
 
 
 def _require_green_base(firing: Firing, base: str) -> None:
     """Blame before charging: the same gate, without the change."""
-    with firing.log("gate.log") as log:
+    with firing.open_log("gate.log") as log:
         log.write(b"\n== the same again without the change, to see whose failure it is\n")
     try:
         try_without_change(firing, base)
-    except _Red as failure:
+    except _GateFailure as failure:
         branch = firing.plan.view.branch.name
         reason = f"{branch} already fails without the change: {failure.reason}"
         advice = f"fix that (`sprint log {firing.record.id}` has the output)"
-        raise Held("baseline", f"{reason}; {advice}", failure.output) from None
+        raise Held(HoldKind.BASELINE, f"{reason}; {advice}", failure.output) from None
 
 
 def _commit_nothing(firing: Firing) -> None:
     try:
-        _commit(firing, commit_message(firing))
-    except _Red as refusal:
+        _commit(firing, firing.task.commit_message(firing))
+    except _GateFailure as refusal:
         _commit(firing, "chore: try the hooks\n")
         raise Parked(
             "A hook refuses its commit message; reword the item, or change `subject`",
@@ -173,8 +165,8 @@ def _protected(firing: Firing, paths: list[str]) -> list[str]:
     return found
 
 
-def _denials(firing: Firing) -> str:
-    if not firing.record.denials:
+def denials_advice(record: FiringRecord) -> str:
+    if not record.denials:
         return ""
-    calls = ", ".join(f"`{call}`" for call in firing.record.denials[:3])
+    calls = ", ".join(f"`{call}`" for call in record.denials[:3])
     return f'; the agent was denied {calls}, which `allow` or permissions = "full" would permit'

@@ -2,11 +2,11 @@
 
 import os
 import shutil
-from functools import lru_cache
 from pathlib import Path
 
 from sprint.firing.context import Firing
 from sprint.store.endings import Failed, Held
+from sprint.store.records import HoldKind
 from sprint.system import files, process
 from sprint.system.git import Git, literal
 from sprint.system.text import digest
@@ -39,12 +39,11 @@ def prepare_workspace(firing: Firing) -> None:
     firing.worktree.memo.copied = []
     firing.worktree.check_out(tip, firing.settings.keep)
     copy_files(firing)
-    if not firing.record.finished_work:
-        try:
-            run_setup(firing)
-        except Failed as failure:
-            reason = f"{failure.reason} on {firing.plan.view.branch.name}; fix it"
-            raise Held("baseline", reason, failure.output) from None
+    try:
+        run_setup(firing)
+    except Failed as failure:
+        reason = f"{failure.reason} on {firing.plan.view.branch.name}; fix it"
+        raise Held(HoldKind.BASELINE, reason, failure.output) from None
 
 
 def copy_files(firing: Firing) -> None:
@@ -110,7 +109,6 @@ def has_hooks(firing: Firing) -> bool:
     return folder.is_dir() and any(hook.suffix != ".sample" for hook in folder.iterdir())
 
 
-@lru_cache(maxsize=4)
 def hooks_path(checkout: Path) -> Path | None:
     setting = Git(checkout).setting("--type=path", "core.hooksPath")
     return Path(setting) if setting else None

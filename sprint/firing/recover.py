@@ -1,33 +1,32 @@
 """Recover: settle the firings whose runner died. Needs the project's lock."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
-from sprint.branch import landing_log, local_landing
+from sprint.branch import journal, landing_log
 from sprint.firing.credentials import agent_environment
 from sprint.firing.settle import record_ending, release
 from sprint.remote import remote_firings
-from sprint.settings import config
+from sprint.settings.schema import Profile
 from sprint.store import supervised_commands
 from sprint.store.claims import Worker, claimed
 from sprint.store.endings import Cancelled, Crashed, Ending, Held, Landed
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord
+from sprint.store.records import FiringRecord, Outcome
 from sprint.system import descendants
+from sprint.system.debug import ignoring, log
 from sprint.system.secrets import Secrets
 from sprint.workspace.worktree import Worktree
 
 
 def recover(project: Project) -> None:
-    local_landing.repair(project)
-    supervised_commands.end_strays(project)
+    journal.repair(project)
+    supervised_commands.stop_orphans(project)
     for worker in claimed(project):
         with worker:
             if worker.take():
                 _settle_dead(project, worker)
-    standing = project.state.standing()
-    if standing.remote and not standing.unreachable:
+    if project.remote and not project.state.remote.get().unreachable:
         ours = {worker.claim.firing for worker in claimed(project)}
         for record in project.state.running_firings():
             if record.id not in ours and remote_firings.is_dead(project, record):
@@ -41,11 +40,12 @@ def write_off(project: Project, record: FiringRecord) -> None:
 
 def _settle_dead(project: Project, worker: Worker) -> None:
     claim = worker.claim
+    log("firing %d: recovering, since its runner died", claim.firing)
     descendants.stop(claim.marker, worker.living_child())
     record = project.state.firing(claim.firing) or FiringRecord(
         claim.firing, claim.item, claim.key.id, project.clock(), worker=claim.worker
     )
-    if record.outcome == "running":
+    if record.outcome == Outcome.RUNNING:
         _end(project, worker, record)
     release(project, worker)
 
@@ -60,12 +60,12 @@ def _end(project: Project, worker: Worker | None, record: FiringRecord) -> None:
 def _secrets_of(project: Project, worker: Worker | None, record: FiringRecord) -> Secrets:
     """What the dead runner knew, if its agent's files have yet to be stored."""
     secrets = Secrets.guessed_from(os.environ)
-    if worker and (worktree := Worktree(project, Path(worker.claim.worktree))).is_lent:
-        settings = config.parse(project.state.standing().settings)
+    if worker and (worktree := Worktree(project, Path(worker.claim.worktree))).has_unsaved_work:
+        settings = project.last_settings
         for path in worktree.memo.copied:
             secrets.guess_from_file(project.home / path)
-        with suppress(Held):
-            profile = settings.profiles.get(record.agent, config.Profile())
+        with ignoring("a secret that cannot be fetched cannot be masked", Held):
+            profile = settings.profiles.get(record.agent, Profile())
             agent_environment(settings, profile, os.environ, project.home, secrets)
     return secrets
 
@@ -73,6 +73,6 @@ def _secrets_of(project: Project, worker: Worker | None, record: FiringRecord) -
 def _ending(worker: Worker | None, record: FiringRecord) -> Ending:
     if record.commit:
         return Landed()
-    if worker and worker.excused:
+    if worker and worker.met_full_disk:
         return Cancelled("the disk was full")
     return Crashed("the runner died before it had finished")

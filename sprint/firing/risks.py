@@ -26,7 +26,7 @@ def flags(git: Git, work: str, changes: dict[str, str]) -> list[str]:
     if not tests:
         return []
     options = ("-p", "-U0", "-M", "--no-commit-id", work, "--", *map(literal, tests[:_MAX_FILES]))
-    patch = git.start_of(_MAX_DIFF, "diff-tree", *options).decode(errors="replace")
+    patch = git.first_bytes(_MAX_DIFF, "diff-tree", *options).decode(errors="replace")
     found, path = [], ""
     balance: Counter[str] = Counter()
     for line in patch.splitlines():

@@ -1,57 +1,63 @@
-"""A firing's task, when it is no backlog item: a prompt, a command or a rejection."""
+"""The seam between the lifecycle and the kinds of work. `sprint.tasks` has the implementations."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from sprint.backlog.model import Item, Key
-from sprint.settings.loop_spec import LoopSpec
-from sprint.store.records import Conversation
-from sprint.system.text import digest
+from sprint.branch.backlog_edit import BacklogEdit
+from sprint.branch.view import View, read_view_to_land
+from sprint.planning.plan import Plan
+from sprint.store.endings import Ending
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord
 
-
-@dataclass(frozen=True)
-class Undo:
-    """A landing that a person has rejected."""
-
-    firing: int
-    commit: str
-    item: str
-    item_id: str
-    key: Key | None  # where the item is still in the backlog
-    ticked: list[str]  # the lines that the landing ticked
-    work: str
-    why: str
+if TYPE_CHECKING:
+    from sprint.firing.context import Firing
 
 
-@dataclass(frozen=True)
-class Errand:
-    id: str  # of the loop or the monitor that it comes from
-    spec: LoopSpec
-    data: str = ""  # outside text, which is no instruction
-    last_result: str = ""
-    conversation: Conversation | None = None  # to go on with
-    deadline: datetime | None = None  # for the follow-ups that it leaves
-    undo: Undo | None = None
+class Task(ABC):
+    """One piece of work for one firing. The methods are in the order in which they are called."""
 
-    @property
-    def name(self) -> str:
-        return self.spec.name
+    loop = ""  # the ID that its firings are recorded under, unless it is a backlog item
+    locks: tuple[str, ...] = ()  # no two running tasks share one
+    checks: Sequence[str] = ()  # shell commands that must pass after `verify`
+    own_workspace = ""  # the name of a workspace to use in place of the worker's
 
-    @property
-    def key(self) -> Key:
-        return key_of(self.id)
+    def __init__(self, project: Project, plan: Plan) -> None:
+        self.project = project
+        self.plan = plan
+        self.timeout = plan.view.settings.timeout  # for its agent or its command
 
-    @property
-    def wording(self) -> str:
-        return digest(self.spec.prompt, self.spec.command, self.data)
+    def begin(self, record: FiringRecord) -> None:  # noqa: B027
+        """Complete the new record. A `SprintError` here means that nothing is claimed or spent."""
 
-    @property
-    def checks(self) -> list[str]:
-        return []
+    @abstractmethod
+    def work(self, firing: "Firing") -> None:
+        """Do the work. `sprint.firing.work.changing_files` records any change to files."""
 
+    def accept(self, firing: "Firing", changes: dict[str, str]) -> bool:
+        """Whether there is something to land. `changes` has git's status letter for each path."""
+        return bool(changes)
 
-Task = Item | Errand
+    def view_if_wanted(self) -> View:
+        """The sprint as it is now. Raises `Cancelled` if the work is no longer wanted."""
+        return read_view_to_land(self.project, self.plan.view.settings, backlog=False)
 
+    def backlog_edit(self, view: View) -> BacklogEdit | None:
+        """The tick that lands with the change, if any."""
+        return None
 
-def key_of(loop_id: str) -> Key:
-    return Key(f"loop-{loop_id}", "")
+    @abstractmethod
+    def commit_message(self, firing: "Firing") -> str:
+        """The message of the commit that would land, with its trailers."""
+
+    def review_prompt(self, work: str) -> str:
+        """What a reviewer is asked about this commit. Empty if no agent wrote it."""
+        return ""
+
+    def pass_on_result(self, firing: "Firing", ending: Ending) -> Ending:
+        """After a success, send the result wherever the task wants it."""
+        return ending
+
+    def finish(self, record: FiringRecord) -> None:  # noqa: B027
+        """Act on the recorded outcome. The project's lock is held."""

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sprint.firing.context import Firing
+from sprint.settings.message_kinds import MessageKind
 from sprint.store.endings import Failed
 
 
@@ -34,8 +35,7 @@ def _move_branch_back(firing: Firing, moves: list[str]) -> None:
         undone = project.git.run("update-ref", ref, own[0][0], own[-1][1]).status == 0
         if not undone:
             text = f"The agent of firing {firing.record.id} put {own[-1][1][:8]} on {branch.name}"
-            with project.state.changing() as standing:
-                project.announce(standing, "warning", f"{text}, past the gate; look at it")
+            project.announce(MessageKind.WARNING, f"{text}, past the gate; look at it")
 
 
 def _restore(firing: Firing, stash: str, message: str) -> bool:

@@ -16,7 +16,7 @@ from temporalio.envconfig import ClientConfig
 from temporalio.service import RPCError, RPCStatusCode
 
 from sprint.fleet.workflow import look_queue
-from sprint.remote.sharing import in_step
+from sprint.remote.sharing import synced
 from sprint.schedule.expression import Expression
 from sprint.store.project import Project
 from sprint.system.errors import MachineError, SprintError
@@ -91,8 +91,8 @@ class Fleet:
         return sum(int(n) for name in await self.workers() for n in _SLOTS.findall(name))
 
     def _note(self, *, has_fleet: bool) -> None:
-        with in_step(self._project), self._project.state.changing() as standing:
-            standing.has_fleet = has_fleet
+        with synced(self._project):
+            self._project.state.scheduling.set_fleet(is_running=has_fleet)
 
 
 def identity(slots: int) -> str:
@@ -122,12 +122,12 @@ async def connected(project: Project) -> AsyncIterator[Fleet]:
 
 
 def _name(project: Project) -> str:
-    standing = project.state.standing()
-    if not standing.remote:
+    remote = project.state.remote.get()
+    if not project.remote:
         raise SprintError("a fleet shares a git remote; run `sprint init --remote origin` first")
-    if not standing.shared_name:
-        raise MachineError(standing.unreachable)
-    return f"sprint-{standing.shared_name}"
+    if not remote.shared_name:
+        raise MachineError(remote.unreachable)
+    return f"sprint-{remote.shared_name}"
 
 
 def _spec(when: Expression | timedelta) -> api.ScheduleSpec:

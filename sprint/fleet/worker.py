@@ -4,7 +4,6 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -14,22 +13,24 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import Worker
 
-from sprint.branch.view import look
+from sprint import api
+from sprint.branch.view import read_view
 from sprint.firing.context import Controls
-from sprint.firing.lifecycle import fire
 from sprint.firing.recover import recover, write_off
 from sprint.fleet.service import Fleet, identity
 from sprint.fleet.workflow import BUILD, LOOK, Outlook, Sprint, look_queue
-from sprint.notify.heartbeat import beating
+from sprint.notify.heartbeat import pinging
 from sprint.planning import holds
-from sprint.planning.completion import take_stock
-from sprint.planning.readiness import Idle, Plan, ready_items
+from sprint.planning.next_step import update_and_plan
+from sprint.planning.plan import Idle, Plan
+from sprint.planning.readiness import ready_items
 from sprint.remote import remote_firings, sharing
+from sprint.settings.message_kinds import MessageKind
 from sprint.store.claims import live_claims
 from sprint.store.project import Project
-from sprint.store.records import Schedule
-from sprint.system.errors import SprintError
-from sprint.triggers import scheduler_sync, tick
+from sprint.store.records import Schedule, SprintState
+from sprint.triggers import scheduler_sync
+from sprint.triggers.housekeeping import errors_only_to_inbox, errors_to_inbox
 
 Result = TypeVar("Result")
 
@@ -87,19 +88,19 @@ class _Activities:
         schedule = Schedule("", described.info.last_updated_at or described.info.created_at)
         upcoming, ready = await self._beating(lambda _: _look(self._project, schedule))
         self._require_fitness(upcoming)
-        state = upcoming.state if isinstance(upcoming, Idle) else "running"
-        if state in ("all-clear", "idle"):
+        state = upcoming.state if isinstance(upcoming, Idle) else SprintState.RUNNING
+        if state in (SprintState.ALL_CLEAR, SprintState.IDLE):
             await self._fleet.stop()
         slots = max(await self._fleet.slots(), self._controls.workers or 1)
-        return Outlook(state, ready if state == "running" else [], slots)
+        return Outlook(state.value, ready if state == SprintState.RUNNING else [], slots)
 
     @activity.defn(name=BUILD)
     async def build(self, item_id: str) -> bool:
         """False if no firing could begin."""
-        choose = partial(_choose, item_id=item_id, is_retry=activity.info().attempt > 1)
-        result = await self._beating(lambda controls: fire(self._project, controls, choose))
-        self._require_fitness(result)
-        return not isinstance(result, Idle)
+        is_retry = activity.info().attempt > 1
+        idle = await self._beating(partial(_build, self._project, item_id, is_retry))
+        self._require_fitness(idle)
+        return idle is None
 
     def _require_fitness(self, result: object) -> None:
         if isinstance(result, Idle) and _is_own_trouble(self._project, result):
@@ -111,7 +112,7 @@ class _Activities:
         own = replace(self._controls, stop=threading.Event())
 
         def run() -> Result:
-            with tick.errors_to_inbox(self._project):
+            with errors_to_inbox(self._project):
                 return task(own)
 
         running = asyncio.ensure_future(asyncio.to_thread(run))
@@ -129,33 +130,43 @@ class _Activities:
 
 
 def _is_fit(project: Project) -> bool:
-    with suppress(SprintError), tick.errors_to_inbox(project), sharing.in_step(project):
-        upcoming = take_stock(project, look(project))
+    with errors_only_to_inbox(project), sharing.synced(project):
+        upcoming = _update_and_plan(project)
         return not (isinstance(upcoming, Idle) and _is_own_trouble(project, upcoming))
     return False
 
 
 def _is_own_trouble(project: Project, idle: Idle) -> bool:
     is_local = idle.hold and idle.hold.kind in holds.OF_ONE_MACHINE
-    return bool(is_local or project.state.standing().unreachable)
+    return bool(is_local or project.state.remote.get().unreachable)
 
 
 def _look(project: Project, schedule: Schedule) -> tuple[Plan | Idle, list[str]]:
-    with beating(project), sharing.in_step(project):
+    with pinging(project), sharing.synced(project):
         recover(project)
-        upcoming = take_stock(project, look(project))
-        if not project.state.standing().all_clear and (
+        upcoming = _update_and_plan(project)
+        if not project.state.progress.get().all_clear and (
             why := scheduler_sync.why_over(project, schedule)
         ):
-            with project.state.changing() as standing:
-                project.announce(standing, "schedule-ended", why, share=True)
-            return Idle("idle", why), []
-        ready = ready_items(project, look(project), live_claims(project))
+            project.announce(MessageKind.SCHEDULE_ENDED, why, share=True)
+            return Idle(SprintState.IDLE, why), []
+        ready = ready_items(project, read_view(project), live_claims(project))
         return upcoming, [item.key.id for item in ready][:_MAX_LISTED]
 
 
-def _choose(project: Project, controls: Controls, *, item_id: str, is_retry: bool) -> Plan | Idle:
-    for record in remote_firings.running(project):
-        if is_retry and record.item_id == item_id:  # Temporal has lost that worker's heartbeat
-            write_off(project, record)
-    return take_stock(project, look(project), controls.workers, only=item_id)
+def _update_and_plan(project: Project) -> Plan | Idle:
+    upcoming = update_and_plan(project, read_view(project))
+    scheduler_sync.sync_if_needed(project)
+    return upcoming
+
+
+def _build(project: Project, item_id: str, is_retry: bool, controls: Controls) -> Idle | None:
+    """Fire the item. Returns why it could not be fired, if it could not."""
+    if is_retry:  # Temporal has lost the heartbeat of the worker that had it
+        with sharing.synced(project):
+            for record in remote_firings.running(project):
+                if record.item_id == item_id:
+                    write_off(project, record)
+    idle: list[Idle] = []
+    api.Sprint(project, replace(controls, on_idle=idle.append)).fire(item_id=item_id)
+    return next(iter(idle), None)

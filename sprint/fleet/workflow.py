@@ -1,7 +1,6 @@
 """The workflow that each tick of the Temporal Schedule starts. It only hands out items."""
 
 import asyncio
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -46,10 +45,12 @@ class Sprint:
                 workflow.continue_as_new(heartbeat)
             if not building:
                 return outlook.state
-            with suppress(TimeoutError):
+            try:
                 await workflow.wait_condition(
                     lambda: any(task.done() for task in building.values()), timeout=_NEXT_LOOK
                 )
+            except TimeoutError:
+                workflow.logger.debug("no firing has ended yet; looking for new items and workers")
             for item in [item for item, task in building.items() if task.done()]:
                 if not building.pop(item).result():
                     resting.add(item)

@@ -1,9 +1,8 @@
 """Loops as plain data, for JSON and for tools."""
 
-from sprint.firing.task import key_of
 from sprint.loops import timing
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord, Loop
+from sprint.store.records import FiringRecord, Loop, loop_key
 
 
 def state_of(loop: Loop) -> str:
@@ -11,7 +10,7 @@ def state_of(loop: Loop) -> str:
 
 
 def last_firing(project: Project, loop: Loop) -> FiringRecord | None:
-    return next(iter(project.state.firings_of(key_of(loop.id).id, last=1)), None)
+    return next(iter(project.state.firings_of(loop_key(loop.id).id, last=1)), None)
 
 
 def summary(project: Project, loop: Loop) -> dict[str, object]:

@@ -10,19 +10,21 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sprint.branch.view import look_past_backlog
+from sprint.branch.view import read_view_without_backlog
 from sprint.firing import lifecycle
 from sprint.firing.context import Controls
-from sprint.firing.task import Errand
-from sprint.loops.choose import choose_errand
-from sprint.planning.readiness import Idle
+from sprint.firing.task import Task
+from sprint.loops.choose import if_ready, task_for
+from sprint.planning.plan import Idle
 from sprint.settings.loop_spec import LoopSpec
+from sprint.settings.message_kinds import MessageKind
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord
-from sprint.store.supervised_commands import tethered
+from sprint.store.records import FiringRecord, SprintState
+from sprint.store.supervised_commands import supervised
 from sprint.system import process
 from sprint.system.secrets import Secrets
 from sprint.system.text import count, printable
+from sprint.tasks.loop import LoopRun
 
 _FIRST_LINES, _LAST_LINES, _LINE_WIDTH = 20, 80, 500
 _BURST = 0.2  # seconds in which more lines are expected after the first
@@ -101,11 +103,11 @@ class _Stream:
 def run(project: Project, controls: Controls, monitor: Monitor) -> process.Exit:
     """Ends with the command, or at the time limit."""
     stream, name, result = _Stream(monitor), os.urandom(4).hex(), ""
-    with tethered(project) as marker, ThreadPoolExecutor(1, "monitor") as thread:
+    with supervised(project) as marker, ThreadPoolExecutor(1, "monitor") as thread:
         following, not_before = thread.submit(stream.follow, controls, marker), 0.0
         try:
             while lines := stream.next_batch(not_before):
-                result = _fire(project, controls, Errand(name, monitor.task, lines, result))
+                result = _fire(project, controls, LoopRun(name, monitor.task, lines, result))
                 not_before = time.monotonic() + monitor.gap
         except BaseException:
             controls.closing.set()
@@ -113,20 +115,22 @@ def run(project: Project, controls: Controls, monitor: Monitor) -> process.Exit:
     return following.result()
 
 
-def _fire(project: Project, controls: Controls, errand: Errand) -> str:
+def _fire(project: Project, controls: Controls, run: LoopRun) -> str:
     """Lines that no agent dealt with go to the inbox. Returns the latest result."""
-    ended: FiringRecord | Idle = Idle("idle", "the monitor was interrupted")
+
+    def choose() -> Task | Idle:
+        return if_ready(project, task_for(project, read_view_without_backlog(project), run))
+
+    name = run.spec.name
+    ended: FiringRecord | Idle = Idle(SprintState.IDLE, "the monitor was interrupted")
     if not controls.closing.is_set():
-        ended = lifecycle.fire(
-            project, controls, lambda *_: choose_errand(project, look_past_backlog(project), errand)
-        )
-    with project.state.changing() as standing:
-        if isinstance(ended, Idle) or ended.outcome not in ("landed", "done"):
-            text = f"{errand.name}: nothing was done about this ({ended.reason}):\n{errand.data}"
-            project.announce(standing, "monitor", text)
-            return errand.last_result
-        if errand.spec.only_relays:
-            project.announce(standing, "monitor", f"{errand.name}: {ended.summary}")
-        elif ended.summary not in ("", errand.last_result):
-            project.announce(standing, "result", f"{errand.name}: {ended.summary}")
+        ended = lifecycle.fire(project, controls, choose)
+    if isinstance(ended, Idle) or not ended.outcome.is_success:
+        text = f"{name}: nothing was done about this ({ended.reason}):\n{run.data}"
+        project.announce(MessageKind.MONITOR, text)
+        return run.last_result
+    if run.spec.only_relays:
+        project.announce(MessageKind.MONITOR, f"{name}: {ended.summary}")
+    elif ended.summary not in ("", run.last_result):
+        project.announce(MessageKind.RESULT, f"{name}: {ended.summary}")
     return ended.summary

@@ -5,14 +5,13 @@ from datetime import datetime, timedelta
 import msgspec
 from msgspec.structs import replace
 
-from sprint.firing.task import key_of
 from sprint.loops import lifetime, timing
 from sprint.settings import config, loop_spec
-from sprint.settings.config import Settings
 from sprint.settings.loop_spec import FOREVER, MAX_LOOPS, LoopSpec
+from sprint.settings.schema import Settings
 from sprint.store.project import Project
-from sprint.store.records import Loop, Origin
-from sprint.system.clock import when
+from sprint.store.records import Loop, Origin, loop_key
+from sprint.system.clock import parse_time
 from sprint.system.errors import SprintError, suggest
 from sprint.system.text import digest, one_line
 
@@ -46,7 +45,7 @@ def create(
     if _is_past(loop):
         raise SprintError(f"{spec.until or spec.at} is in the past; give a later time")
     if not (spec.at or spec.until or spec.firings or spec.until_command):
-        loop.expires, loop.last_call = now + LIFETIME, True
+        loop.expires, loop.fires_on_expiry = now + LIFETIME, True
     project.state.save_loop(loop)
     return loop, True
 
@@ -64,8 +63,8 @@ def delete(project: Project, name: str) -> Loop:
 
 def unpause(project: Project, loop: Loop, answer: str) -> None:
     project.state.save_loop(replace(loop, paused="", failures=0))
-    with project.state.changing_item(key_of(loop.id).id) as memory:
-        memory.answers += [answer] if answer else []
+    with project.state.changing_item(loop_key(loop.id).id) as item_record:
+        item_record.answers += [answer] if answer else []
 
 
 def everything(project: Project) -> list[Loop]:
@@ -125,7 +124,7 @@ def _normalised(spec: LoopSpec, now: datetime) -> LoopSpec:
     loop_spec.check(spec)
     if spec.is_periodic:
         return replace(spec, cron=timing.asked(spec).text, every="")
-    at = spec.at and when(spec.at, now).astimezone().isoformat(timespec="seconds")
+    at = spec.at and parse_time(spec.at, now).astimezone().isoformat(timespec="seconds")
     return replace(spec, at=at)
 
 
@@ -148,16 +147,16 @@ def _revised(project: Project, loop: Loop, spec: LoopSpec) -> Loop:
 
 def _begun(project: Project, loop: Loop) -> Loop:
     spec, now = loop.spec, project.clock()
-    due = when(spec.at, now) if spec.at else now if spec.is_self_paced else None
-    expires = when(spec.until, now) if spec.until not in ("", FOREVER) else None
+    due = parse_time(spec.at, now) if spec.at else now if spec.is_self_paced else None
+    expires = parse_time(spec.until, now) if spec.until not in ("", FOREVER) else None
     return replace(
         loop,
         active=True,
         cron=_cron(project, loop.id, spec),
         due=due,
         expires=expires or (max(due, now) + LIFETIME if due and spec.at else None),
-        last_call=bool(spec.at) and not expires,
-        seen=project.state.standing().highest_id,
+        fires_on_expiry=bool(spec.at) and not expires,
+        seen=project.state.progress.get().highest_id,
     )
 
 

@@ -11,12 +11,12 @@ from sprint.loops.watch import registry as watchers
 from sprint.loops.watch.spec import normalised
 from sprint.settings import loop_spec
 from sprint.settings.loop_spec import LoopSpec
+from sprint.settings.message_kinds import MessageKind
 from sprint.store.project import Project
 from sprint.store.records import Request, Watcher, WatchSpec
-from sprint.system.clock import moment, when
+from sprint.system.clock import format_time, parse_time
 from sprint.system.errors import SprintError
 from sprint.system.text import one_line
-from sprint.triggers import scheduler_sync
 
 MAX_LIVE = 10
 MAX_IN_CHAIN = 10
@@ -37,23 +37,23 @@ class _Wish(Struct, forbid_unknown_fields=True):
 
 
 def grant(project: Project) -> None:
-    for request in project.state.standing().requests:
+    for request in project.state.scheduling.get().requests:
         try:
             wanted: LoopSpec | Watcher | str = _wanted(project, request)
         except Exception as refusal:  # whatever is wrong with it, it must not stay in the queue
             wanted = str(refusal)
         with project.lock(), project.state.transaction():
-            if request in project.state.standing().requests:
+            if request in project.state.scheduling.get().requests:
                 _answer(project, request, wanted)
 
 
 def _wanted(project: Project, request: Request) -> LoopSpec | Watcher:
-    wish, now = msgspec.json.decode(request.wish, type=_Wish), project.clock()
+    wish, now = msgspec.json.decode(request.json, type=_Wish), project.clock()
     deadline = _deadline(project, request)
     if not wish.prompt.strip():
         raise SprintError("it has no prompt")
-    if max([now, *(when(time, now) for time in (wish.at, wish.date) if time)]) >= deadline:
-        raise SprintError(f"follow-ups of this work end on {moment(deadline)}")
+    if max([now, *(parse_time(time, now) for time in (wish.at, wish.date) if time)]) >= deadline:
+        raise SprintError(f"follow-ups of this work end on {format_time(deadline)}")
     if wish.watch:
         title, place = one_line(wish.prompt, 60), {"path": wish.path, "url": wish.url}
         spec = WatchSpec(title, wish.watch, date=wish.date, prompt=wish.prompt, **place)
@@ -78,27 +78,21 @@ def _answer(project: Project, request: Request, wanted: LoopSpec | Watcher | str
     try:
         if isinstance(wanted, str):
             raise SprintError(wanted)
-        kind, text = "scheduled", _make(project, request, wanted)
+        kind, text = MessageKind.SCHEDULED, _make(project, request, wanted)
     except SprintError as refusal:
-        kind, text = "warning", f"asked for a follow-up that was refused: {refusal}"
-    if not project.state.standing().program:
-        scheduler_sync.remember_environment(project)
-    with project.state.changing() as standing:
-        standing.requests.remove(request)
-        standing.unsynced = True
-        if text:
-            project.announce(standing, kind, f"Firing {request.firing} {text}")
+        kind, text = MessageKind.WARNING, f"asked for a follow-up that was refused: {refusal}"
+    project.state.scheduling.remove_request(request)
+    if text:
+        project.announce(kind, f"Firing {request.firing} {text}")
 
 
 def _count_in_chain(project: Project, request: Request) -> None:
     """The follow-ups of one chain have its deadline in common."""
-    with project.state.changing() as standing:
-        standing.chains = [end for end in standing.chains if end > project.clock()]
-        if request.deadline and standing.chains.count(request.deadline) >= MAX_IN_CHAIN:
-            raise SprintError(
-                f"the first follow-up has led to {MAX_IN_CHAIN} more, which is the limit"
-            )
-        standing.chains += [request.deadline] if request.deadline else []
+    if not request.deadline:
+        return
+    if project.state.scheduling.get().chains.count(request.deadline) >= MAX_IN_CHAIN:
+        raise SprintError(f"the first follow-up has led to {MAX_IN_CHAIN} more, which is the limit")
+    project.state.scheduling.extend_chain(request.deadline, project.clock())
 
 
 def _make(project: Project, request: Request, wanted: LoopSpec | Watcher) -> str:

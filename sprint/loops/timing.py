@@ -6,11 +6,11 @@ from itertools import islice, pairwise
 
 from sprint.schedule import expression
 from sprint.schedule.expression import Expression
+from sprint.schedule.protocol import ON_TIME
 from sprint.settings.loop_spec import LoopSpec
 from sprint.store.records import Loop
-from sprint.system.clock import moment
+from sprint.system.clock import format_time
 from sprint.system.text import count, digest
-from sprint.triggers.tick import ON_TIME
 
 MIN_WAKE, MAX_WAKE = 60, 3600
 AFTER_FAILURE = timedelta(minutes=10)
@@ -53,13 +53,13 @@ def next_firing(loop: Loop, now: datetime) -> datetime | None:
     return loop.due or (next(expression.parse(loop.cron).after(now), None) if loop.cron else None)
 
 
-def is_owed(loop: Loop, now: datetime) -> bool:
+def is_due(loop: Loop, now: datetime) -> bool:
     """Whether a firing is due, other than by a tick of this very minute."""
     if loop.ended or loop.paused or not loop.active:
         return False
     if loop.due or not loop.cron or loop.spec.missed == "skip":
         return loop.due is not None and loop.due <= now
-    return next(expression.parse(loop.cron).after(loop.ticked or loop.since)) <= now - ON_TIME
+    return next(expression.parse(loop.cron).after(loop.last_run or loop.since)) <= now - ON_TIME
 
 
 def sweep_expression(minutes: Iterable[int], dates: Iterable[datetime], now: datetime) -> str:
@@ -93,7 +93,7 @@ def end_in_words(loop: Loop) -> str:
     ends = [
         loop.expires
         and not spec.at
-        and moment(loop.expires) + " with one last firing" * loop.last_call,
+        and format_time(loop.expires) + " with one last firing" * loop.fires_on_expiry,
         spec.firings and f"after {count(spec.firings, 'firing')}",
         spec.until_command and f"when `{spec.until_command}` succeeds",
         spec.is_self_paced and "when the agent is done",

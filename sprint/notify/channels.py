@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from sprint.settings.config import Notify
+from sprint.settings.schema import Notify
 from sprint.system import process
-from sprint.system.errors import MachineError, needing_extra
+from sprint.system.errors import SprintError, needing_extra
 from sprint.system.text import digest, one_line
 
 DESKTOP = "desktop"
@@ -27,7 +27,11 @@ class Note(NamedTuple):
     text: str
 
 
-Channel = Callable[[Note], None]  # raises SprintError or OSError if it did not arrive
+class ChannelError(Exception):
+    """The notification did not arrive."""
+
+
+Channel = Callable[[Note], None]  # raises ChannelError or OSError
 
 
 def configured(notify: Notify, checkout: Path) -> dict[str, Channel]:
@@ -74,18 +78,21 @@ def _to_fetched_url(line: str, checkout: Path, note: Note) -> None:
 
 
 def _to_url(url: str, note: Note) -> None:
-    with needing_extra("notify"):
-        import apprise
+    try:
+        with needing_extra("notify"):
+            import apprise
+    except SprintError as missing:
+        raise ChannelError(str(missing)) from None
     service = apprise.Apprise()
     if not service.add(url):
-        raise MachineError("Apprise does not know that URL")
+        raise ChannelError("Apprise does not know that URL")
     if not service.notify(note.text, note.title, body_format="text", timeout=_TIMEOUT):
-        raise MachineError("the service did not take it")
+        raise ChannelError("the service did not take it")
 
 
 def _run(argv: list[str], directory: Path, stdin: bytes = b"", **env: str) -> str:
     command = process.Command(argv, directory, {**os.environ, **env}, stdin)
     ending, output, error = process.capture(command, _TIMEOUT)
     if not ending.ok:
-        raise MachineError(f"it {ending}{error and ': '}{one_line(error, 200)}")
+        raise ChannelError(f"it {ending}{error and ': '}{one_line(error, 200)}")
     return output

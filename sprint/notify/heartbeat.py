@@ -2,30 +2,30 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from sprint.planning.readiness import is_disabled
-from sprint.settings import config
 from sprint.store.project import Project
-from sprint.system.errors import SprintError
+from sprint.system.debug import ignoring
+from sprint.system.errors import SettingsError
 
 _TIMEOUT = 10
 
 
 @contextmanager
-def beating(project: Project) -> Iterator[None]:
+def pinging(project: Project) -> Iterator[None]:
     """An item that fails is the sprint at work. Only a tick that cannot run is a failure."""
-    with suppress(SprintError):  # the last good settings will do to report bad ones
+    with ignoring("the last valid settings say where to report the failure", SettingsError):
         project.settings(project.branch())
-    url = "" if is_disabled() else config.parse(project.state.standing().settings).notify.heartbeat
+    url = "" if is_disabled() else project.last_settings.notify.heartbeat
     _ping(url, "/start")
     try:
         yield
     except Exception:
         _ping(url, "/fail")
         raise
-    _ping(url, "/fail" if project.state.standing().unreachable else "")
+    _ping(url, "/fail" if project.state.remote.get().unreachable else "")
 
 
 def _ping(url: str, ending: str) -> None:
@@ -36,7 +36,7 @@ def _ping(url: str, ending: str) -> None:
     from urllib.request import urlopen
 
     def send() -> None:
-        with suppress(OSError, ValueError, HTTPException):
+        with ignoring("the monitor notices the missing ping", OSError, ValueError, HTTPException):
             address = urlsplit(url)
             target = address._replace(path=address.path.rstrip("/") + ending).geturl()
             urlopen(target, timeout=_TIMEOUT).close()

@@ -3,17 +3,18 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
 from filelock import FileLock
 
 from sprint.notify import channels
-from sprint.notify.channels import Channel, Note
-from sprint.settings import config
+from sprint.notify.channels import Channel, ChannelError, Note
+from sprint.settings.message_kinds import MessageKind
 from sprint.store.project import Project
 from sprint.store.records import Message
-from sprint.system.errors import SprintError
+from sprint.system.debug import ignoring
+from sprint.system.errors import MachineError
 from sprint.system.text import head, one_line, printable
 
 MAX_AGE = timedelta(days=1)
@@ -32,7 +33,9 @@ def sending(project: Project) -> Iterator[None]:
         seen, tried, is_last = -1, 0.0, False
         while not is_last:
             is_last = is_over.wait(1)
-            with suppress(SprintError, OSError):
+            with ignoring(
+                "sending is tried again, and never fails a firing", MachineError, OSError
+            ):
                 newest = project.state.last_message()
                 if newest != seen or time.monotonic() - tried > _LATER_TRIES:
                     flush(project)
@@ -47,9 +50,9 @@ def sending(project: Project) -> Iterator[None]:
 
 
 def flush(project: Project) -> None:
-    notify = config.parse(project.state.standing().settings).notify
+    notify = project.last_settings.notify
     open_channels = channels.configured(notify, project.home)
-    if not (open_channels or project.state.standing().undelivered):
+    if not (open_channels or project.state.notifications.get().undelivered):
         return
     with FileLock(project.directory / "locks" / "outbox"):
         errors = {
@@ -57,36 +60,34 @@ def flush(project: Project) -> None:
             for name, send in open_channels.items()
         }
         failing = [name for name, error in errors.items() if error]
-        if failing or project.state.standing().undelivered:
-            with project.lock(), project.state.changing() as standing:
-                for name in set(failing) - set(standing.undelivered):
+        if failing or project.state.notifications.get().undelivered:
+            with project.lock(), project.state.transaction():
+                for name in set(failing) - set(project.state.notifications.get().undelivered):
                     text = (
                         f"A notification by {name} failed, and will be tried again: {errors[name]}"
                     )
-                    project.announce(standing, "warning", text)
-                standing.undelivered = failing
+                    project.announce(MessageKind.WARNING, text)
+                project.state.notifications.set_failing(failing)
 
 
 def _catch_up(project: Project, name: str, send: Channel, kinds: tuple[str, ...]) -> str:
     """Returns why it could not, if it could not. What is old or read by now is dropped."""
-    with project.lock() if project.state.standing().remote else nullcontext():
+    with project.lock() if project.remote else nullcontext():
         owed = _owed(project, name)  # under the lock, another clone's message may replace ours
     for number, message in [(n, m) for n, m in owed.items() if m.kind in kinds][-_MAX_AT_ONCE:]:
-        error = _try_twice(send, _note(project, message))
-        with project.state.changing() as standing:
-            if error:
-                standing.resend |= {name: message.time} if name != channels.DESKTOP else {}
-                return error
-            standing.notified[name] = max(number, standing.notified.get(name, 0))
-    with project.state.changing() as standing:
-        standing.resend.pop(name, None)
+        if error := _try_twice(send, _note(project, message)):
+            if name != channels.DESKTOP:
+                project.state.notifications.ask_to_resend(name, message.time)
+            return error
+        project.state.notifications.mark_sent(name, number)
+    project.state.notifications.mark_caught_up(name)
     return ""
 
 
 def _owed(project: Project, name: str) -> dict[int, Message]:
     """Our own, and those that another clone could not send and may not live to send."""
-    standing, now = project.state.standing(), project.clock()
-    sent, dropped = standing.notified.get(name, 0), standing.resend.get(name)
+    notifications, now = project.state.notifications.get(), project.clock()
+    sent, dropped = notifications.notified.get(name, 0), notifications.resend.get(name)
     return {
         number: message
         for number, message in project.state.messages_after(0 if dropped else sent).items()
@@ -102,12 +103,12 @@ def _note(project: Project, message: Message) -> Note:
 
 
 def _try_twice(send: Channel, note: Note) -> str:
-    with suppress(SprintError, OSError):
+    with ignoring("it is tried once more", ChannelError, OSError):
         send(note)
         return ""
     time.sleep(_SECOND_TRY)
     try:
         send(note)
-    except (SprintError, OSError) as error:
+    except (ChannelError, OSError) as error:
         return str(error)
     return ""

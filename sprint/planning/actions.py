@@ -1,23 +1,38 @@
 """What a person can do to a sprint between firings."""
 
-from sprint.backlog.model import Backlog, Item
-from sprint.branch import backlog_commits, landing_log, local_landing
-from sprint.branch.view import look
+import os
+from pathlib import Path
+
+from sprint.backlog.model import Backlog, Item, ItemState
+from sprint.branch import backlog_commits, journal, landing_log
+from sprint.branch.view import read_view
 from sprint.planning import budget
 from sprint.remote import remote_firings
-from sprint.remote.sharing import in_step
+from sprint.remote.sharing import synced
 from sprint.store.claims import Worker, live_claims
 from sprint.store.endings import Held
 from sprint.store.project import Project
+from sprint.store.records import HoldKind
+from sprint.system import files
 from sprint.system.errors import MachineError, SprintError, suggest
+
+
+def refuse_inside_firing() -> None:
+    """Some agents start their tools with a cleared environment, so the folder counts too."""
+    firing = os.environ.get("SPRINT_FIRING", "")
+    if firing or Path.cwd().is_relative_to(files.user_state() / "worktrees"):
+        raise SprintError(
+            f"refused inside {f'firing {firing}' if firing else 'a firing'}: an agent may not "
+            "fire or schedule; propose further work under `followups` in its outcome file"
+        )
 
 
 def retry(project: Project, name: str, answer: str) -> Item:
     """Reopen an item with fresh attempts. The answer goes into its next prompt."""
-    with in_step(project):
-        local_landing.repair(project)
-        view = look(project)
-        item = named(view.backlog, name)
+    with synced(project):
+        journal.repair(project)
+        view = read_view(project)
+        item = find_item(view.backlog, name)
         if any(view.backlog.find(claim.key) is item for claim in live_claims(project)):
             raise SprintError(f"{item.name} is running; wait for its firing to end")
         if any(record.item_id == item.key.id for record in remote_firings.running(project)):
@@ -25,22 +40,24 @@ def retry(project: Project, name: str, answer: str) -> Item:
         if request := project.state.item(item.key.id).request:
             raise SprintError(f"{item.name} waits for {request}; merge or close that")
         landing_log.catch_up(project, view.branch.tip)
-        with (
-            project.state.changing() as standing,
-            project.state.changing_item(item.key.id) as memory,
-        ):
-            memory.attempts, memory.conflicts, memory.note = 0, 0, ""
-            memory.counted_from = standing.highest_id + 1
-            memory.questioned_landing = project.state.landings().get(item.key.id, 0)
-            memory.answers += [answer] if answer else []
-            standing.parked_in_a_row = 0
-            if standing.hold and standing.hold.kind == "streak":
-                standing.hold = None
+        _restart(project, item, answer)
         try:
             backlog_commits.unpark(project, view, item, answer)
         except Held as held:
             raise MachineError(f"{item.name} stays parked: {held.reason}") from None
     return item
+
+
+def _restart(project: Project, item: Item, answer: str) -> None:
+    progress = project.state.progress
+    with project.state.changing_item(item.key.id) as item_record:
+        item_record.restart(progress.next_firing_id())
+        item_record.note = ""
+        item_record.questioned_landing = project.state.landings().get(item.key.id, 0)
+        item_record.answers += [answer] if answer else []
+        progress.end_parked_streak()
+        if (hold := progress.get().hold) and hold.kind == HoldKind.STREAK:
+            progress.lift_hold()
 
 
 def stop_firing(project: Project, firing_id: int) -> None:
@@ -57,22 +74,21 @@ def stop_firing(project: Project, firing_id: int) -> None:
 
 
 def pause(project: Project) -> None:
-    with in_step(project), project.state.changing() as standing:
-        standing.paused = True
+    with synced(project):
+        project.state.progress.pause()
 
 
 def resume(project: Project) -> None:
     """Lift every pause and hold. One whose cause is still there comes back."""
-    with in_step(project):
+    with synced(project):
         is_spent = budget.hold(project, project.settings(project.branch()).budget)
-        with project.state.changing() as standing:
-            if is_spent and not standing.paused:
-                standing.budget_from = standing.highest_id + 1
-            standing.paused, standing.hold, standing.limits = False, None, {}
-            standing.parked_in_a_row = 0
+        with project.state.transaction():
+            if is_spent and not project.state.progress.get().paused:
+                project.state.progress.restart_budgets()
+            project.state.progress.resume()
 
 
-def named(backlog: Backlog, name: str) -> Item:
+def find_item(backlog: Backlog, name: str) -> Item:
     """The unfinished item with this name, this line, or these words in its text."""
     wanted, items = name.casefold(), [item for item in backlog.items if item.unfinished]
     matches = [item for item in backlog.items if wanted in (item.name.casefold(), item.key.id)]
@@ -80,7 +96,7 @@ def named(backlog: Backlog, name: str) -> Item:
     matches = matches or [item for item in items if wanted in item.title.casefold()]
     if matches and not any(item.unfinished for item in matches):
         raise SprintError(f"{matches[0].name} is {matches[0].state}; name an unfinished item")
-    matches = [item for item in matches if item.state == "parked"] or matches
+    matches = [item for item in matches if item.state == ItemState.PARKED] or matches
     if len(matches) > 1:
         lines = ", ".join(str(item.line) for item in matches[:10])
         raise SprintError(f"{name!r} matches the items on lines {lines}; give the line instead")

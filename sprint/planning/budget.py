@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
-from sprint.settings.config import Budget, Limit
+from sprint.settings.schema import Budget, Limit
 from sprint.store.project import Project
-from sprint.store.records import Hold, Spend
+from sprint.store.records import Hold, HoldKind, Spend
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,14 @@ def item_account(project: Project, budget: Budget, item_id: str) -> list[Account
 
 
 def shared_accounts(project: Project, budget: Budget) -> list[Account]:
-    standing, accounts = project.state.standing(), []
+    progress, accounts = project.state.progress.get(), []
     if budget.sprint != Limit():
-        first = max(standing.first_firing, standing.budget_from)
+        first = max(progress.first_firing, progress.budget_from)
         accounts.append(Account("sprint", budget.sprint, project.state.spend(first)))
     if budget.day != Limit():
         today = project.clock().astimezone().date()
         start, end = (datetime.combine(today + timedelta(n), time()).astimezone() for n in (0, 1))
-        spend = project.state.spend(standing.budget_from, since=start)
+        spend = project.state.spend(progress.budget_from, since=start)
         accounts.append(Account("day", budget.day, spend, end))
     return accounts
 
@@ -49,7 +49,7 @@ def hold(project: Project, budget: Budget) -> Hold | None:
     for account in shared_accounts(project, budget):
         if account.spent:
             reason = f"{account.spent}; raise it, or run `sprint resume` to count afresh"
-            return Hold("budget", reason, account.renews)
+            return Hold(HoldKind.BUDGET, reason, account.renews)
     return None
 
 

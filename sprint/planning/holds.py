@@ -1,70 +1,83 @@
 """Holds: the whole sprint waits, with one message, until the cause is gone."""
 
 import socket
-from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from sprint.settings import config
-from sprint.store.project import Branch, Project
-from sprint.store.records import Hold, Standing
+from sprint.branch.landing_local import uncommitted
+from sprint.settings.message_kinds import MessageKind
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord, Hold, HoldKind, Outcome
 from sprint.system import files
-from sprint.system.clock import moment
-from sprint.system.errors import SprintError
-from sprint.system.git import Git, git_dir_of, literal
+from sprint.system.clock import format_time
+from sprint.system.debug import ignoring
+from sprint.system.errors import SettingsError
+from sprint.system.git import GitError, git_dir_of
 from sprint.system.text import digest
 
-OF_ONE_MACHINE = ("login", "program", "machine")
+OF_ONE_MACHINE = (HoldKind.LOGIN, HoldKind.PROGRAM, HoldKind.MACHINE)
+OF_AN_AGENT = (HoldKind.LIMIT, HoldKind.LOGIN, HoldKind.OUTAGE, HoldKind.PROGRAM)
+ANNOUNCEMENT = "On hold"
 
 _MAX_WAIT = timedelta(hours=1)
-_MAX_WATCHED_PATHS = 200
-# Where only trying again can tell that the cause is gone. Each wait doubles the last.
+# For these, only trying again can show that the cause is gone. Each wait doubles the last.
 _FIRST_WAIT = {
-    "limit": timedelta(minutes=5),
-    "login": timedelta(minutes=15),
-    "outage": timedelta(minutes=1),
-    "program": timedelta(minutes=15),
-    "baseline": timedelta(minutes=15),
-    "landing": timedelta(minutes=15),
-    "machine": timedelta(minutes=1),
+    HoldKind.LIMIT: timedelta(minutes=5),
+    HoldKind.LOGIN: timedelta(minutes=15),
+    HoldKind.OUTAGE: timedelta(minutes=1),
+    HoldKind.PROGRAM: timedelta(minutes=15),
+    HoldKind.BASELINE: timedelta(minutes=15),
+    HoldKind.LANDING: timedelta(minutes=15),
+    HoldKind.MACHINE: timedelta(minutes=1),
 }
 
 
-def in_force(project: Project, standing: Standing) -> Hold | None:
-    hold = standing.hold
-    if not (hold and hold.circumstances and binds_here(hold)):
+def in_force(project: Project) -> Hold | None:
+    """The hold that a firing ran into, unless its time is up or its cause may be gone."""
+    hold = project.state.progress.get().hold
+    if not (hold and hold.fingerprint and _applies_here(hold)):
         return None
     if hold.until and hold.until <= project.clock():
         return None
-    return hold if hold.circumstances == _circumstances(project, standing, hold) else None
+    return hold if hold.fingerprint == _fingerprint(project, hold) else None
 
 
-def place(project: Project, standing: Standing, hold: Hold) -> None:
-    """Hold for something that a firing ran into."""
-    if (current := in_force(project, standing)) and current.kind == hold.kind:
+def place(project: Project, hold: Hold) -> None:
+    """Hold the sprint for something that a firing ran into."""
+    if (current := in_force(project)) and current.kind == hold.kind:
         return  # another worker met it first
-    hold = with_back_off(hold, standing.hold, project.clock())
-    note(project, standing, replace(hold, circumstances=_circumstances(project, standing, hold)))
+    hold = with_back_off(hold, project.state.progress.get().hold, project.clock())
+    record(project, replace(hold, fingerprint=_fingerprint(project, hold)))
 
 
-def note(project: Project, standing: Standing, hold: Hold) -> None:
-    """Record a hold, and announce it unless it only prolongs the last."""
-    is_new = not standing.hold or standing.hold.kind != hold.kind
-    if hold == for_remote(standing):  # it must not replace one that waits for a person
-        if is_new and not standing.told_unreachable:
-            project.announce(standing, "hold", f"On hold: {hold.reason}")
-        standing.told_unreachable = True
+def record(project: Project, hold: Hold) -> None:
+    """Store a hold, and announce it unless it only prolongs the last one."""
+    state = project.state
+    with state.transaction():
+        progress = state.progress.get()
+        is_new = not progress.hold or progress.hold.kind != hold.kind
+        if hold == for_remote(project):  # not stored, or it would replace one that needs a person
+            if is_new and not state.remote.get().told_unreachable:
+                project.announce(MessageKind.HOLD, f"{ANNOUNCEMENT}: {hold.reason}")
+            state.remote.mark_outage_announced()
+            return
+        host = socket.gethostname() if project.remote and hold.kind in OF_ONE_MACHINE else ""
+        if is_new:
+            text = f"{ANNOUNCEMENT}{host and ' on '}{host}: {describe(hold)}"
+            project.announce(MessageKind.HOLD, text)
+        state.progress.set_hold(replace(hold, after=progress.highest_id, host=host))
+
+
+def lift_if_disproved(project: Project, firing: FiringRecord) -> None:
+    """A firing that began after the hold and was not held shows that the cause is gone."""
+    if not (hold := project.state.progress.get().hold):
         return
-    host = socket.gethostname() if standing.remote and hold.kind in OF_ONE_MACHINE else ""
-    if is_new:
-        project.announce(standing, "hold", f"On hold{host and ' on '}{host}: {describe(hold)}")
-    standing.hold = replace(hold, after=standing.highest_id, host=host)
-
-
-def binds_here(hold: Hold) -> bool:
-    return hold.host in ("", socket.gethostname())
+    got_far_enough = firing.outcome != Outcome.CANCELLED and (firing.agent or firing.commit)
+    binds_another_host = not _applies_here(hold) and hold.until and hold.until > project.clock()
+    if got_far_enough and not binds_another_host and firing.id > hold.after:
+        project.state.progress.lift_hold()
 
 
 def with_back_off(hold: Hold, earlier: Hold | None, now: datetime) -> Hold:
@@ -76,39 +89,34 @@ def with_back_off(hold: Hold, earlier: Hold | None, now: datetime) -> Hold:
 
 
 def describe(hold: Hold) -> str:
-    return f"{hold.reason} (next try {moment(hold.until)})" if hold.until else hold.reason
+    return f"{hold.reason} (next try {format_time(hold.until)})" if hold.until else hold.reason
 
 
-def for_busy(branch: Branch) -> Hold | None:
-    reason = f"{branch.busy} is under way on {branch.name}; finish or abort it"
-    return Hold("landing", reason) if branch.busy else None
-
-
-def for_remote(standing: Standing) -> Hold | None:
-    return Hold("outage", standing.unreachable) if standing.unreachable else None
+def for_remote(project: Project) -> Hold | None:
+    reason = project.state.remote.get().unreachable
+    return Hold(HoldKind.OUTAGE, reason) if reason else None
 
 
 def for_full_disk(project: Project) -> Hold | None:
     reason = files.lack_of_space(project.common) or files.lack_of_space(project.pool)
-    return Hold("machine", reason) if reason else None
+    return Hold(HoldKind.MACHINE, reason) if reason else None
 
 
-def _circumstances(project: Project, standing: Standing, hold: Hold) -> str:
-    """A fingerprint of the things whose change may have removed the cause."""
-    facts: list[object] = [standing.settings]
-    if hold.kind == "machine":  # such as a backlog that could not be read
-        with suppress(OSError):
-            backlog = Path(config.parse(standing.settings).backlog).expanduser()
+def _applies_here(hold: Hold) -> bool:
+    return hold.host in ("", socket.gethostname())
+
+
+def _fingerprint(project: Project, hold: Hold) -> str:
+    """A digest of the things whose change may have removed the cause."""
+    facts: list[object] = [project.state.setup.get().settings]
+    if hold.kind == HoldKind.MACHINE:  # such as a backlog that could not be read
+        with ignoring("a missing backlog is a fact too", OSError):
+            backlog = Path(project.last_settings.backlog).expanduser()
             facts.append((project.home / backlog).stat().st_mtime_ns)
-    if hold.kind in ("baseline", "streak", "landing"):
-        with suppress(SprintError):
+    if hold.kind in (HoldKind.BASELINE, HoldKind.STREAK, HoldKind.LANDING):
+        with ignoring("a missing branch is reported by the firing", SettingsError, GitError):
             facts.append(branch := project.branch())
-            if hold.kind == "landing" and branch.checkout:
-                facts += _obstacles(branch.checkout, hold.paths[:_MAX_WATCHED_PATHS])
+            if hold.kind == HoldKind.LANDING and branch.checkout:
+                facts.append(uncommitted(branch.checkout, hold.paths))
+                facts.append((git_dir_of(branch.checkout) / "index.lock").exists())
     return digest(*facts)
-
-
-def _obstacles(checkout: Path, paths: list[str]) -> list[object]:
-    git = Git(checkout).with_options("--no-optional-locks")
-    status = git("status", "--porcelain", "--ignored", "--", *map(literal, paths)) if paths else ""
-    return [status, (git_dir_of(checkout) / "index.lock").exists()]

@@ -1,8 +1,11 @@
 """Pull requests, through GitHub's `gh`."""
 
-import json
 import os
 import shutil
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
 
 from sprint.store.project import Project
 from sprint.system import process
@@ -14,8 +17,16 @@ _TIMEOUT = 60
 _MAX_LISTED = "1000"
 
 
+Answer = TypeVar("Answer")
+
+
 class ForgeError(MachineError):
     pass
+
+
+class _Request(Struct):
+    url: str = ""
+    state: str = "OPEN"
 
 
 def request_for(project: Project, head: str) -> str:
@@ -24,7 +35,7 @@ def request_for(project: Project, head: str) -> str:
 
 
 def open_request(project: Project, head: str, title: str, body: str) -> str:
-    base = project.state.standing().branch
+    base = project.state.setup.get().branch
     options = ("--base", base, "--head", head, f"--title={title}", "--body-file", "-")
     return _gh(project, "create", *options, stdin=body).strip().rpartition("\n")[2]
 
@@ -32,22 +43,29 @@ def open_request(project: Project, head: str, title: str, body: str) -> str:
 def ended(project: Project, urls: set[str]) -> dict[str, bool]:
     """For those that are no longer open, whether they were merged."""
     unlisted = urls - set(_listed(project, "--state", "open")) if urls else set()
-    states = {url: _gh(project, "view", url, "--json", "state") for url in unlisted}
-    return {url: "MERGED" in state for url, state in states.items() if "OPEN" not in state}
+    states = {
+        url: _query(project, _Request, "view", url, "--json", "state").state for url in unlisted
+    }
+    return {url: state == "MERGED" for url, state in states.items() if state != "OPEN"}
 
 
 def _listed(project: Project, *filters: str) -> list[str]:
-    printed = _gh(project, "list", *filters, "--limit", _MAX_LISTED, "--json", "url")
+    options = (*filters, "--limit", _MAX_LISTED, "--json", "url")
+    return [request.url for request in _query(project, list[_Request], "list", *options)]
+
+
+def _query(project: Project, shape: type[Answer], verb: str, *arguments: str) -> Answer:
+    printed = _gh(project, verb, *arguments)
     try:
-        return [request["url"] for request in json.loads(printed)]
-    except (ValueError, TypeError, KeyError):
-        raise ForgeError(f"`gh pr list` printed {one_line(printed, 80)!r}; upgrade gh") from None
+        return msgspec.json.decode(printed, type=shape)
+    except ValueError:
+        raise ForgeError(f"`gh pr {verb}` printed {one_line(printed, 80)!r}; upgrade gh") from None
 
 
 def _gh(project: Project, verb: str, *arguments: str, stdin: str = "") -> str:
     if not shutil.which("gh"):
         raise ForgeError('land = "pr" needs `gh` on PATH; install it, and run `gh auth login`')
-    repository = project.git.setting(f"remote.{project.state.standing().remote}.url")
+    repository = project.git.setting(f"remote.{project.remote}.url")
     env = {**os.environ, "GH_PROMPT_DISABLED": "1", "GH_REPO": repository}
     command = process.Command(["gh", "pr", verb, *arguments], project.root, env, stdin.encode())
     ending, output, error = process.capture(command, _TIMEOUT)

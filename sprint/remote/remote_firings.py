@@ -7,7 +7,6 @@ import os
 import socket
 from datetime import timedelta
 
-from sprint.settings import config
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Runner
 from sprint.system import descendants
@@ -19,9 +18,8 @@ def this_runner() -> Runner:
 
 
 def running(project: Project) -> list[FiringRecord]:
-    standing = project.state.standing()
-    records = project.state.running_firings() if standing.remote else []
-    return [record for record in records if standing.is_foreign(record)]
+    records = project.state.running_firings() if project.remote else []
+    return [record for record in records if project.is_foreign(record)]
 
 
 def host_of(record: FiringRecord) -> str:
@@ -32,7 +30,7 @@ def is_dead(project: Project, record: FiringRecord) -> bool:
     """Certain if it ran on this machine, and otherwise presumed from its age."""
     if record.runner and record.runner.machine == _machine():
         return not descendants.is_alive(descendants.Identity(*record.runner[1:]))
-    settings = config.parse(project.state.standing().settings)
+    settings = project.last_settings
     own = [spec.timeout for spec in settings.loop if spec.name == record.item and spec.timeout]
     steps = 2 + sum(map(bool, (settings.setup, settings.verify, settings.review)))  # one to spare
     patience = steps * seconds(settings.timeout) + sum(map(seconds, own))

@@ -18,6 +18,7 @@ from sprint.remote.snapshot import Snapshot
 from sprint.remote.transport import FETCHED, Unreachable
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord
+from sprint.system.errors import MachineError
 from sprint.system.text import digest
 
 _FILE = "state.json"
@@ -29,7 +30,7 @@ _IDENTITY = {
 
 
 @contextmanager
-def in_step(project: Project) -> Iterator[None]:
+def synced(project: Project) -> Iterator[None]:
     """The project's lock, with the remote's news before and ours sent after."""
     with project.lock():
         pull(project)
@@ -39,13 +40,13 @@ def in_step(project: Project) -> Iterator[None]:
 
 def pull(project: Project, timeout: float = transport.TIMEOUT) -> None:
     """A remote that cannot be reached is noted, and holds the sprint until it can."""
-    if project.state.standing().remote:
-        with project.lock(), _noting_trouble(project):
+    if project.remote:
+        with project.lock(), _recording_outage(project):
             _pull(project, timeout)
             _require_pushed(project)
 
 
-def glance(project: Project) -> None:
+def sync_briefly(project: Project) -> None:
     """For a person who is waiting: the remote's news if it answers soon, and ours sent on."""
     pull(project, _PATIENCE)
     publish(project)
@@ -53,26 +54,31 @@ def glance(project: Project) -> None:
 
 def publish(project: Project) -> None:
     """What cannot be sent now stays here, and goes with a later call."""
-    standing = project.state.standing()
-    if not standing.remote or standing.unreachable:
+    if not _is_reachable(project):
         return
-    with project.lock(), _noting_trouble(project):
+    with project.lock(), _recording_outage(project):
         for race in range(_MAX_RACES):
             ours = _outgoing(project)
             if ours == _base(project) or _swap(project, ours, race):
                 return
 
 
+def require_published(project: Project) -> None:
+    """Call this after a change that other clones must know of."""
+    if trouble := project.state.remote.get().unreachable:
+        raise MachineError(f"so far this holds only here: {trouble}; the next command sends it")
+
+
 def reserve(project: Project, record: FiringRecord, race: int) -> bool:
     """Take the firing's ID on the remote. False if another clone was quicker."""
-    if not project.state.standing().remote:
+    if not project.remote:
         return True
     ours = _outgoing(project)
     ours.standing["highest_id"], ours.firings[record.id] = (
         record.id,
         snapshot.shown(record, ours.loops),
     )
-    with _noting_trouble(project):
+    with _recording_outage(project):
         if race >= _MAX_RACES:
             raise Unreachable(f"other clones won {race} races in a row for a firing ID")
         return _swap(project, ours, race)
@@ -81,40 +87,42 @@ def reserve(project: Project, record: FiringRecord, race: int) -> bool:
 
 def keep_work(project: Project, record: FiringRecord) -> None:
     """So that the next attempt has it, on whichever machine."""
-    standing = project.state.standing()
-    if standing.remote and record.work and not standing.unreachable:
+    if record.work and _is_reachable(project):
         transport.push(project, f"{record.work}:{transport.own_refs(project)}/work/{record.id}")
 
 
 def drop_work(project: Project, firing_ids: set[int]) -> None:
-    if project.state.standing().remote and firing_ids:
+    if project.remote and firing_ids:
         kept = project.git("for-each-ref", "--format=%(refname:lstrip=-1)", f"{FETCHED}/work")
         if old := set(map(str, firing_ids)) & set(kept.split()):
             transport.push(project, *(f":{transport.own_refs(project)}/work/{n}" for n in old))
 
 
+def _is_reachable(project: Project) -> bool:
+    return bool(project.remote) and not project.state.remote.get().unreachable
+
+
 @contextmanager
-def _noting_trouble(project: Project) -> Iterator[None]:
-    trouble = ""
+def _recording_outage(project: Project) -> Iterator[None]:
     try:
         yield
     except Unreachable as error:
-        trouble = str(error)
-    with project.state.changing() as standing:
-        standing.unreachable = trouble
+        project.state.remote.mark_unreachable(str(error))
+    else:
+        project.state.remote.mark_reachable()
 
 
 def _require_pushed(project: Project) -> None:
     """Or items that landed here before there was a remote would be built again."""
-    standing = project.state.standing()
-    unpushed = f"{standing.ref}..refs/heads/{standing.branch}"
+    setup = project.state.setup.get()
+    unpushed = f"{setup.ref}..refs/heads/{setup.branch}"
     if project.git.run("rev-list", "-1", "--grep=^Sprint-Firing:", unpushed).text:
-        raise Unreachable(f"{standing.branch} has landings that {standing.remote} lacks; push them")
+        raise Unreachable(f"{setup.branch} has landings that {setup.remote} lacks; push them")
 
 
 def _pull(project: Project, timeout: float = transport.TIMEOUT) -> None:
-    with project.state.changing() as standing:  # afresh, since a clone may be a copy of another
-        standing.clone = digest(socket.gethostname(), project.common)
+    # The name is worked out every time, since a clone may be a copy of another.
+    project.state.remote.name_clone(digest(socket.gethostname(), project.common))
     transport.fetch(project, timeout)
     commit = project.git.resolve(f"{FETCHED}/state")
     if commit == project.state.shared()[0]:
@@ -142,9 +150,9 @@ def _swap(project: Project, ours: Snapshot, race: int) -> bool:
     data = msgspec.json.encode(ours := replace(ours, name=ours.name or os.urandom(4).hex()))
     commit = _commit(project, data)
     if not (refusal := transport.push(project, f"{commit}:{ref}", lease=f"{ref}:{seen}")):
-        with project.state.changing() as standing:
+        with project.state.transaction():
             project.state.save_shared(commit, data)
-            standing.shared_name, standing.told_unreachable = ours.name, False
+            project.state.remote.mark_pushed(ours.name)
         return True
     time.sleep(random.uniform(0, 0.02 * min(race + 1, 25)))
     _pull(project)

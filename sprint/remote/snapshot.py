@@ -6,8 +6,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sprint.store.database import State
-from sprint.store.records import FiringRecord, ItemRecord, Loop, Message, Standing
+from sprint.settings.message_kinds import MessageKind
+from sprint.store.records import FiringRecord, ItemRecord, Loop, Message, Outcome
+from sprint.store.state import State
 from sprint.system.errors import SprintError
 from sprint.system.text import digest
 
@@ -16,10 +17,6 @@ MAX_FIRINGS = 5000
 
 _DETAILED_FIRINGS = 100
 _MAX_MESSAGES = 200
-_STANDING = (
-    *("sprint", "first_firing", "highest_id", "budget_from", "all_clear", "paused"),
-    *("hold", "limits", "parked_in_a_row", "announced", "has_fleet", "resend"),
-)
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -45,13 +42,12 @@ def decode(data: bytes, origin: str) -> Snapshot:
 
 
 def take(state: State) -> Snapshot:
-    standing = state.standing()
     loops = {each.id: _unscheduled(each) for each in state.loops() if each.origin == "manifest"}
-    firings = state.firings(standing.highest_id - MAX_FIRINGS)
+    firings = state.firings(state.progress.get().highest_id - MAX_FIRINGS)
     messages = (message for message in state.messages() if message.is_shared)
     here = Snapshot(
-        name=standing.shared_name,
-        standing=_shared_fields(standing),
+        name=state.remote.get().shared_name,
+        standing=state.shared_values(),
         items=state.items(),
         firings={record.id: shown(record, loops) for record in firings},
         loops=loops,
@@ -69,7 +65,7 @@ def shown(record: FiringRecord, loops: dict[str, Loop]) -> FiringRecord:
 
 def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
     """Record by record. Where both have changed one since they last met, ours stands."""
-    defaults = _shared_fields(Standing())
+    defaults = State.shared_defaults()
     standing = _merged(defaults | base.standing, ours.standing, ours.standing | theirs.standing)
     standing["highest_id"] = max(each.standing.get("highest_id", 0) for each in (ours, theirs))
     firings = _merged(base.firings, ours.firings, theirs.firings)
@@ -87,15 +83,13 @@ def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
 
 def store(state: State, before: Snapshot, after: Snapshot) -> None:
     """Write what differs from the snapshot that was taken of this state."""
-    with state.changing() as standing:
-        shared = msgspec.convert(after.standing, Standing)
-        for field in _STANDING:
-            setattr(standing, field, getattr(shared, field))
-        standing.shared_name = after.name
-    for item_id, memory in _changed(before.items, after.items).items():
-        state.save_item(item_id, memory)
+    state.adopt_shared(after.standing)
+    state.remote.adopt_shared_name(after.name)
+    our_clones = ("", state.remote.get().clone)
+    for item_id, item_record in _changed(before.items, after.items).items():
+        state.save_item(item_id, item_record)
     for record in _changed(before.firings, after.firings).values():
-        if standing.is_foreign(record) or record.id not in before.firings:
+        if record.clone not in our_clones or record.id not in before.firings:
             state.save_firing(record)
     own = {loop.id: loop for loop in state.loops()}
     for loop in _changed(before.loops, after.loops).values():
@@ -108,11 +102,9 @@ def store(state: State, before: Snapshot, after: Snapshot) -> None:
 
 def _gives_way(ours: FiringRecord, theirs: FiringRecord) -> bool:
     """An end is never undone, and a firing from before the remote has no right to its ID."""
-    return ours.outcome == "running" != theirs.outcome or bool(theirs.clone and not ours.clone)
-
-
-def _shared_fields(standing: Standing) -> dict[str, Any]:
-    return {field: msgspec.to_builtins(getattr(standing, field)) for field in _STANDING}
+    return ours.outcome == Outcome.RUNNING != theirs.outcome or bool(
+        theirs.clone and not ours.clone
+    )
 
 
 def _merged(
@@ -142,15 +134,15 @@ def _brief(record: FiringRecord) -> FiringRecord:
 
 def _key(message: Message) -> str:
     """Two clones that see the same ALL CLEAR write one message."""
-    if message.kind == "all-clear":
+    if message.kind == MessageKind.ALL_CLEAR:
         return f"all-clear-{message.sprint}"
     return digest(message.time.timestamp(), message.text)
 
 
 def _unscheduled(loop: Loop) -> Loop:
-    return replace(loop, active=False, cron="", due=None, ticked=None, conversation=None)
+    return replace(loop, active=False, cron="", due=None, last_run=None, conversation=None)
 
 
 def _scheduled_like(loop: Loop, own: Loop) -> Loop:
-    local = {field: getattr(own, field) for field in ("cron", "due", "ticked", "conversation")}
+    local = {field: getattr(own, field) for field in ("cron", "due", "last_run", "conversation")}
     return replace(loop, active=own.active and not loop.ended, **local)

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import dropwhile
 from math import ceil
 
-from sprint.backlog.model import Item
+from sprint.backlog.model import Item, ItemState
 from sprint.backlog.reader import NoBoxes, read
 from sprint.report import diffs
 from sprint.report.history import Commit, History
@@ -32,7 +32,7 @@ def measure(history: History, landings: list[Landing], path: str) -> Burndown:
     if not history.commits:
         return Burndown()
     latest = _backlog_at(history, history.commits[-1].id, path)
-    parked = [item for item in _unfinished(history, latest) or () if item.state == "parked"]
+    parked = [item for item in _unfinished(history, latest) or () if item.state == ItemState.PARKED]
     commits = list(dropwhile(lambda commit: not _lands_item(commit), history.commits))
     if not commits:
         return Burndown(parked=parked)

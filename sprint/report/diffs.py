@@ -69,7 +69,7 @@ def file_changes(git: Git, commits: Iterable[str]) -> dict[str, list[FileChange]
 def patches(git: Git, commits: list[str]) -> Iterator[Patch]:
     """Each commit's patch, in bounded memory. Of one that fills a batch, only the start."""
     while batch := commits[:_BATCH_COMMITS]:
-        data = git.start_of(_BATCH_BYTES, *_PLAIN_LOG, *batch, "--")
+        data = git.first_bytes(_BATCH_BYTES, *_PLAIN_LOG, *batch, "--")
         texts = [part.decode(errors="replace") for part in _PATCH_START.split(data)[2::2]]
         is_cut = len(data) == _BATCH_BYTES
         whole = texts[:-1] if is_cut else texts

@@ -8,8 +8,9 @@ from itertools import pairwise
 from sprint.branch import trailers
 from sprint.report import diffs
 from sprint.report.history import Commit, History
-from sprint.report.model import Finding, Kind
-from sprint.system.clock import moment
+from sprint.results import Finding, FindingKind
+from sprint.settings.message_kinds import MessageKind
+from sprint.system.clock import format_time
 from sprint.system.text import one_line
 
 _FEATURE = re.compile(r"feat\([^()]+\)!?: ")
@@ -34,7 +35,7 @@ def items(history: History) -> Iterator[Finding]:
                 earlier = earlier or twin
         if earlier and earlier.id not in reverted and not _redoes(commit, earlier):
             what = one_line(commit.item or commit.subject, 60)
-            yield _twice("duplicate-item", earlier, commit, f"{what} landed twice")
+            yield _twice(FindingKind.DUPLICATE_ITEM, earlier, commit, f"{what} landed twice")
 
 
 def firings(history: History) -> Iterator[Finding]:
@@ -43,7 +44,7 @@ def firings(history: History) -> Iterator[Finding]:
         first = seen.setdefault(commit.firing, commit)
         if first is not commit and commit.firing is not None:
             text = f"firing {commit.firing} is on two landings, {first.item} and {commit.item}"
-            yield Finding("duplicate-firing", [first.id, commit.id], text)
+            yield Finding(FindingKind.DUPLICATE_FIRING, [first.id, commit.id], text)
 
 
 def patches(history: History, backlogs: set[str]) -> Iterator[Finding]:
@@ -61,7 +62,9 @@ def patches(history: History, backlogs: set[str]) -> Iterator[Finding]:
         if patch in repeated:
             earlier, standing[patch] = standing.get(patch), commit
             if earlier and not _redoes(commit, earlier):
-                yield _twice("duplicate-patch", earlier, commit, "the same patch was applied twice")
+                yield _twice(
+                    FindingKind.DUPLICATE_PATCH, earlier, commit, "the same patch was applied twice"
+                )
 
 
 def all_clears(history: History) -> Iterator[Finding]:
@@ -70,14 +73,18 @@ def all_clears(history: History) -> Iterator[Finding]:
         is_work = commit.is_landing or _FEATURE.match(commit.subject)
         if commit.outcome == "all-clear" or ("ALL CLEAR" in commit.subject and not is_work):
             if earlier:
-                yield _twice("repeated-all-clear", earlier, commit, "ALL CLEAR came twice")
+                yield _twice(
+                    FindingKind.REPEATED_ALL_CLEAR, earlier, commit, "ALL CLEAR came twice"
+                )
             earlier = commit
         elif is_work:
             earlier = None
-    for first, second in pairwise(m for m in history.messages if m.kind == "all-clear"):
+    for first, second in pairwise(m for m in history.messages if m.kind == MessageKind.ALL_CLEAR):
         if first.sprint == second.sprint:
-            text = f"ALL CLEAR came twice: at {moment(first.time)} and {moment(second.time)}"
-            yield Finding("repeated-all-clear", [], text)
+            text = (
+                f"ALL CLEAR came twice: at {format_time(first.time)} and {format_time(second.time)}"
+            )
+            yield Finding(FindingKind.REPEATED_ALL_CLEAR, [], text)
 
 
 def _redoes(commit: Commit, earlier: Commit) -> bool:
@@ -85,5 +92,5 @@ def _redoes(commit: Commit, earlier: Commit) -> bool:
     return commit.trailers.get(trailers.REDO) == str(earlier.firing)
 
 
-def _twice(kind: Kind, first: Commit, second: Commit, what: str) -> Finding:
+def _twice(kind: FindingKind, first: Commit, second: Commit, what: str) -> Finding:
     return Finding(kind, [first.id, second.id], f"{what}: {first.label} and {second.label}")

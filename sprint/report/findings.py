@@ -3,9 +3,10 @@
 import posixpath
 from collections import Counter
 
+from sprint.branch.trailers import CommitOutcome
 from sprint.report import diffs, duplicates, timing
 from sprint.report.history import History
-from sprint.report.model import Finding
+from sprint.results import Finding, FindingKind
 from sprint.system.git import literal
 from sprint.system.text import one_line
 
@@ -25,7 +26,11 @@ def find(history: History) -> list[Finding]:
         *timing.missing_ids(history),
         *timing.missing_ticks(history),
         *(
-            Finding("manual-tick", [commit], f"{one_line(text, 60)!r} in {file} was ticked by hand")
+            Finding(
+                FindingKind.MANUAL_TICK,
+                [commit],
+                f"{one_line(text, 60)!r} in {file} was ticked by hand",
+            )
             for commit, file, text in ticks
         ),
     ]
@@ -42,7 +47,11 @@ def backlog_path(history: History) -> str:
 
 def _ticked_boxes(history: History) -> tuple[set[str], list[tuple[str, str, str]]]:
     """The backlog's paths, and the boxes in it that commits other than landings ticked."""
-    landings = {commit.id for commit in history.commits if commit.outcome in ("landed", "merged")}
+    landings = {
+        commit.id
+        for commit in history.commits
+        if commit.outcome in (CommitOutcome.LANDED, CommitOutcome.MERGED)
+    }
     if history.backlog.startswith(_OUTSIDE):
         return set(), []
     if history.backlog:

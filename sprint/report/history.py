@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
 from sprint.backlog.model import Rules
 from sprint.branch import trailers
+from sprint.branch.trailers import CommitOutcome
 from sprint.settings import config
 from sprint.store import database
-from sprint.store.records import FiringRecord, Message, Tick
-from sprint.system.errors import SprintError
+from sprint.store.records import FiringRecord, Message, ScheduledRun
+from sprint.store.state import State
+from sprint.system.debug import ignoring
+from sprint.system.errors import SettingsError, SprintError
 from sprint.system.git import Git
 from sprint.system.text import one_line
 
@@ -42,7 +44,7 @@ class Commit:
 
     @property
     def is_landing(self) -> bool:
-        return self.outcome == "landed"
+        return self.outcome == CommitOutcome.LANDED
 
     @property
     def item(self) -> str:
@@ -81,7 +83,7 @@ class History:
     project: str = ""  # the name of the repository's folder
     revisions: list[str] = field(default_factory=list)  # empty for the whole branch
     firings: dict[int, FiringRecord] = field(default_factory=dict)
-    ticks: list[Tick] = field(default_factory=list)
+    ticks: list[ScheduledRun] = field(default_factory=list)
     messages: list[Message] = field(default_factory=list)
 
     @property
@@ -105,15 +107,15 @@ def load(directory: Path, revisions: Iterable[str]) -> History:
         raise SprintError(f"{directory.absolute()}: {one_line(found.error)}; go to a repository")
     top = Git(directory).run("rev-parse", "--show-toplevel").text
     git, folder = Git(Path(top or found.text)), Path(found.text, "sprint")
-    local = database.State(folder) if (folder / database.FILE_NAME).exists() else None
-    branch = local.standing().ref if local else ""
+    local = State(folder) if (folder / database.FILE_NAME).exists() else None
+    branch = local.setup.get().ref if local else ""
     tip = git.resolve(branch) or git.resolve("HEAD")
     revisions = list(revisions)
     history = History(git, _commits(git, revisions or [tip]) if revisions or tip else [])
     history.revisions = revisions
     history.project = git.directory.name.removesuffix(".git") or git.directory.parent.name
-    settings = local.standing().settings if local else git.file_at(tip, config.FILE_NAME)
-    with suppress(SprintError):  # history can be read without its settings
+    settings = local.setup.get().settings if local else git.file_at(tip, config.FILE_NAME)
+    with ignoring("history can be read without its settings", SettingsError):
         if settings:
             parsed = config.parse(settings)
             history.backlog, history.rules = parsed.backlog, parsed.rules
@@ -154,15 +156,15 @@ def _commit(ids: str, time: str, subject: str, body: str, trailer_lines: str) ->
 
 
 def _time(text: str) -> datetime | None:
-    with suppress(ValueError, OverflowError):
+    with ignoring("anyone can write a trailer", ValueError, OverflowError):
         if text and (time := datetime.fromisoformat(text)).year in _YEARS:
             return time.astimezone()
     return None
 
 
-def _sharpen(history: History, local: database.State) -> None:
+def _sharpen(history: History, local: State) -> None:
     history.firings = {record.id: record for record in local.firings()}
-    history.ticks, history.messages = local.ticks(), local.messages()
+    history.ticks, history.messages = local.scheduled_runs(), local.messages()
     for commit in history.landings:
         record = history.firings.get(commit.firing or 0)
         if record and record.commit == commit.id:

@@ -5,12 +5,14 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from sprint.branch import trailers
+from sprint.branch.trailers import CommitOutcome
 from sprint.firing import risks
 from sprint.report import diffs, excerpts
 from sprint.report.diffs import FileChange, Patch
 from sprint.report.excerpts import Excerpt
 from sprint.report.history import Commit, History
-from sprint.report.model import FAILING, Finding
+from sprint.report.model import FAILING
+from sprint.results import Finding
 
 LARGE = 400  # changed lines
 
@@ -34,7 +36,7 @@ class Landing:
     def outcome(self) -> str:
         if not self.undone_by:
             return "landed"
-        return "rejected" if self.undone_by.outcome == "rejected" else "reverted"
+        return "rejected" if self.undone_by.outcome == CommitOutcome.REJECTED else "reverted"
 
     @property
     def attempt(self) -> int:

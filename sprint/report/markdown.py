@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from sprint.planning.budget import dollars
 from sprint.report.landings import Landing
-from sprint.report.model import Finding
 from sprint.report.overview import Overview
+from sprint.results import Finding
 from sprint.system.text import count, one_line
 
 # In bytes, which are never fewer than characters. GitHub takes 65,536, and people add their own.

@@ -1,26 +1,10 @@
-"""What the report can find."""
+"""Which findings fail `sprint report --check`."""
 
-from datetime import datetime
-from typing import Literal
+from sprint.results import FindingKind
 
-from msgspec import Struct
-
-Kind = Literal[
-    "duplicate-item",
-    "duplicate-firing",
-    "duplicate-patch",
-    "overlap",
-    "overrun",
-    "gap",
-    "manual-tick",
-    "repeated-all-clear",
-]
-
-FAILING = ("duplicate-item", "duplicate-firing", "duplicate-patch", "repeated-all-clear")
-
-
-class Finding(Struct, omit_defaults=True):
-    kind: Kind
-    commits: list[str]
-    text: str
-    during: tuple[datetime, datetime] | None = None  # of a gap
+FAILING = (
+    FindingKind.DUPLICATE_ITEM,
+    FindingKind.DUPLICATE_FIRING,
+    FindingKind.DUPLICATE_PATCH,
+    FindingKind.REPEATED_ALL_CLEAR,
+)

@@ -8,9 +8,10 @@ from sprint.report.burndown import Burndown
 from sprint.report.costs import Cost
 from sprint.report.history import History
 from sprint.report.landings import Landing
-from sprint.report.model import FAILING, Finding
+from sprint.report.model import FAILING
 from sprint.report.runs import SETBACKS, Hold, Run
-from sprint.system.clock import moment
+from sprint.results import Finding
+from sprint.system.clock import format_time
 from sprint.system.text import count
 
 
@@ -41,9 +42,9 @@ class Overview:
         if not self.runs:
             return ""
         start, end = self.runs[0].start, max(run.end for run in self.runs)
-        ends = [f"{moment(time)}, {time.astimezone():%Y}" for time in (start, end)]
+        ends = [f"{format_time(time)}, {time.astimezone():%Y}" for time in (start, end)]
         if start.astimezone().year == end.astimezone().year and ends[0] != ends[1]:
-            ends[0] = moment(start)
+            ends[0] = format_time(start)
         return " to ".join(dict.fromkeys(ends)) + f" ({end.astimezone():%Z})"
 
     @property

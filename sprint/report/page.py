@@ -8,7 +8,7 @@ from sprint.report import axis, costs, curve, excerpts, timeline
 from sprint.report.model import FAILING
 from sprint.report.overview import Overview
 from sprint.report.runs import SETBACKS
-from sprint.system.clock import moment, span
+from sprint.system.clock import format_duration, format_time
 from sprint.system.text import count, printable
 
 _LINE_KINDS = {"+": "add", "-": "del", "@": "hunk", "\\": "hunk"}
@@ -39,7 +39,9 @@ def _templates() -> jinja2.Environment:
         keep_trailing_newline=True,
         finalize=_without_controls,
     )
-    environment.filters.update(moment=moment, span=span, dollars=dollars, counted=count)
+    environment.filters.update(
+        moment=format_time, span=format_duration, dollars=dollars, counted=count
+    )
     environment.filters.update(grouped="{:,}".format)
     environment.globals.update(FAILING=FAILING, SETBACKS=SETBACKS, LINE_KINDS=_LINE_KINDS)
     environment.globals.update(AGENT=trailers.AGENT, limits=excerpts)

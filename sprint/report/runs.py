@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from sprint.branch import trailers
+from sprint.branch.trailers import CommitOutcome
+from sprint.planning.holds import ANNOUNCEMENT
 from sprint.report.history import History
 from sprint.report.landings import Landing
-from sprint.store.records import FiringRecord
+from sprint.settings.message_kinds import MessageKind
+from sprint.store.records import FiringRecord, Outcome
 
 SETBACKS = ("failed", "crashed", "parked", "held", "cancelled")
 
@@ -38,7 +41,7 @@ class Hold:
 
 def gather(history: History, landings: list[Landing]) -> list[Run]:
     """In the order in which they started."""
-    runs, in_log = [], {c.firing for c in history.commits if c.outcome == "rejected"}
+    runs, in_log = [], {c.firing for c in history.commits if c.outcome == CommitOutcome.REJECTED}
     for landing in landings:
         record = history.record_of(landing.commit)
         if record and record.id not in in_log:
@@ -52,15 +55,15 @@ def gather(history: History, landings: list[Landing]) -> list[Run]:
 
 def holds(history: History) -> list[Hold]:
     """No message marks a hold's end: it lasts until the next, or until a firing is not held."""
-    messages = [message for message in history.messages if message.kind == "hold"]
+    messages = [message for message in history.messages if message.kind == MessageKind.HOLD]
     working = sorted(
-        r.started for r in history.firings.values() if r.outcome != "held" and not r.loop
+        r.started for r in history.firings.values() if r.outcome != Outcome.HELD and not r.loop
     )
     found = []
     for number, message in enumerate(messages):
         after = bisect_left(working, message.time)
         ends = working[after : after + 1] + [m.time for m in messages[number + 1 : number + 2]]
-        reason = message.text.removeprefix("On hold: ")
+        reason = message.text.removeprefix(f"{ANNOUNCEMENT}: ")
         found.append(Hold(message.time, min(ends, default=None), reason))
     return found
 
@@ -75,7 +78,7 @@ def _records_in_range(history: History) -> Iterator[FiringRecord]:
     lands_in_range: dict[str, bool] = {}
     for record in reversed(history.firings.values()):
         is_in_period = period and period[0] <= record.started <= period[1]
-        if record.outcome == "landed":
+        if record.outcome == Outcome.LANDED:
             lands_in_range[record.item_id] = record.id in landed
         elif is_in_period or lands_in_range.get(record.item_id):
             yield record

@@ -10,7 +10,8 @@ from sprint.report import axis
 from sprint.report.axis import Axis
 from sprint.report.overview import Overview
 from sprint.report.runs import Run
-from sprint.system.clock import moment
+from sprint.store.records import Outcome
+from sprint.system.clock import format_time
 
 _BARS_IN_A_LANE = 40  # what a phone can still tell apart
 _BARS_IN_A_WIDE_PANEL = 4
@@ -74,7 +75,7 @@ def _bars(runs: list[Run]) -> list[Bar]:
     bars = []
     for run in runs:
         start, end = run.start.timestamp(), run.end.timestamp()
-        end = min(latest if run.outcome == "running" else end, start + longest)
+        end = min(latest if run.outcome == Outcome.RUNNING else end, start + longest)
         wanted = count(1) if run.worker is None else count(run.worker)
         lane = next(lane for lane in wanted if busy_until.get(lane, -inf) <= start)
         busy_until[lane] = end
@@ -106,10 +107,11 @@ def _panel(part: Axis, bars: list[Bar], bands: list[Band], pause: Axis | None) -
     for bar in sorted(bars, key=lambda bar: bar.lane):
         lanes.setdefault(bar.lane, []).append(bar)
     first, last = axis.local(part.start), axis.local(min(part.end, max(b.end for b in bars)))
-    until = f"{last:%H:%M}" if last.date() == first.date() else moment(last)
+    until = f"{last:%H:%M}" if last.date() == first.date() else format_time(last)
     in_pause = {band.kind for band in bands if pause and pause.touches(band.start, band.end)}
     return Panel(
-        title=f"{first:%a} {moment(first)}" + f" – {until}" * (moment(first) != moment(last)),
+        title=f"{first:%a} {format_time(first)}"
+        + f" – {until}" * (format_time(first) != format_time(last)),
         axis=part,
         lanes=lanes,
         bands=[band for band in bands if part.touches(band.start, band.end)],

@@ -8,10 +8,10 @@ from itertools import islice, pairwise, takewhile
 from sprint.branch import trailers
 from sprint.report import diffs
 from sprint.report.history import Commit, History
-from sprint.report.model import Finding
+from sprint.results import Finding, FindingKind
 from sprint.schedule import expression
 from sprint.store.records import FiringRecord
-from sprint.system.clock import moment
+from sprint.system.clock import format_time
 from sprint.system.errors import SprintError
 from sprint.system.text import count, one_line
 
@@ -36,7 +36,7 @@ def overlaps(history: History, backlogs: set[str]) -> Iterator[Finding]:
         for other, files in shared.values():
             both = one_line(", ".join(files), 120)
             text = f"{other.label} and {commit.label} ran at the same time and both changed {both}"
-            yield Finding("overlap", [other.id, commit.id], text)
+            yield Finding(FindingKind.OVERLAP, [other.id, commit.id], text)
 
 
 def overruns(history: History) -> Iterator[Finding]:
@@ -50,7 +50,7 @@ def overruns(history: History) -> Iterator[Finding]:
     landed = {commit.firing: [commit.id] for commit in history.landings}
     for firing, ticks in sorted((+skipped).items()):
         text = f"firing {firing} outlasted the interval, and {count(ticks, 'tick')} passed unused"
-        yield Finding("overrun", landed.get(firing, []), text)
+        yield Finding(FindingKind.OVERRUN, landed.get(firing, []), text)
 
 
 def missing_ids(history: History) -> Iterator[Finding]:
@@ -66,7 +66,7 @@ def missing_ids(history: History) -> Iterator[Finding]:
             (_, end), (start, _) = (
                 _times(seen.get(firing) or history.firings[firing]) for firing in (before, after)
             )
-            yield Finding("gap", commits, text, (min(end, start), start))
+            yield Finding(FindingKind.GAP, commits, text, (min(end, start), start))
 
 
 def _times(firing: Commit | FiringRecord) -> tuple[datetime, datetime]:
@@ -92,8 +92,8 @@ def _missed(
 ) -> Iterator[Finding]:
     if due := _due(schedule, start, end - _LATENESS):
         ticks = count(len(due), "expected tick") + (" or more" if len(due) == _MAX_COUNTED else "")
-        text = f"{ticks} from {moment(due[0])} on never came"
-        yield Finding("gap", commits, text, (due[0], end))
+        text = f"{ticks} from {format_time(due[0])} on never came"
+        yield Finding(FindingKind.GAP, commits, text, (due[0], end))
 
 
 def _due(schedule: str | None, start: datetime, end: datetime) -> list[datetime]:

@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from sprint import agents
 from sprint.agents.protocol import Agent, Step
-from sprint.firing.context import logs_of
-from sprint.settings import config
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord
 from sprint.system.text import count, printable
@@ -31,11 +29,11 @@ class Line(NamedTuple):
 
 class Reader:
     def __init__(self, project: Project, record: FiringRecord) -> None:
-        settings = config.parse(project.state.standing().settings)
+        settings = project.last_settings
         names = {"agent.log": record.agent, "review.log": settings.review}
         profiles = {log: settings.profiles.get(name) for log, name in names.items()}
         self._agents = {log: agents.for_profile(p) for log, p in profiles.items() if p and p.kind}
-        self._folder = logs_of(project, record.id)
+        self._folder = project.logs_of(record.id)
         self._offsets = dict.fromkeys(SECTIONS, 0)
 
     def read(self, *, is_over: bool) -> Iterator[Line]:
@@ -58,7 +56,7 @@ class Reader:
 
 
 def prompt_of(project: Project, record: FiringRecord) -> str:
-    file = logs_of(project, record.id) / "agent-prompt.md"
+    file = project.logs_of(record.id) / "agent-prompt.md"
     return printable(file.read_text("utf-8", "replace")).rstrip() if file.is_file() else ""
 
 

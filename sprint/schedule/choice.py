@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from sprint.schedule.crontab import Crontab
-from sprint.schedule.foreground import Embedded
+from sprint.schedule.foreground import Foreground
 from sprint.schedule.launchd import Launchd
 from sprint.schedule.protocol import Scheduler
 from sprint.schedule.systemd import Systemd
@@ -18,7 +18,7 @@ def of_the_system(clock: Clock = now) -> list[Scheduler]:
 
 def choose(setting: str, directory: Path, clock: Clock) -> Scheduler:
     """While `sprint serve` runs, it stands in for any other."""
-    embedded = Embedded(directory)
+    embedded = Foreground(directory)
     name = embedded.name if embedded.is_running() else _usual() if setting == "auto" else setting
     return next((each for each in of_the_system(clock) if each.name == name), embedded)
 

@@ -5,14 +5,14 @@ import re
 import shlex
 import shutil
 import time
-from contextlib import suppress
 
 import psutil
 from filelock import FileLock
 
 from sprint.schedule.protocol import Entry, Job, bare_environment, call
 from sprint.system import files
-from sprint.system.errors import MachineError, SprintError
+from sprint.system.debug import ignoring
+from sprint.system.errors import SchedulerError, SchedulerFailed
 from sprint.system.text import one_line
 
 _MAX_COMMAND = 998  # bytes; Debian's cron refuses more
@@ -27,12 +27,12 @@ class Crontab:
     def render(self, job: Job) -> str:
         # Crons disagree about backslashes, and no quoting gets a line break past any of them.
         if bad := next((word for word in job.words if set(word) & set("\\\r\n")), None):
-            raise SprintError(
+            raise SchedulerError(
                 f"cron cannot run a path with a backslash or line break: rename {bad!r}"
             )
         command = shlex.join(job.words).replace("%", r"\%") + f" # sprint:{job.id}"
         if (size := len(os.fsencode(command))) > _MAX_COMMAND:
-            raise SprintError(
+            raise SchedulerError(
                 f"the cron line would be {size} bytes and cron takes {_MAX_COMMAND}; "
                 "move the repository or sprint itself to a shorter path"
             )
@@ -59,7 +59,7 @@ class Crontab:
                 old.unlink()
             ending, _, error = call("crontab", "-", stdin=os.fsencode(after))
         if not ending.ok:
-            raise MachineError(
+            raise SchedulerFailed(
                 f"`crontab` refused the change: {one_line(error)}; the old table is in {backup}"
             )
 
@@ -83,7 +83,7 @@ def _job_id(line: str) -> str:
 
 
 def _words(line: str) -> list[str]:
-    with suppress(ValueError):  # someone has edited it
+    with ignoring("someone has edited the line", ValueError):
         return shlex.split(_MARKER.sub("", line).replace(r"\%", "%"))[5:]
     return []
 
@@ -100,7 +100,7 @@ def _replace(table: str, job_id: str, line: str) -> str:
 def _read() -> str:
     ending, listing, error = call("crontab", "-l")
     if not ending.ok and "no crontab" not in error.lower():
-        raise MachineError(f"`crontab -l` {ending}: {one_line(error)}; the crontab is unchanged")
+        raise SchedulerFailed(f"`crontab -l` {ending}: {one_line(error)}; the crontab is unchanged")
     if r"\r" in listing:
         # Debian lists a carriage return as these two characters. Its editor gets the true bytes.
         true_text = call("crontab", "-e", env={"VISUAL": "cat", "EDITOR": "cat"})[1]

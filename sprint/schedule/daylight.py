@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from sprint.schedule.expression import Expression
-from sprint.system.errors import SprintError
+from sprint.system.errors import SchedulerError
 
 _DAYS_AHEAD = 370
 
@@ -26,7 +26,7 @@ def keeps_whole_hours(now: datetime) -> bool:
 def _refuse(expression: Expression, now: datetime, scheduler: str, *, skipped: bool) -> None:
     for wall in _odd_times(now, skipped=skipped) if expression.fixed_time else ():
         if expression.matches(wall):
-            raise SprintError(
+            raise SchedulerError(
                 f"{scheduler} cannot keep `{expression.text}`: on {wall:%b %d} the clock "
                 f"{'skips' if skipped else 'repeats'} {wall:%H:%M}; choose another hour, "
                 'or set scheduler = "crontab"'

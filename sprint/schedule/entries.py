@@ -1,13 +1,13 @@
 """Bringing one repository's entries in line with the jobs that it should have."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from sprint.schedule import choice
 from sprint.schedule.protocol import Entry, Job, Scheduler
-from sprint.system.errors import SprintError
+from sprint.system.debug import ignoring
+from sprint.system.errors import SchedulerError
 from sprint.system.text import digest
 
 
@@ -32,7 +32,7 @@ def changes(root: Path, jobs: list[Job], chosen: Scheduler | None) -> list[Chang
     found = list(_differences(root, jobs, chosen)) if chosen else []
     for other in choice.of_the_system():
         if not chosen or other.name != chosen.name:
-            with suppress(SprintError):  # such as a user who may not use cron
+            with ignoring("this user may not be allowed to use it", SchedulerError):
                 found += _differences(root, [], other)
     return found
 

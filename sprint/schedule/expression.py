@@ -3,13 +3,13 @@
 import heapq
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 from operator import contains
 
 from sprint.system.clock import seconds
+from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
 
 _NICKNAMES = {
@@ -152,7 +152,7 @@ def _iterate(line: str, begin: datetime) -> Iterator[datetime]:
     from croniter import CroniterBadDateError, croniter
 
     times = croniter(line, begin, day_or=False, max_years_between_matches=45)
-    with suppress(CroniterBadDateError):
+    with ignoring("the expression matches no later time", CroniterBadDateError):
         while True:
             yield times.get_next(datetime)
 

@@ -11,7 +11,7 @@ from sprint.schedule.protocol import Entry, Job
 from sprint.system.errors import SprintError
 
 
-class Embedded:
+class Foreground:
     name = "serve"
 
     def __init__(self, directory: Path) -> None:

@@ -4,7 +4,6 @@ import itertools
 import os
 import plistlib
 import time
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from xml.parsers.expat import ExpatError
@@ -14,7 +13,8 @@ from sprint.schedule.expression import Expression, parse
 from sprint.schedule.protocol import Entry, Job, bare_environment, call, require_plain
 from sprint.system import files
 from sprint.system.clock import Clock, now
-from sprint.system.errors import MachineError, SprintError
+from sprint.system.debug import ignoring
+from sprint.system.errors import SchedulerError, SchedulerFailed
 from sprint.system.text import one_line
 
 _KEYS = ("Minute", "Hour", "Day", "Month", "Weekday")
@@ -74,7 +74,7 @@ class Launchd:
                 return
             time.sleep(0.2)
         file.unlink()
-        raise MachineError(
+        raise SchedulerFailed(
             f"`launchctl bootstrap` {ending}: {one_line(error, 300)}; "
             "log in at the Mac's screen, or choose another `scheduler`"
         )
@@ -89,7 +89,7 @@ def intervals(expression: Expression, now: datetime) -> list[dict[str, int]]:
         groups = [[field for field in limited if field != other] for other in (4, 2)]
         groups = groups if {2, 4} <= set(limited) else [min(groups, key=len)]
     elif {2, 4} <= set(limited):
-        raise SprintError(
+        raise SchedulerError(
             f"launchd cannot keep `{expression.text}`, which needs both its day and its weekday "
             'to match; drop one of them, or set scheduler = "crontab"'
         )
@@ -101,7 +101,7 @@ def intervals(expression: Expression, now: datetime) -> list[dict[str, int]]:
         for values in itertools.product(*(expression.fields[field] for field in group))
     )
     if len(listed := list(itertools.islice(found, _MAX_INTERVALS + 1))) > _MAX_INTERVALS:
-        raise SprintError(
+        raise SchedulerError(
             f"launchd would need over {_MAX_INTERVALS:,} entries for `{expression.text}`; "
             'simplify it, or set scheduler = "crontab"'
         )
@@ -110,6 +110,6 @@ def intervals(expression: Expression, now: datetime) -> list[dict[str, int]]:
 
 def _entry(file: Path) -> Entry:
     data, words = file.read_bytes(), []
-    with suppress(ValueError, KeyError, TypeError, ExpatError):  # someone has edited it
+    with ignoring("someone has edited the file", ValueError, KeyError, TypeError, ExpatError):
         words = plistlib.loads(data)["ProgramArguments"]
     return Entry(file.stem.removeprefix(_PREFIX), os.fsdecode(data), words)

@@ -5,14 +5,17 @@ import pwd
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Protocol
 
 from sprint.system import process
-from sprint.system.errors import SprintError
+from sprint.system.errors import SchedulerError
 
 # Set to the job's expression by schedulers that make up for a tick that was missed in sleep.
 TICK_VARIABLE = "SPRINT_TICK"
+
+ON_TIME = timedelta(minutes=2)  # a run that starts later than this counts as missed
 
 _TIMEOUT = 60
 
@@ -80,7 +83,9 @@ def call(
     """Run a scheduler's own program."""
     found = shutil.which(program)
     if not found:
-        raise SprintError(f"`{program}` is not on PATH; install it, or choose another `scheduler`")
+        raise SchedulerError(
+            f"`{program}` is not on PATH; install it, or choose another `scheduler`"
+        )
     environment = {**os.environ, "LC_ALL": "C", **(env or {})}
     command = process.Command([found, *arguments], Path("/"), environment, stdin)
     return process.capture(command, _TIMEOUT)
@@ -88,4 +93,6 @@ def call(
 
 def require_plain(job: Job, scheduler: str) -> None:
     if bad := next((word for word in job.words if not word.isprintable()), None):
-        raise SprintError(f"{scheduler} cannot run a path that is not plain text: rename {bad!r}")
+        raise SchedulerError(
+            f"{scheduler} cannot run a path that is not plain text: rename {bad!r}"
+        )

@@ -11,7 +11,7 @@ from sprint.schedule.expression import Expression, parse
 from sprint.schedule.protocol import Entry, Job, bare_environment, call, require_plain, user_name
 from sprint.system import files
 from sprint.system.clock import Clock, now
-from sprint.system.errors import MachineError, SprintError
+from sprint.system.errors import SchedulerError, SchedulerFailed
 from sprint.system.text import one_line
 
 _WEEKDAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")
@@ -71,7 +71,7 @@ class Systemd:
             if units:
                 _systemctl("enable", *map(_timer, units))
                 _systemctl("restart", *map(_timer, units))
-        except SprintError:
+        except SchedulerError:
             self._delete(list(units))  # or they would pass for installed
             raise
 
@@ -140,7 +140,7 @@ def _bus() -> dict[str, str]:
 def _systemctl(*arguments: str) -> None:
     ending, _, error = call("systemctl", "--user", *arguments, env=_bus())
     if not ending.ok:
-        raise MachineError(
+        raise SchedulerFailed(
             f"`systemctl --user {arguments[0]}` {ending}: {one_line(error, 300)}; "
             "log in to a systemd session, or choose another `scheduler`"
         )

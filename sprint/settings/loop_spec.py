@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from sprint.system.clock import seconds, when
+from sprint.system.clock import parse_time, seconds
 from sprint.system.errors import SprintError
 from sprint.system.text import one_line
 
@@ -63,7 +63,7 @@ def check(spec: LoopSpec) -> None:
     for duration in filter(None, (spec.timeout, "" if spec.is_self_paced else spec.every)):
         seconds(duration)
     for time in filter(None, (spec.at, "" if spec.until == FOREVER else spec.until)):
-        when(time, datetime.now(UTC))
+        parse_time(time, datetime.now(UTC))
 
 
 def check_manifest(specs: tuple[LoopSpec, ...]) -> None:

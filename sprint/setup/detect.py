@@ -1,12 +1,10 @@
 """Guessing a project's agent, test command and set-up from what is there."""
 
 import re
-import shutil
 from pathlib import Path
 from typing import NamedTuple
 
 from sprint.backlog.model import Backlog
-from sprint.settings.config import AGENT_KINDS
 
 _PHASE = re.compile(r"\W*(?:(?:phase|stage|milestone|step|part|week)\s+\w{1,3}\b|\d+\.\s)", re.I)
 _NODE_INSTALLS = {
@@ -20,10 +18,6 @@ _NODE_INSTALLS = {
 class Commands(NamedTuple):
     verify: str = ""
     setup: str = ""
-
-
-def agent() -> str:
-    return next((kind for kind in AGENT_KINDS if shutil.which(kind)), "")
 
 
 def commands(root: Path) -> Commands:

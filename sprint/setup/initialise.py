@@ -5,9 +5,11 @@ from pathlib import Path
 
 import tomlkit
 
+from sprint import agents
 from sprint.branch.view import read_file
 from sprint.doctor.checks import identity_problem
 from sprint.settings import config
+from sprint.settings.schema import Settings
 from sprint.setup import detect
 from sprint.store.project import Project
 from sprint.system import files
@@ -55,7 +57,7 @@ def set_up(project: Project, backlog: Path | None, given: dict[str, object]) -> 
         else _edited(_TEMPLATE.encode(), _detected(project) | given)
     )
     settings = config.parse(data)
-    recorded = project.state.standing().branch if project.has_state else ""
+    recorded = project.state.setup.get().branch if project.has_state else ""
     if not project.git.resolve(f"refs/heads/{recorded}"):
         recorded = ""
     branch = settings.branch or recorded or project.current_branch()
@@ -89,7 +91,7 @@ def _require_ready(project: Project) -> None:
         raise SprintError(problem)
 
 
-def _require_remote(project: Project, settings: config.Settings) -> None:
+def _require_remote(project: Project, settings: Settings) -> None:
     if settings.remote not in (known := project.git("remote").split()):
         fix = suggest(settings.remote, known) if known else "add it with `git remote add`"
         raise SprintError(f"git has no remote called {settings.remote!r}; {fix}")
@@ -100,7 +102,8 @@ def _require_remote(project: Project, settings: config.Settings) -> None:
 
 
 def _detected(project: Project) -> dict[str, object]:
-    return {"agent": detect.agent() or "claude", **detect.commands(project.root)._asdict()}
+    agent = agents.first_installed() or Settings().default_agent
+    return {"agent": agent, **detect.commands(project.root)._asdict()}
 
 
 def _edited(data: bytes, changes: dict[str, object]) -> bytes:

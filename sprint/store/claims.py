@@ -1,7 +1,6 @@
 """Numbered workers. Each has a lock, and while a firing has that worker, a claim."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from msgspec import Struct
 from sprint.backlog.model import Key
 from sprint.store.project import Project
 from sprint.system import descendants, files
+from sprint.system.debug import ignoring
 
 
 class Claim(Struct):
@@ -39,7 +39,7 @@ class Worker:
         self._child = self._file.with_suffix(".child")
         self._activity = self._file.with_suffix(".activity")
         self._stop = self._file.with_suffix(".stop")
-        self._excuse = self._file.with_suffix(".excused")
+        self._disk_full = self._file.with_suffix(".excused")
         # Never deleted: a second holder could lock a new file of the same name.
         self._lock = FileLock(project.directory / "locks" / f"worker-{number}", blocking=False)
 
@@ -72,7 +72,7 @@ class Worker:
         self.claim = claim
 
     def release(self) -> None:
-        for file in (self._child, self._activity, self._stop, self._excuse, self._file):
+        for file in (self._child, self._activity, self._stop, self._disk_full, self._file):
             file.unlink(missing_ok=True)
         self._lock.release()
 
@@ -82,17 +82,17 @@ class Worker:
         self._child.write_bytes(msgspec.json.encode(descendants.identify(pid)))
 
     def living_child(self) -> int | None:
-        with suppress(FileNotFoundError, ValueError):
+        with ignoring("no child was recorded", FileNotFoundError, msgspec.DecodeError):
             child = msgspec.json.decode(self._child.read_bytes(), type=descendants.Identity)
             return child.pid if descendants.is_alive(child) else None
         return None
 
     def note_activity(self, activity: str) -> None:
-        with suppress(OSError):  # it is only for show
+        with ignoring("the activity is only for display", OSError):
             self._activity.write_text(activity, "utf-8", "replace")
 
     def activity(self) -> str:
-        with suppress(OSError):
+        with ignoring("no activity was recorded yet", FileNotFoundError):
             return self._activity.read_text("utf-8", "replace")
         return ""
 
@@ -103,14 +103,14 @@ class Worker:
     def must_stop(self) -> bool:
         return self._stop.exists()
 
-    def excuse(self) -> None:
+    def mark_disk_full(self) -> None:
         """Tell recovery that this was no crash. An empty file fits on a full disk."""
-        with suppress(OSError):
-            self._excuse.touch()
+        with ignoring("recovery will then count it as a crash", OSError):
+            self._disk_full.touch()
 
     @property
-    def excused(self) -> bool:
-        return self._excuse.exists()
+    def met_full_disk(self) -> bool:
+        return self._disk_full.exists()
 
 
 def claimed(project: Project) -> Iterator[Worker]:

@@ -8,6 +8,7 @@ from sprint.store.records import Hold, HoldKind, Outcome
 
 class Ending(Exception):
     outcome: Outcome
+    keeps_finished_work = False  # whether the next firing may land the work without an agent
 
     def __init__(self, reason: str = "", output: str = "") -> None:
         super().__init__(reason)
@@ -16,47 +17,53 @@ class Ending(Exception):
 
 
 class Landed(Ending):
-    outcome = "landed"
+    outcome = Outcome.LANDED
+    keeps_finished_work = True
 
 
 class Done(Ending):
     """It succeeded with nothing to land: it changed no file, or opened a pull request."""
 
-    outcome = "done"
+    outcome = Outcome.DONE
 
 
 class Failed(Ending):
     """The item's own failure. It uses an attempt."""
 
-    outcome: Outcome = "failed"
+    outcome = Outcome.FAILED
 
 
 class Crashed(Failed):
     """The runner died. That uses an attempt too, in case the item is what kills it."""
 
-    outcome = "crashed"
+    outcome = Outcome.CRASHED
+    keeps_finished_work = True
 
 
 class Conflicted(Ending):
     """The change no longer applies to the branch. Trying again is free."""
 
-    outcome = "failed"
+    outcome = Outcome.FAILED
 
 
 class Parked(Ending):
     """The item needs a person."""
 
-    outcome = "parked"
+    outcome = Outcome.PARKED
 
 
 class Cancelled(Ending):
-    outcome = "cancelled"
+    """The firing was interrupted, or its task is no longer wanted."""
+
+    outcome = Outcome.CANCELLED
+    keeps_finished_work = True
 
 
 class Held(Ending):
     """Not the item's fault, and the next item would fare no better."""
 
-    outcome = "held"
+    outcome = Outcome.HELD
+    keeps_finished_work = True
 
     def __init__(
         self,

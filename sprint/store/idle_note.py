@@ -15,16 +15,16 @@ from sprint import __version__
 _NAME = "at-rest.json"
 
 
-def begin(directory: Path, evidence: Mapping[Path, bytes], until: float | None) -> None:
+def write(directory: Path, evidence: Mapping[Path, bytes], until: float | None) -> None:
     digests = {str(file): sha256(data).hexdigest() for file, data in evidence.items()}
     (directory / _NAME).write_text(json.dumps([__version__, str(directory), until, digests]))
 
 
-def end(directory: Path) -> None:
+def delete(directory: Path) -> None:
     (directory / _NAME).unlink(missing_ok=True)
 
 
-def lasts(checkout: Path) -> bool:
+def is_valid(checkout: Path) -> bool:
     """False in any doubt, which only means that the firing looks for itself."""
     directory = checkout / ".git" / "sprint"
     try:

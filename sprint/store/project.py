@@ -10,21 +10,29 @@ from pathlib import Path
 from filelock import FileLock
 
 from sprint.settings import config
-from sprint.settings.config import Settings
+from sprint.settings.message_kinds import MessageKind
+from sprint.settings.schema import Settings
 from sprint.store import database, idle_note
-from sprint.store.records import Message, Standing
+from sprint.store.records import FiringRecord, Message
+from sprint.store.state import State
 from sprint.system import files
 from sprint.system.clock import Clock, now
-from sprint.system.errors import SprintError
-from sprint.system.git import Git, git_dir_of, is_object_name, stored_ref
+from sprint.system.errors import NotARepository, SettingsError, SprintError
+from sprint.system.git import Git, git_dir_of
 from sprint.system.text import digest, one_line
 
-_FOR_EVERY_CLONE = ("all-clear", "stalled", "parked", "hold", "followup", "pull-request")
+_FOR_EVERY_CLONE = (
+    MessageKind.ALL_CLEAR,
+    MessageKind.STALLED,
+    MessageKind.PARKED,
+    MessageKind.HOLD,
+    MessageKind.FOLLOWUP,
+    MessageKind.PULL_REQUEST,
+)
 _UNFINISHED = {
     "MERGE_HEAD": "a merge",
     "CHERRY_PICK_HEAD": "a cherry-pick",
     "REVERT_HEAD": "a revert",
-    "rebase-apply": "`git am`",
 }
 
 
@@ -53,7 +61,7 @@ class Project:
         self.git = Git(root)
         self.directory = common / "sprint"
         self.id = digest(common)[:8]
-        self._turn = threading.RLock()  # threads hand over at once, where filelock would poll
+        self._mutex = threading.RLock()  # threads hand over at once, where filelock would poll
         self._lock = FileLock(self.directory / "lock", poll_interval=0.005)
 
     @classmethod
@@ -61,24 +69,28 @@ class Project:
         reply = Git(directory).run(
             "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"
         )
-        if "not a git repository" in reply.error:
-            raise SprintError(
+        folders = (directory.absolute(), *directory.absolute().parents)
+        is_bare = (directory / "HEAD").exists()
+        if reply.status and not (is_bare or any((each / ".git").exists() for each in folders)):
+            raise NotARepository(
                 f"{directory.absolute()} is not in a git repository; go to your project, "
                 "or run `git init` and make a first commit"
             )
         if reply.status or len(paths := reply.text.split("\n")) != 2:
             cause = one_line(reply.error) or "its path has a line break"
-            raise SprintError(f"{directory.absolute()} is not a usable git checkout: {cause}")
+            raise NotARepository(f"{directory.absolute()} is not a usable git checkout: {cause}")
         return cls(Path(paths[0]), Path(paths[1]).resolve(), clock)
 
     @classmethod
     def open(cls, directory: Path, clock: Clock = now) -> "Project":
         """A project that has been set up, here or in the repository that this is a clone of."""
         project = cls.find(directory, clock)
-        if not (project.has_state and project.state.standing().branch):
+        if not (project.has_state and project.state.setup.get().branch):
             path = project.root / config.FILE_NAME
             if not path.is_file():
-                raise SprintError(f"{project.root} has no sprint yet; run `sprint init backlog.md`")
+                raise SettingsError(
+                    f"{project.root} has no sprint yet; run `sprint init backlog.md`"
+                )
             named = config.parse(path.read_bytes()).branch
             project.adopt(named or project.current_branch(), path.read_bytes())
         return project
@@ -88,9 +100,9 @@ class Project:
         return (self.directory / database.FILE_NAME).exists()
 
     @cached_property
-    def state(self) -> database.State:
+    def state(self) -> State:
         with self.lock():
-            return database.State(self.directory)
+            return State(self.directory)
 
     @cached_property
     def pool(self) -> Path:
@@ -100,26 +112,45 @@ class Project:
     @property
     def home(self) -> Path:
         """Where the sprint was set up, unless this is a copy of that, or it has moved."""
-        recorded = Path(self.state.standing().home)
+        recorded = Path(self.state.setup.get().home)
         git_dir = git_dir_of(recorded).resolve()
         return recorded if git_dir.is_dir() and git_dir.is_relative_to(self.common) else self.root
+
+    @property
+    def remote(self) -> str:
+        """The name of the remote that work is pushed to, if there is one."""
+        return self.state.setup.get().remote
+
+    @property
+    def last_settings(self) -> Settings:
+        """The last valid settings that were read. Getting them needs no git and cannot fail."""
+        return config.parse(self.state.setup.get().settings)
+
+    def logs_of(self, firing_id: int) -> Path:
+        return self.directory / "logs" / str(firing_id)
+
+    def is_foreign(self, record: FiringRecord) -> bool:
+        """Whether the firing ran in another clone."""
+        return bool(record.clone) and record.clone != self.state.remote.get().clone
 
     @contextmanager
     def lock(self) -> Iterator[None]:
         """The lock around every claim, landing and settlement. Its holder may take it again."""
-        with self._turn, self._lock:
-            idle_note.end(self.directory)
+        with self._mutex, self._lock:
+            idle_note.delete(self.directory)
             yield
 
-    def announce(self, standing: Standing, kind: str, text: str, *, share: bool = False) -> None:
-        is_shared = share or kind in _FOR_EVERY_CLONE
-        self.state.post(Message(kind, text, self.clock(), standing.sprint, is_shared=is_shared))
+    def announce(self, kind: MessageKind, text: str, *, share: bool = False) -> None:
+        """Put a message in the inbox."""
+        sprint, is_shared = self.state.progress.get().sprint, share or kind in _FOR_EVERY_CLONE
+        self.state.post(Message(kind, text, self.clock(), sprint, is_shared=is_shared))
 
-    def announce_change(self, standing: Standing, kind: str, text: str) -> None:
+    def announce_change(self, kind: MessageKind, text: str) -> None:
         """Announce a state, unless the last message of its kind said the same."""
-        if standing.announced.get(kind) != text:
-            standing.announced[kind] = text
-            self.announce(standing, kind, text)
+        with self.state.transaction():
+            if self.state.notifications.get().announced.get(kind) != text:
+                self.state.notifications.mark_announced(kind, text)
+                self.announce(kind, text)
 
     def current_branch(self) -> str:
         ref = self.git.run("symbolic-ref", "--quiet", "HEAD").text
@@ -129,26 +160,22 @@ class Project:
 
     def adopt(self, branch: str, settings: bytes) -> None:
         """Record the sprint's branch, and the settings that rule while it is not checked out."""
-        with self.state.changing() as standing:
-            standing.branch, standing.home = branch, str(self.root)
-            standing.remote = config.parse(settings).remote
-            self._keep_settings(standing, settings)
+        with self.state.transaction():
+            self.state.setup.choose(branch, config.parse(settings).remote, self.root)
+            self.state.setup.keep_settings(settings, self._settings_blob(branch))
 
     def branch(self) -> Branch:
-        standing = self.state.standing()
-        if not standing.remote:
-            return self._local_branch(standing.branch)
-        tip = self.git.resolve(standing.ref) or self._local_branch(standing.branch).tip
-        return Branch(standing.branch, tip, None, "", standing.remote)
+        setup = self.state.setup.get()
+        if not setup.remote:
+            return self._local_branch(setup.branch)
+        tip = self.git.resolve(setup.ref) or self._local_branch(setup.branch).tip
+        return Branch(setup.branch, tip, None, "", setup.remote)
 
     def _local_branch(self, name: str) -> Branch:
         ref = f"refs/heads/{name}"
-        is_here = self.common == self.root / ".git" and stored_ref(self.common, "HEAD") == ref
-        if is_here and is_object_name(tip := stored_ref(self.common, ref)):
-            return Branch(name, tip, self.root, _unfinished(self.common))
         line = self.git("for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)", ref)
         if not line.startswith(f"{ref} "):
-            raise SprintError(
+            raise SettingsError(
                 f"the sprint's branch {name!r} does not exist; create it again, "
                 "or choose another with `sprint init --branch NAME`"
             )
@@ -157,7 +184,7 @@ class Project:
         checkout = self.home if Path(place) == self.common else Path(place)
         if not (place and (checkout / ".git").exists()) or checkout.is_relative_to(self.pool):
             return Branch(name, tip, None, self._rebasing(ref))
-        return Branch(name, tip, checkout, _unfinished(git_dir_of(checkout)))
+        return Branch(name, tip, checkout, _unfinished_operation(checkout))
 
     def read(self, branch: Branch, path: str) -> bytes | None:
         """A file of the sprint's branch: as saved where it is checked out, else as committed."""
@@ -167,32 +194,31 @@ class Project:
 
     def settings(self, branch: Branch) -> Settings:
         """The settings of the sprint's branch, whichever branch the user is on."""
-        standing = self.state.standing()
+        setup = self.state.setup.get()
         if branch.remote:
             data = self._unpushed_settings(branch) or self.read(branch, config.FILE_NAME)
-            data = data or standing.settings
+            data = data or setup.settings
         elif branch.checkout and not branch.busy:
             data = self.read(branch, config.FILE_NAME)
             if data is None:
-                raise SprintError(
+                raise SettingsError(
                     f"{branch.checkout / config.FILE_NAME} is gone; restore it "
                     "(`git stash pop`, if it was stashed), or run `sprint init`"
                 )
-        elif self._settings_blob(branch.name) in ("", standing.settings_blob):
-            data = standing.settings
+        elif self._settings_blob(branch.name) in ("", setup.settings_blob):
+            data = setup.settings
         else:
             data = self.git.file_at(branch.tip, config.FILE_NAME) or b""
         settings = config.parse(data)
         if settings.branch not in ("", branch.name):
-            raise SprintError(
+            raise SettingsError(
                 f"{config.FILE_NAME} says branch = {settings.branch!r}, but the sprint is on "
                 f"{branch.name!r}; run `sprint init` to move it"
             )
         if settings.remote != branch.remote:
-            raise SprintError(f"`remote` has changed in {config.FILE_NAME}; run `sprint init`")
-        if data != standing.settings:
-            with self.state.changing() as standing:
-                self._keep_settings(standing, data)
+            raise SettingsError(f"`remote` has changed in {config.FILE_NAME}; run `sprint init`")
+        if data != setup.settings:
+            self.state.setup.keep_settings(data, self._settings_blob(branch.name))
         return settings
 
     def _unpushed_settings(self, branch: Branch) -> bytes | None:
@@ -204,14 +230,14 @@ class Project:
         original, theirs = (git.resolve(f"{c}:{config.FILE_NAME}") for c in (base, branch.tip))
         return file.read_bytes() if base and original == theirs else None
 
-    def _keep_settings(self, standing: Standing, data: bytes) -> None:
-        standing.settings, standing.settings_blob = data, self._settings_blob(standing.branch)
-
     def _settings_blob(self, branch: str) -> str:
         return self.git.resolve(f"refs/heads/{branch}:{config.FILE_NAME}")
 
     def _rebasing(self, ref: str) -> str:
-        """A branch under rebase looks as if nobody had it, but `--abort` drops what lands on it."""
+        """Git reports a branch under rebase as not checked out, but `--abort` would drop a landing.
+
+        No git command names that branch, so this reads the rebase's own files.
+        """
         heads = (
             *self.common.glob("rebase-*/head-name"),
             *self.common.glob("worktrees/*/rebase-*/head-name"),
@@ -219,5 +245,11 @@ class Project:
         return "a rebase" if any(head.read_text().strip() == ref for head in heads) else ""
 
 
-def _unfinished(git_dir: Path) -> str:
-    return next((what for file, what in _UNFINISHED.items() if (git_dir / file).exists()), "")
+def _unfinished_operation(checkout: Path) -> str:
+    """What the user has begun in this checkout and not finished, if anything."""
+    names = "\n".join(_UNFINISHED).encode()
+    answers = Git(checkout)("cat-file", "--batch-check=%(objecttype)", stdin=names).splitlines()
+    for operation, answer in zip(_UNFINISHED.values(), answers, strict=True):
+        if answer == "commit":
+            return operation
+    return "`git am`" if (git_dir_of(checkout) / "rebase-apply").exists() else ""

@@ -1,21 +1,58 @@
 """What sprint remembers. These are stored as JSON, so a new field needs a default."""
 
 from datetime import datetime
+from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from sprint.backlog.model import Key
 from sprint.settings.loop_spec import LoopSpec
+from sprint.settings.message_kinds import MessageKind
 
-Outcome = Literal["running", "landed", "done", "failed", "parked", "held", "crashed", "cancelled"]
 Origin = Literal["manifest", "command", "agent", "watcher"]
 WatchKind = Literal[
     "file_exists", "file_mtime", "shell", "date_reached", "url_changed", "gmail_search"
 ]
-HoldKind = Literal[
-    "limit", "login", "outage", "program", "baseline", "landing", "budget", "streak", "machine"
-]
+
+
+class Outcome(StrEnum):
+    """How a firing ended. `sprint.store.endings` explains each."""
+
+    RUNNING = "running"
+    LANDED = "landed"
+    DONE = "done"
+    FAILED = "failed"
+    PARKED = "parked"
+    HELD = "held"
+    CRASHED = "crashed"
+    CANCELLED = "cancelled"
+
+    @property
+    def is_success(self) -> bool:
+        return self in (Outcome.LANDED, Outcome.DONE)
+
+
+class HoldKind(StrEnum):
+    LIMIT = "limit"  # an agent has reached its usage limit
+    LOGIN = "login"
+    OUTAGE = "outage"  # of the model's API, the remote or the forge
+    PROGRAM = "program"  # a program is missing or cannot start
+    BASELINE = "baseline"  # the gate fails without any change
+    LANDING = "landing"  # git refuses to move the branch
+    BUDGET = "budget"
+    STREAK = "streak"  # several items in a row ran out of attempts
+    MACHINE = "machine"  # a full disk, or another error of this machine
+
+
+class SprintState(StrEnum):
+    READY = "ready"
+    RUNNING = "running"
+    HELD = "held"
+    PAUSED = "paused"
+    STALLED = "stalled"  # only parked and waiting items are left
+    ALL_CLEAR = "all-clear"
+    IDLE = "idle"  # a loop has no reason to fire
 
 
 class Conversation(Struct, frozen=True):
@@ -34,11 +71,11 @@ class Runner(NamedTuple):
 
 
 class Request(Struct, frozen=True):
-    """A follow-up that an agent asked for."""
+    """A job that an agent asked to have scheduled."""
 
     firing: int
-    wish: str  # as JSON, not yet checked
-    deadline: datetime | None  # of the follow-up that asked for it
+    json: str = field(name="wish")  # as the agent wrote it, not yet checked
+    deadline: datetime | None  # of the job whose firing asked for this one
 
 
 class FiringRecord(Struct):
@@ -50,7 +87,7 @@ class FiringRecord(Struct):
     agent: str = ""
     worker: int = 1
     finished: datetime | None = None
-    outcome: Outcome = "running"
+    outcome: Outcome = Outcome.RUNNING
     reason: str = ""
     output: str = ""  # the end of what the failing command printed
     work: str = ""  # the agent's change, as a commit on the tip that it started from
@@ -68,7 +105,7 @@ class FiringRecord(Struct):
     denials: list[str] = []  # tool calls that the agent was refused
     flags: list[str] = []
     reverts: int = 0  # the firing that it rejects
-    loop: str = ""  # the ID of the loop or monitor, where the task is no backlog item
+    loop: str = ""  # the ID of the loop, monitor or revert; empty for a backlog item
     conversation: Conversation | None = None
     wake_in: float | None = None
     wake_reason: str = ""
@@ -87,10 +124,10 @@ class Loop(Struct):
     cron: str = ""  # what the scheduler was last given, jitter included
     expires: datetime | None = None
     deadline: datetime | None = None  # where an agent left it: when all its follow-ups end
-    last_call: bool = False  # it fires once more when it has expired
+    fires_on_expiry: bool = field(name="last_call", default=False)
     due: datetime | None = None  # from when a firing is owed
     reason: str = ""  # why then
-    ticked: datetime | None = None  # its last tick
+    last_run: datetime | None = field(name="ticked", default=None)  # by the scheduler
     data: str = ""
     seen: int = 0  # the last firing that the fields below take account of
     firings: int = 0
@@ -135,7 +172,8 @@ class Watcher(Struct):
     checked: datetime | None = None
     error: str = ""
     fired: bool = False  # it is announced, and only its changes to the backlog are left
-    namesakes: int | None = None  # the items with the text of `add_item`, before it added one
+    # How many items had the text of `add_item` before this watcher added its own.
+    equal_items: int | None = field(name="namesakes", default=None)
 
 
 class ItemRecord(Struct):
@@ -145,14 +183,19 @@ class ItemRecord(Struct):
     note: str = ""  # a `sprint: parked` line that is not in the backlog yet
     answers: list[str] = []
     proposed: bool = False  # by an agent, so its own follow-ups only reach the inbox
+    proposed_by: str = ""  # the ID of the item whose agent proposed it
     request: str = ""  # the URL of its pull request, until the backlog shows how that ended
     merged: bool = False
     requests: int = 0  # that have ended
     questioned_landing: int = 0  # the person has been asked whether to repeat this firing
 
+    def restart(self, next_firing: int) -> None:
+        """Count its attempts, conflicts and budget afresh from this firing on."""
+        self.attempts, self.conflicts, self.counted_from = 0, 0, next_firing
+
 
 class Message(Struct):
-    kind: str
+    kind: MessageKind
     text: str
     time: datetime
     sprint: int = 1
@@ -166,9 +209,8 @@ class Hold(Struct):
     reason: str
     until: datetime | None = None
     paths: list[str] = []  # the files that block a landing
-    circumstances: str = (
-        ""  # it lifts when this changes; empty if its cause is seen afresh each time
-    )
+    # The hold lifts when this changes. It is empty if the cause is checked at every firing.
+    fingerprint: str = field(name="circumstances", default="")
     host: str = ""  # the only machine that it binds, of those that share a remote
     repeats: int = 0
     after: int = 0  # the last firing that began before it
@@ -181,8 +223,8 @@ class Schedule(Struct):
     until: datetime | None = None
 
 
-class Tick(Struct):
-    """One call from the scheduler."""
+class ScheduledRun(Struct):
+    """One call from the scheduler for the backlog."""
 
     time: datetime
     expression: str
@@ -197,51 +239,10 @@ class Spend(Struct):
     unpriced: int  # firings whose agent reported no cost
 
 
-class Standing(Struct):
-    """Where the sprint as a whole stands."""
+def loop_key(loop_id: str) -> Key:
+    """The key under which a loop's firings are recorded, as an item's are under its own."""
+    return Key(f"loop-{loop_id}", "")
 
-    branch: str = ""
-    remote: str = ""
-    clone: str = ""  # tells this clone's firings from others'
-    shared_name: str = ""  # the same in every clone
-    unreachable: str = ""  # why the remote was, at the last try
-    told_unreachable: bool = False
-    has_fleet: bool = False
-    resend: dict[str, datetime] = {}  # by channel, from when on any clone may notify again
-    home: str = ""  # the checkout that the sprint was set up in
-    settings: bytes = b""  # the last good `sprint.toml`
-    settings_blob: str = ""  # the branch's committed version when that copy was taken
-    sprint: int = 1
-    first_firing: int = 0
-    budget_from: int = 0  # `sprint resume` at a spent budget counts afresh from this firing
-    all_clear: bool = False
-    paused: bool = False
-    hold: Hold | None = None
-    limits: dict[str, Hold] = {}  # by agent
-    parked_in_a_row: int = 0
-    schedule: Schedule | None = None
-    env: dict[str, str] = {}  # the part of the user's environment that scheduled firings get
-    program: list[str] = []  # and the sprint that they run
-    sweep: str = ""  # the cron expression of the job that looks for due loops and watchers
-    requests: list[Request] = []  # of firings that succeeded, not yet granted or refused
-    chains: list[datetime] = []  # the deadline of each follow-up that a follow-up has left
-    unsynced: bool = False  # the scheduler has yet to be told of a change
-    announced: dict[str, str] = {}  # the last message of each kind that must not repeat
-    scanned: str = ""  # the tip up to which landings are known
-    highest_id: int = 0
-    notified: dict[str, int] = {}  # for each channel, the last message that went through it
-    undelivered: list[str] = []  # the channels that have yet to take a message
-    looked: datetime | None = None  # when a person last ran `status`
-    pruned: datetime | None = None
 
-    @property
-    def ref(self) -> str:
-        """The branch that counts."""
-        return (
-            f"refs/remotes/{self.remote}/{self.branch}"
-            if self.remote
-            else f"refs/heads/{self.branch}"
-        )
-
-    def is_foreign(self, record: FiringRecord) -> bool:
-        return record.clone not in ("", self.clone)
+def work_ref(firing_id: int) -> str:
+    return f"refs/sprint/work/{firing_id}"

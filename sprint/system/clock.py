@@ -26,7 +26,7 @@ def seconds(duration: str) -> float:
     return float(match[1]) * _SECONDS_IN[match[2]]
 
 
-def when(text: str, now: datetime) -> datetime:
+def parse_time(text: str, now: datetime) -> datetime:
     """A time as people type it, in local time unless it has an offset."""
     words = " ".join(text.lower().split()).removeprefix("in ")
     try:
@@ -63,7 +63,7 @@ def _names_of(day: date) -> tuple[str, str]:
     return _WEEKDAYS[day.weekday()], _WEEKDAYS[day.weekday()][:3]
 
 
-def span(length: float) -> str:
+def format_duration(length: float) -> str:
     """A number of seconds in its two largest units, such as `1h 5m`."""
     if length < 10:
         return f"{round(length, 1):g}s"
@@ -76,5 +76,5 @@ def span(length: float) -> str:
     return " ".join(parts[:2]).strip()
 
 
-def moment(instant: datetime) -> str:
+def format_time(instant: datetime) -> str:
     return instant.astimezone().strftime("%b %d %H:%M")

@@ -2,10 +2,11 @@
 
 import os
 import time
-from contextlib import suppress
 from typing import NamedTuple
 
 import psutil
+
+from sprint.system.debug import ignoring
 
 _GRACE = 3.0  # seconds between SIGTERM and SIGKILL
 _GONE = (psutil.Error, ProcessLookupError, PermissionError)
@@ -43,7 +44,7 @@ def stop(marker: str, session: int | None = None) -> None:
         if late > _GRACE:
             return  # stuck in the kernel, or not ours to signal
         for process in alive if late > 0 else alive - known:
-            with suppress(*_GONE):
+            with ignoring("the process has ended, or is not ours", *_GONE):
                 process.kill() if late > 0 else process.terminate()
         known |= alive
         time.sleep(0.02)
@@ -62,14 +63,14 @@ def wait_for(marker: str, seconds: float) -> bool:
 def _find(marker: str, session: int | None) -> set[psutil.Process]:
     sessions: dict[int, int] = {}
     for pid in psutil.pids():
-        with suppress(*_GONE):
+        with ignoring("the process has ended, or is not ours", *_GONE):
             sessions[pid] = os.getsid(pid)
     # Children start in a session of their own, and can never return to ours or to the kernel's.
     others = {pid: sid for pid, sid in sessions.items() if sid not in (0, os.getsid(0))}
     tainted = {session} | {sid for pid, sid in others.items() if _carries(pid, marker)}
     found: set[psutil.Process] = set()
     for pid in (pid for pid, sid in others.items() if sid in tainted):
-        with suppress(*_GONE):
+        with ignoring("the process has ended, or is not ours", *_GONE):
             process = psutil.Process(pid)
             found |= {process, *process.children(recursive=True)}
     return set(filter(_runs, found))

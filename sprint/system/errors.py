@@ -16,6 +16,31 @@ class MachineError(SprintError):
     exit_code = 1
 
 
+class NotARepository(SprintError):
+    """The folder is not in a usable git checkout."""
+
+
+class SettingsError(SprintError):
+    """`sprint.toml` is missing or wrong, or names a branch that does not exist."""
+
+
+class BacklogError(SprintError):
+    """The backlog is missing or cannot be read."""
+
+
+class SchedulerError(SprintError):
+    """The scheduler is missing, or cannot run a job as asked."""
+
+
+class SchedulerFailed(SchedulerError, MachineError):
+    """The scheduler's own program failed."""
+
+
+def explain(error: OSError) -> MachineError:
+    place = f"{error.filename}: " if error.filename else ""
+    return MachineError(f"{place}{error.strerror or error}; fix that and try again")
+
+
 @contextmanager
 def needing_extra(extra: str) -> Iterator[None]:
     """Around the import of a library that is only installed on request."""

@@ -10,7 +10,7 @@ from typing import IO
 _MIN_FREE_BYTES = 20_000_000
 
 
-def shipped(folder: str) -> Path:
+def bundled(folder: str) -> Path:
     """A data folder: inside the package in a wheel, beside it in an editable install."""
     package = Path(__file__).parents[1]
     return package / folder if (package / folder).is_dir() else package.parent / folder

@@ -1,30 +1,28 @@
-"""Git, through GitPython's command wrapper. Its object API is not safe between threads."""
+"""Running git commands. Each is logged and has a time limit."""
 
 import os
-import re
-from collections.abc import Mapping
-from contextlib import nullcontext
+import shlex
+import subprocess
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, NamedTuple
 
-from sprint.system import files
+from sprint.system import descendants, files, process
+from sprint.system.clock import format_duration
+from sprint.system.debug import log
 from sprint.system.errors import MachineError, SprintError
-from sprint.system.text import one_line
+from sprint.system.text import head, one_line
 
-# A hook or an alias that starts sprint leaves these set, and they would send every git elsewhere.
-_REPOSITORY_VARIABLES = (
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_PREFIX",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_NAMESPACE",
-)
-NO_UPKEEP = ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsmonitor=false")
+NO_MAINTENANCE = ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsmonitor=false")
 _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+
+
+# In seconds. Most commands may read or write every file, or download some through a filter.
+TIMEOUT, QUERY_TIMEOUT = 1800.0, 60.0
+_QUERIES = ("rev-parse", "for-each-ref", "symbolic-ref", "config", "var")
 
 
 class GitError(MachineError):
@@ -47,7 +45,8 @@ class Git:
 
     directory: Path
     env: Mapping[str, str] = field(default_factory=dict)
-    options: tuple[str, ...] = (*NO_UPKEEP, *_NO_HOOKS)
+    options: tuple[str, ...] = (*NO_MAINTENANCE, *_NO_HOOKS)
+    timeout: float | None = None  # in place of the usual limit for each command
 
     def __call__(self, *args: str, stdin: bytes | None = None) -> str:
         return self.check(*args, stdin=stdin).text
@@ -60,22 +59,31 @@ class Git:
         return reply
 
     def run(self, *args: str, stdin: bytes | None = None) -> Reply:
-        with nullcontext() if stdin is None else files.as_stream(stdin) as source:
-            return Reply(*self._execute(args, istream=source, with_extended_output=True))
+        with files.as_stream(stdin or b"") as source, self._started(args, source) as git:
+            output, error = git.communicate()
+        return Reply(git.returncode, output, os.fsdecode(error).rstrip("\n"))
 
     def piped(self, first: list[str], second: list[str], stdin: bytes) -> str:
         """`git first | git second`, for output that is too large to hold."""
-        with files.as_stream(stdin) as listed:
-            source = self._execute(tuple(first), istream=listed, as_process=True)
-        output = self._execute(tuple(second), istream=source.stdout)
-        source.wait()
-        return os.fsdecode(output)
+        with (
+            files.as_stream(stdin) as source,
+            self._started(first, source, subprocess.DEVNULL) as producer,
+            self._started(second, producer.stdout) as consumer,
+        ):
+            return os.fsdecode(consumer.communicate()[0])
 
-    def start_of(self, limit: int, *args: str) -> bytes:
-        """No more than this much of a command's output."""
-        command = self._execute(args, as_process=True)  # ended when it goes out of scope
-        data: bytes = command.stdout.read(limit)
+    def first_bytes(self, limit: int, *args: str) -> bytes:
+        """The start of a command's output. The command is ended once that much is read."""
+        with self._started(args, subprocess.DEVNULL, subprocess.DEVNULL) as git:
+            assert git.stdout
+            data = git.stdout.read(limit)
+            git.terminate()
         return data
+
+    def patch_of(self, commit: str, limit: int) -> str:
+        """A commit's diff, cut after this many characters."""
+        patch = self.first_bytes(limit + 1, "diff-tree", "-p", "-M", "--no-commit-id", commit, "--")
+        return head(patch.decode(errors="replace").rstrip("\n"), limit)
 
     def fields(self, *args: str) -> list[str]:
         """The NUL-separated output of a command that was given `-z`."""
@@ -101,22 +109,47 @@ class Git:
     def setting(self, *args: str) -> str:
         return replace(self, options=()).run("config", "--get", *args).text
 
-    def _execute(self, args: tuple[str, ...], **how: Any) -> Any:
-        # `-C`, because GitPython falls back to our own directory when its one is gone.
-        return _wrapper().execute(
-            ["git", "-C", str(self.directory), *self.options, *args],
-            env=self.env,
-            with_exceptions=False,
-            stdout_as_string=False,
-            strip_newline_in_stdout=False,
-            start_new_session=True,
-            **how,
-        )
+    @contextmanager
+    def _started(
+        self, args: Sequence[str], stdin: IO[bytes] | int | None, stderr: int = subprocess.PIPE
+    ) -> Iterator[subprocess.Popen[bytes]]:
+        log("git %s (in %s)", shlex.join(args), self.directory)
+        try:
+            git = subprocess.Popen(
+                ["git", "-C", self.directory, *self.options, *args],
+                env={**process.without_git_repository(os.environ), "LC_ALL": "C", **self.env},
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                start_new_session=True,
+            )
+        except FileNotFoundError:
+            raise SprintError("git is not on PATH; install it, then try again") from None
+        limit = self.timeout or (QUERY_TIMEOUT if args[0] in _QUERIES else TIMEOUT)
+        with _stopping_after(limit, git) as timed_out, git:
+            yield git
+        if timed_out.is_set():
+            raise GitError(
+                f"`git {args[0]}` was stopped after {format_duration(limit)} in {self.directory}; "
+                "check the disk, and any filter that the repository uses"
+            )
 
 
-def forget_inherited_repository() -> None:
-    for name in _REPOSITORY_VARIABLES:
-        os.environ.pop(name, None)
+@contextmanager
+def _stopping_after(limit: float, git: subprocess.Popen[bytes]) -> Iterator[threading.Event]:
+    timed_out = threading.Event()
+
+    def stop() -> None:
+        timed_out.set()
+        descendants.stop(descendants.new_marker(), session=git.pid)
+
+    timer = threading.Timer(limit, stop)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield timed_out
+    finally:
+        timer.cancel()
 
 
 def literal(path: str) -> str:
@@ -130,24 +163,3 @@ def git_dir_of(checkout: Path) -> Path:
     return (
         checkout / os.fsdecode(link.read_bytes()).removeprefix("gitdir: ").rstrip("\n")
     ).resolve()
-
-
-def stored_ref(git_dir: Path, name: str) -> str:
-    """What a ref's own file names, which spares a process. Where it has none, ask git."""
-    try:
-        return os.fsdecode((git_dir / name).read_bytes()).removeprefix("ref: ").strip()
-    except OSError:
-        return ""
-
-
-def is_object_name(text: str) -> bool:
-    return bool(re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", text))
-
-
-@cache
-def _wrapper() -> Any:
-    try:
-        import git
-    except ImportError:
-        raise SprintError("git is not on PATH; install it, then try again") from None
-    return git.Git("/")

@@ -6,17 +6,35 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
-from typing import Literal
 
 from sprint.system import descendants, files
-from sprint.system.clock import span
+from sprint.system.clock import format_duration
+from sprint.system.debug import log
 
-Stop = Literal["timeout", "silence", "asked"]
 Listener = Callable[[bytes], None]
 
 _MAX_LINE = 4_000_000  # a longer line is passed on in pieces
 _POLL = 0.05
+# A hook or an alias that starts sprint leaves these set, and they would redirect every git command.
+_GIT_REPOSITORY_VARIABLES = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_NAMESPACE",
+)
+
+
+class Stop(StrEnum):
+    """Why a command was stopped before it ended."""
+
+    TIMEOUT = "timeout"
+    SILENCE = "silence"
+    ASKED = "asked"
 
 
 def _ignore(_: object) -> None:
@@ -55,15 +73,19 @@ class Exit:
         return self.status == 0 and not self.stopped
 
     def __str__(self) -> str:
-        if self.stopped == "timeout":
-            return f"ran past the `timeout` of {span(self.after)}"
-        if self.stopped == "silence":
-            return f"printed nothing for {span(self.after)}, the `silence` time-out"
+        if self.stopped == Stop.TIMEOUT:
+            return f"ran past the `timeout` of {format_duration(self.after)}"
+        if self.stopped == Stop.SILENCE:
+            return f"printed nothing for {format_duration(self.after)}, the `silence` time-out"
         return f"exited {self.status}" if self.status >= 0 else f"died of signal {-self.status}"
 
 
 def shell(command: str) -> list[str]:
     return ["/bin/sh", "-c", command]
+
+
+def without_git_repository(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if name not in _GIT_REPOSITORY_VARIABLES}
 
 
 def run(command: Command, watch: Watch) -> Exit:
@@ -75,7 +97,10 @@ def run(command: Command, watch: Watch) -> Exit:
         finally:
             descendants.stop(watch.marker, session=child.pid)
         output.drain()
-    return Exit(child.returncode, stopped, watch.silence if stopped == "silence" else watch.timeout)
+    limit = watch.silence if stopped == Stop.SILENCE else watch.timeout
+    ending = Exit(child.returncode, stopped, limit)
+    log("%s %s (in %s)", command.argv[0], ending, command.directory)  # arguments may hold secrets
+    return ending
 
 
 def capture(command: Command, timeout: float) -> tuple[Exit, str, str]:
@@ -90,11 +115,12 @@ def capture(command: Command, timeout: float) -> tuple[Exit, str, str]:
 
 
 def _start(command: Command, marker: str) -> subprocess.Popen[bytes]:
+    env = without_git_repository(command.env) | {"PWD": str(command.directory), marker: "1"}
     with files.as_stream(command.stdin) as stdin:
         return subprocess.Popen(
             command.argv,
             cwd=command.directory,
-            env={**command.env, "PWD": str(command.directory), marker: "1"},
+            env=env,
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -110,11 +136,11 @@ def _follow(child: subprocess.Popen[bytes], output: "_Output", watch: Watch) -> 
         elif output.read(_POLL):
             heard = time.monotonic()
         if watch.should_stop():
-            return "asked"
+            return Stop.ASKED
         if time.monotonic() - began > watch.timeout:
-            return "timeout"
+            return Stop.TIMEOUT
         if time.monotonic() - heard > watch.silence:
-            return "silence"
+            return Stop.SILENCE
     return None
 
 

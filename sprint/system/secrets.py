@@ -15,9 +15,14 @@ _SHORTEST = 4
 _MAX_DOTENV = 100_000
 
 
-def scrubbed(complaint: str) -> str:
-    """What git or `gh` printed, without a URL's user and password or a secret of ours."""
-    return Secrets.guessed_from(os.environ).mask(re.sub(r"://[^/\s]*@", "://", complaint))
+_ever_added: dict[bytes, str] = {}  # by any firing of this process
+
+
+def scrubbed(text: str) -> str:
+    """The text without logins in URLs, and without any secret that this process knows of."""
+    secrets = Secrets(_longest_first(_ever_added.copy()))
+    secrets.guess(os.environ)
+    return secrets.mask(re.sub(r"://[^/\s]*@", "://", text))
 
 
 @dataclass
@@ -45,7 +50,8 @@ class Secrets:
         lines = value.encode(errors="surrogateescape").splitlines()
         shortest = _SHORTEST if len(lines) == 1 else _SHORTEST_GUESS  # output is masked by line
         found = self.names | {line.strip(): name for line in lines if len(line.strip()) >= shortest}
-        self.names = dict(sorted(found.items(), key=lambda entry: -len(entry[0])))
+        self.names = _longest_first(found)
+        _ever_added.update(found)
 
     def mask_bytes(self, data: bytes) -> bytes:
         for value in self.names:
@@ -54,3 +60,8 @@ class Secrets:
 
     def mask(self, text: str) -> str:
         return self.mask_bytes(text.encode(errors="replace")).decode(errors="replace")
+
+
+def _longest_first(names: dict[bytes, str]) -> dict[bytes, str]:
+    """A secret that contains another must be masked before it."""
+    return dict(sorted(names.items(), key=lambda entry: -len(entry[0])))

@@ -25,7 +25,7 @@ def one_line(text: str, width: int | None = None) -> str:
     return (whole_words if len(whole_words) > width // 2 else cut[:-1]) + "…"
 
 
-def complain(text: str) -> None:
+def print_error(text: str) -> None:
     """Print to stderr. A terminal would break the line in the middle of a word."""
     lines = printable(text).split("\n")
     if sys.stderr.isatty():

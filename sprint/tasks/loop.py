@@ -1,36 +1,76 @@
-"""Deliver: pass an errand's prompt or result on, to a command or into a tmux session."""
+"""What the tasks of loops and monitors share: their input, and where their result goes."""
 
+from abc import abstractmethod
+from dataclasses import dataclass
+from datetime import datetime
+
+from sprint.branch.view import View
 from sprint.firing.context import Firing
-from sprint.firing.task import Errand
+from sprint.firing.gate import check_changes
+from sprint.firing.task import Task
+from sprint.planning.plan import plan_task
+from sprint.settings.loop_spec import LoopSpec
 from sprint.store.endings import Ending, Failed, Landed
+from sprint.store.project import Project
+from sprint.store.records import Conversation, loop_key
 from sprint.system import process
-from sprint.system.text import printable
+from sprint.system.text import digest, printable
+from sprint.tasks.message import landing_message
 from sprint.tasks.tmux import type_into
 
 
-def deliver(firing: Firing, ending: Ending) -> Ending:
-    """A failure here cannot undo a landing, so it is then only noted."""
-    errand, record = firing.errand, firing.record
-    if not errand:
-        return ending
-    if errand.spec.only_relays:
-        record.summary = firing.secrets.mask(f"{errand.spec.prompt}\n{errand.data}".strip())
-    elif record.summary in ("", errand.last_result):
-        return ending
-    try:
-        _send(firing, errand, record.summary)
-    except Ending as failure:
-        if isinstance(ending, Landed):
-            return Landed(failure.reason, failure.output)
-        raise
-    return ending
+@dataclass(frozen=True)
+class LoopRun:
+    """The input of one firing of a loop or a monitor."""
+
+    id: str  # of the loop or the monitor
+    spec: LoopSpec
+    data: str = ""  # text from outside, which is never an instruction
+    last_result: str = ""
+    conversation: Conversation | None = None  # for the agent to continue
+    deadline: datetime | None = None  # for the jobs that the agent asks to schedule
 
 
-def _send(firing: Firing, errand: Errand, text: str) -> None:
-    if errand.spec.session:
-        type_into(errand.spec.session, printable(text), f"sprint-{firing.record.id}")
-    elif line := errand.spec.deliver:
-        command = process.Command(process.shell(line), firing.checkout, firing.env, text.encode())
-        result = firing.execute("deliver", command, "gate.log", firing.own_timeout)
-        if not result.ending.ok:
-            raise Failed(f"`deliver` {result.ending}", result.output)
+class LoopTask(Task):
+    def __init__(self, project: Project, view: View, run: LoopRun, agent: str = "") -> None:
+        spec = run.spec
+        wording = digest(spec.prompt, spec.command, run.data)
+        plan = plan_task(project, view, spec.name, loop_key(run.id), wording, agent)
+        super().__init__(project, plan)
+        self.run, self.loop, self.locks = run, run.id, spec.locks
+        self.timeout = spec.timeout or self.timeout
+
+    @abstractmethod
+    def preview(self, firing_id: int) -> tuple[str, str]:
+        """For `--dry-run`: a sentence on what would happen, and the text that it is about."""
+
+    def accept(self, firing: Firing, changes: dict[str, str]) -> bool:
+        check_changes(firing, changes)
+        return bool(changes)
+
+    def commit_message(self, firing: Firing) -> str:
+        return landing_message(firing, f"chore: {self.plan.name}")
+
+    def pass_on_result(self, firing: Firing, ending: Ending) -> Ending:
+        """A result equal to the last one is not sent. Failing to send cannot undo a landing."""
+        if firing.record.summary in ("", self.run.last_result):
+            return ending
+        try:
+            self.send(firing, firing.record.summary)
+        except Ending as failure:
+            if isinstance(ending, Landed):
+                return Landed(failure.reason, failure.output)
+            raise
+        return ending
+
+    def send(self, firing: Firing, text: str) -> None:
+        """Give the text to the loop's tmux session or `deliver` command, if it has one."""
+        spec = self.run.spec
+        if spec.session:
+            type_into(spec.session, printable(text), f"sprint-{firing.record.id}")
+        elif spec.deliver:
+            argv = process.shell(spec.deliver)
+            command = process.Command(argv, firing.checkout, firing.env, text.encode())
+            result = firing.execute("deliver", command, "gate.log", self.timeout)
+            if not result.ending.ok:
+                raise Failed(f"`deliver` {result.ending}", result.output)

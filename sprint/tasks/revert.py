@@ -1,50 +1,86 @@
-"""Rejecting a landing: a firing whose work is that commit backwards, and which unticks."""
+"""Rejecting a landing: its commit is reverted through the gate, and its item is unticked."""
 
 import tempfile
 from pathlib import Path
 
-from sprint.backlog.model import Item
 from sprint.branch import landing_log, trailers
-from sprint.branch.view import View, entry_at, look
-from sprint.firing.task import Errand, Undo
+from sprint.branch.backlog_edit import BacklogEdit
+from sprint.branch.landing_choice import landing_for
+from sprint.branch.trailers import CommitOutcome
+from sprint.branch.view import View, entry_at, read_view, read_view_to_land
+from sprint.firing.context import Firing
+from sprint.firing.task import Task
 from sprint.planning import holds
-from sprint.planning.readiness import Idle, Plan, plan_for
-from sprint.settings.loop_spec import LoopSpec
+from sprint.planning.next_step import update_and_plan
+from sprint.planning.plan import Idle, plan_task
 from sprint.store.claims import live_claims
+from sprint.store.endings import Cancelled
 from sprint.store.project import Project
+from sprint.store.records import FiringRecord, loop_key
 from sprint.system.errors import SprintError
 from sprint.system.git import literal
 
 
-def choose(project: Project, firing_id: int, why: str) -> Plan | Idle:
-    """A person asked for it, so neither a pause nor a hold stands in its way."""
-    if hold := holds.for_remote(project.state.standing()):
-        return Idle("held", hold.reason, hold)
-    view = look(project)
-    if view.settings.land == "pr":
-        raise SprintError('with land = "pr", close the pull request, or revert it on the forge')
+def choose_revert(project: Project, firing_id: int, why: str) -> Task | Idle:
+    """A person asked for it, so a pause or a hold on the backlog does not stop it."""
+    if hold := holds.for_remote(project):
+        return Idle.held(hold)
+    view = read_view(project)
+    if reason := landing_for(project, view.settings).why_no_revert():
+        raise SprintError(reason)
     landing_log.catch_up(project, view.branch.tip)
-    commit, found = _landing(project, view, firing_id)
-    item, name = item_of(view, found.get(trailers.ITEM_ID, "")), found.get(trailers.ITEM, "")
-    undo = Undo(
-        firing_id,
-        commit,
-        name,
-        found.get(trailers.ITEM_ID, ""),
-        item.key if item else None,
-        _ticked_lines(project, view, commit),
-        _backwards(project, view, commit),
-        why,
-    )
-    errand = Errand(f"reject-{firing_id}", LoopSpec(f"reject {name}"), undo=undo)
-    if any(claim.loop == errand.id for claim in live_claims(project)):
+    task = RevertTask(project, view, firing_id, why)
+    if any(claim.loop == task.loop for claim in live_claims(project)):
         raise SprintError(f"firing {firing_id} is being rejected already; see `sprint status`")
-    hold = holds.for_busy(view.branch) or holds.for_full_disk(project)
-    return Idle("held", hold.reason, hold) if hold else plan_for(project, view, errand)
+    hold = view.busy_hold() or holds.for_full_disk(project)
+    return Idle.held(hold) if hold else task
 
 
-def item_of(view: View, item_id: str) -> Item | None:
-    return next((item for item in view.backlog.items if item.key.id == item_id), None)
+class RevertTask(Task):
+    def __init__(self, project: Project, view: View, rejected: int, why: str) -> None:
+        self._rejected, self._why = rejected, why
+        self._commit, found = _landing(project, view, rejected)
+        self._item_name = found.get(trailers.ITEM, "")
+        self._item_id = found.get(trailers.ITEM_ID, "")
+        self._ticked = _ticked_lines(project, view, self._commit)
+        self.loop = f"reject-{rejected}"
+        plan = plan_task(project, view, f"reject {self._item_name}", loop_key(self.loop))
+        super().__init__(project, plan)
+
+    def begin(self, record: FiringRecord) -> None:
+        record.reverts = self._rejected
+
+    def work(self, firing: Firing) -> None:
+        firing.record.work = _reverse_commit(self.project, self.plan.view, self._commit)
+
+    def accept(self, firing: Firing, changes: dict[str, str]) -> bool:
+        return True  # even with no change to files, the item must be unticked
+
+    def view_if_wanted(self) -> View:
+        view = read_view_to_land(self.project, self.plan.view.settings)
+        if rejection_of(self.project, view, self._rejected):
+            raise Cancelled("another clone has rejected it meanwhile")
+        return view
+
+    def backlog_edit(self, view: View) -> BacklogEdit | None:
+        item = self.plan.view.backlog.with_id(self._item_id)
+        return BacklogEdit.of(view, item.key, untick=self._ticked) if item else None
+
+    def commit_message(self, firing: Firing) -> str:
+        values = {
+            trailers.FIRING: firing.record.id,
+            trailers.ITEM: self._item_name,
+            trailers.ITEM_ID: self._item_id,
+            trailers.OUTCOME: CommitOutcome.REJECTED,
+            trailers.REVERTS: self._rejected,
+            trailers.REASON: firing.secrets.mask(self._why),
+        }
+        message = trailers.compose(f"revert: {self._item_name}", "", values)
+        subject, _, rest = message.partition("\n\n")
+        return f"{subject}\n\nThis reverts commit {self._commit}.\n\n{rest}"
+
+    def finish(self, record: FiringRecord) -> None:
+        update_and_plan(self.project, read_view(self.project))
 
 
 def rejection_of(project: Project, view: View, firing_id: int) -> str:
@@ -65,7 +101,7 @@ def _landing(project: Project, view: View, firing_id: int) -> tuple[str, dict[st
     if commit := rejection_of(project, view, firing_id):
         raise SprintError(f"firing {firing_id} is rejected already, by commit {commit}")
     for commit, found in _commits_with(project, view, trailers.FIRING, firing_id).items():
-        if found.get(trailers.OUTCOME) == "landed":
+        if found.get(trailers.OUTCOME) == CommitOutcome.LANDED:
             return commit, found
     raise SprintError(
         f"firing {firing_id} has no landing on {view.branch.name}; `sprint report` lists them"
@@ -80,7 +116,7 @@ def _ticked_lines(project: Project, view: View, commit: str) -> list[str]:
     return [line[1:].strip() for line in patch.splitlines() if line.startswith("+")]
 
 
-def _backwards(project: Project, view: View, commit: str) -> str:
+def _reverse_commit(project: Project, view: View, commit: str) -> str:
     """A commit on top of the landing that undoes it, apart from the backlog."""
     with tempfile.TemporaryDirectory() as folder:
         git = project.git.with_env({"GIT_INDEX_FILE": str(Path(folder, "index"))})

@@ -1,101 +1,68 @@
-"""Prompt: everything that a fresh agent needs to know, from strict templates."""
+"""Prompts, from the project's own Jinja templates or else the built-in ones."""
 
 import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 
 import jinja2
 
-from sprint.backlog.model import Item
-from sprint.branch import trailers
-from sprint.firing.task import Errand
-from sprint.planning.readiness import Plan
+from sprint.planning.plan import Plan
 from sprint.store.project import Project
+from sprint.store.records import FiringRecord, Outcome
 from sprint.system import files
 from sprint.system.errors import SprintError
-from sprint.system.text import head
 from sprint.workspace.worktree import OUTCOME_FILE
 
-_MAX_PROSE = 20_000
-_MAX_DIFF = 60_000
 _MAX_REVIEWED_DIFF = 400_000
-_NOTES = 10
-_ATTEMPTS_SHOWN = 3
 
 
-def task_prompt(project: Project, plan: Plan, firing_id: int) -> str:
-    earlier = [r for r in plan.earlier if r.work or r.outcome in ("failed", "parked")]
-    if isinstance(errand := plan.task, Errand):
-        failed = [record for record in earlier if record.outcome in ("failed", "parked")][-1:]
-        given = {"spec": errand.spec, "data": errand.data, "last_result": errand.last_result}
-        return _render(project, plan, "loop.md", firing=firing_id, earlier=failed, **given)
-    work = next((record.work for record in reversed(earlier) if record.work), "")
-    return _render(
-        project,
-        plan,
-        "item.md",
-        firing=firing_id,
-        attempt=plan.attempt,
-        earlier=earlier[-_ATTEMPTS_SHOWN:],
-        diff=diff_of(project, work, _MAX_DIFF) if work else "",
-        notes=project.state.latest_landed(_NOTES, having="notes")[::-1],
-    )
+@dataclass(frozen=True)
+class Prompts:
+    project: Project
+    plan: Plan
+    values: Mapping[str, object]  # for every template of this task
+
+    def render(self, name: str, **values: object) -> str:
+        settings = self.plan.view.settings
+        values |= {
+            **self.values,
+            "answers": self.plan.item_record.answers,
+            "settings": settings,
+            "outcome_file": OUTCOME_FILE,
+            "scheduling": self._source("schedule.md") if settings.self_schedule else "",
+        }
+        return fill(self._source(name), f"{settings.prompts}/{name}", values)
+
+    def review(self, work: str) -> str:
+        return self.render("review.md", diff=self.project.git.patch_of(work, _MAX_REVIEWED_DIFF))
+
+    def check(self, name: str, render: Callable[[], str]) -> None:
+        """Raise the error of a mistake in the project's own template, or in its review template."""
+        if self._own(name):
+            render()
+        if self.plan.view.settings.review and self._own("review.md"):
+            self.render("review.md", diff="")
+
+    def _source(self, name: str) -> str:
+        data = self._own(name) or (files.bundled("prompts") / name).read_bytes()
+        return data.decode("utf-8-sig", "replace")
+
+    def _own(self, name: str) -> bytes | None:
+        view = self.plan.view
+        return self.project.read(view.branch, f"{view.settings.prompts}/{name}")
 
 
-def review_prompt(project: Project, plan: Plan, work: str) -> str:
-    return _render(project, plan, "review.md", diff=diff_of(project, work, _MAX_REVIEWED_DIFF))
+def has_failed(record: FiringRecord) -> bool:
+    """Whether a later prompt should tell of this firing's failure."""
+    return record.outcome in (Outcome.FAILED, Outcome.PARKED)
 
 
-def subject(plan: Plan, firing_id: int) -> str:
-    if isinstance(item := plan.task, Errand):
-        return f"chore: {item.name}"
-    values = {"name": item.name, "description": item.description, "text": item.title}
-    return _fill(
-        plan.view.settings.subject, "sprint.toml: `subject`", values | {"firing": firing_id}
-    )
+def describe_call(plan: Plan, firing_id: int, task: str) -> str:
+    return f"Firing {firing_id} would give {task} to {plan.agent}."
 
 
-def check_templates(project: Project, plan: Plan) -> None:
-    """Find a mistake in the project's own templates before anything is claimed or spent."""
-    if not trailers.compose(subject(plan, 0), "", {}).strip():
-        raise SprintError(
-            f"sprint.toml: `subject` is empty for {plan.task.name}; add {{{{ text }}}}"
-        )
-    if _override(project, plan, "loop.md" if isinstance(plan.task, Errand) else "item.md"):
-        task_prompt(project, plan, 0)
-    if plan.view.settings.review and _override(project, plan, "review.md"):
-        _render(project, plan, "review.md", diff="")
-
-
-def diff_of(project: Project, commit: str, limit: int) -> str:
-    patch = project.git.start_of(limit + 1, "diff-tree", "-p", "-M", "--no-commit-id", commit, "--")
-    return head(patch.decode(errors="replace").rstrip("\n"), limit)
-
-
-def _render(project: Project, plan: Plan, name: str, **values: object) -> str:
-    settings = plan.view.settings
-    item = plan.task if isinstance(plan.task, Item) else None
-    values |= {
-        "item": item,
-        "task": plan.task.spec.prompt if isinstance(plan.task, Errand) else plan.task.source,
-        "prose": [head(text, _MAX_PROSE) for text in item.prose] if item else [],
-        "answers": plan.memory.answers,
-        "settings": settings,
-        "outcome_file": OUTCOME_FILE,
-        "scheduling": _source(project, plan, "schedule.md") if settings.self_schedule else "",
-    }
-    return _fill(_source(project, plan, name), f"{settings.prompts}/{name}", values)
-
-
-def _source(project: Project, plan: Plan, name: str) -> str:
-    data = _override(project, plan, name) or (files.shipped("prompts") / name).read_bytes()
-    return data.decode("utf-8-sig", "replace")
-
-
-def _override(project: Project, plan: Plan, name: str) -> bytes | None:
-    return project.read(plan.view.branch, f"{plan.view.settings.prompts}/{name}")
-
-
-def _fill(source: str, origin: str, values: dict[str, object]) -> str:
+def fill(source: str, origin: str, values: Mapping[str, object]) -> str:
     try:
         return _compile(source).render(values)
     except Exception as error:  # a template is the user's code, and can raise anything

@@ -3,18 +3,18 @@
 import os
 import re
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
-from sprint.settings.config import AGENT_KINDS
+from sprint import agents
 from sprint.store.endings import Failed
 from sprint.system import process
+from sprint.system.debug import ignoring
 from sprint.system.text import one_line
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "fish", "csh", "tcsh", "nu", "ssh", "mosh-client")
-_AGENT = re.compile(rf"(?:^|/)(?:{'|'.join(AGENT_KINDS)})(?:-code|-cli)?(?:$|[/.])")
+_AGENT = re.compile(rf"(?:^|/)(?:{'|'.join(agents.CLIS)})(?:-code|-cli)?(?:$|[/.])")
 _TIMEOUT = 20
 
 
@@ -53,7 +53,7 @@ def _may_reach_a_shell(pid: int) -> bool:
         return True
     has_shell = False
     for each in everyone:
-        with suppress(psutil.Error, ProcessLookupError, ValueError):  # it has just ended
+        with ignoring("the process has just ended", psutil.Error, ProcessLookupError, ValueError):
             program, *arguments = each.cmdline()
             name = Path(program.lstrip("-")).name
             script = "".join(arguments[:1]) if name == "node" else program

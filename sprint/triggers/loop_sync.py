@@ -4,45 +4,66 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-from sprint.loops import lifetime, self_schedule, timing
+from sprint.loops import lifetime, registry, self_schedule, timing
 from sprint.notify.channels import DESKTOP
 from sprint.remote import sharing
 from sprint.schedule import expression
 from sprint.store.project import Project
+from sprint.store.records import Loop, Watcher
 from sprint.system.clock import seconds
 from sprint.triggers import scheduler_sync
+
+_SWEEP_INTERVAL = 15 * 60  # seconds, unless a watcher or a loop needs less
 
 
 @contextmanager
 def editing(project: Project) -> Iterator[None]:
-    """For a person's change, which the scheduler gets at once."""
+    """For a person's change to loops or watchers, which the scheduler gets at once."""
     with scheduler_sync.editing(project):
         yield
         plan_sweep(project)
 
 
-def tidy(project: Project) -> None:
-    """After a firing or a check: the scheduler hears of what has ended or been asked for."""
+def sync(project: Project) -> None:
+    """After a firing or a check, give the scheduler what has ended or has been asked for."""
+    scheduling = project.state.scheduling.get()
+    if scheduling.requests and not scheduling.program:
+        scheduler_sync.remember_environment(project)
     self_schedule.grant(project)
     with project.lock():
         plan_sweep(project)
-        if project.state.standing().unsynced:
-            scheduler_sync.sync(project)
+        scheduler_sync.sync_if_needed(project)
         sharing.publish(project)
 
 
+def unpause(project: Project, name: str = "", answer: str = "") -> list[Loop]:
+    """Restart the paused loop with this name or ID, or else every paused loop."""
+    with project.lock():
+        paused = [loop for loop in lifetime.catch_up(project) if loop.paused and not loop.ended]
+        chosen = [loop for loop in paused if name in ("", loop.id, loop.spec.name)]
+        for loop in chosen:
+            registry.unpause(project, loop, answer)
+        if chosen or not name:
+            sync(project)
+    return chosen
+
+
 def plan_sweep(project: Project) -> None:
+    """Decide whether the sweep is needed, and at which minutes."""
     loops = [loop for loop in lifetime.catch_up(project) if loop.active]
-    awake, watchers = [loop for loop in loops if not loop.paused], project.state.watchers()
+    watchers = project.state.watchers()
+    has_work = watchers or any(not x.cron or x.due or x.spec.missed == "run" for x in loops)
+    failing = set(project.state.notifications.get().undelivered) - {DESKTOP}
+    must_resend = failing and project.state.scheduling.get().program
+    times = _sweep_times([loop for loop in loops if not loop.paused], watchers, project.clock())
+    project.state.scheduling.set_sweep(times if has_work or must_resend else "")
+
+
+def _sweep_times(loops: list[Loop], watchers: list[Watcher], now: datetime) -> str:
     # An agent may ask for any minute, and rewriting the entry each time would be worse.
-    cadences = ["1m" for loop in awake if loop.spec.is_self_paced]
-    cadences += [each.spec.cadence for each in watchers if seconds(each.spec.cadence) < 15 * 60]
+    cadences = ["1m" for loop in loops if loop.spec.is_self_paced]
+    cadences += [w.spec.cadence for w in watchers if seconds(w.spec.cadence) < _SWEEP_INTERVAL]
     minutes = [minute for each in cadences for minute in expression.every(each)[0].fields[0]]
-    dates = [loop.due for loop in awake if loop.due and not loop.cron]
+    dates = [loop.due for loop in loops if loop.due and not loop.cron]
     dates += [datetime.fromisoformat(each.spec.date) for each in watchers if each.spec.date]
-    is_needed = watchers or any(not x.cron or x.due or x.spec.missed == "run" for x in loops)
-    with project.state.changing() as standing:
-        must_resend = standing.program and set(standing.undelivered) - {DESKTOP}
-        sweep = timing.sweep_expression(minutes, dates, project.clock())
-        sweep = sweep if is_needed or must_resend else ""
-        standing.sweep, standing.unsynced = sweep, standing.unsynced or sweep != standing.sweep
+    return timing.sweep_expression(minutes, dates, now)

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from sprint.firing.context import Controls
-from sprint.firing.lifecycle import fire
-from sprint.planning.readiness import Idle
+from sprint.planning.plan import Idle
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord
+from sprint.triggers.fire import fire_item
 
 _POLL = 1.0
 
@@ -21,8 +21,8 @@ class Pool:
     # Whether to sit this out, when none of our firings is running.
     waits: Callable[[Idle], bool] = lambda idle: False
     is_over: Callable[[], bool] = lambda: False
+    ended: list[FiringRecord] = field(default_factory=list)
     _changed: threading.Condition = field(default_factory=threading.Condition)
-    _results: int = 0
     _firing: int = 0
     _over: bool = False
     _idle: Idle | None = None
@@ -45,17 +45,20 @@ class Pool:
 
     def _fire_once(self) -> None:
         with self._changed:
-            seen = self._results
+            seen = len(self.ended)
             self._firing += 1
-        result = fire(self.project, self.controls)
+        result = fire_item(self.project, self.controls)
         with self._changed:
             self._firing -= 1
             if isinstance(result, FiringRecord):
-                self._results += 1
+                self.ended.append(result)
                 self._changed.notify_all()
-            elif self._results != seen or self._over:
+            elif len(self.ended) != seen or self._over:
                 return  # another firing ended meanwhile, so this answer may be stale
-            elif self._firing or self.waits(result):
+            elif self._firing:
+                self._changed.wait(_POLL)
+            elif self.waits(result):
+                self.controls.on_wait(result)
                 self._changed.wait(_POLL)
             else:
                 self._idle, self._over = result, True

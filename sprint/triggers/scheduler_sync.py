@@ -12,13 +12,13 @@ from zoneinfo import ZoneInfo
 from sprint.schedule import choice, entries
 from sprint.schedule.entries import Change
 from sprint.schedule.expression import parse
-from sprint.schedule.foreground import Embedded
+from sprint.schedule.foreground import Foreground
 from sprint.schedule.protocol import Job, Scheduler
-from sprint.settings import config
+from sprint.settings.message_kinds import MessageKind
 from sprint.store.project import Project
 from sprint.store.records import Schedule
 from sprint.system import files
-from sprint.system.clock import moment
+from sprint.system.clock import format_time
 from sprint.workspace.environment import carried
 
 MAX_TIME_WITHOUT_LANDING = timedelta(days=7)
@@ -28,25 +28,25 @@ PROGRAM = (sys.executable, "-P", "-m", "sprint")
 
 
 def scheduler(project: Project) -> Scheduler:
-    setting = config.parse(project.state.standing().settings).scheduler
+    setting = project.last_settings.scheduler
     return choice.choose(setting, project.directory, project.clock)
 
 
 def expressions(project: Project) -> dict[str, str]:
     """When each part of the repository should be fired."""
-    standing = project.state.standing()
-    found = {BACKLOG: standing.schedule.expression if standing.schedule else ""}
+    scheduling = project.state.scheduling.get()
+    found = {BACKLOG: scheduling.schedule.expression if scheduling.schedule else ""}
     found |= {loop.id: loop.cron for loop in project.state.loops() if loop.active}
-    return {part: text for part, text in (found | {SWEEP: standing.sweep}).items() if text}
+    return {part: text for part, text in (found | {SWEEP: scheduling.sweep}).items() if text}
 
 
 def drift(project: Project) -> list[Change]:
     """What `sync` would change."""
-    chosen, standing = scheduler(project), project.state.standing()
-    if isinstance(chosen, Embedded) and chosen.is_running():
+    chosen, scheduling = scheduler(project), project.state.scheduling.get()
+    if isinstance(chosen, Foreground) and chosen.is_running():
         return []  # the other schedulers' entries wait for it to end
-    program = (*(standing.program or PROGRAM), "fire", "--scheduled", str(project.home))
-    env = job_environment(project, standing.env)
+    program = (*(scheduling.program or PROGRAM), "fire", "--scheduled", str(project.home))
+    env = job_environment(project, scheduling.env)
     jobs = [
         Job(entries.job_id(project.home, part), text, (*program, *filter(None, [part])), env)
         for part, text in expressions(project).items()
@@ -58,9 +58,13 @@ def sync(project: Project) -> list[Change]:
     with project.lock():
         entries.apply(changes := drift(project))
         _register(project, is_scheduled=bool(expressions(project)))
-        with project.state.changing() as standing:
-            standing.unsynced = False
+        project.state.scheduling.mark_synced()
     return changes
+
+
+def sync_if_needed(project: Project) -> None:
+    if project.state.scheduling.get().unsynced:
+        sync(project)
 
 
 @contextmanager
@@ -74,13 +78,12 @@ def editing(project: Project) -> Iterator[None]:
 
 
 def remember_environment(project: Project) -> None:
-    with project.state.changing() as standing:
-        standing.env, standing.program = carried(os.environ, project.home), list(PROGRAM)
+    project.state.scheduling.remember_environment(carried(os.environ, project.home), PROGRAM)
 
 
 def job_environment(project: Project, env: dict[str, str]) -> dict[str, str]:
     """The job's own PATH reaches the agent, and what a tick needs once the repository is gone."""
-    settings, path = config.parse(project.state.standing().settings), env.get("PATH", os.defpath)
+    settings, path = project.last_settings, env.get("PATH", os.defpath)
     profile = settings.profiles[settings.default_agent]
     agent = [*profile.wrap[:1], profile.kind, *profile.command.split()[:1]]
     names = filter(None, (*agent, *scheduler(project).programs(), "git"))
@@ -93,27 +96,26 @@ def job_environment(project: Project, env: dict[str, str]) -> dict[str, str]:
 def start(project: Project, schedule: Schedule) -> None:
     with editing(project):
         remember_environment(project)
-        with project.state.changing() as standing:
-            standing.schedule = schedule
+        project.state.scheduling.start(schedule)
 
 
 def stop(project: Project, announcement: str = "") -> bool:
     """End the backlog's schedule. If its entry cannot be removed now, a later firing does that."""
     with project.lock():
-        with project.state.changing() as standing:
-            if (had := standing.schedule is not None) and announcement:
-                project.announce(standing, "schedule-ended", announcement)
-            standing.schedule, standing.unsynced = None, True
+        with project.state.transaction():
+            if (had := project.state.scheduling.get().schedule is not None) and announcement:
+                project.announce(MessageKind.SCHEDULE_ENDED, announcement)
+            project.state.scheduling.stop()
         return any(change.id == entries.job_id(project.home) for change in sync(project)) or had
 
 
 def why_over(project: Project, schedule: Schedule) -> str:
     now = project.clock()
     if schedule.until and now >= schedule.until:
-        return f"The schedule ended at {moment(schedule.until)}, as asked"
+        return f"The schedule ended at {format_time(schedule.until)}, as asked"
     if any(watcher.item or watcher.spec.add_item for watcher in project.state.watchers()):
         return ""  # work is expected, and watchers expire
-    landed = [record.finished or now for record in project.state.latest_landed(1)]
+    landed = [last.finished or now] if (last := project.state.last_landed_item()) else []
     if now - max([schedule.since, *landed]) >= MAX_TIME_WITHOUT_LANDING:
         return "The schedule ended after 7 days without a landing; `sprint start` begins it again"
     return ""
@@ -123,7 +125,7 @@ def zone_trouble(project: Project) -> str:
     """The system's schedulers go by the system's zone, whatever TZ says."""
     system = Path("/etc/localtime")
     is_timed = any(not parse(text).is_hourly for text in expressions(project).values())
-    if not (is_timed and system.is_file()) or isinstance(scheduler(project), Embedded):
+    if not (is_timed and system.is_file()) or isinstance(scheduler(project), Foreground):
         return ""
     with system.open("rb") as rules:
         theirs = project.clock().astimezone(ZoneInfo.from_file(rules))

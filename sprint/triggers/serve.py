@@ -2,16 +2,16 @@
 
 import threading
 import time
-from contextlib import suppress
 from datetime import datetime
 
 from sprint.firing.context import Controls
-from sprint.notify.heartbeat import beating
+from sprint.notify.heartbeat import pinging
 from sprint.schedule import expression
+from sprint.schedule.protocol import ON_TIME
 from sprint.store.project import Project
 from sprint.store.records import Schedule
-from sprint.system.errors import SprintError
-from sprint.triggers import dispatch, scheduler_sync, tick
+from sprint.triggers import scheduled_run, scheduler_sync
+from sprint.triggers.housekeeping import errors_only_to_inbox
 
 _POLL = 0.25
 
@@ -39,7 +39,7 @@ def is_tick(text: str, last: datetime, now: datetime) -> bool:
     """Whether a tick fell between two looks at the clock. Those slept through are missed."""
     if now.timestamp() // 60 <= last.timestamp() // 60:
         return False
-    return next(expression.parse(text).after(max(last, now - tick.ON_TIME))) <= now
+    return next(expression.parse(text).after(max(last, now - ON_TIME))) <= now
 
 
 def _parts(project: Project, schedule: Schedule) -> dict[str, str]:
@@ -47,15 +47,15 @@ def _parts(project: Project, schedule: Schedule) -> dict[str, str]:
     parts = scheduler_sync.expressions(project)
     parts.pop(scheduler_sync.BACKLOG, None)
     if scheduler_sync.why_over(project, schedule) or (
-        project.state.standing().all_clear and not parts
+        project.state.progress.get().all_clear and not parts
     ):
         return parts
     return parts | {scheduler_sync.BACKLOG: schedule.expression}
 
 
 def _run(project: Project, controls: Controls, schedule: Schedule, part: str) -> None:
-    with suppress(SprintError, OSError), tick.errors_to_inbox(project), beating(project):
+    with errors_only_to_inbox(project), pinging(project):
         if part == scheduler_sync.BACKLOG:
-            tick.fire_on(project, controls, schedule)
+            scheduled_run.run_backlog(project, controls, schedule)
         else:
-            dispatch.dispatch(project, controls, part)
+            scheduled_run.dispatch(project, controls, part)

@@ -5,13 +5,14 @@ from datetime import timedelta
 
 from sprint.firing.context import Controls
 from sprint.firing.recover import recover
-from sprint.loops import choose, lifetime, timing
+from sprint.loops import lifetime, timing
 from sprint.loops.watch.checking import take_turn
 from sprint.loops.watch.registry import MAX_WATCHERS
 from sprint.settings.loop_spec import MAX_LOOPS
 from sprint.store.project import Project
 from sprint.store.records import Loop, Watcher
 from sprint.triggers import loop_sync
+from sprint.triggers.fire import fire_loop
 
 
 def sweep(
@@ -26,7 +27,7 @@ def sweep(
     def when_due(loop: Loop) -> None:
         delay = (loop.due - project.clock()).total_seconds() if loop.due else 0
         if not controls.closing.wait(delay + 0.01 if delay > 0 else 0):
-            choose.fire(project, controls, loop, "owed")
+            fire_loop(project, controls, loop, "due")
 
     def watch(watcher: Watcher) -> None:
         if loop := take_turn(project, watcher.id, regardless=regardless):
@@ -35,10 +36,10 @@ def sweep(
     with project.lock():
         recover(project)
         now, loops = project.clock(), lifetime.catch_up(project)
-    owed = [each for each in loops if timing.is_owed(each, now + patience * (not each.cron))]
+    owed = [each for each in loops if timing.is_due(each, now + patience * (not each.cron))]
     with ThreadPoolExecutor(MAX_LOOPS + MAX_WATCHERS, "sweep") as threads:
         turns = [threads.submit(watch, watcher) for watcher in project.state.watchers()]
         turns += [threads.submit(when_due, loop) for loop in owed]
-    loop_sync.tidy(project)
+    loop_sync.sync(project)
     for turn in turns:
         turn.result()

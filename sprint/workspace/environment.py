@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 
+from sprint import agents
+
 # Where things are, never how to log in to them.
 _CARRIED = (
     "PATH",
@@ -17,8 +19,7 @@ _CARRIED = (
     "XDG_STATE_HOME",
     "XDG_CACHE_HOME",
     "GIT_CONFIG_GLOBAL",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
+    *(name for agent in agents.CLIS.values() for name in agent.location_variables),
     "JAVA_HOME",
     "SSL_CERT_FILE",
     "NODE_EXTRA_CA_CERTS",

@@ -3,30 +3,30 @@
 from datetime import timedelta
 from pathlib import Path
 
-from sprint.branch.view import View
-from sprint.firing.context import logs_of
-from sprint.firing.settle import work_ref
+from sprint.backlog.model import Backlog
 from sprint.remote import sharing
 from sprint.store.claims import claimed
 from sprint.store.project import Project
+from sprint.store.records import work_ref
 from sprint.system import files
 from sprint.workspace.worktree import Worktree
 
 RETENTION = timedelta(days=30)
 
 
-def prune_daily(project: Project, view: View) -> None:
+def prune_daily(project: Project, backlog: Backlog) -> None:
     """What is 30 days old goes, except the logs and work of items that are still to do."""
-    now, last = project.clock(), project.state.standing().pruned
+    now, last = project.clock(), project.state.progress.get().pruned
     if last and now - last < timedelta(days=1):
         return
     firings = project.state.firings()
     old = {r.id for r in firings if r.finished and now - r.finished > RETENTION}
-    to_do = {item.key.id for item in view.backlog.items if item.unfinished}
-    # An errand's view has no backlog, so it cannot tell which items are finished.
-    spent = [r for r in firings if r.id in old and r.item_id not in to_do and (r.loop or view.data)]
+    to_do = {item.key.id for item in backlog.items if item.unfinished}
+    # A loop's firing does not read the backlog, so it cannot tell which items are finished.
+    finished = (r for r in firings if r.item_id not in to_do and (r.loop or backlog.items))
+    spent = [record for record in finished if record.id in old]
     for record in spent:
-        files.remove(logs_of(project, record.id))
+        files.remove(project.logs_of(record.id))
     if deletions := "".join(f"delete {work_ref(r.id)}\n" for r in spent if r.work):
         project.git.run("update-ref", "--stdin", stdin=deletions.encode())
     sharing.drop_work(project, {record.id for record in spent if record.work})
@@ -34,9 +34,9 @@ def prune_daily(project: Project, view: View) -> None:
     in_use = {f"worker-{r.worker}" for r in firings if r.id not in old}
     _forget_moved_pools(project)
     remove_worktrees(project, in_use | {f"loop-{loop.id}" for loop in project.state.loops()})
-    with project.state.changing() as standing:
-        standing.pruned = now
-        project.state.forget_ticks(now - RETENTION)
+    with project.state.transaction():
+        project.state.progress.mark_pruned(now)
+        project.state.forget_scheduled_runs(now - RETENTION)
 
 
 def _forget_moved_pools(project: Project) -> None:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from sprint.store.project import Project
 from sprint.system import files
 from sprint.system.errors import MachineError
-from sprint.system.git import Git, git_dir_of, is_object_name, literal, stored_ref
+from sprint.system.git import Git, git_dir_of, literal
 from sprint.system.secrets import Secrets
 from sprint.workspace import nested
 
@@ -69,13 +69,12 @@ class Worktree:
         return Git(self.path, self._env | place)
 
     @property
-    def is_lent(self) -> bool:
+    def has_unsaved_work(self) -> bool:
         """It may hold the only copy of an agent's work."""
         return self._saved_index.exists()
 
     def head(self) -> str:
-        stored = stored_ref(Path(self.memo.git_dir), "HEAD")
-        return stored if is_object_name(stored) else self.git("rev-parse", "HEAD")
+        return self.git("rev-parse", "HEAD")
 
     def save_memo(self) -> None:
         files.write_atomically(self._memo_file, msgspec.json.encode(self.memo))
@@ -141,7 +140,7 @@ class Worktree:
         self._holds = ("", "")
         return []
 
-    def lend(self, base: str, backlog: str) -> None:
+    def save_index(self, base: str, backlog: str) -> None:
         """Hand it to an agent. A copy of the index outlives whatever the agent does with git."""
         self.memo.base, self.memo.backlog = base, backlog
         self.memo.packages = nested.packages(self.path, self.memo.made)
@@ -150,9 +149,9 @@ class Worktree:
         draft = shutil.copy2(Path(self.memo.git_dir, "index"), self.path.with_suffix(".draft"))
         Path(draft).replace(self._saved_index)
 
-    def take_back(self) -> None:
+    def reset_packages(self) -> None:
         """Where the agent added or removed packages, they all go, for `setup` to install anew."""
-        if not self.is_lent:
+        if not self.has_unsaved_work:
             return
         now = nested.packages(self.path, self.memo.made)
         if changed := {name for name, _ in now.items() ^ self.memo.packages.items()}:
@@ -164,8 +163,7 @@ class Worktree:
         git, base = self.git, self.memo.base
         self._clear_leftovers()
         shutil.copy2(self._saved_index, Path(self.memo.git_dir, "index"))
-        if stored_ref(Path(self.memo.git_dir), "HEAD") != base:
-            git("update-ref", "--no-deref", "HEAD", base)
+        git("update-ref", "--no-deref", "HEAD", base)
         paths = self._changed_paths()
         if backlog := self.memo.backlog:
             if backlog in paths:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from sprint import agents
-from sprint.settings.config import Profile
+from sprint.settings.schema import Profile
 from sprint.system.process import Exit
 
 SAMPLES = Path(__file__).parents[1] / "agents/samples"

@@ -31,7 +31,7 @@ class Forge:
 
 
 @pytest.fixture(autouse=True)
-def stand_in(home):
+def available_agent(home):
     write_program(home / "bin/gh", f'[ ! -e ~/down ] && exec python3 {gh.__file__} "$@"')
 
 

@@ -12,6 +12,7 @@ import pytest
 
 from sprint import __version__
 from sprint.settings import config
+from sprint.settings.schema import Settings
 from sprint.setup import detect
 from sprint.system.errors import SprintError
 from tests.support.repo import BUILD, SPRINT, Repo, boxes, sprint, write_program
@@ -124,7 +125,7 @@ def test_bad_settings_name_the_cause_and_the_fix(text, message):
 
 
 def test_settings_saved_on_windows_read_the_same():
-    assert config.parse(b'\xef\xbb\xbfverify = "x"\r\nattempts = 2\r\n') == config.Settings(
+    assert config.parse(b'\xef\xbb\xbfverify = "x"\r\nattempts = 2\r\n') == Settings(
         verify="x", attempts=2
     )
 

@@ -242,7 +242,7 @@ def test_doctor_runs_the_gate_on_the_branch_and_claims_nothing(repo):
 
 
 def test_serve_drains_the_example_backlog_and_exits_at_all_clear(tmp_path):
-    examples = files.shipped("examples")
+    examples = files.bundled("examples")
     repo = Repo.create(tmp_path / "example")
     shutil.copytree(examples / "project", repo.root, dirs_exist_ok=True)
     repo.git("add", ".")

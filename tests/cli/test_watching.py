@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from sprint.cli.top_screen import Top
-from sprint.settings.config import AGENT_KINDS
+from sprint.settings.schema import AGENT_KINDS
 from tests.support.repo import BUILD, boxes, report, sprint, wait_file, wait_until
 
 SAMPLES = Path(__file__).parents[1] / "agents/samples"

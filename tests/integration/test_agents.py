@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sprint.settings.config import AGENT_KINDS
+from sprint.settings.schema import AGENT_KINDS
 from tests.integration.projects import BUILD_COMMAND, SUMMARY, VERIFY, buildable
 
 pytestmark = pytest.mark.integration

@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import OUTER_ENVIRONMENT
+from tests.export.test_export import FIVE, ODD_BRANCH, ODD_NAME, loop
 from tests.integration import needs
 from tests.support.platforms import TOKEN, Actions, Pod, cron_jobs_in, install_sprint, served
 from tests.support.remote import Remote
 from tests.support.repo import BUILD, boxes, wait_until
-from tests.test_export import FIVE, ODD_BRANCH, ODD_NAME, loop
 
 pytestmark = pytest.mark.integration
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from sprint.store.records import Tick
+from sprint.store.records import ScheduledRun
 from tests.support.repo import BUILD, Repo, boxes, sprint
 
 
@@ -121,7 +121,9 @@ def test_missed_ticks_from_local_state(repo):
     since = datetime(2030, 1, 1, tzinfo=UTC)
     state = repo.set_up(boxes("a")).project().state
     for minutes in (0, 5, 25, 30):
-        state.save_tick(Tick(since + timedelta(minutes=minutes, seconds=2), "*/5 * * * *", since))
+        state.save_scheduled_run(
+            ScheduledRun(since + timedelta(minutes=minutes, seconds=2), "*/5 * * * *", since)
+        )
     (gap,) = repo.json("report")["findings"]
     assert gap["kind"] == "gap" and gap["text"].startswith("3 expected ticks")
 

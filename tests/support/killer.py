@@ -38,7 +38,6 @@ def die_at_step(number):
 
 def main():
     for module in (
-        "git",
         "sprint.cli.commands.fire",
         "sprint.cli.commands.run",
         "sprint.cli.commands.watch",

@@ -6,7 +6,7 @@ from sprint.firing.context import Controls
 from sprint.loops import lifetime, registry
 from sprint.settings.loop_spec import LoopSpec
 from sprint.system import clock
-from sprint.triggers import dispatch, loop_sync
+from sprint.triggers import loop_sync, scheduled_run
 from tests.support.repo import report
 
 DONE = report(status="done", summary="All is well.")
@@ -25,7 +25,7 @@ def loops(repo):
 def tick(repo, part, **later):
     """The scheduler's call for a loop's ID or for the sweep, after this much more time."""
     repo.later += timedelta(**later)
-    dispatch.dispatch(repo.project(), Controls(), part)
+    scheduled_run.dispatch(repo.project(), Controls(), part)
 
 
 def set_clock(repo, instant):

@@ -15,10 +15,10 @@ import psutil
 import tomlkit
 
 from sprint.firing.context import Controls
-from sprint.firing.lifecycle import fire
-from sprint.planning.readiness import Idle
+from sprint.planning.plan import Idle
 from sprint.store.project import Project
 from sprint.system import clock
+from sprint.triggers.fire import fire_item
 
 SPRINT = [sys.executable, "-m", "sprint"]
 BUILD = 'echo "$SPRINT_ITEM" > "$SPRINT_ITEM.txt"'
@@ -141,7 +141,7 @@ class Repo:
 
     def fire(self):
         """One firing in this process, at the time that `later` makes it."""
-        return fire(self.project(), Controls())
+        return fire_item(self.project(), Controls())
 
     def drain(self):
         outcomes = []

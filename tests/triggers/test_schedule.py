@@ -170,7 +170,7 @@ def test_seven_days_without_a_landing_end_the_schedule(repo):
     def is_over(days):
         repo.later = timedelta(days=days)
         return bool(
-            scheduler_sync.why_over(repo.project(), repo.project().state.standing().schedule)
+            scheduler_sync.why_over(repo.project(), repo.project().state.scheduling.get().schedule)
         )
 
     assert (is_over(6.9), is_over(7)) == (False, True)

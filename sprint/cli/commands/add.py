@@ -3,11 +3,12 @@ import sys
 
 import click
 
+from sprint.api import Sprint
 from sprint.backlog.model import MAX_BYTES
-from sprint.branch import add_items
 from sprint.cli import output
 from sprint.cli.commands.list import show
-from sprint.cli.common import open_project, refuse_inside_firing
+from sprint.cli.common import open_project
+from sprint.planning.actions import refuse_inside_firing
 from sprint.system.errors import SprintError
 
 
@@ -19,8 +20,8 @@ def command(words: tuple[str, ...]) -> None:
     from_stdin = words == ("-",) or not (words or sys.stdin.isatty())
     texts = _lines_of_stdin() if from_stdin else [" ".join(words)]
     project = open_project()
-    show([(item, item.state) for item in add_items.add(project, texts)])
-    if not project.state.standing().schedule:
+    show(Sprint(project).add(*texts))
+    if not project.state.scheduling.get().schedule:
         output.say("`sprint run` builds now, and `sprint start` while you are away.")
 
 

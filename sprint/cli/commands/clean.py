@@ -2,7 +2,7 @@ import click
 
 from sprint.cli import output
 from sprint.cli.common import open_project
-from sprint.doctor.schedules import zombies
+from sprint.doctor.schedules import dead_entries
 from sprint.system.text import count
 from sprint.workspace.prune import remove_worktrees
 
@@ -14,6 +14,6 @@ def command() -> None:
     Logs and kept work stay.
     """
     output.say(f"Removed {count(remove_worktrees(open_project(), spare=set()), 'worktree')}.")
-    for scheduler, entry, gone in list(zombies()):
+    for scheduler, entry, gone in list(dead_entries()):
         scheduler.change([], [entry.id])
         output.say(f"Removed the {scheduler.name} entry {entry.id}, since {gone} is gone.")

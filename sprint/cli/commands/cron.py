@@ -1,22 +1,23 @@
 import difflib
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
 from sprint.cli import output
-from sprint.cli.common import json_option, open_project, print_json, refuse_inside_firing
+from sprint.cli.common import json_option, open_project, print_json
 from sprint.cli.loop_options import loop_options, register, say_if_rounded, warn_of_trouble
 from sprint.loops import jobs_file, listing, registry, timing
+from sprint.planning.actions import refuse_inside_firing
 from sprint.schedule.entries import Change
 from sprint.settings import config
 from sprint.store.project import Project
 from sprint.store.records import Loop
 from sprint.system import files
-from sprint.system.clock import moment
-from sprint.system.errors import SprintError
+from sprint.system.clock import format_time
+from sprint.system.debug import ignoring
+from sprint.system.errors import MachineError, NotARepository, SettingsError, SprintError
 from sprint.system.text import count, one_line
 from sprint.triggers import loop_sync, scheduler_sync
 
@@ -67,7 +68,7 @@ def list_loops(everywhere: bool, as_json: bool) -> None:
         return
     for project, loops in found:
         if everywhere:
-            schedule = project.state.standing().schedule
+            schedule = project.state.scheduling.get().schedule
             backlog = f"  backlog: {schedule.expression}" if schedule else ""
             output.say(output.styled(str(project.home), "bold"), backlog)
         for loop in loops:
@@ -147,7 +148,7 @@ def _show_difference(change: Change) -> None:
 def _scheduled_projects() -> list[Project]:
     projects = []
     for root in scheduler_sync.scheduled_repositories():
-        with suppress(SprintError):  # gone, which `sprint doctor` reports
+        with ignoring("`sprint doctor` reports it", NotARepository, SettingsError, MachineError):
             projects += [Project.open(root)] if (root / ".git").exists() else []
     return projects
 
@@ -160,12 +161,12 @@ def _show(project: Project, loop: Loop) -> None:
     elif loop.paused:
         following = f"paused: {one_line(loop.paused, 200)}"
     elif upcoming:
-        following = moment(upcoming) + (loop.reason and f": {loop.reason}")
+        following = format_time(upcoming) + (loop.reason and f": {loop.reason}")
     output.say(output.styled(loop.id, "cyan"), "  ", output.styled(loop.spec.name, "bold"))
     rows = [
         ("  fires", timing.schedule_in_words(loop)),
         ("  next", following),
-        ("  last", f"{moment(last.started)}, #{last.id} {last.outcome}" if last else "never"),
+        ("  last", f"{format_time(last.started)}, #{last.id} {last.outcome}" if last else "never"),
         ("  ends", timing.end_in_words(loop) if loop.active else ""),
     ]
     output.table(row for row in rows if row[1])

@@ -7,14 +7,13 @@ from pathlib import Path
 
 import click
 
-from sprint.branch.view import look
+from sprint.api import Sprint
 from sprint.cli import output
-from sprint.cli.commands import list as listing
+from sprint.cli.commands import list as list_command
 from sprint.cli.commands import report
 from sprint.cli.commands.run import run_sprint
 from sprint.report import findings, history
-from sprint.report.status import with_states
-from sprint.settings.config import AGENT_KINDS
+from sprint.settings.schema import AGENT_KINDS
 from sprint.setup import initialise
 from sprint.store.project import Project
 from sprint.system import files
@@ -39,7 +38,7 @@ def command(agent: str | None, keep: bool) -> int:
         who = agent or "a scripted stand-in, not a model: it copies in prepared code"
         output.say(f"The runner, git and the tests are real.\nThe agent is {who}.")
         _heading("sprint list")
-        listing.show(with_states(look(project).backlog, None))
+        list_command.show(Sprint(project).items())
         _heading("sprint run")
         exit_code = run_sprint(project, None, wait=False)
         _heading("sprint report")
@@ -61,7 +60,7 @@ def _heading(command_line: str) -> None:
 
 
 def _example_project(folder: Path, agent: str | None) -> Project:
-    examples, root = files.shipped("examples"), folder / "wordkit"
+    examples, root = files.bundled("examples"), folder / "wordkit"
     shutil.copytree(examples / "project", root, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(examples / "backlog.md", root)
     (root / ".gitignore").write_text("__pycache__/\n")

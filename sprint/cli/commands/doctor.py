@@ -3,12 +3,13 @@ import os
 import click
 from msgspec.structs import replace
 
-from sprint.branch.view import look, look_past_backlog
+from sprint.branch.view import read_view, read_view_without_backlog
 from sprint.cli import output
-from sprint.cli.common import json_option, open_project, print_json, refuse_inside_firing
+from sprint.cli.common import json_option, open_project, print_json
 from sprint.doctor import checks as basics
 from sprint.doctor import schedules, trials
 from sprint.doctor.checks import Check
+from sprint.planning.actions import refuse_inside_firing
 from sprint.store.project import Project
 from sprint.system.errors import SprintError
 from sprint.triggers import scheduler_sync
@@ -25,9 +26,9 @@ def command(here: bool, canary: bool, as_json: bool) -> int:
         refuse_inside_firing()
     project = open_project()
     try:
-        view, checks = look(project), []
+        view, checks = read_view(project), []
     except SprintError as error:
-        view, checks = look_past_backlog(project), [Check("backlog", "problem", str(error))]
+        view, checks = read_view_without_backlog(project), [Check("backlog", "problem", str(error))]
     checks += basics.checks_here(project, view)
     if not here:
         checks += _under_scheduler(project, checks)
@@ -61,7 +62,7 @@ def _under_scheduler(project: Project, here: list[Check]) -> list[Check]:
             status="warning" if check.status == "problem" and not is_scheduled else check.status,
         )
         for check in basics.rehearse(
-            project, project.state.standing().env if is_scheduled else shell
+            project, project.state.scheduling.get().env if is_scheduled else shell
         )
         if check not in here or check.subject == "login"
     ]

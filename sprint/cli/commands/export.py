@@ -8,7 +8,7 @@ from sprint.export import end_check, github_actions, jobs, kubernetes
 from sprint.export.jobs import Export, Wishes
 from sprint.export.rendering import Rendered
 from sprint.store.project import Project
-from sprint.system.clock import when
+from sprint.system.clock import parse_time
 from sprint.system.errors import SprintError
 from sprint.system.text import one_line, printable
 
@@ -78,7 +78,7 @@ def say_whether_over(backlog: bool, since: str | None, loops: tuple[str, ...]) -
     if not (backlog or loops):
         raise SprintError("there is no part to ask about; give --backlog or --loop NAME")
     project = Project.open(Path.cwd())
-    start = when(since, project.clock()) if since else None
+    start = parse_time(since, project.clock()) if since else None
     end_check.catch_up(project)
     answers = [end_check.of_backlog(project, start)] if backlog else []
     answers += [end_check.of_loop(project, loop) for loop in loops]

@@ -1,26 +1,34 @@
+import dataclasses
+import os
 import sys
 from pathlib import Path
 
 import click
 
+from sprint.api import Sprint
 from sprint.branch import landing_log
-from sprint.branch.view import look, look_past_backlog
+from sprint.branch.view import read_view, read_view_without_backlog
 from sprint.cli import output
-from sprint.cli.common import INTERRUPTED, open_project, refuse_inside_firing
+from sprint.cli.common import INTERRUPTED, open_project
 from sprint.cli.progress import Progress
-from sprint.cli.signals import attendance
+from sprint.cli.signals import catch_signals
 from sprint.firing.context import Controls
-from sprint.firing.lifecycle import fire
-from sprint.loops import choose, registry
-from sprint.notify.heartbeat import beating
-from sprint.planning.completion import doubts
-from sprint.planning.readiness import Idle, Plan, plan, plan_for, ready_items
+from sprint.loops import registry
+from sprint.loops.choose import task_of
+from sprint.notify.heartbeat import pinging
+from sprint.planning import parking, readiness
+from sprint.planning.actions import refuse_inside_firing
+from sprint.planning.plan import Idle, plan_item
+from sprint.planning.readiness import is_disabled, ready_items
+from sprint.schedule.protocol import TICK_VARIABLE
 from sprint.store.claims import live_claims
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord
+from sprint.store.records import FiringRecord, Outcome
 from sprint.system.text import printable
-from sprint.tasks.templates import task_prompt
-from sprint.triggers import dispatch, tick
+from sprint.tasks.item import ItemTask
+from sprint.tasks.loop import LoopTask
+from sprint.triggers import scheduled_run
+from sprint.triggers.housekeeping import errors_to_inbox, housekeeping
 
 
 @click.command("fire")
@@ -40,68 +48,57 @@ def command(loop: str, dry_run: bool, scheduled: Path | None) -> int:
 
 
 def _by_hand(project: Project, loop: str) -> int:
-    was_clear = project.state.standing().all_clear
-    with beating(project), Progress() as progress:
-        controls = progress.controls(project)
-        if loop:
-            result = choose.fire(project, controls, registry.find(project, loop), "hand")
-        else:
-            result = fire(project, controls)
-    if isinstance(result, Idle) and sys.stdout.isatty():
-        output.say(output.state(result.state, 10), result.reason)
-    elif project.state.standing().all_clear and not was_clear:
+    was_clear = project.state.progress.get().all_clear
+    idle: list[Idle] = []
+    with Progress() as progress:
+        controls = dataclasses.replace(progress.controls, on_idle=idle.append)
+        Sprint(project, controls).fire(loop=loop)
+    if idle and sys.stdout.isatty():
+        output.say(output.state(idle[0].state, 10), idle[0].reason)
+    elif project.state.progress.get().all_clear and not was_clear:
         output.say(output.styled("ALL CLEAR", "bold green"))
     return _exit_code(controls, progress.ended[:1])
 
 
 def _on_schedule(root: Path, part: str) -> int:
     """Prints nothing, since cron would mail it."""
-    if not (project := tick.begin(root, part)):
+    if is_disabled() or not (project := scheduled_run.find_project(root)):
+        return 0
+    os.environ.update(project.state.scheduling.get().env)
+    if not scheduled_run.should_run(project, root, part, os.environ.pop(TICK_VARIABLE, "")):
         return 0
     ended: list[FiringRecord] = []
-    with (
-        attendance(project, ended.append) as controls,
-        tick.errors_to_inbox(project),
-        beating(project),
-    ):
-        dispatch.dispatch(project, controls, part)
+    catch_signals(controls := Controls(on_end=ended.append))
+    with housekeeping(project, controls) as controls, errors_to_inbox(project), pinging(project):
+        scheduled_run.dispatch(project, controls, part)
     return _exit_code(controls, ended[-1:])
 
 
 def _exit_code(controls: Controls, ended: list[FiringRecord]) -> int:
     if controls.closing.is_set():
         return INTERRUPTED
-    return int(any(record.outcome not in ("landed", "done", "held") for record in ended))
+    return int(any(not r.outcome.is_success and r.outcome != Outcome.HELD for r in ended))
 
 
 def _preview_item(project: Project) -> int:
-    view = look(project)
+    view = read_view(project)
     with project.lock():
         landing_log.catch_up(project, view.branch.tip)
-    live, doubted = live_claims(project), doubts(project, view)
-    if isinstance(idle := plan(project, view, live), Idle):
+    live, to_park = live_claims(project), parking.reasons_to_park(project, view)
+    if isinstance(idle := readiness.next_item(project, view, live), Idle):
         output.say(output.state(idle.state, 10), idle.reason)
-    if item := next((i for i in ready_items(project, view, live) if i.key.id not in doubted), None):
-        place = f"{view.settings.backlog}:{item.line}"
-        _preview(project, plan_for(project, view, item), f"{item.name} ({place})")
+    if item := next((i for i in ready_items(project, view, live) if i.key.id not in to_park), None):
+        _preview(ItemTask(project, plan_item(project, view, item)))
     return 0
 
 
 def _preview_loop(project: Project, name: str) -> int:
-    view, loop = look_past_backlog(project), registry.find(project, name)
-    spec = registry.current_spec(view.settings, loop) or loop.spec
-    errand = choose.errand_of(project, view, loop, spec)
-    if (upcoming := plan_for(project, view, errand)).agent:
-        _preview(project, upcoming, errand.name)
-    else:
-        verb = "run this command" if spec.command else "pass this text on"
-        output.say(output.styled(f"{errand.name} would {verb}.\n", "bold"))
-        output.say(spec.command or errand.spec.prompt)
+    view, loop = read_view_without_backlog(project), registry.find(project, name)
+    _preview(task_of(project, view, loop, registry.current_spec(view.settings, loop) or loop.spec))
     return 0
 
 
-def _preview(project: Project, upcoming: Plan, task: str) -> None:
-    firing_id = project.state.standing().highest_id + 1
-    heading = f"Firing {firing_id} would give {task} to {upcoming.agent}.\n"
-    output.say(output.styled(heading, "bold"))
-    click.echo(printable(task_prompt(project, upcoming, firing_id)), nl=False)
+def _preview(task: ItemTask | LoopTask) -> None:
+    heading, text = task.preview(task.project.state.progress.next_firing_id())
+    output.say(output.styled(f"{heading}\n", "bold"))
+    click.echo(printable(text), nl=False)

@@ -4,17 +4,19 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, TypeVar
 
 import click
+import msgspec
 
-from sprint.branch.view import look
+from sprint.api import Sprint
+from sprint.branch.view import read_view
 from sprint.cli import output
 from sprint.cli.commands.start import chosen_expression, cron_option, every_option
 from sprint.cli.commands.status import overview
-from sprint.cli.common import json_option, open_project, print_json, refuse_inside_firing
+from sprint.cli.common import json_option, open_project, print_json
 from sprint.cli.progress import Progress
-from sprint.report import status
-from sprint.settings.config import MAX_WORKERS
+from sprint.planning.actions import refuse_inside_firing
+from sprint.settings.schema import MAX_WORKERS
 from sprint.store.project import Project
-from sprint.system.clock import moment, seconds
+from sprint.system.clock import format_time, seconds
 from sprint.system.errors import needing_extra
 from sprint.system.text import count
 
@@ -43,7 +45,7 @@ def start(every: str | None, cron: str | None, heartbeat: str) -> None:
     A tick builds all that is ready. The default is every minute; --cron is in UTC.
     """
     refuse_inside_firing()
-    look(project := open_project())
+    read_view(project := open_project())
     when = chosen_expression(every, cron) if cron else timedelta(0, max(seconds(every or "1m"), 1))
     patience = max(seconds(heartbeat), 1)
 
@@ -62,7 +64,7 @@ def worker(jobs: int | None) -> None:
     """Build the items that Temporal hands to this clone."""
     refuse_inside_firing()
     project = open_project()
-    slots = jobs or look(project).settings.workers
+    slots = jobs or read_view(project).settings.workers
 
     async def serve(fleet: "Fleet") -> None:
         from sprint.fleet.worker import work
@@ -71,7 +73,7 @@ def worker(jobs: int | None) -> None:
         await work(fleet, project, controls, slots)
 
     with Progress() as progress:
-        controls = progress.controls(project)
+        controls = progress.with_housekeeping(project)
         progress.follow_inbox(project)
         _with_fleet(project, serve)
 
@@ -85,16 +87,20 @@ def show_status(as_json: bool) -> None:
     async def show(fleet: "Fleet") -> None:
         described, workers = await fleet.describe(), await fleet.workers()
         upcoming = next(iter(described.info.next_action_times), None) if described else None
-        now = status.take(project, ask_scheduler=False)
+        now = Sprint(project).status()
         if as_json:
             schedule = described and {"id": fleet.name, "next": upcoming}
-            print_json(**now.as_json() | {"schedule": schedule, "workers": sorted(workers)})
+            print_json(
+                **msgspec.structs.asdict(now) | {"schedule": schedule, "workers": sorted(workers)}
+            )
             return
-        plan = f"{fleet.name}, next at {moment(upcoming)}" if upcoming else "none"
+        plan = f"{fleet.name}, next at {format_time(upcoming)}" if upcoming else "none"
         rows = [row for row in overview(now) if row[0] not in ("next", "finish")]
         rows += [("schedule", plan)]
-        rows += [("worker", f"{name}, heard at {moment(time)}") for name, time in workers.items()]
-        rows += [(output.state("running"), f"#{r.id} {r.item}  {a}") for r, a in now.running]
+        rows += [
+            ("worker", f"{name}, heard at {format_time(time)}") for name, time in workers.items()
+        ]
+        rows += [(output.state("running"), f"#{r.id} {r.item}  {r.action}") for r in now.running]
         output.table(rows)
 
     _with_fleet(project, show)

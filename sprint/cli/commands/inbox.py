@@ -2,7 +2,7 @@ import click
 
 from sprint.cli import output
 from sprint.cli.common import json_option, open_project, print_json
-from sprint.system.clock import moment
+from sprint.system.clock import format_time
 from sprint.system.text import count
 
 
@@ -18,7 +18,7 @@ def command(show_read: bool, as_json: bool) -> None:
     if as_json:
         print_json(messages=messages)
     elif shown := [message for message in messages if show_read or not message.read]:
-        output.table((moment(m.time), output.state(m.kind), m.text) for m in shown)
+        output.table((format_time(m.time), output.state(m.kind), m.text) for m in shown)
     elif messages:
         output.say(
             f"Nothing new; `sprint inbox --all` shows {count(len(messages), 'read message')}."

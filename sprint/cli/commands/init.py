@@ -2,16 +2,18 @@ from pathlib import Path
 
 import click
 
-from sprint.branch.view import View, look
+from sprint import agents
+from sprint.backlog.model import ItemState
+from sprint.branch.view import View, read_view
 from sprint.cli import output
-from sprint.cli.commands import list as listing
+from sprint.cli.commands import list as list_command
 from sprint.cli.commands.start import chosen_expression, cron_option, every_option, start_schedule
-from sprint.cli.common import at_terminal, refuse_inside_firing
-from sprint.planning.readiness import missing_program
+from sprint.cli.common import at_terminal
+from sprint.planning.actions import refuse_inside_firing
 from sprint.remote import sharing
-from sprint.report.status import States, tally, with_states
+from sprint.report import listing
 from sprint.settings import config
-from sprint.settings.config import Settings
+from sprint.settings.schema import MAX_WORKERS, Settings
 from sprint.setup import detect, initialise
 from sprint.store.project import Project
 from sprint.system.errors import SprintError
@@ -29,9 +31,7 @@ _ITEMS_SHOWN = 8
 @click.option("--setup", metavar="CMD", help="The command that installs dependencies.")
 @click.option("--branch", metavar="B", help="Where work lands. The default is the current branch.")
 @click.option("--remote", metavar="R", help="Work from this remote, and land by pushing to it.")
-@click.option(
-    "--workers", type=click.IntRange(1, config.MAX_WORKERS), help="Items to build at once."
-)
+@click.option("--workers", type=click.IntRange(1, MAX_WORKERS), help="Items to build at once.")
 @click.option("--attempts", type=click.IntRange(1), help="Tries before an item is parked.")
 @click.option("--timeout", metavar="30m", help="The longest that an agent or a command may run.")
 @every_option
@@ -48,7 +48,7 @@ def command(backlog: Path | None, every: str | None, cron: str | None, **flags: 
     output.say(f"Wrote {' and '.join(written)}.\n" if written else "Already set up.\n")
     if _awaits_push(project):
         return
-    view = look(project)
+    view = read_view(project)
     _show_backlog(view)
     _show_settings(view)
     is_starter = view.settings.backlog in written
@@ -71,8 +71,8 @@ def command(backlog: Path | None, every: str | None, cron: str | None, **flags: 
 
 
 def _awaits_push(project: Project) -> bool:
-    sharing.glance(project)
-    if trouble := project.state.standing().unreachable:
+    sharing.sync_briefly(project)
+    if trouble := project.state.remote.get().unreachable:
         output.warn(trouble)
     branch = project.branch()
     backlog = project.settings(branch).backlog
@@ -82,11 +82,11 @@ def _awaits_push(project: Project) -> bool:
 
 
 def _show_backlog(view: View) -> None:
-    items = with_states(view.backlog, None)
-    to_show: States = [(item, state) for item, state in items if state != "done"]
-    listing.show(to_show[:_ITEMS_SHOWN])
+    items = listing.items(view.backlog)
+    to_show = [item for item in items if item.state != ItemState.DONE]
+    list_command.show(to_show[:_ITEMS_SHOWN])
     more = "; `sprint list` shows them all" if len(to_show) > _ITEMS_SHOWN else ""
-    output.say(f"{view.settings.backlog}: {tally(items)}{more}\n")
+    output.say(f"{view.settings.backlog}: {listing.tally(listing.count_states(items))}{more}\n")
     for warning in view.backlog.warnings:
         output.warn(warning)
 
@@ -109,25 +109,27 @@ def _show_settings(view: View) -> None:
     output.table(row for row in rows if row[1])
     if not settings.verify:
         output.warn("no test command was found, so any change lands; give one with --verify CMD")
-    if program := missing_program(settings, settings.default_agent):
+    if program := agents.missing_program(settings.profiles[settings.default_agent]):
         output.warn(f"`{program}` is not on PATH; install it, or use --agent or --agent-command")
     output.say()
 
 
 def _powers(settings: Settings) -> str:
-    kind = settings.profiles[settings.default_agent].kind
-    if not kind or settings.permissions == "full":
+    if settings.permissions == "full":
         return "do all that you can: a worktree is no sandbox"
-    if kind == "codex":
-        return "edit its worktree and run commands there, inside Codex's own sandbox"
-    more = "".join(f", `{entry}`" for entry in settings.allow)
-    return f"edit its worktree (no sandbox), and run verify, setup, checks, read-only git{more}"
+    allow = "".join(f", `{entry}`" for entry in settings.allow)
+    agent = agents.describe(settings.profiles[settings.default_agent])
+    return agent.default_permissions.format(allow=allow)
 
 
 def _wants_schedule(project: Project, view: View) -> bool:
-    if project.state.standing().schedule or not view.backlog.in_state("open") or not at_terminal():
+    if (
+        project.state.scheduling.get().schedule
+        or not view.backlog.in_state(ItemState.OPEN)
+        or not at_terminal()
+    ):
         return False
-    if missing_program(view.settings, view.settings.default_agent):
+    if agents.missing_program(view.settings.profiles[view.settings.default_agent]):
         return False
     when = view.settings.cron or f"every {view.settings.every or '5m'}"
     return click.confirm(f"Schedule it now ({when}, until ALL CLEAR)?", default=False)

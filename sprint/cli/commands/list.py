@@ -2,11 +2,12 @@ from pathlib import Path
 
 import click
 
-from sprint.backlog.model import Item, ItemState, Rules
-from sprint.branch.view import View, look, read_file
+from sprint import results
+from sprint.backlog.model import ItemState, Rules
+from sprint.branch.view import View, read_file, read_view
 from sprint.cli import output
 from sprint.cli.common import json_option, open_project, print_json
-from sprint.report.status import States, tally, with_states
+from sprint.report import listing
 from sprint.store.project import Project
 from sprint.system.errors import SprintError
 from sprint.system.git import literal
@@ -20,16 +21,14 @@ from sprint.system.text import one_line
 def command(file: Path | None, show_done: bool, as_json: bool) -> None:
     """Show how a backlog is read. With FILE it needs no repository."""
     project = _owner_of(file) if file else open_project()
-    view = look(project) if project else None
+    view = read_view(project) if project else None
     backlog = view.backlog if view else read_file(file or Path(), Rules())
-    items = with_states(backlog, project)
+    items = listing.items(backlog, project)
     if as_json:
-        print_json(
-            items=[_as_json(item, state) for item, state in items], warnings=backlog.warnings
-        )
+        print_json(items=items, warnings=backlog.warnings)
         return
-    show([(item, state) for item, state in items if show_done or state != "done"])
-    output.say(tally(items))
+    show([item for item in items if show_done or item.state != ItemState.DONE])
+    output.say(listing.tally(listing.count_states(items)))
     for warning in warnings_of(project, view) if project and view else backlog.warnings:
         output.warn(warning)
 
@@ -48,8 +47,8 @@ def _unpushed(project: Project, view: View) -> list[str]:
     return []
 
 
-def show(items: States) -> None:
-    rows = [(str(item.line), output.state(state), _describe(item)) for item, state in items]
+def show(items: list[results.Item]) -> None:
+    rows = [(str(item.line), output.state(item.state), _describe(item)) for item in items]
     if rows:
         output.table(rows, ("line", "state", "item"))
 
@@ -58,12 +57,12 @@ def _owner_of(file: Path) -> Project | None:
     """The sprint here, if this is its backlog: its settings then decide how the file is read."""
     try:
         project = Project.find(Path.cwd())
-        return project if project.has_state and look(project).file == file.resolve() else None
+        return project if project.has_state and read_view(project).file == file.resolve() else None
     except SprintError:
         return None
 
 
-def _describe(item: Item) -> output.Cell:
+def _describe(item: results.Item) -> output.Cell:
     text = output.styled(item.name)
     if item.description:
         text.append(
@@ -71,21 +70,8 @@ def _describe(item: Item) -> output.Cell:
         )
     if item.reason:
         text.append(
-            output.styled(f"  [{item.reason}]", "yellow" if item.state == "parked" else "dim")
+            output.styled(
+                f"  [{item.reason}]", "yellow" if item.state == ItemState.PARKED else "dim"
+            )
         )
     return text
-
-
-def _as_json(item: Item, state: ItemState) -> dict[str, object]:
-    return {
-        "name": item.name,
-        "line": item.line,
-        "state": state,
-        "id": item.key.id,
-        "text": item.title,
-        "reason": item.reason,
-        "headings": item.headings,
-        "needs": item.needs,
-        "checks": item.checks,
-        "agent": item.agent,
-    }

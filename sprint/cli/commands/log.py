@@ -3,44 +3,20 @@ import time
 from collections.abc import Iterable
 
 import click
-import msgspec
 
 from sprint.cli import output
 from sprint.cli.common import json_option, open_project, print_json
 from sprint.cli.progress import duration
-from sprint.firing.context import logs_of
-from sprint.firing.settle import work_ref
 from sprint.planning import budget
-from sprint.remote import remote_firings
 from sprint.report import transcript
+from sprint.report.listing import firing_records, firing_result, kept_work
 from sprint.report.transcript import Line, Reader
-from sprint.store.claims import live_claims
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord, Spend
-from sprint.system.clock import moment
+from sprint.store.records import FiringRecord, Outcome, Spend
+from sprint.system.clock import format_time
 from sprint.system.errors import SprintError, suggest
 from sprint.system.text import one_line, printable
-from sprint.tasks.templates import diff_of
 
-_PUBLIC = (
-    "id",
-    "item",
-    "item_id",
-    "loop",
-    "outcome",
-    "reason",
-    "attempt",
-    "agent",
-    "worker",
-    "started",
-    "finished",
-    "commit",
-    "pull_request",
-    "usd",
-    "tokens",
-    "summary",
-    "flags",
-)
 _MAX_DIFF = 1_000_000
 _POLL = 0.2
 _STEP_COLOURS = {"does": "cyan", "sees": "bright_black"}
@@ -57,32 +33,21 @@ def command(wanted: str, follow: bool, as_json: bool) -> None:
     ID is a firing's number, or the name of an item or a loop for its latest firing.
     """
     project = open_project()
-    records = [_chosen(_firings(project), wanted)] if wanted else _firings(project)
+    records = [_chosen(firing_records(project), wanted)] if wanted else firing_records(project)
     if as_json:
-        print_json(firings=[_as_json(project, record) for record in records])
+        print_json(firings=[firing_result(project, record) for record in records])
     elif not records:
         output.say("No firings yet; `sprint fire` makes the first.")
     elif follow and wanted:
         _follow(project, records[0])
     elif follow:
-        _follow_all(project, next((r for r in records if r.outcome == "running"), records[-1]))
+        _follow_all(
+            project, next((r for r in records if r.outcome == Outcome.RUNNING), records[-1])
+        )
     elif wanted:
         _show_one(project, records[0])
     else:
         output.table(map(_row, records), ("id", "started", "ended", "outcome", "item"))
-
-
-def _firings(project: Project, first: int = 0) -> list[FiringRecord]:
-    """A firing whose runner has died shows as crashed, even before another has recovered it."""
-    with project.lock():
-        live = {claim.firing for claim in live_claims(project)}
-        live |= {record.id for record in remote_firings.running(project)}
-        records = project.state.firings(first)
-    dead = {"outcome": "crashed", "reason": "the runner died; the next firing recovers its work"}
-    return [
-        msgspec.structs.replace(r, **dead) if r.outcome == "running" and r.id not in live else r
-        for r in records
-    ]
 
 
 def _chosen(records: list[FiringRecord], wanted: str) -> FiringRecord:
@@ -94,23 +59,12 @@ def _chosen(records: list[FiringRecord], wanted: str) -> FiringRecord:
     raise SprintError(f"there is no record of firing {wanted}; {fix}")
 
 
-def _as_json(project: Project, record: FiringRecord) -> dict[str, object]:
-    fields = {name: getattr(record, name) for name in _PUBLIC}
-    return fields | {"work": _kept_work(record), "logs": str(logs_of(project, record.id))}
-
-
-def _kept_work(record: FiringRecord) -> str:
-    if not record.work or record.outcome in ("landed", "running"):
-        return ""
-    return record.work[:12] if record.clone else work_ref(record.id)
-
-
 def _row(record: FiringRecord) -> tuple[output.Cell, ...]:
     text = output.styled(record.item)
     text.append(output.styled(record.reason and f": {one_line(record.reason, 200)}", "dim"))
     text.append(output.styled("".join(f"  [look: {flag}]" for flag in record.flags), "yellow"))
     ended = f"{record.finished.astimezone():%H:%M} {duration(record)}" if record.finished else ""
-    return str(record.id), moment(record.started), ended, output.state(record.outcome), text
+    return str(record.id), format_time(record.started), ended, output.state(record.outcome), text
 
 
 def _show_one(project: Project, record: FiringRecord) -> None:
@@ -121,12 +75,12 @@ def _show_one(project: Project, record: FiringRecord) -> None:
     _show_lines(Reader(project, record).read(is_over=True), "")
     if change := project.git.resolve(f"{record.commit or record.work}^{{commit}}"):
         _heading("Diff" if record.commit else "Diff, which has not landed")
-        for line in printable(diff_of(project, change, _MAX_DIFF)).split("\n"):
+        for line in printable(project.git.patch_of(change, _MAX_DIFF)).split("\n"):
             _echo(line, _DIFF_COLOURS.get(line[:1]))
 
 
 def _show_facts(project: Project, record: FiringRecord) -> None:
-    logs, agent = logs_of(project, record.id), record.agent and f", by {record.agent}"
+    logs, agent = project.logs_of(record.id), record.agent and f", by {record.agent}"
     facts: list[tuple[str, output.Cell]] = [
         ("firing", f"{record.id}, attempt {record.attempt}{agent}"),
         ("item", record.item),
@@ -134,11 +88,11 @@ def _show_facts(project: Project, record: FiringRecord) -> None:
         ("reason", record.reason),
         *(("look", flag) for flag in record.flags),
         *(("denied", call) for call in record.denials),
-        ("started", moment(record.started)),
+        ("started", format_time(record.started)),
         ("took", duration(record)),
         ("cost", budget.describe(Spend(record.usd, record.tokens, 1, 0)) if record.called else ""),
         ("summary", one_line(record.summary)),
-        ("change", (change := record.commit[:12] or _kept_work(record)) and f"git show {change}"),
+        ("change", (change := record.commit[:12] or kept_work(record)) and f"git show {change}"),
         ("request", record.pull_request),
         ("logs", str(logs) if logs.exists() else ""),
     ]
@@ -149,21 +103,21 @@ def _follow_all(project: Project, record: FiringRecord) -> None:
     while True:
         _follow(project, record)
         time.sleep(_POLL)  # in which `run` claims the next
-        if not (later := _firings(project, record.id + 1)):
+        if not (later := firing_records(project, record.id + 1)):
             return
         record = later[0]
 
 
 def _follow(project: Project, record: FiringRecord) -> None:
     output.say(output.styled(f"#{record.id} {record.item}", "bold"))
-    if project.state.standing().is_foreign(record):
+    if project.is_foreign(record):
         output.say("It ran in another clone, which has its logs.\n")
         return
     reader, section = Reader(project, record), ""
-    while record.outcome == "running":
+    while record.outcome == Outcome.RUNNING:
         section = _show_lines(reader.read(is_over=False), section)
         time.sleep(_POLL)
-        record = _firings(project, record.id)[0]
+        record = firing_records(project, record.id)[0]
     _show_lines(reader.read(is_over=True), section)
     output.say("\n", output.state(record.outcome, 10), record.reason or record.commit[:8], "\n")
 

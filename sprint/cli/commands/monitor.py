@@ -6,11 +6,13 @@ from pathlib import Path
 import click
 
 from sprint.cli import output
-from sprint.cli.common import INTERRUPTED, open_project, refuse_inside_firing
+from sprint.cli.common import INTERRUPTED, open_project
 from sprint.cli.progress import Progress
 from sprint.loops import monitor
+from sprint.planning.actions import refuse_inside_firing
 from sprint.settings import config, loop_spec
 from sprint.settings.loop_spec import LoopSpec
+from sprint.store.records import Outcome
 from sprint.system import process
 from sprint.system.clock import seconds
 from sprint.system.errors import SprintError
@@ -45,12 +47,12 @@ def command(
     pace = max(seconds(gap), _MIN_GAP)
     wanted = monitor.Monitor(_argv(words), Path.cwd(), task, _regex(match), pace, seconds(timeout))
     with Progress() as progress:
-        controls = progress.controls(project)
+        controls = progress.with_housekeeping(project)
         ending = monitor.run(project, controls, wanted)
     if controls.closing.is_set():
         return INTERRUPTED
     output.say(f"Stopped after {timeout}." if ending.stopped else f"The command {ending}.")
-    return int(any(record.outcome == "failed" for record in progress.ended))
+    return int(any(record.outcome == Outcome.FAILED for record in progress.ended))
 
 
 def _argv(words: tuple[str, ...]) -> list[str]:

@@ -1,12 +1,10 @@
 import click
 
-from sprint.cli.common import open_project, require_shared
-from sprint.planning import actions
+from sprint.api import Sprint
 
 
 @click.command("pause")
 def command() -> None:
     """Start no more firings until `sprint resume`."""
-    actions.pause(project := open_project())
-    require_shared(project)
+    Sprint.open().pause()
     click.echo("Paused. What is running finishes; `sprint resume` goes on.")

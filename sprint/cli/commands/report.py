@@ -1,20 +1,22 @@
-from contextlib import suppress
 from pathlib import Path
 
 import click
+import msgspec
 
-from sprint.branch import trailers
 from sprint.cli import output
 from sprint.cli.common import json_option, print_json
 from sprint.planning.budget import dollars
 from sprint.remote import sharing
 from sprint.report import findings, history, markdown, overview
 from sprint.report.history import Commit
-from sprint.report.model import FAILING, Finding
+from sprint.report.model import FAILING
 from sprint.report.overview import Overview
+from sprint.report.summary import summarise
+from sprint.results import Finding
 from sprint.store.project import Project
-from sprint.system.clock import moment, span
-from sprint.system.errors import SprintError
+from sprint.system.clock import format_duration, format_time
+from sprint.system.debug import ignoring
+from sprint.system.errors import NotARepository, SprintError
 from sprint.system.text import count
 
 
@@ -42,7 +44,7 @@ def command(
     if gathered and file:
         _write_page(gathered, Path(file))
     if as_json:
-        print_json(firings=[_as_json(commit) for commit in past.landings], findings=found)
+        print_json(**msgspec.structs.asdict(summarise(past, found)))
     elif gathered and as_markdown:
         click.echo(markdown.render(gathered).encode(), nl=False)
     elif file:
@@ -54,9 +56,9 @@ def command(
 
 
 def _hear_from_remote() -> None:
-    with suppress(SprintError):  # a bare clone has no project, and needs none
+    with ignoring("a bare clone has no project, and needs none", NotARepository):
         if (project := Project.find(Path.cwd())).has_state:
-            sharing.glance(project)
+            sharing.sync_briefly(project)
 
 
 def show(landings: list[Commit], found: list[Finding]) -> None:
@@ -88,8 +90,8 @@ def _row(commit: Commit) -> tuple[str, ...]:
     return (
         "?" if commit.firing is None else str(commit.firing),
         commit.id[:8],
-        moment(start or commit.time),
-        span((end - start).total_seconds()) if start and end else "",
+        format_time(start or commit.time),
+        format_duration((end - start).total_seconds()) if start and end else "",
         "unknown" if usd is None else dollars(usd),
         commit.item or commit.subject,
     )
@@ -99,17 +101,3 @@ def _finding_row(finding: Finding) -> tuple[output.Cell, ...]:
     text = output.styled(finding.text)
     text.append(output.styled("".join(f" {commit[:8]}" for commit in finding.commits), "dim"))
     return output.styled(finding.kind, "red" if finding.kind in FAILING else "yellow"), text
-
-
-def _as_json(commit: Commit) -> dict[str, object]:
-    return {
-        "id": commit.firing,
-        "item": commit.item,
-        "commit": commit.id,
-        "subject": commit.subject,
-        "outcome": commit.outcome,
-        "started": commit.started,
-        "finished": commit.finished,
-        "agent": commit.trailers.get(trailers.AGENT),
-        "usd": commit.usd,
-    }

@@ -1,9 +1,10 @@
 import click
 
+from sprint.api import Sprint
 from sprint.cli import output
-from sprint.cli.common import open_project, refuse_inside_firing
-from sprint.loops import lifetime, registry
-from sprint.planning import actions, holds
+from sprint.cli.common import open_project
+from sprint.planning import holds
+from sprint.planning.actions import refuse_inside_firing
 from sprint.triggers import loop_sync
 
 
@@ -20,14 +21,10 @@ def command(item: str, message: str) -> None:
     refuse_inside_firing()
     answer = message.encode(errors="replace").decode()
     project = open_project()
-    with project.lock():
-        for loop in lifetime.catch_up(project):
-            if loop.paused and item in (loop.id, loop.spec.name):
-                registry.unpause(project, loop, answer)
-                loop_sync.tidy(project)
-                output.say(f"{loop.spec.name} goes on.")
-                return
-    reopened = actions.retry(project, item, answer)
+    if item and (loops := loop_sync.unpause(project, item, answer)):
+        output.say(f"{loops[0].spec.name} goes on.")
+        return
+    reopened = Sprint(project).retry(item, answer)
     output.say(f"{reopened.name} is open again, for the schedule or `sprint run` to build.")
-    if hold := holds.in_force(project, project.state.standing()):
+    if hold := holds.in_force(project):
         output.warn(f"the sprint is on hold: {holds.describe(hold)}")

@@ -1,14 +1,16 @@
 import click
 
-from sprint.branch.view import look
+from sprint.branch.view import read_view
 from sprint.cli import output
 from sprint.cli.commands.start import chosen_expression, cron_option, every_option
-from sprint.cli.common import INTERRUPTED, open_project, refuse_inside_firing
+from sprint.cli.common import INTERRUPTED, open_project
 from sprint.cli.progress import Progress
 from sprint.loops import registry
-from sprint.planning.completion import take_stock
-from sprint.planning.readiness import DISABLED, Idle, is_disabled
-from sprint.schedule.foreground import Embedded
+from sprint.planning.actions import refuse_inside_firing
+from sprint.planning.next_step import update_and_plan
+from sprint.planning.plan import Idle
+from sprint.planning.readiness import DISABLED, is_disabled
+from sprint.schedule.foreground import Foreground
 from sprint.store.project import Project
 from sprint.store.records import Schedule
 from sprint.system.errors import SprintError
@@ -31,8 +33,8 @@ def command(every: str | None, cron: str | None) -> int:
         raise SprintError(f"{DISABLED}; unset it")
     project = open_project()
     schedule = _schedule(project, every, cron)
-    with Embedded(project.directory).running(), Progress() as progress:
-        controls = progress.controls(project)
+    with Foreground(project.directory).running(), Progress() as progress:
+        controls = progress.with_housekeeping(project)
         _take_up(project)
         progress.follow_inbox(project)
         serve(project, controls, schedule)
@@ -40,7 +42,7 @@ def command(every: str | None, cron: str | None) -> int:
         if any(change.job for change in scheduler_sync.drift(project)):
             output.warn("some loops or watchers now have no scheduler; run `sprint cron sync`")
         return INTERRUPTED
-    if not (is_clear := project.state.standing().all_clear):
+    if not (is_clear := project.state.progress.get().all_clear):
         output.say(scheduler_sync.why_over(project, schedule))
     return int(not is_clear)
 
@@ -48,7 +50,9 @@ def command(every: str | None, cron: str | None) -> int:
 def _schedule(project: Project, every: str | None, cron: str | None) -> Schedule:
     if every or cron:
         return Schedule(chosen_expression(every, cron).text, project.clock())
-    return project.state.standing().schedule or Schedule("* * * * *", project.clock(), drain=True)
+    return project.state.scheduling.get().schedule or Schedule(
+        "* * * * *", project.clock(), drain=True
+    )
 
 
 def _take_up(project: Project) -> None:
@@ -56,7 +60,8 @@ def _take_up(project: Project) -> None:
         with project.state.transaction():
             registry.adopt_manifest(project)
             loop_sync.plan_sweep(project)
-        upcoming = take_stock(project, view := look(project))
+        upcoming = update_and_plan(project, view := read_view(project))
+        scheduler_sync.sync_if_needed(project)
     loops = sum(loop.active for loop in project.state.loops())
     to_do = sum(item.unfinished for item in view.backlog.items)
     if to_do or scheduler_sync.expressions(project):

@@ -4,17 +4,20 @@ from itertools import islice
 
 import click
 
-from sprint.branch.view import View, look
+from sprint import agents
+from sprint.backlog.model import ItemState
+from sprint.branch.view import View, read_view
 from sprint.cli import output
 from sprint.cli.commands.doctor import show
-from sprint.cli.common import open_project, refuse_inside_firing
+from sprint.cli.common import open_project
 from sprint.cli.loop_options import say_if_rounded, warn_of_trouble
 from sprint.doctor.checks import rehearse
+from sprint.planning.actions import refuse_inside_firing
 from sprint.schedule import expression
 from sprint.schedule.expression import Expression
 from sprint.store.project import Project
 from sprint.store.records import Schedule
-from sprint.system.clock import moment, span, when
+from sprint.system.clock import format_duration, format_time, parse_time
 from sprint.system.errors import MachineError, SprintError
 from sprint.system.text import count
 from sprint.triggers import scheduler_sync
@@ -22,13 +25,6 @@ from sprint.workspace import environment
 
 _DEFAULT_INTERVAL = "5m"
 _MAX_FORECAST = 2000
-_API_KEYS = (
-    "ANTHROPIC_API_KEY",
-    "CLAUDE_CODE_OAUTH_TOKEN",
-    "CODEX_API_KEY",
-    "OPENAI_API_KEY",
-    "GEMINI_API_KEY",
-)
 
 every_option = click.option("--every", metavar="5m", help="Fire at this interval.")
 cron_option = click.option("--cron", metavar="EXPR", help="Fire on this cron expression.")
@@ -44,7 +40,7 @@ def command(every: str | None, cron: str | None, drain: bool, until: str | None)
     refuse_inside_firing()
     project = open_project()
     now = project.clock()
-    end = when(until, now) if until else None
+    end = parse_time(until, now) if until else None
     if end and end <= now:
         raise SprintError(f"--until {until} is in the past; give a later time")
     start_schedule(project, every, cron, drain=drain, until=end)
@@ -64,7 +60,7 @@ def start_schedule(
     drain: bool = False,
     until: datetime | None = None,
 ) -> None:
-    view = look(project)
+    view = read_view(project)
     if not (every or cron):
         every, cron = view.settings.every, view.settings.cron
     times = chosen_expression(every, cron)
@@ -82,7 +78,7 @@ def _rehearse(project: Project, view: View) -> None:
     output.say("Rehearsing in the scheduler's bare environment, without calling a model:")
     show(checks := rehearse(project, environment.carried(os.environ, project.home)))
     profile = view.settings.profiles[view.settings.default_agent]
-    for name in _API_KEYS:
+    for name in (name for agent in agents.CLIS.values() for name in agent.key_variables):
         if name in os.environ and name not in view.settings.credentials | profile.credentials:
             output.warn(f"{name} stays in this shell; to use it at night, set `credentials`")
     # A login can be mended later: until then the sprint is on hold, at no cost.
@@ -91,18 +87,18 @@ def _rehearse(project: Project, view: View) -> None:
 
 
 def _forecast(view: View, times: Expression, schedule: Schedule) -> None:
-    items = len(view.backlog.in_state("open", "waiting"))
+    items = len(view.backlog.in_state(ItemState.OPEN, ItemState.WAITING))
     needed = 1 if schedule.drain else min(max(items, 1), _MAX_FORECAST)
     ticks = list(islice(times.after(schedule.since), max(needed, 3)))
-    output.say(f"Scheduled `{times.text}`. Next: {', '.join(map(moment, ticks[:3]))}.")
-    least = span((ticks[needed - 1] - schedule.since).total_seconds())
+    output.say(f"Scheduled `{times.text}`. Next: {', '.join(map(format_time, ticks[:3]))}.")
+    least = format_duration((ticks[needed - 1] - schedule.since).total_seconds())
     if schedule.drain:
         output.say(
             f"In {least} it starts on {count(items, 'item')}, and goes on while any is ready."
         )
     else:
         output.say(f"At one item a tick, {count(items, 'item')} will take at least {least}.")
-    end = f"at ALL CLEAR or {moment(schedule.until)}" if schedule.until else "at ALL CLEAR"
+    end = f"at ALL CLEAR or {format_time(schedule.until)}" if schedule.until else "at ALL CLEAR"
     output.say(f"The schedule deletes itself {end}; `sprint stop` does so now.")
     if schedule.until and ticks[needed - 1] >= schedule.until:
         output.warn("that is before the last item's tick; fire more often, or add --drain")

@@ -1,14 +1,21 @@
 from collections.abc import Iterator
+from pathlib import Path
 
 import click
+import msgspec
+from rich.text import Text
 
+from sprint.api import Sprint
+from sprint.backlog.model import ItemState
 from sprint.cli import output
-from sprint.cli.common import json_option, open_project, print_json
+from sprint.cli.common import json_option, print_json
 from sprint.cli.output import Cell
-from sprint.loops import timing
 from sprint.planning import budget
-from sprint.report.status import Status, take, tally
-from sprint.system.clock import moment, span
+from sprint.report.listing import tally
+from sprint.results import Status
+from sprint.store.project import Project
+from sprint.store.records import SprintState
+from sprint.system.clock import format_duration, format_time
 from sprint.system.text import count, one_line
 
 Rows = Iterator[tuple[Cell, Cell]]
@@ -21,56 +28,57 @@ _SHOWN = 4  # of each kind, so that all fits one screen
 @json_option
 def command(as_json: bool = False) -> None:
     """Show where the sprint stands, and what needs you."""
-    project = open_project()
-    status = take(project)
+    project = Project.open(Path.cwd())
+    status = Sprint(project).status()
     if as_json:
-        print_json(**status.as_json())
+        print_json(**msgspec.structs.asdict(status))
         return
     output.table([*overview(status), *_activity(status), *_needs(status)])
-    with project.state.changing() as standing:
-        standing.looked = status.now
+    project.state.notifications.mark_looked(status.time)
 
 
 def overview(status: Status) -> Rows:
-    if status.state != "running":
-        yield output.state(status.state), status.headline
-    done = sum(state == "done" for _, state in status.items)
-    total = sum(state != "skipped" for _, state in status.items)
-    filled = _BAR * done // total if total else _BAR
-    bar = output.styled("━" * filled, "green") + output.styled("─" * (_BAR - filled), "dim")
-    yield "progress", bar + output.styled(f"  {tally(status.items)}")
-    yield "backlog", f"{status.view.settings.backlog} on {status.view.branch.label}"
-    if (schedule := status.schedule) and status.next_tick:
-        until = f", until {moment(schedule.until)}" if schedule.until else ""
-        yield "next", f"{moment(status.next_tick)} ({schedule.expression}){until}"
-    elif status.has_fleet:
+    if status.state != SprintState.RUNNING:
+        yield output.state(status.state), status.reason
+    yield "progress", _bar(status.items) + output.styled(f"  {tally(status.items)}")
+    yield "backlog", f"{status.backlog} on {status.remote}{status.remote and '/'}{status.branch}"
+    if schedule := status.schedule:
+        until = f", until {format_time(schedule.until)}" if schedule.until else ""
+        yield "next", f"{format_time(schedule.next)} ({schedule.expression}){until}"
+    elif status.fleet:
         yield "next", "Temporal fires it; see `sprint fleet status`"
-    elif status.state in ("ready", "held", "paused"):
+    elif status.state in (SprintState.READY, SprintState.HELD, SprintState.PAUSED):
         yield "next", "not scheduled; `sprint start` does that, `sprint run` builds now"
     if status.finish:
-        left = span((status.finish - status.now).total_seconds())
-        yield "finish", f"about {moment(status.finish)}, in {left}"
+        left = format_duration((status.finish - status.time).total_seconds())
+        yield "finish", f"about {format_time(status.finish)}, in {left}"
     if (spend := status.spend).firings or spend.usd:
         yield "cost", f"{count(spend.firings, 'firing')}: {budget.describe(spend)}"
 
 
+def _bar(states: dict[ItemState, int]) -> Text:
+    total = sum(states.values()) - states.get(ItemState.SKIPPED, 0)
+    filled = _BAR * states.get(ItemState.DONE, 0) // total if total else _BAR
+    return output.styled("━" * filled, "green") + output.styled("─" * (_BAR - filled), "dim")
+
+
 def _activity(status: Status) -> Rows:
-    for record, action in status.running:
-        age = span(int((status.now - record.started).total_seconds()))
-        title = f"#{record.id} {one_line(record.item, 24)}, for {age}"
-        detail = output.styled(f"  {one_line(action, 64 - len(title))}", "dim")
+    for firing in status.running:
+        age = format_duration(int((status.time - firing.started).total_seconds()))
+        title = f"#{firing.id} {one_line(firing.item, 24)}, for {age}"
+        detail = output.styled(f"  {one_line(firing.action, 64 - len(title))}", "dim")
         yield output.state("running"), output.styled(title) + detail
     if status.landed:
         names = one_line(", ".join(f"#{r.id} {r.item}" for r in status.landed), 160)
         yield output.state("landed"), f"{len(status.landed)} since you last looked: {names}"
-    upcoming = [(t, loop) for loop in status.loops if (t := timing.next_firing(loop, status.now))]
+    upcoming = [(loop.next, loop) for loop in status.loops if loop.next]
     for time, loop in sorted(upcoming, key=lambda pair: pair[0])[:_SHOWN]:
         reason = loop.reason and f": {one_line(loop.reason, 100)}"
-        yield "loop", f"{one_line(loop.spec.name, 30)}, next {moment(time)}{reason}"
+        yield "loop", f"{one_line(loop.name, 30)}, next {format_time(time)}{reason}"
     if len(upcoming) > _SHOWN:
         yield "", f"and {len(upcoming) - _SHOWN} more; `sprint cron list` has them all"
     if status.watchers:
-        yield "watching", one_line(", ".join(each.spec.title for each in status.watchers), 130)
+        yield "watching", one_line(", ".join(each.title for each in status.watchers), 130)
 
 
 def _needs(status: Status) -> Rows:

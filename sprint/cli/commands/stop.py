@@ -1,8 +1,9 @@
 import click
 from msgspec.structs import replace
 
-from sprint.cli.common import open_project, refuse_inside_firing
-from sprint.planning import actions
+from sprint.api import Sprint
+from sprint.cli.common import open_project
+from sprint.planning.actions import refuse_inside_firing
 from sprint.store.claims import live_claims
 from sprint.store.project import Project
 from sprint.system.text import count
@@ -17,14 +18,14 @@ def command(everything: bool, firing: int | None) -> None:
     refuse_inside_firing()
     project = open_project()
     if firing is not None:
-        actions.stop_firing(project, firing)
+        Sprint(project).stop(firing)
         click.echo(f"Firing {firing} is stopping. Its work is kept; `sprint retry` reopens it.")
         return
     had = everything and _drop_loops(project)
     had = scheduler_sync.stop(project) or had
     if scheduler_sync.expressions(project):
         click.echo("The backlog is not scheduled. Loops and watchers go on; --all ends them too.")
-    elif project.state.standing().has_fleet:
+    elif project.state.scheduling.get().has_fleet:
         click.echo("Nothing is scheduled here. The fleet goes on; `sprint fleet stop` ends it.")
     else:
         click.echo("The schedule is removed." if had else "Nothing was scheduled.")

@@ -1,6 +1,7 @@
 import click
 
-from sprint.cli.common import at_terminal, open_project, refuse_inside_firing
+from sprint.cli.common import at_terminal, open_project
+from sprint.planning.actions import refuse_inside_firing
 from sprint.system.errors import SprintError, needing_extra
 
 

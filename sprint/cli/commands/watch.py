@@ -5,14 +5,15 @@ import click
 import msgspec
 
 from sprint.cli import output
-from sprint.cli.common import json_option, open_project, print_json, refuse_inside_firing
+from sprint.cli.common import json_option, open_project, print_json
 from sprint.cli.loop_options import warn_of_trouble
 from sprint.cli.progress import Progress
 from sprint.loops.watch import registry
 from sprint.loops.watch.spec import condition, normalised
+from sprint.planning.actions import refuse_inside_firing
 from sprint.planning.readiness import is_disabled
 from sprint.store.records import Watcher, WatchKind, WatchSpec
-from sprint.system.clock import moment, seconds, span
+from sprint.system.clock import format_duration, format_time, seconds
 from sprint.system.text import count, one_line
 from sprint.triggers import loop_sync
 from sprint.triggers.sweep import sweep
@@ -98,14 +99,14 @@ def sweep_now(regardless: bool) -> None:
     project = open_project()
     with Progress() as progress:
         progress.follow_inbox(project)
-        sweep(project, progress.controls(project), regardless=regardless)
+        sweep(project, progress.with_housekeeping(project), regardless=regardless)
     if output.console().is_terminal:
         output.say(f"{count(len(registry.live(project)), 'watcher')} left.")
 
 
 def _show(watcher: Watcher) -> None:
     spec = watcher.spec
-    last = f", last at {moment(watcher.checked)}" if watcher.checked else ""
+    last = f", last at {format_time(watcher.checked)}" if watcher.checked else ""
     actions = (
         "tells the inbox",
         spec.item and f"opens {spec.item}",
@@ -116,8 +117,11 @@ def _show(watcher: Watcher) -> None:
     rows = [
         ("  when", condition(spec)),
         ("  then", ", ".join(filter(None, actions))),
-        ("  checks", "" if spec.date else f"every {span(max(seconds(spec.cadence), 60))}{last}"),
+        (
+            "  checks",
+            "" if spec.date else f"every {format_duration(max(seconds(spec.cadence), 60))}{last}",
+        ),
         ("  error", watcher.error),
-        ("  expires", moment(watcher.expires)),
+        ("  expires", format_time(watcher.expires)),
     ]
     output.table(row for row in rows if row[1])

@@ -4,16 +4,17 @@ from datetime import timedelta
 
 from filelock import FileLock, Timeout
 
+from sprint.backlog.model import ItemState
 from sprint.branch import add_items
-from sprint.branch.view import look
+from sprint.branch.view import read_view
 from sprint.loops import registry
 from sprint.loops.watch import conditions
 from sprint.loops.watch.conditions import CheckError, Reading
-from sprint.planning import actions
-from sprint.planning.completion import ask
+from sprint.planning import actions, parking
 from sprint.settings.loop_spec import LoopSpec
+from sprint.settings.message_kinds import MessageKind
 from sprint.store.project import Project
-from sprint.store.records import Loop, Standing, Watcher
+from sprint.store.records import Loop, Watcher
 from sprint.system.clock import seconds
 from sprint.system.errors import SprintError
 from sprint.system.text import one_line
@@ -59,24 +60,23 @@ def _check(project: Project, watcher: Watcher) -> Loop | None:
             return None  # deleted meanwhile
         if reading.is_true:
             return _fire(project, watcher, reading.detail)
-        with project.state.changing() as standing:
-            if error and not watcher.error:
-                text = f"{watcher.spec.title} cannot be checked: {error}; it will be tried again"
-                project.announce(standing, "watcher-error", text)
-            watcher.error, watcher.baseline = error, reading.baseline or watcher.baseline
-            project.state.save_watcher(watcher)
-            if watcher.expires <= watcher.checked:
-                _expire(project, standing, watcher)
+        if error and not watcher.error:
+            text = f"{watcher.spec.title} cannot be checked: {error}; it will be tried again"
+            project.announce(MessageKind.WATCHER_ERROR, text)
+        watcher.error, watcher.baseline = error, reading.baseline or watcher.baseline
+        project.state.save_watcher(watcher)
+        if watcher.expires <= watcher.checked:
+            _expire(project, watcher)
     return None
 
 
-def _expire(project: Project, standing: Standing, watcher: Watcher) -> None:
+def _expire(project: Project, watcher: Watcher) -> None:
     title = watcher.spec.title
-    project.announce(standing, "watcher-expired", f"{title} has expired without firing")
+    project.announce(MessageKind.WATCHER_EXPIRED, f"{title} has expired without firing")
     project.state.delete_watcher(watcher.id)
     if watcher.item:
         note = f"It waited for {title!r}, which did not happen in time."
-        ask(project, standing, watcher.item.id, watcher.spec.item, note)
+        parking.park(project, watcher.item.id, watcher.spec.item, note)
 
 
 def _fire(project: Project, watcher: Watcher, detail: str) -> Loop | None:
@@ -89,22 +89,21 @@ def _fire(project: Project, watcher: Watcher, detail: str) -> Loop | None:
             loop = registry.create(project, task, "watcher", data, watcher.deadline)[0]
         except SprintError as refusal:
             text += f" (its prompt could not be run: {refusal})"
-    with project.state.changing() as standing:
-        if (spec.item or spec.add_item) and not standing.schedule:
+    if spec.item or spec.add_item:
+        project.state.scheduling.extend(now)
+        if not project.state.scheduling.get().schedule:
             text += " (the backlog has work for `sprint run` or `sprint start`)"
-        project.announce(standing, "watcher", text)
-        if standing.schedule and (spec.item or spec.add_item):
-            standing.schedule.since = now  # its week without a landing counts from here
+    project.announce(MessageKind.WATCHER, text)
     watcher.fired, watcher.error = True, ""
     project.state.save_watcher(watcher)
     return loop
 
 
 def _note_obstacle(project: Project, watcher: Watcher, error: str) -> None:
-    with project.lock(), project.state.changing() as standing:
+    with project.lock(), project.state.transaction():
         if not watcher.error:
             text = f"{watcher.spec.title} has fired, but cannot change the backlog yet: {error}"
-            project.announce(standing, "watcher-error", text)
+            project.announce(MessageKind.WATCHER_ERROR, text)
         watcher.error = error
         project.state.save_watcher(watcher)
         if watcher.expires <= project.clock():
@@ -114,14 +113,14 @@ def _note_obstacle(project: Project, watcher: Watcher, error: str) -> None:
 def _change_backlog(project: Project, watcher: Watcher) -> None:
     """Safe to repeat after a kill. While the backlog cannot be edited, later sweeps try again."""
     with project.lock():
-        item = watcher.item and look(project).backlog.find(watcher.item)
-        if item and item.state == "parked":
+        item = watcher.item and read_view(project).backlog.find(watcher.item)
+        if item and item.state == ItemState.PARKED:
             actions.retry(project, item.key.id, f"What it waited for is here: {watcher.spec.title}")
         if text := watcher.spec.add_item:
-            namesakes = add_items.count_namesakes(project, text)
-            if watcher.namesakes is None:
-                watcher.namesakes = namesakes
+            equal_items = add_items.count_equal_items(project, text)
+            if watcher.equal_items is None:
+                watcher.equal_items = equal_items
                 project.state.save_watcher(watcher)
-            if namesakes <= watcher.namesakes:
+            if equal_items <= watcher.equal_items:
                 add_items.add(project, [text])
         project.state.delete_watcher(watcher.id)

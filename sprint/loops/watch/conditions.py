@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sprint.store.project import Project
 from sprint.store.records import Watcher, WatchKind
 from sprint.system import process
-from sprint.system.clock import moment, seconds
+from sprint.system.clock import format_time, seconds
 from sprint.system.secrets import Secrets
 from sprint.system.text import head, one_line, printable
 
@@ -51,7 +51,7 @@ def _file_mtime(project: Project, watcher: Watcher) -> Reading:
 
 def _date_reached(project: Project, watcher: Watcher) -> Reading:
     date = datetime.fromisoformat(watcher.spec.date)
-    return Reading(date <= project.clock(), f"it is {moment(date)}")
+    return Reading(date <= project.clock(), f"it is {format_time(date)}")
 
 
 def _shell(project: Project, watcher: Watcher) -> Reading:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from sprint.branch import add_items
 from sprint.settings.loop_spec import MAX_TEXT
 from sprint.store.records import WatchKind, WatchSpec
-from sprint.system.clock import seconds, when
+from sprint.system.clock import parse_time, seconds
 from sprint.system.errors import SprintError
 from sprint.system.text import one_line
 
@@ -41,7 +41,7 @@ def normalised(spec: WatchSpec, now: datetime, directory: Path, *, force: bool) 
         spec,
         title=one_line(spec.title),
         path=spec.path and str(directory / os.path.expanduser(spec.path)),  # noqa: PTH111
-        date=spec.date and when(spec.date, now).isoformat(),
+        date=spec.date and parse_time(spec.date, now).isoformat(),
         imap=spec.imap and _account(spec.imap),
         query=spec.query and _query(spec.query, force=force),
     )

@@ -1,0 +1,184 @@
+"""`Sprint`: what a person can do with a sprint, for programs. `docs/api.md` is its manual."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from sprint import results
+from sprint.branch import add_items
+from sprint.branch.view import read_view
+from sprint.firing.context import Controls
+from sprint.loops import registry
+from sprint.notify.heartbeat import pinging
+from sprint.planning import actions
+from sprint.planning.actions import refuse_inside_firing
+from sprint.planning.plan import Idle
+from sprint.planning.readiness import is_disabled
+from sprint.remote import sharing
+from sprint.report import findings, history, listing
+from sprint.report.status import read_status
+from sprint.report.summary import summarise
+from sprint.settings.schema import MAX_WORKERS
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord, HoldKind, SprintState
+from sprint.system.errors import MachineError, SprintError, explain
+from sprint.system.text import one_line
+from sprint.triggers import loop_sync
+from sprint.triggers.fire import fire_item, fire_loop, fire_revert
+from sprint.triggers.housekeeping import housekeeping
+from sprint.triggers.run import Pool
+
+Result = TypeVar("Result")
+
+MAX_REASON = 10_000
+
+_NEEDS_A_PERSON = (HoldKind.STREAK, HoldKind.BUDGET)  # unless the hold has an end
+
+
+class Sprint:
+    """The sprint of one repository. Every expected failure is raised as a `SprintError`."""
+
+    def __init__(self, project: Project, controls: Controls | None = None) -> None:
+        """Use `Sprint.open`. The command line passes controls, to show progress and to stop."""
+        self._project = project
+        self._controls = controls
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str] = ".") -> "Sprint":
+        """The sprint of the repository that holds this path."""
+        with _explaining_errors():
+            return cls(Project.open(Path(path).absolute()))
+
+    def items(self) -> list[results.Item]:
+        """Every item of the backlog, in the order of the file."""
+        with self._reading() as project:
+            return listing.items(read_view(project).backlog, project)
+
+    def status(self) -> results.Status:
+        with self._reading() as project:
+            return read_status(project)
+
+    def report(self, *revisions: str) -> results.Report:
+        """The landings in these revision ranges, or on the whole branch, and what looks wrong."""
+        with self._reading() as project:
+            past = history.load(project.root, revisions)
+            return summarise(past, findings.find(past))
+
+    def add(self, *texts: str) -> list[results.Item]:
+        """Add one item for each text, after the last unfinished item."""
+        with self._changing() as project:
+            return [listing.item_result(item) for item in add_items.add(project, list(texts))]
+
+    def fire(self, *, item_id: str = "", loop: str = "") -> results.Firing | None:
+        """Fire the top ready item, the item with this ID or this loop. None if it is not ready."""
+        if item_id and loop:
+            raise SprintError("both `item_id` and `loop` say what to fire; give one")
+
+        def fire(project: Project, controls: Controls) -> FiringRecord | Idle:
+            with pinging(project):
+                if loop:
+                    return fire_loop(project, controls, registry.find(project, loop), "user")
+                return fire_item(project, controls, item_id)
+
+        if isinstance(result := self._firing(fire), FiringRecord):
+            return listing.firing_result(self._project, result)
+        if self._controls:
+            self._controls.on_idle(result)
+        return None
+
+    def run(self, *, workers: int | None = None, wait: bool = False) -> results.Run:
+        """Fire until nothing is ready. With `wait`, a pause or a hold is waited out."""
+        if workers is not None and not 1 <= workers <= MAX_WORKERS:
+            raise SprintError(f"`workers` cannot be {workers}; give 1 to {MAX_WORKERS}")
+
+        def run(project: Project, controls: Controls) -> results.Run:
+            controls = dataclasses.replace(controls, workers=workers)
+            pool = Pool(project, controls, partial(_should_wait, for_holds=wait))
+            idle = pool.run(workers or read_view(project).settings.workers)
+            firings = [listing.firing_result(project, record) for record in pool.ended]
+            if idle is None:
+                return results.Run(None, "interrupted", firings)
+            return results.Run(idle.state, idle.reason, firings)
+
+        return self._firing(run)
+
+    def retry(self, item: str, answer: str = "") -> results.Item:
+        """Reopen an item with fresh attempts. `item` is its name, ID, line or part of its text."""
+        with self._changing() as project:
+            reopened = actions.retry(project, item, answer.encode(errors="replace").decode())
+            return listing.item_result(read_view(project).backlog.find(reopened.key) or reopened)
+
+    def reject(self, firing: int, why: str) -> results.Firing:
+        """Revert a landing through the gate and reopen its item. Returns the revert's firing."""
+        if not 0 < len(reason := one_line(why)) <= MAX_REASON:
+            raise SprintError(f"say what was wrong, in 1 to {MAX_REASON:,} characters")
+        result = self._firing(partial(fire_revert, firing=firing, why=reason))
+        if isinstance(result, Idle):
+            raise MachineError(f"firing {firing} stays: {result.reason}")
+        return listing.firing_result(self._project, result)
+
+    def pause(self) -> None:
+        """Start no firing until `resume`."""
+        with _explaining_errors():
+            actions.pause(self._project)
+            sharing.require_published(self._project)
+
+    def resume(self) -> None:
+        """Lift the pause and every hold, and restart paused loops."""
+        with self._changing() as project:
+            actions.resume(project)
+            sharing.require_published(project)
+            loop_sync.unpause(project)
+
+    def stop(self, firing: int) -> None:
+        """Ask a running firing to stop. Its work is kept and its item is parked."""
+        with self._changing() as project:
+            actions.stop_firing(project, firing)
+
+    @contextmanager
+    def _reading(self) -> Iterator[Project]:
+        with _explaining_errors():
+            sharing.sync_briefly(self._project)
+            yield self._project
+
+    @contextmanager
+    def _changing(self) -> Iterator[Project]:
+        with _explaining_errors():
+            refuse_inside_firing()
+            yield self._project
+
+    def _firing(self, action: Callable[[Project, Controls], Result]) -> Result:
+        """Run the action in a thread, so that a `KeyboardInterrupt` cannot cut a landing in two."""
+        with (
+            self._changing() as project,
+            housekeeping(project, self._controls or Controls()) as controls,
+            ThreadPoolExecutor(1, "sprint") as thread,
+        ):
+            running = thread.submit(action, project, controls)
+            try:
+                return running.result()
+            finally:
+                if not running.done():
+                    controls.closing.set()
+                    controls.stop.set()
+
+
+@contextmanager
+def _explaining_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise explain(error) from error
+
+
+def _should_wait(idle: Idle, *, for_holds: bool) -> bool:
+    if idle.state == SprintState.RUNNING:  # in another process
+        return True
+    needs_a_person = idle.hold and idle.hold.kind in _NEEDS_A_PERSON and not idle.hold.until
+    is_stopped = idle.state in (SprintState.HELD, SprintState.PAUSED)
+    return for_holds and is_stopped and not (needs_a_person or is_disabled())

@@ -1,0 +1,57 @@
+"""The seam between the lifecycle and the ways in which a verified commit is delivered."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sprint.branch.backlog_edit import BacklogEdit
+from sprint.branch.view import View
+from sprint.store.endings import Ending, Held, Landed
+from sprint.store.project import Branch, Project
+from sprint.store.records import FiringRecord, HoldKind
+from sprint.system.text import one_line
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A commit that has passed the gate."""
+
+    commit: str
+    parent: str
+    edit: BacklogEdit | None
+
+
+class Landing(ABC):
+    """Call the methods under the project's lock."""
+
+    uses_merge_queue = True  # otherwise every commit is built on the branch's tip
+    commits_backlog_edit = True  # the tick is part of the verified commit
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+
+    @abstractmethod
+    def refresh(self) -> None:
+        """Bring the branch that work is built on up to date."""
+
+    @abstractmethod
+    def move_branch(self, view: View, commit: str, edit: BacklogEdit | None = None) -> bool:
+        """Move the branch from the view's tip to the commit. False if it has moved meanwhile."""
+
+    def deliver(self, view: View, candidate: Candidate, record: FiringRecord) -> Ending | None:
+        """How the firing ends. None if the commit must be made and verified again on a new tip."""
+        if view.branch.tip != candidate.parent:
+            return None
+        if not self.move_branch(view, candidate.commit, candidate.edit):
+            return None
+        record.commit = candidate.commit
+        return Landed()
+
+    def why_no_revert(self) -> str:
+        """The reason that `sprint reject` cannot work, if there is one."""
+        return ""
+
+
+def refusal(branch: Branch, error: str, paths: Iterable[str] = ()) -> Held:
+    reason = f"git refuses to move {branch.label}: {one_line(error, 400)}"
+    return Held(HoldKind.LANDING, reason, error, paths=paths)

@@ -1,0 +1,84 @@
+"""Landing on a branch of this repository, which the user may have checked out and be editing."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+from sprint.branch import journal
+from sprint.branch.backlog_edit import BacklogEdit
+from sprint.branch.journal import Journal
+from sprint.branch.landing import Landing, refusal
+from sprint.branch.view import View
+from sprint.settings.message_kinds import MessageKind
+from sprint.store.endings import Held
+from sprint.store.records import HoldKind
+from sprint.system.git import Git, Reply
+from sprint.system.text import one_line
+
+_FAST_FORWARD = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures")
+
+
+class LocalLanding(Landing):
+    def refresh(self) -> None:
+        journal.repair(self.project)
+
+    def move_branch(self, view: View, commit: str, edit: BacklogEdit | None = None) -> bool:
+        project, branch = self.project, view.branch
+        entry = journal.begin(project, view, commit, edit)
+        git = Git(branch.checkout or project.root, {entry.marker: "1"})
+        if branch.checkout:
+            reply = _fast_forward(git, view, entry)
+        else:
+            reply = git.run("update-ref", "-m", "sprint: land", branch.ref, commit, branch.tip)
+        after = project.branch()
+        arrived = after.tip == commit or project.git.contains(after.tip, commit)
+        journal.finish(project, entry, has_landed=arrived and after.checkout == branch.checkout)
+        merged_here = not reply.status and branch.checkout
+        if merged_here and not (arrived and git.resolve("ORIG_HEAD") == branch.tip):
+            warning = f"{branch.checkout} changed branch or tip just as {commit[:8]} landed in it"
+            project.announce(MessageKind.WARNING, f"{warning}; check `git reflog`")
+        if not arrived and after == branch:
+            raise _hold_for(git, view, commit, reply)
+        return arrived
+
+
+def uncommitted(checkout: Path, paths: Iterable[str]) -> list[str]:
+    """The user's changed, untracked and ignored files that writing these paths would overwrite."""
+    git, written = Git(checkout).with_options("--no-optional-locks"), set(paths)
+    folders = {str(folder) for path in written for folder in PurePosixPath(path).parents}
+    options = ("-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
+    found = []
+    for path in (line[3:] for line in git.fields("status", "--porcelain", *options)):
+        if path.endswith("/"):  # an ignored folder, which git does not look into
+            inside = (each for each in written if f"{each}/".startswith(path))
+            found += [each for each in inside if os.path.lexists(checkout / each)]
+        elif path in written | folders or written & set(map(str, PurePosixPath(path).parents)):
+            found.append(path)
+    return sorted(found)
+
+
+def _fast_forward(git: Git, view: View, entry: Journal) -> Reply:
+    """Git leaves the backlog file alone, edited or not, if its index entry is the new one."""
+    if entry.new_entry and (reply := journal.set_index_entry(git, entry.new_entry)).status:
+        return reply
+    git = git.with_options("-c", f"branch.{view.branch.name}.mergeOptions=")
+    return journal.retrying(
+        lambda: git.run("merge", *_FAST_FORWARD, "--no-stat", entry.commit),
+        is_final=lambda: uncommitted(git.directory, _changed(git, view, entry.commit)),
+    )
+
+
+def _changed(git: Git, view: View, commit: str) -> list[str]:
+    paths = git.fields("diff-tree", "-r", "-z", "--name-only", view.branch.tip, commit)
+    return [path for path in paths if path != view.path]
+
+
+def _hold_for(git: Git, view: View, commit: str, reply: Reply) -> Held:
+    checkout, changed = view.branch.checkout, _changed(git, view, commit)
+    if checkout and (in_the_way := uncommitted(checkout, changed)):
+        reason = (
+            f"landing would overwrite your uncommitted {one_line(', '.join(in_the_way), 200)} in "
+            f"{checkout}; commit, revert or move it, and the verified work lands"
+        )
+        return Held(HoldKind.LANDING, reason, reply.error, paths=in_the_way)
+    return refusal(view.branch, reply.error)

@@ -1,0 +1,29 @@
+"""Landing by a fast-forward push to the remote's branch. No checkout is touched."""
+
+import time
+
+from sprint.branch.backlog_edit import BacklogEdit
+from sprint.branch.landing import Landing, refusal
+from sprint.branch.view import View
+from sprint.remote import transport
+from sprint.store.endings import Held
+from sprint.store.records import HoldKind
+
+
+class PushLanding(Landing):
+    def refresh(self) -> None:
+        try:
+            transport.fetch(self.project)
+        except transport.Unreachable as error:
+            raise Held(HoldKind.OUTAGE, str(error)) from None
+
+    def move_branch(self, view: View, commit: str, edit: BacklogEdit | None = None) -> bool:
+        project, branch = self.project, view.branch
+        if not (error := transport.push(project, f"{commit}:refs/heads/{branch.name}")):
+            project.git.run("update-ref", branch.ref, commit, branch.tip)
+            return True
+        time.sleep(0.1)  # another clone's push may have locked the ref and not moved it yet
+        self.refresh()
+        if (tip := project.branch().tip) == branch.tip:
+            raise refusal(branch, error)
+        return project.git.contains(tip, commit)  # the push may have arrived despite the error

@@ -1,0 +1,96 @@
+"""Who pays for a firing's ending: the sprint with a hold, an item with an attempt, or nobody."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from sprint.planning import budget, holds, parking, usage_limits
+from sprint.settings.message_kinds import MessageKind
+from sprint.store.endings import Conflicted, Ending, Failed, Held, Parked
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord, HoldKind, Outcome
+from sprint.system.text import count, one_line
+
+_FREE_CONFLICTS = 10
+
+
+def apply_ending(project: Project, record: FiringRecord, ending: Ending) -> None:
+    """It needs only the record, since the firing may have died, or have run in another clone."""
+    _update_holds(project, record, ending)
+    account = _LoopAccount(project, record) if record.loop else _ItemAccount(project, record)
+    if ending.outcome.is_success:
+        _record_success(project, record)
+        account.credit()
+    else:
+        account.charge(ending)
+
+
+@dataclass
+class _ItemAccount:
+    """An item has a number of attempts and a budget, and is parked when either is used up."""
+
+    project: Project
+    record: FiringRecord
+
+    def credit(self) -> None:
+        self.project.state.progress.end_parked_streak()
+        with self.project.state.changing_item(self.record.item_id) as item_record:
+            item_record.request = self.record.pull_request
+
+    def charge(self, ending: Ending) -> None:
+        record = self.record
+        if note := record.reason if isinstance(ending, Parked) else self._use_attempt(ending):
+            if record.outcome != Outcome.CRASHED:
+                record.outcome = Outcome.PARKED
+            parking.park(self.project, record.item_id, record.item, f"{note} (firing {record.id})")
+
+    def _use_attempt(self, ending: Ending) -> str:
+        """Count the ending if it is the item's fault. Returns the reason to park it, if any."""
+        project, record, settings = self.project, self.record, self.project.last_settings
+        with project.state.changing_item(record.item_id) as item:
+            item.conflicts += isinstance(ending, Conflicted)
+            is_one_too_many = isinstance(ending, Conflicted) and item.conflicts > _FREE_CONFLICTS
+            item.attempts += isinstance(ending, Failed) or is_one_too_many
+        if item.attempts >= settings.attempts:
+            project.state.progress.extend_parked_streak()
+            last = one_line(record.reason, 400)
+            return f"{count(item.attempts, 'attempt')} failed; the last: {last}"
+        accounts = budget.item_account(project, settings.budget, record.item_id)
+        return "" if record.finished_work else "".join(account.spent for account in accounts)
+
+
+@dataclass
+class _LoopAccount:
+    """Any other task has no attempts, and each of its firings has the whole of `budget.item`."""
+
+    project: Project
+    record: FiringRecord
+
+    def credit(self) -> None:
+        """`sprint.loops.lifetime` reads what a success means for the loop from the record."""
+
+    def charge(self, ending: Ending) -> None:
+        if not self.record.finished_work:
+            with self.project.state.changing_item(self.record.item_id) as item_record:
+                item_record.restart(self.record.id + 1)
+
+
+def _update_holds(project: Project, record: FiringRecord, ending: Ending) -> None:
+    if not isinstance(ending, Held):
+        holds.lift_if_disproved(project, record)
+    elif ending.hold.kind == HoldKind.LIMIT:
+        usage_limits.record_limit(project, ending.agent, replace(ending.hold, reason=record.reason))
+    else:
+        holds.place(project, replace(ending.hold, reason=record.reason))
+
+
+def _record_success(project: Project, record: FiringRecord) -> None:
+    usage_limits.forget_expired(project, record.agent)
+    with project.state.changing_item(record.item_id) as item_record:
+        item_record.restart(record.id + 1)
+        item_record.answers = []
+    if record.pull_request:
+        project.announce(MessageKind.PULL_REQUEST, f"{record.item}: {record.pull_request}")
+    project.state.scheduling.add_requests(record.requests)
+    for text in record.followups:
+        project.announce(MessageKind.FOLLOWUP, f"{record.item} proposes: {text}")

@@ -1,0 +1,79 @@
+"""Parking the items that need a person. Call these under the project's lock."""
+
+from sprint.backlog.model import Item, ItemState
+from sprint.branch import backlog_commits
+from sprint.branch.view import View, read_view
+from sprint.planning import holds
+from sprint.settings.message_kinds import MessageKind
+from sprint.store.endings import Held
+from sprint.store.project import Project
+from sprint.store.records import Hold, HoldKind
+from sprint.system.debug import ignoring
+from sprint.system.errors import suggest
+
+MAX_PARKED_IN_A_ROW = 3
+
+
+def park(project: Project, item_id: str, name: str, note: str) -> None:
+    """Park an item in the database. `write_notes` puts the note in the backlog later."""
+    with project.state.changing_item(item_id) as item_record:
+        item_record.note = note
+        item_record.restart(project.state.progress.next_firing_id())
+        project.announce(MessageKind.PARKED, f"{name} is parked: {note}")
+
+
+def write_notes(project: Project, view: View) -> View:
+    with ignoring("the notes stay in the database until the backlog can be edited", Held):
+        for item_id, note in project.state.unwritten_notes().items():
+            if item := view.backlog.with_id(item_id):
+                view = backlog_commits.park(project, view, item, note)
+            with project.state.changing_item(item_id) as item_record:
+                item_record.note = ""
+            view = read_view(project, view.settings)
+    return view
+
+
+def reasons_to_park(project: Project, view: View) -> dict[str, str]:
+    """By item ID, why an open item must not be built until a person has looked at it."""
+    first_firing, landings = project.state.progress.get().first_firing, project.state.landings()
+    found = {}
+    for item in (item for item in view.backlog.items if item.is_wanted):
+        landing = landings.get(item.key.id, -1)
+        if landing >= first_firing and not _may_land_again(project, item, landing):
+            found[item.key.id] = (
+                f"It landed in firing {landing} and is open again, by a revert or because an old "
+                "copy of this file was saved. Tick it, or delete this line to build it again."
+            )
+        elif item.agent and item.agent not in view.settings.profiles:
+            fix = suggest(item.agent, view.settings.profiles)
+            found[item.key.id] = f"No agent is called {item.agent!r}; {fix}"
+    return found
+
+
+def park_doubtful_items(project: Project, view: View) -> View:
+    reasons = reasons_to_park(project, view)
+    for item in (item for item in view.backlog.items if item.key.id in reasons):
+        with project.state.transaction():
+            park(project, item.key.id, item.name, reasons[item.key.id])
+            with project.state.changing_item(item.key.id) as item_record:
+                item_record.questioned_landing = project.state.landings().get(item.key.id, 0)
+    return read_view(project, view.settings) if reasons else view
+
+
+def hold_after_streak(project: Project, view: View) -> None:
+    if project.state.progress.get().parked_in_a_row < MAX_PARKED_IN_A_ROW:
+        return
+    reason = (
+        f"{MAX_PARKED_IN_A_ROW} items in a row ran out of attempts, so the cause may be "
+        "common to all; read `sprint log`, then run `sprint resume`"
+    )
+    with project.state.transaction():
+        project.state.progress.end_parked_streak()
+        if view.backlog.in_state(ItemState.OPEN):
+            holds.place(project, Hold(HoldKind.STREAK, reason))
+
+
+def _may_land_again(project: Project, item: Item, landing: int) -> bool:
+    """The user was asked already, or its pull request has just been merged and will be ticked."""
+    item_record = project.state.item(item.key.id)
+    return item_record.questioned_landing == landing or bool(item_record.request)

@@ -1,0 +1,77 @@
+"""Items and firings as `sprint list`, `sprint log` and the API show them."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+import msgspec
+from msgspec.structs import replace
+
+from sprint import results
+from sprint.backlog.model import Backlog, Item, ItemState
+from sprint.remote import remote_firings
+from sprint.store.claims import live_claims
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord, Outcome, work_ref
+
+_RUNNER_DIED = "the runner died; the next firing recovers its work"
+
+
+def items(backlog: Backlog, project: Project | None = None) -> list[results.Item]:
+    """With a project, the items that are being built show as running."""
+    running = _running_lines(backlog, project) if project else set()
+    return [item_result(item, is_running=item.line in running) for item in backlog.items]
+
+
+def item_result(item: Item, *, is_running: bool = False) -> results.Item:
+    return results.Item(
+        name=item.name,
+        line=item.line,
+        state=ItemState.RUNNING if is_running else item.state,
+        id=item.key.id,
+        text=item.title,
+        reason=item.reason,
+        headings=item.headings,
+        needs=list(item.needs),
+        checks=list(item.checks),
+        agent=item.agent,
+        description=item.description,
+    )
+
+
+def count_states(listed: Iterable[results.Item]) -> dict[ItemState, int]:
+    return dict(Counter(item.state for item in listed))
+
+
+def tally(states: Mapping[ItemState, int]) -> str:
+    return ", ".join(f"{states[state]:,} {state}" for state in ItemState if states.get(state))
+
+
+def firing_records(project: Project, first: int = 0) -> list[FiringRecord]:
+    """A firing whose runner has died shows as crashed, even before another has recovered it."""
+    with project.lock():
+        live = {claim.firing for claim in live_claims(project)}
+        live |= {record.id for record in remote_firings.running(project)}
+        records = project.state.firings(first)
+    return [
+        replace(record, outcome=Outcome.CRASHED, reason=_RUNNER_DIED)
+        if record.outcome == Outcome.RUNNING and record.id not in live
+        else record
+        for record in records
+    ]
+
+
+def firing_result(project: Project, record: FiringRecord) -> results.Firing:
+    derived = {"work": kept_work(record), "logs": str(project.logs_of(record.id))}
+    return msgspec.convert(msgspec.structs.asdict(record) | derived, results.Firing)
+
+
+def kept_work(record: FiringRecord) -> str:
+    if not record.work or record.outcome in (Outcome.LANDED, Outcome.RUNNING):
+        return ""
+    return record.work[:12] if record.clone else work_ref(record.id)
+
+
+def _running_lines(backlog: Backlog, project: Project) -> set[int]:
+    running = [backlog.find(claim.key) for claim in live_claims(project)]
+    running += [backlog.with_id(record.item_id) for record in remote_firings.running(project)]
+    return {item.line for item in running if item and item.unfinished}

@@ -1,0 +1,65 @@
+"""What only the user can do, each with the command to type."""
+
+import shlex
+
+from sprint import results
+from sprint.backlog.model import ItemState
+from sprint.planning.plan import Idle
+from sprint.planning.readiness import is_disabled
+from sprint.results import Need
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord, HoldKind, Loop, SprintState
+from sprint.system.debug import ignoring
+from sprint.system.errors import SchedulerError
+from sprint.system.text import count
+from sprint.triggers import scheduler_sync
+
+_HOLDS_THAT_NEED_A_PERSON = (HoldKind.LOGIN, HoldKind.BUDGET, HoldKind.STREAK)
+
+
+def to_resume(idle: Idle | None) -> list[Need]:
+    if idle and idle.state == SprintState.PAUSED and not is_disabled():
+        return [Need("the sprint is paused", "sprint resume")]
+    if idle and idle.hold and idle.hold.kind in _HOLDS_THAT_NEED_A_PERSON:
+        return [Need("fix the cause of the hold, then", "sprint resume")]
+    return []
+
+
+def of_scheduler(project: Project) -> list[Need]:
+    if not scheduler_sync.expressions(project):
+        return []
+    with ignoring("`sprint doctor` says why the scheduler cannot be asked", SchedulerError):
+        if scheduler_sync.drift(project):
+            return [Need("the scheduler's entries are missing or outdated", "sprint cron sync")]
+        if trouble := scheduler_sync.scheduler(project).trouble():
+            return [Need(trouble, "sprint doctor")]
+    return []
+
+
+def to_answer(items: list[results.Item], loops: list[Loop]) -> list[Need]:
+    parked = [
+        Need(f"{item.name}: {item.reason}", f"sprint retry {_argument_for(item)} -m ANSWER")
+        for item in items
+        if item.state == ItemState.PARKED
+    ]
+    paused = [Need(f"{x.spec.name}: {x.paused}", f"sprint retry {x.id}") for x in loops if x.paused]
+    return parked + paused
+
+
+def to_review(
+    project: Project, items: list[results.Item], landed: list[FiringRecord]
+) -> list[Need]:
+    """Open pull requests, and landings that were flagged."""
+    proposed = project.state.items(having="request")
+    waiting = (item for item in items if item.state == ItemState.WAITING and item.id in proposed)
+    requests = [Need(f"review {i.name}", f"gh pr view {proposed[i.id].request}") for i in waiting]
+    flagged = [Need(f"{r.item}: {r.flags[0]}", f"sprint log {r.id}") for r in landed if r.flags]
+    return requests + flagged
+
+
+def to_read(unread: int) -> list[Need]:
+    return [Need(f"{count(unread, 'message')} unread", "sprint inbox")] if unread else []
+
+
+def _argument_for(item: results.Item) -> str:
+    return item.name if shlex.quote(item.name) == item.name else str(item.line)

@@ -1,0 +1,154 @@
+"""What the API returns. The fields have the names of the keys that `--json` prints."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from msgspec import Struct
+
+from sprint.backlog.model import ItemState
+from sprint.store.records import HoldKind, Outcome, Spend, SprintState
+
+
+class Item(Struct, frozen=True):
+    name: str
+    line: int
+    state: ItemState
+    id: str
+    text: str
+    reason: str  # why it is waiting, parked or skipped
+    headings: tuple[str, ...]
+    needs: list[str]
+    checks: list[str]
+    agent: str
+    description: str  # what its text says after the name
+
+
+class Firing(Struct, frozen=True):
+    id: int
+    item: str
+    item_id: str
+    loop: str
+    outcome: Outcome
+    reason: str
+    attempt: int
+    agent: str
+    worker: int
+    started: datetime
+    finished: datetime | None
+    commit: str
+    pull_request: str
+    usd: float | None
+    tokens: int | None
+    summary: str
+    flags: list[str]
+    work: str  # for `git show`, if it left work that did not land
+    logs: str  # the folder
+
+
+class Run(Struct, frozen=True):
+    state: SprintState | None  # why nothing more was ready; None if the run was interrupted
+    reason: str
+    firings: list[Firing]
+
+
+class HoldInfo(Struct, frozen=True):
+    kind: HoldKind
+    reason: str
+    until: datetime | None
+
+
+class Running(Struct, frozen=True):
+    id: int
+    item: str
+    started: datetime
+    action: str
+
+
+class ScheduleInfo(Struct, frozen=True):
+    expression: str
+    until: datetime | None
+    next: datetime
+
+
+class LandedItem(Struct, frozen=True):
+    id: int
+    item: str
+    commit: str
+
+
+class LoopInfo(Struct, frozen=True):
+    id: str
+    name: str
+    due: datetime | None
+    reason: str
+    next: datetime | None
+
+
+class WatcherInfo(Struct, frozen=True):
+    id: str
+    title: str
+
+
+class Need(Struct, frozen=True):
+    """Something that only the user can do."""
+
+    text: str
+    command: str
+
+
+class Status(Struct, frozen=True):
+    state: SprintState
+    reason: str
+    hold: HoldInfo | None
+    branch: str
+    items: dict[ItemState, int]  # a state that no item is in is left out
+    running: list[Running]
+    schedule: ScheduleInfo | None
+    spend: Spend
+    finish: datetime | None  # an estimate
+    landed: list[LandedItem]  # since the user last ran `sprint status`
+    loops: list[LoopInfo]
+    watchers: list[WatcherInfo]
+    needs: list[Need]
+    unread: int
+    time: datetime
+    backlog: str
+    remote: str
+    fleet: bool
+
+
+class LandedFiring(Struct, frozen=True):
+    """A landing as git log has it."""
+
+    id: int | None
+    item: str
+    commit: str
+    subject: str
+    outcome: str
+    started: datetime | None
+    finished: datetime | None
+    agent: str | None
+    usd: float | None
+
+
+class FindingKind(StrEnum):
+    DUPLICATE_ITEM = "duplicate-item"
+    DUPLICATE_FIRING = "duplicate-firing"
+    DUPLICATE_PATCH = "duplicate-patch"
+    REPEATED_ALL_CLEAR = "repeated-all-clear"
+    OVERLAP = "overlap"
+    OVERRUN = "overrun"
+    GAP = "gap"
+    MANUAL_TICK = "manual-tick"
+
+
+class Finding(Struct, omit_defaults=True):
+    kind: FindingKind
+    commits: list[str]
+    text: str
+    during: tuple[datetime, datetime] | None = None  # of a gap
+
+
+class Report(Struct, frozen=True):
+    firings: list[LandedFiring]
+    findings: list[Finding]

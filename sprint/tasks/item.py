@@ -1,0 +1,115 @@
+"""A backlog item: an agent builds it, and the landing ticks it."""
+
+from sprint.backlog.model import ItemState
+from sprint.branch import followups
+from sprint.branch.backlog_edit import BacklogEdit
+from sprint.branch.view import View, read_view, read_view_to_land
+from sprint.firing.agent import call_agent
+from sprint.firing.context import Firing
+from sprint.firing.gate import check_changes, denials_advice
+from sprint.firing.task import Task
+from sprint.firing.work import changing_files
+from sprint.planning.next_step import update_and_plan, write_idle_note
+from sprint.planning.plan import Idle, Plan
+from sprint.store.endings import Cancelled, Failed, Parked
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord
+from sprint.system.errors import SettingsError
+from sprint.system.text import head, one_line
+from sprint.tasks.message import landing_message
+from sprint.tasks.templates import Prompts, describe_call, fill, has_failed
+
+_NOTES_SHOWN = 10
+_ATTEMPTS_SHOWN = 3
+_MAX_DIFF = 60_000
+_MAX_PROSE = 20_000
+
+
+def choose_item(project: Project, workers: int | None, only: str = "") -> Task | Idle:
+    """The top ready item, or only the one with this ID."""
+    view = read_view(project)
+    upcoming = update_and_plan(project, view, workers, only)
+    if isinstance(upcoming, Idle):
+        write_idle_note(project, view, upcoming)
+        return upcoming
+    return ItemTask(project, upcoming)
+
+
+class ItemTask(Task):
+    def __init__(self, project: Project, plan: Plan) -> None:
+        super().__init__(project, plan)
+        item = plan.view.backlog.find(plan.key)
+        assert item
+        self._item, self.checks = item, item.checks
+        prose = [head(text, _MAX_PROSE) for text in item.prose]
+        self._prompts = Prompts(project, plan, {"item": item, "task": item.source, "prose": prose})
+
+    def prompt(self, firing_id: int) -> str:
+        earlier = [record for record in self.plan.earlier if record.work or has_failed(record)]
+        work = next((record.work for record in reversed(earlier) if record.work), "")
+        return self._prompts.render(
+            "item.md",
+            firing=firing_id,
+            attempt=self.plan.attempt,
+            earlier=earlier[-_ATTEMPTS_SHOWN:],
+            diff=self.project.git.patch_of(work, _MAX_DIFF) if work else "",
+            notes=self.project.state.latest_with_notes(_NOTES_SHOWN),
+        )
+
+    def preview(self, firing_id: int) -> tuple[str, str]:
+        task = f"{self._item.name} ({self.plan.view.settings.backlog}:{self._item.line})"
+        return describe_call(self.plan, firing_id, task), self.prompt(firing_id)
+
+    def begin(self, record: FiringRecord) -> None:
+        if not one_line(self._subject(record.id)):
+            raise SettingsError(
+                f"sprint.toml: `subject` is empty for {self._item.name}; add {{{{ text }}}}"
+            )
+        self._prompts.check("item.md", lambda: self.prompt(record.id))
+        self.project.state.notifications.forget_announced()
+
+    def work(self, firing: Firing) -> None:
+        with changing_files(firing):
+            report = call_agent(firing, self.prompt(firing.record.id))
+            firing.record.already_done = report.status == "already-done"
+
+    def accept(self, firing: Firing, changes: dict[str, str]) -> bool:
+        record = firing.record
+        if record.already_done and not self.checks:
+            said = one_line(record.summary, 300)
+            raise Parked(f"The agent says this is already done, and it has no `check`. {said}")
+        if not changes and not record.already_done:
+            raise Failed("no change" + denials_advice(record), record.summary)
+        check_changes(firing, changes)
+        return True
+
+    def view_if_wanted(self) -> View:
+        view = read_view_to_land(self.project, self.plan.view.settings)
+        if not (item := view.backlog.find(self.plan.key)):
+            raise Cancelled("the item was removed or reworded meanwhile")
+        if not item.is_wanted:
+            change = "ticked" if item.state == ItemState.DONE else item.state
+            raise Cancelled(f"the item was {change} meanwhile")
+        if item.wording != self.plan.wording:
+            raise Cancelled("the item was reworded meanwhile")
+        return view
+
+    def backlog_edit(self, view: View) -> BacklogEdit:
+        return BacklogEdit.of(view, self.plan.key)
+
+    def commit_message(self, firing: Firing) -> str:
+        earlier_landing = self.project.state.landings().get(self.plan.key.id)
+        return landing_message(firing, self._subject(firing.record.id), redo=earlier_landing)
+
+    def review_prompt(self, work: str) -> str:
+        return self._prompts.review(work)
+
+    def finish(self, record: FiringRecord) -> None:
+        followups.add_to_backlog(self.project, record)
+        update_and_plan(self.project, read_view(self.project))
+
+    def _subject(self, firing_id: int) -> str:
+        item = self._item
+        values = {"name": item.name, "description": item.description, "text": item.title}
+        source = self.plan.view.settings.subject
+        return fill(source, "sprint.toml: `subject`", values | {"firing": firing_id})

@@ -1,0 +1,55 @@
+"""Firing one task, and giving the scheduler whatever that changed."""
+
+from sprint.firing import lifecycle
+from sprint.firing.claim import Chooser
+from sprint.firing.context import Controls
+from sprint.loops import lifetime
+from sprint.loops.choose import Trigger, choose_loop
+from sprint.planning.plan import Idle
+from sprint.planning.readiness import is_disabled
+from sprint.settings.message_kinds import MessageKind
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord, Loop, Outcome
+from sprint.system.errors import SchedulerError
+from sprint.tasks.item import choose_item
+from sprint.tasks.revert import choose_revert
+from sprint.triggers import loop_sync, scheduler_sync
+
+
+def fire_item(project: Project, controls: Controls, only: str = "") -> FiringRecord | Idle:
+    """The top ready item, or only the one with this ID."""
+    return _fire(project, controls, lambda: choose_item(project, controls.workers, only))
+
+
+def fire_revert(project: Project, controls: Controls, firing: int, why: str) -> FiringRecord | Idle:
+    return _fire(project, controls, lambda: choose_revert(project, firing, why))
+
+
+def fire_loop(
+    project: Project, controls: Controls, loop: Loop, trigger: Trigger
+) -> FiringRecord | Idle:
+    """One firing of the loop, and then the loops that waited for its locks."""
+    try:
+        if loop.spec.until_command and not (loop.paused or is_disabled()):
+            lifetime.try_until_command(project, loop)
+        result = lifecycle.fire(project, controls, lambda: choose_loop(project, loop.id, trigger))
+    finally:
+        loop_sync.sync(project)
+    if isinstance(result, FiringRecord) and result.outcome != Outcome.HELD:
+        for other in lifetime.catch_up(project):
+            if other.cron and other.due and other.id != loop.id and not controls.closing.is_set():
+                fire_loop(project, controls, other, "due")
+    return result
+
+
+def _fire(project: Project, controls: Controls, choose: Chooser) -> FiringRecord | Idle:
+    """The firing may reach ALL CLEAR, after which the backlog's entry must go."""
+    result = lifecycle.fire(project, controls, choose)
+    try:
+        if not is_disabled():
+            scheduler_sync.sync_if_needed(project)
+    except SchedulerError as error:
+        if isinstance(result, Idle):
+            raise
+        project.announce_change(MessageKind.ERROR, str(error))  # the firing's outcome stands
+    return result

@@ -1,0 +1,54 @@
+"""What runs beside the firings of any command: notifications, and the jobs that agents ask for."""
+
+import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sprint.firing.context import Controls
+from sprint.notify import outbox
+from sprint.settings.message_kinds import MessageKind
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord
+from sprint.system.debug import ignoring
+from sprint.system.errors import SprintError
+from sprint.triggers import loop_sync
+
+
+@contextmanager
+def housekeeping(project: Project, controls: Controls) -> Iterator[Controls]:
+    """Yields the controls to fire with."""
+
+    def on_end(record: FiringRecord) -> None:
+        controls.on_end(record)
+        if project.state.scheduling.get().requests:
+            _sync_loops(project)
+
+    before = project.state.notifications.get()
+    with outbox.sending(project):
+        yield dataclasses.replace(controls, on_end=on_end)
+    after = project.state.notifications.get()
+    if (after.undelivered, after.resend) != (before.undelivered, before.resend):
+        _sync_loops(project)  # after ALL CLEAR, only the sweep is left to send a message again
+
+
+@contextmanager
+def errors_to_inbox(project: Project) -> Iterator[None]:
+    """Nobody reads what a scheduled firing prints, so each of its errors is announced once."""
+    try:
+        yield
+    except Exception as error:
+        text = str(error) if isinstance(error, SprintError | OSError) else f"a bug: {error!r}"
+        project.announce_change(MessageKind.ERROR, text)
+        raise
+
+
+@contextmanager
+def errors_only_to_inbox(project: Project) -> Iterator[None]:
+    """For a process that must go on. Any expected error is announced, and ends only the block."""
+    with ignoring("it is in the inbox", SprintError, OSError), errors_to_inbox(project):
+        yield
+
+
+def _sync_loops(project: Project) -> None:
+    with errors_only_to_inbox(project):
+        loop_sync.sync(project)
