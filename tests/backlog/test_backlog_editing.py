@@ -1,10 +1,10 @@
-import random
-
-import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sprint.backlog import editor
 from sprint.backlog.model import Rules
 from sprint.backlog.reader import read
+from tests.support.properties import examples, one_of
 
 NOISE = (
     "Prose [ ] é.",
@@ -15,6 +15,7 @@ NOISE = (
     "\f",
 )
 WORDS = ("same", "same", "日本語", "a [ ] b", "`x`", "tab\there", "😀", "a\u2028b")
+INJECTION = "Why?\n- [ ] injected <!--"
 OWN = "\0"  # stands for an open mark of the chosen item while a document is made
 
 
@@ -22,45 +23,50 @@ def items(data):
     return read(data, "b.md", Rules()).items
 
 
-def random_backlog(rng):
+@st.composite
+def item_blocks(draw, mark):
+    bullet = draw(one_of("- ", "* ", "+   ", "1. ", "10) ", "-\u00a0"))
+    lines = [f"{bullet}[{mark}] {draw(one_of(*WORDS))}"]
+    indent = " " * len(bullet)
+    for child in draw(st.lists(one_of(f"[{mark}]", "[x]", "[-]", "[ ]*", "note"), max_size=3)):
+        lines.append(f"{indent}- {child} {draw(one_of(*WORDS))}")
+        indent += draw(one_of("", "  "))
+    return "\n".join(lines)
+
+
+@st.composite
+def backlogs(draw):
     """A document with placeholders for the marks of one item, and that item's position."""
-    blocks, count = [], rng.randint(1, 6)
-    chosen = rng.randrange(count)
-    for number in range(count):
-        bullet = rng.choice(["- ", "* ", "+   ", "1. ", "10) ", "-\u00a0"])
-        mark = OWN if number == chosen else rng.choice(" x-")
-        lines = [f"{bullet}[{mark}] {rng.choice(WORDS)}"]
-        indent = " " * len(bullet)
-        for _ in range(rng.randint(0, 3)):
-            child = rng.choice([f"[{mark}]", "[x]", "[-]", "[ ]*", "note"])
-            lines.append(f"{indent}- {child} {rng.choice(WORDS)}")
-            indent += rng.choice(["", "  "])
-        blocks += [*rng.sample(NOISE[:-1], rng.randint(0, 2)), "\n".join(lines)]
-    text = "\n\n".join(blocks) + rng.choice(["", "\n", "\n\n"])
-    return rng.choice(["", "\ufeff"]) + text.replace("\n", rng.choice(["\n", "\r\n", "\r"])), chosen
+    marks = draw(st.lists(one_of(" ", "x", "-"), min_size=1, max_size=6))
+    chosen = draw(st.integers(0, len(marks) - 1))
+    marks[chosen] = OWN
+    blocks = []
+    for mark in marks:
+        blocks += draw(st.lists(one_of(*NOISE[:-1]), max_size=2, unique=True))
+        blocks.append(draw(item_blocks(mark)))
+    text = draw(one_of("", "\ufeff")) + "\n\n".join(blocks) + draw(one_of("", "\n", "\n\n"))
+    return text.replace("\n", draw(one_of("\n", "\r\n", "\r"))), chosen
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_tick_changes_only_its_own_marks(seed):
-    rng = random.Random(seed)
-    for _ in range(100):
-        text, chosen = random_backlog(rng)
-        before = text.replace(OWN, " ").encode()
-        assert editor.tick(before, items(before)[chosen]) == text.replace(OWN, "x").encode()
+@examples(300)
+@given(backlogs())
+def test_a_tick_changes_only_its_own_marks(backlog):
+    text, chosen = backlog
+    before = text.replace(OWN, " ").encode()
+    assert editor.tick(before, items(before)[chosen]) == text.replace(OWN, "x").encode()
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_parking_changes_no_item_and_is_undone_exactly(seed):
-    rng = random.Random(seed)
-    for _ in range(100):
-        text, chosen = random_backlog(rng)
-        before = text.replace(OWN, " ").encode()
-        parked = editor.park(before, items(before)[chosen], "Why?\n- [ ] injected <!--")
-        assert items(parked)[chosen].state == "parked"
-        assert [(i.key, i.wording) for i in items(parked)] == [
-            (i.key, i.wording) for i in items(before)
-        ]
-        assert editor.unpark(parked, items(parked)[chosen]) == before
+@examples(300)
+@given(backlogs(), st.just(INJECTION) | st.text())
+def test_parking_changes_no_item_and_is_undone_exactly(backlog, note):
+    text, chosen = backlog
+    before = text.replace(OWN, " ").encode()
+    parked = editor.park(before, items(before)[chosen], note)
+    assert items(parked)[chosen].state == "parked"
+    assert [(i.key, i.wording) for i in items(parked)] == [
+        (i.key, i.wording) for i in items(before)
+    ]
+    assert editor.unpark(parked, items(parked)[chosen]) == before
 
 
 def test_strike_keeps_the_item_what_it_was():

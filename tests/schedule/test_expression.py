@@ -1,16 +1,28 @@
 """Expressions mean what they mean to Debian's cron."""
 
-import random
 from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
 from zoneinfo import ZoneInfo
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sprint.schedule import expression
 from sprint.system.errors import SprintError
+from tests.support.properties import cron_fields, cron_texts, examples, one_of
 
 NEW_YORK = ZoneInfo("America/New_York")
+START = datetime(2030, 1, 20, tzinfo=UTC)
+HALF_HOURS = [START + timedelta(minutes=30 * n) for n in range(1, 48 * 45)]
+TEXTS_ON_HALF_HOURS = cron_texts(
+    one_of("0", "*/30"),
+    cron_fields(0, 23),
+    cron_fields(1, 28),
+    one_of("*", "1-2"),
+    cron_fields(0, 7),
+)
+ANY_FIELD = cron_fields(0, 31) | st.text("0123456789*/,-#?Ljanmo²", min_size=1, max_size=5)
 
 
 def ticks(text, start, number, zone=UTC):
@@ -84,29 +96,29 @@ def test_an_interval_becomes_the_nearest_even_one(duration, text):
     assert expression.every(duration)[0].text == text
 
 
-def random_expression(rng):
-    def field(low, high):
-        first, last = sorted(rng.choices(range(low, high + 1), k=2))
-        step = rng.randint(1, 9)
-        return rng.choice(
-            ["*", f"*/{step}", f"{first}", f"{first},{last}", f"{first}-{last}/{step}"]
-        )
+@examples(60)
+@given(TEXTS_ON_HALF_HOURS)
+def test_ticks_are_the_times_that_match_the_fields(text):
+    parsed = expression.parse(text)
+    minutes, hours, days, months, weekdays = parsed.fields
+    combine = any if parsed.either_day else all
+    expected = [
+        time
+        for time in HALF_HOURS
+        if time.minute in minutes and time.hour in hours and time.month in months
+        if combine((time.day in days, time.isoweekday() % 7 in weekdays))
+    ]
+    found = takewhile(lambda tick: tick <= HALF_HOURS[-1], parsed.after(START, UTC))
+    assert list(found) == expected
 
-    minute, month = rng.choice(["0", "*/30"]), rng.choice(["*", "1-2"])
-    return f"{minute} {field(0, 23)} {field(1, 28)} {month} {field(0, 7)}"
 
-
-def test_ticks_are_the_times_that_match_the_fields():
-    rng, start = random.Random(1), datetime(2030, 1, 20, tzinfo=UTC)
-    times = [start + timedelta(minutes=30 * n) for n in range(1, 48 * 45)]
-    for _ in range(60):
-        parsed = expression.parse(random_expression(rng))
-        minutes, hours, days, months, weekdays = parsed.fields
-        combine = any if parsed.either_day else all
-        expected = [
-            time
-            for time in times
-            if time.minute in minutes and time.hour in hours and time.month in months
-            if combine((time.day in days, time.isoweekday() % 7 in weekdays))
-        ]
-        assert list(takewhile(lambda tick: tick <= times[-1], parsed.after(start, UTC))) == expected
+@examples(200)
+@given(st.integers(0, 4), ANY_FIELD)
+def test_any_field_is_refused_with_a_message_or_has_a_next_tick(position, field):
+    text = " ".join(field if number == position else "*" for number in range(5))
+    try:
+        parsed = expression.parse(text)
+    except SprintError as refusal:
+        assert str(refusal)
+    else:
+        assert next(parsed.after(START, UTC)) > START

@@ -2,7 +2,6 @@
 
 import os
 import plistlib
-import random
 import re
 import subprocess
 import time
@@ -10,6 +9,8 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sprint.loops import timing
 from sprint.schedule import expression, launchd, systemd
@@ -21,11 +22,13 @@ from sprint.system.errors import SprintError
 from sprint.triggers.serve import is_tick
 from tests.integration import needs
 from tests.support.loops import create, outcomes, set_clock, tick
+from tests.support.properties import cron_fields, cron_texts, examples
 from tests.support.repo import Repo, boxes, write_program
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 SPRING, AUTUMN = datetime(2030, 3, 10, 4, tzinfo=UTC), datetime(2030, 11, 3, 3, tzinfo=UTC)
 RANGES = ((0, 59), (0, 23), (1, 28), (1, 12), (0, 7))
+TEXTS = cron_texts(*(cron_fields(*limits) for limits in RANGES))
 
 
 @pytest.fixture
@@ -35,19 +38,6 @@ def new_york(monkeypatch):
         time.tzset()
         yield
     time.tzset()
-
-
-def random_expressions(seed, number):
-    rng = random.Random(seed)
-
-    def field(low, high):
-        first, last = sorted(rng.randint(low, high) for _ in range(2))
-        step = rng.randint(2, 9)
-        forms = (f"*/{step}", f"{first}", f"{first},{last}", f"{first}-{last}/{step}")
-        return rng.choice(("*", "*", f"{low}-{high}", f"{first}-{last}", *forms))
-
-    texts = (" ".join(field(*limits) for limits in RANGES) for _ in range(number))
-    return [expression.parse(text) for text in texts]
 
 
 def launchd_fires(interval, wall):
@@ -66,29 +56,41 @@ def systemd_times(calendars, start, number):
     return sorted({datetime.fromisoformat(f"{text}Z") for text in found})[:number]
 
 
+def assert_launchd_agrees_around(due, each, intervals):
+    for minutes in (0, 1, 60, 1440, 7 * 1440, 31 * 1440):
+        wall = due + timedelta(minutes=minutes)
+        is_due = next(each.after(wall - timedelta(seconds=1), UTC)) == wall
+        assert any(launchd_fires(i, wall) for i in intervals) == is_due, (each.text, wall)
+
+
 def test_launchd_fires_when_the_expression_does_or_refuses_it():
-    rng, kept = random.Random(1), 0
-    for each in random_expressions(1, 120):
+    kept = set()
+
+    @examples(200)
+    @given(TEXTS, st.sets(st.integers(0, 39), min_size=3, max_size=3))
+    def check(text, positions):
+        each = expression.parse(text)
         try:
             intervals = launchd.intervals(each, START)
         except SprintError as refusal:
             assert "launchd" in str(refusal)
-            continue
-        kept += 1
-        shifts = [timedelta(), *(timedelta(minutes=n) for n in (1, 60, 1440, 7 * 1440, 31 * 1440))]
-        for due in rng.sample(list(islice(each.after(START, UTC), 40)), 3):
-            for wall in (due + shift for shift in shifts):
-                is_due = next(each.after(wall - timedelta(seconds=1), UTC)) == wall
-                assert any(launchd_fires(i, wall) for i in intervals) == is_due, (each.text, wall)
-    assert kept > 50
+            return
+        kept.add(text)
+        ticks = list(islice(each.after(START, UTC), 40))
+        for position in positions:
+            assert_launchd_agrees_around(ticks[position], each, intervals)
+
+    check()
+    assert len(kept) > 50
 
 
 @pytest.mark.integration
-def test_systemd_fires_when_the_expression_does():
-    for number, each in enumerate(random_expressions(2, 150)):
-        start = START + timedelta(hours=61 * number)
-        theirs = systemd_times(systemd.calendars(each, start), start, 70)
-        assert theirs == list(islice(each.after(start, UTC), 70)), each.text
+@examples(150)
+@given(TEXTS, st.integers(0, 380 * 24))
+def test_systemd_fires_when_the_expression_does(text, hours):
+    each, start = expression.parse(text), START + timedelta(hours=hours)
+    theirs = systemd_times(systemd.calendars(each, start), start, 70)
+    assert theirs == list(islice(each.after(start, UTC), 70))
 
 
 @pytest.mark.integration
@@ -159,17 +161,23 @@ def test_times_as_people_type_them(text, expected):
 
 def test_jitter_is_stable_and_delays_every_tick_alike_within_its_bounds():
     offsets = set()
-    for number, each in enumerate(random_expressions(3, 60)):
+
+    @examples(100)
+    @given(TEXTS, st.integers(min_value=0).map(str))
+    def check(text, loop_id):
+        each = expression.parse(text)
         spec = LoopSpec(cron=each.text)
-        shifted = timing.jittered(spec, str(number))
+        shifted = timing.jittered(spec, loop_id)
         plain = list(islice(each.after(START - timedelta(seconds=1), UTC), 20))
         late = expression.parse(shifted).after(START - timedelta(seconds=1), UTC)
         (offset,) = {after - before for before, after in zip(plain, late, strict=False)}
         assert timedelta() <= offset <= min((plain[1] - plain[0]) / 2, timedelta(minutes=30))
-        assert shifted == timing.jittered(spec, str(number))
-        assert timing.jittered(LoopSpec(cron=each.text, jitter=False), str(number)) == each.text
+        assert shifted == timing.jittered(spec, loop_id)
+        assert timing.jittered(LoopSpec(cron=each.text, jitter=False), loop_id) == each.text
         assert in_words(each)
         offsets.add(offset)
+
+    check()
     assert len(offsets) > 5
 
 
