@@ -83,6 +83,8 @@ class Sprint:
             with pinging(project):
                 if loop:
                     return fire_loop(project, controls, registry.find(project, loop), "user")
+                if item_id and not read_view(project).backlog.with_id(item_id):
+                    raise SprintError(f"no item has the ID {item_id!r}; `items()` gives the IDs")
                 return fire_item(project, controls, item_id)
 
         if isinstance(result := self._firing(fire), FiringRecord):

@@ -12,7 +12,7 @@ from sprint.settings.loop_spec import LoopSpec
 from sprint.settings.schema import Notify, Profile, Settings
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
 def page(name):

@@ -79,6 +79,8 @@ def test_json_keeps_its_keys_and_values(old, repo):
     add_loops_and_a_watcher(old, repo)
     before = {command: old.json(repo, *command.split()) for command in JSON_COMMANDS}
     now = {command: repo.json(*command.split()) for command in JSON_COMMANDS}
+    for need in before["status"]["needs"]:
+        del need["text"]  # sentences may be reworded
     assert without_new_keys(now, before) == before
 
 
@@ -141,7 +143,7 @@ def test_held_work_lands_with_no_second_agent_call(old, repo):
     repo.set_up(boxes("a"), "echo agent >> README")
     repo.write("README", "my uncommitted edit\n")
     old.sprint(repo, "fire")
-    assert repo.json("status")["state"] == "held"
+    assert old.json(repo, "status")["state"] == "held"
     repo.git("checkout", "README")
     repo.sprint("fire")
     assert (repo.landed(), repo.read("README")) == (["a"], "hello\nagent\n")

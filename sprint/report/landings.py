@@ -10,8 +10,8 @@ from sprint.firing import risks
 from sprint.report import diffs, excerpts
 from sprint.report.diffs import FileChange, Patch
 from sprint.report.excerpts import Excerpt
+from sprint.report.findings import FAILING
 from sprint.report.history import Commit, History
-from sprint.report.model import FAILING
 from sprint.results import Finding
 
 LARGE = 400  # changed lines

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from sprint.report import burndown, costs, findings, landings, runs
 from sprint.report.burndown import Burndown
 from sprint.report.costs import Cost
+from sprint.report.findings import FAILING
 from sprint.report.history import History
 from sprint.report.landings import Landing
-from sprint.report.model import FAILING
 from sprint.report.runs import SETBACKS, Hold, Run
 from sprint.results import Finding
 from sprint.system.clock import format_time

@@ -5,7 +5,7 @@ import jinja2
 from sprint.branch import trailers
 from sprint.planning.budget import dollars
 from sprint.report import axis, costs, curve, excerpts, timeline
-from sprint.report.model import FAILING
+from sprint.report.findings import FAILING
 from sprint.report.overview import Overview
 from sprint.report.runs import SETBACKS
 from sprint.system.clock import format_duration, format_time

@@ -29,11 +29,8 @@ _FOR_EVERY_CLONE = (
     MessageKind.FOLLOWUP,
     MessageKind.PULL_REQUEST,
 )
-_UNFINISHED = {
-    "MERGE_HEAD": "a merge",
-    "CHERRY_PICK_HEAD": "a cherry-pick",
-    "REVERT_HEAD": "a revert",
-}
+_UNFINISHED_REFS = {"CHERRY_PICK_HEAD": "a cherry-pick", "REVERT_HEAD": "a revert"}
+_UNFINISHED_FILES = {"MERGE_HEAD": "a merge", "rebase-apply": "`git am`"}  # never refs
 
 
 @dataclass(frozen=True)
@@ -247,9 +244,10 @@ class Project:
 
 def _unfinished_operation(checkout: Path) -> str:
     """What the user has begun in this checkout and not finished, if anything."""
-    names = "\n".join(_UNFINISHED).encode()
-    answers = Git(checkout)("cat-file", "--batch-check=%(objecttype)", stdin=names).splitlines()
-    for operation, answer in zip(_UNFINISHED.values(), answers, strict=True):
-        if answer == "commit":
+    for name, operation in _UNFINISHED_FILES.items():
+        if (git_dir_of(checkout) / name).exists():
             return operation
-    return "`git am`" if (git_dir_of(checkout) / "rebase-apply").exists() else ""
+    names = "\n".join(_UNFINISHED_REFS).encode()
+    answers = Git(checkout)("cat-file", "--batch-check=%(objecttype)", stdin=names).splitlines()
+    found = zip(_UNFINISHED_REFS.values(), answers, strict=True)
+    return next((operation for operation, answer in found if answer == "commit"), "")

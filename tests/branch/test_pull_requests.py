@@ -31,7 +31,7 @@ class Forge:
 
 
 @pytest.fixture(autouse=True)
-def available_agent(home):
+def stand_in(home):
     write_program(home / "bin/gh", f'[ ! -e ~/down ] && exec python3 {gh.__file__} "$@"')
 
 
@@ -89,3 +89,13 @@ def test_a_branch_left_by_an_earlier_try_is_not_proposed(repo):
     assert repo.drain() == ["done"] and "gh pr view" in repo.sprint("status").stdout
     assert forge.origin.git("show", f"{forge.requests[0]['head']}:a.txt") == "a"
     assert "merge or close" in repo.sprint("retry", "a", expect=2).stderr
+
+
+def test_notes_reach_the_next_agent_and_a_follow_up_waits_for_the_merge(repo):
+    says = report(status="done", notes="Mind the cache", followups=["tidy"])
+    agent = f'echo > "$SPRINT_ITEM.txt"; [ "$SPRINT_ITEM" != a ] || {says}'
+    forge = Forge(repo.set_up(boxes("a", "b"), agent, land="pr", followups="backlog"))
+    assert repo.drain() == ["done", "done"] and "Mind the cache" in repo.prompts[1]
+    assert "- [ ] tidy" in forge.origin.read()
+    forge.end(1, "MERGED")
+    assert repo.drain() == ["done"] and repo.firings()[-1].item == "tidy"

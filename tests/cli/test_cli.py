@@ -234,7 +234,7 @@ def idle_imports(repo):
 
 def test_an_idle_firing_leaves_early_until_anything_could_bring_work(repo):
     repo.set_up(boxes("a") + "## Icebox\n" + boxes("cold")).drain()
-    assert "sprint.rest" in idle_imports(repo) and "click" not in idle_imports(repo)
+    assert "sprint.store.idle_note" in idle_imports(repo) and "click" not in idle_imports(repo)
     repo.write("backlog.md", boxes("b") + repo.read())
     repo.sprint("pause")
     repo.sprint("fire")

@@ -40,9 +40,9 @@ def cover_folders(binds):
 
 
 def cover_file(path, text):
-    available_agent = Path("/run") / path.name
-    available_agent.write_text(text)
-    mount("--bind", available_agent, path)
+    stand_in = Path("/run") / path.name
+    stand_in.write_text(text)
+    mount("--bind", stand_in, path)
 
 
 def add_user():

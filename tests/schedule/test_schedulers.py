@@ -156,7 +156,7 @@ def test_tomorrow_is_by_the_clock_on_the_wall(repo, new_york, start, hours):
     ],
 )
 def test_times_as_people_type_them(text, expected):
-    assert f"{clock.when(text, START.replace(hour=12).astimezone()):%d %H:%M}" == expected
+    assert f"{clock.parse_time(text, START.replace(hour=12).astimezone()):%d %H:%M}" == expected
 
 
 def test_jitter_is_stable_and_delays_every_tick_alike_within_its_bounds():

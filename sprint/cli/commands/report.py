@@ -8,8 +8,8 @@ from sprint.cli.common import json_option, print_json
 from sprint.planning.budget import dollars
 from sprint.remote import sharing
 from sprint.report import findings, history, markdown, overview
+from sprint.report.findings import FAILING
 from sprint.report.history import Commit
-from sprint.report.model import FAILING
 from sprint.report.overview import Overview
 from sprint.report.summary import summarise
 from sprint.results import Finding
