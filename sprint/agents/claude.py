@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from sprint.agents.description import Description
+from sprint.agents.description import COMMON_SETTINGS, Description, StateFolder
 from sprint.agents.protocol import (
     Ask,
     Brief,
@@ -94,7 +94,11 @@ class Claude:
         else:
             argv += ["--permission-mode", "acceptEdits", "--permission-prompts", "none"]
             argv += ["--allowedTools", *(rule for entry in brief.allow for rule in _rules(entry))]
-        return Launch([*argv, *self.profile.args], {"CLAUDE_CODE_DISABLE_CRON": "1"})
+        env = {"CLAUDE_CODE_DISABLE_CRON": "1"}
+        if brief.sandboxed:
+            argv += ["--settings", '{"sandbox":{"enabled":false}}']
+            env["IS_SANDBOX"] = "1"  # or it refuses full permissions to root
+        return Launch([*argv, *self.profile.args], env)
 
     def read(self, output: bytes) -> None:
         for event in events(output, _Event):
@@ -192,5 +196,14 @@ DESCRIPTION = Description(
     tested_version="2.1.358",
     key_variables=("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"),
     location_variables=("CLAUDE_CONFIG_DIR",),
+    state_folders=(
+        StateFolder(
+            ".claude",
+            "CLAUDE_CONFIG_DIR",
+            settings=(*COMMON_SETTINGS, "settings.json", ".claude.json", "output-styles"),
+            logins=(".credentials.json",),
+        ),
+    ),
+    settings_in_home=(".claude.json",),
     refuses_full_permissions_to_root=True,
 )

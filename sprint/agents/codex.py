@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
-from sprint.agents.description import Description
+from sprint.agents.description import COMMON_SETTINGS, Description, StateFolder
 from sprint.agents.protocol import (
     Ask,
     Brief,
@@ -75,7 +75,8 @@ class Codex:
         if brief.allow is None:
             argv += ["--dangerously-bypass-approvals-and-sandbox"]
         else:
-            argv += ["--sandbox", "workspace-write", "-c", 'approval_policy="never"']
+            own_sandbox = "danger-full-access" if brief.sandboxed else "workspace-write"
+            argv += ["--sandbox", own_sandbox, "-c", 'approval_policy="never"']
         self._tokens_before = brief.resume.tokens if brief.resume else 0
         resume = option("resume", brief.resume and brief.resume.id)
         return Launch([*argv, *self.profile.args, *resume, "-"])
@@ -147,6 +148,14 @@ DESCRIPTION = Description(
     tested_version="0.177.3",
     key_variables=("CODEX_API_KEY", "OPENAI_API_KEY"),
     location_variables=("CODEX_HOME",),
+    state_folders=(
+        StateFolder(
+            ".codex",
+            "CODEX_HOME",
+            settings=(*COMMON_SETTINGS, "config.toml", "*.toml", "hooks.json", "prompts", ".env"),
+            logins=("auth.json",),
+        ),
+    ),
     reports_usd=False,
-    default_permissions="edit its worktree and run commands there, inside Codex's own sandbox",
+    default_permissions="edit its workspace and run commands there, inside Codex's own sandbox",
 )

@@ -43,5 +43,5 @@ DESCRIPTION = Description(
     "a shell command",
     "",
     ShellCommand,
-    default_permissions="do all that you can: a worktree is no sandbox",
+    default_permissions="run any command",
 )

@@ -2,11 +2,36 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from sprint.agents.protocol import Agent
 from sprint.settings.schema import Profile
 
-_ALLOW_LIST = "edit its worktree (no sandbox), and run verify, setup, checks, read-only git{allow}"
+_ALLOW_LIST = "edit its workspace, and run git, file commands and the project's own tools{allow}"
+# What any CLI's settings may refer to, and the folders in which one may be installed.
+COMMON_SETTINGS = (
+    *("*.md", "*.sh", "*.py", "*.js", "agents", "commands", "hooks", "plugins", "rules"),
+    *("scripts", "skills", "bin", "local", "packages"),
+)
+
+
+@dataclass(frozen=True)
+class StateFolder:
+    """A folder of a CLI's own, as a sandbox needs to know it."""
+
+    in_home: str
+    variable: str = ""  # that moves it
+    below_variable: str = ""
+    settings: tuple[str, ...] = ()  # patterns for what runs or steers code, and so is read-only
+    logins: tuple[str, ...] = ()  # files that the CLI renews
+
+    def path(self, env: Mapping[str, str]) -> Path:
+        moved = env.get(self.variable)
+        return Path(moved, self.below_variable) if moved else Path.home() / self.in_home
+
+    def existing_settings(self, folder: Path) -> list[Path]:
+        found = {path for pattern in self.settings for path in folder.glob(pattern)}
+        return sorted(path for path in found if path.exists())
 
 
 @dataclass(frozen=True)
@@ -19,6 +44,8 @@ class Description:
     key_variables: tuple[str, ...] = ()  # that it can log in with, the usual one first
     provider_keys: Mapping[str, str] = field(default_factory=dict)  # for `model = "provider/name"`
     location_variables: tuple[str, ...] = ()  # that say where its own files are
+    state_folders: tuple[StateFolder, ...] = ()
+    settings_in_home: tuple[str, ...] = ()  # files that are outside those folders
     reports_usd: bool = True
     refuses_full_permissions_to_root: bool = False
     default_permissions: str = _ALLOW_LIST  # what it may do, in words

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from sprint.agents.description import Description
+from sprint.agents.description import COMMON_SETTINGS, Description, StateFolder
 from sprint.agents.protocol import (
     Ask,
     Brief,
@@ -67,7 +67,8 @@ class Gemini:
             policy = brief.scratch / "gemini-policy.toml"
             policy.write_text(_policy(brief.allow), encoding="utf-8")
             argv += ["--approval-mode", "auto_edit", "--policy", str(policy)]
-        return Launch([*argv, *self.profile.args], {"GEMINI_CLI_TRUST_WORKSPACE": "true"})
+        env = {"GEMINI_SANDBOX": "false"} if brief.sandboxed else {}
+        return Launch([*argv, *self.profile.args], env | {"GEMINI_CLI_TRUST_WORKSPACE": "true"})
 
     def read(self, output: bytes) -> None:
         progress = self.progress
@@ -122,5 +123,18 @@ DESCRIPTION = Description(
     package="@google/gemini-cli",
     tested_version="0.72.0",
     key_variables=("GEMINI_API_KEY",),
+    location_variables=("GEMINI_CLI_HOME",),
+    state_folders=(
+        StateFolder(
+            ".gemini",
+            "GEMINI_CLI_HOME",
+            ".gemini",
+            settings=(
+                *(*COMMON_SETTINGS, "settings.json", ".env", "trustedFolders.json"),
+                *("extensions", "policies"),
+            ),
+            logins=("oauth_creds.json", "google_accounts.json", "gemini-credentials.json"),
+        ),
+    ),
     reports_usd=False,
 )

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from sprint.agents.description import Description
+from sprint.agents.description import Description, StateFolder
 from sprint.agents.protocol import (
     Ask,
     Brief,
@@ -70,7 +70,7 @@ class OpenCode:
 
     def launch(self, brief: Brief) -> Launch:
         # Without `--dir` it follows $PWD, and without `--title` it pays a model to write one.
-        argv = ["opencode", "run", "--format", "json", "--dir", str(brief.worktree)]
+        argv = ["opencode", "run", "--format", "json", "--dir", str(brief.workspace)]
         argv += ["--title", "sprint", *option("--model", self.profile.model), *self.profile.args]
         argv += option("--session", brief.resume and brief.resume.id)
         if brief.allow is None:
@@ -136,4 +136,9 @@ DESCRIPTION = Description(
     package="opencode-ai",
     tested_version="1.19.5",
     provider_keys={"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"},
+    state_folders=(
+        StateFolder(".local/share/opencode", "XDG_DATA_HOME", "opencode", ("bin",), ("auth.json",)),
+        StateFolder(".local/state/opencode", "XDG_STATE_HOME", "opencode", ("model.json",)),
+        StateFolder(".config/opencode", "XDG_CONFIG_HOME", "opencode", ("*", "opencode.json")),
+    ),
 )

@@ -19,9 +19,6 @@ Event = TypeVar("Event")
 Ask = Callable[[list[str]], tuple[Exit, str]]
 Step = Literal["says", "does", "sees"]
 
-READ_ONLY_GIT = tuple(
-    f"git {verb}" for verb in ("status", "diff", "log", "show", "blame", "ls-files", "rev-parse")
-)
 
 _MAX_DENIALS = 10
 _SIMPLE_COMMAND = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|[^;&|\n'"\\])+""")
@@ -29,11 +26,12 @@ _SIMPLE_COMMAND = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|[^;&|\n'
 
 @dataclass(frozen=True)
 class Brief:
-    worktree: Path
+    workspace: Path
     scratch: Path  # for files that the launch needs
     allow: tuple[str, ...] | None  # the commands it may run; None lifts every restriction
     max_usd: float | None = None
     resume: Conversation | None = None
+    sandboxed: bool = False  # a CLI's own sandbox cannot start inside ours, and is turned off
 
 
 @dataclass(frozen=True)

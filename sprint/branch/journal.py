@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
+from sprint.branch import cut_merge
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.view import View, entry_at
 from sprint.store.endings import Held
@@ -52,13 +53,18 @@ def begin(project: Project, view: View, commit: str, edit: BacklogEdit | None) -
 
 
 def finish(project: Project, journal: Journal, *, has_landed: bool = False) -> None:
-    """Edit the backlog file if the commit has landed. Otherwise restore its index entry."""
+    """Edit the backlog file if the commit has landed. Otherwise undo what the landing began."""
     in_checkout = bool(journal.new_entry) and Path(journal.checkout, ".git").exists()
     git = Git(Path(journal.checkout)) if in_checkout else project.git
     if has_landed or git.contains("HEAD" if in_checkout else journal.ref, journal.commit):
         if journal.edit and Path(journal.edit.file).is_file():
             files.rewrite(Path(journal.edit.file), journal.edit.apply)
-    elif in_checkout and _index_entry(git, journal.path) == journal.new_entry:
+        _file(project).unlink()
+        return
+    if journal.checkout and Path(journal.checkout, ".git").exists():
+        began = _file(project).stat().st_mtime_ns
+        cut_merge.undo(Path(journal.checkout), journal.commit, journal.path, began)
+    if in_checkout and _index_entry(git, journal.path) == journal.new_entry:
         no_entry = f"0 {'0' * len(journal.commit)}\t{journal.path}\0"
         if (reply := set_index_entry(git, journal.old_entry or no_entry)).status:
             raise MachineError(

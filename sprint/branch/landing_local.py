@@ -11,6 +11,7 @@ from sprint.branch.landing import Landing, refusal
 from sprint.branch.view import View
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.endings import Held
+from sprint.store.project import Branch
 from sprint.store.records import HoldKind
 from sprint.system.git import Git, Reply
 from sprint.system.text import one_line
@@ -32,9 +33,14 @@ class LocalLanding(Landing):
             reply = git.run("update-ref", "-m", "sprint: land", branch.ref, commit, branch.tip)
         after = project.branch()
         arrived = after.tip == commit or project.git.contains(after.tip, commit)
-        journal.finish(project, entry, has_landed=arrived and after.checkout == branch.checkout)
+        if after.tip == commit and after.checkout and not branch.checkout:
+            arrived = _update_files_after_switch(Git(after.checkout), branch, commit)
         merged_here = not reply.status and branch.checkout
-        if merged_here and not (arrived and git.resolve("ORIG_HEAD") == branch.tip):
+        previous = git.resolve("ORIG_HEAD") if merged_here else ""
+        went_astray = merged_here and not arrived and _move_head(git, commit, previous)
+        journal.finish(project, entry, has_landed=arrived and after.checkout == branch.checkout)
+        is_undone = went_astray and _move_files(git, commit, previous)
+        if merged_here and not (is_undone or (arrived and previous == branch.tip)):
             warning = f"{branch.checkout} changed branch or tip just as {commit[:8]} landed in it"
             project.announce(MessageKind.WARNING, f"{warning}; check `git reflog`")
         if not arrived and after == branch:
@@ -55,6 +61,21 @@ def uncommitted(checkout: Path, paths: Iterable[str]) -> list[str]:
         elif path in written | folders or written & set(map(str, PurePosixPath(path).parents)):
             found.append(path)
     return sorted(found)
+
+
+def _update_files_after_switch(git: Git, branch: Branch, commit: str) -> bool:
+    """The user checked the branch out just as it moved, so their next commit would undo ours."""
+    return _move_files(git, branch.tip, commit) or not _move_head(git, commit, branch.tip)
+
+
+def _move_head(git: Git, old: str, new: str) -> bool:
+    return not git.run("update-ref", "-m", "sprint: undo a landing", "HEAD", new, old).status
+
+
+def _move_files(git: Git, old: str, new: str) -> bool:
+    """As `git switch` would: uncommitted edits stay, and one that is in the way stops it."""
+    git.run("update-index", "-q", "--refresh")
+    return not journal.retrying(lambda: git.run("read-tree", "-m", "-u", old, new)).status
 
 
 def _fast_forward(git: Git, view: View, entry: Journal) -> Reply:

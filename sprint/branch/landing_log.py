@@ -1,5 +1,7 @@
 """Keeping up with the landings and firing IDs in the branch's log."""
 
+import re
+
 from sprint.branch import trailers
 from sprint.branch.trailers import CommitOutcome
 from sprint.store.project import Project
@@ -27,7 +29,7 @@ def catch_up(project: Project, tip: str) -> None:
         if afresh:
             project.state.forget_landings()
         rejections: dict[str, str] = {}
-        highest_id = 0
+        highest_id = _highest_outside_the_log(project) if afresh else 0
         for entry in log:
             found = trailers.parse(entry)
             highest_id = max(highest_id, trailers.firing_id(found) or 0)
@@ -44,6 +46,13 @@ def record_landing(project: Project, record: FiringRecord, parent: str) -> None:
     if record.commit and not record.reverts and project.state.progress.get().scanned == parent:
         project.state.progress.mark_scanned(record.commit)
         project.state.save_landing(record.item_id, record.id, record.commit)
+
+
+def _highest_outside_the_log(project: Project) -> int:
+    """If the database was lost, only their work and logs tell of the firings that did not land."""
+    kept = project.git("for-each-ref", "--format=%(refname:lstrip=-1)", "refs/sprint/work").split()
+    names = [*kept, *(folder.name for folder in project.directory.glob("logs/*"))]
+    return max((int(name) for name in names if re.fullmatch("[0-9]{1,15}", name)), default=0)
 
 
 def _take(project: Project, commit: str, found: dict[str, str], rejections: dict[str, str]) -> None:

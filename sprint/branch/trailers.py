@@ -51,6 +51,23 @@ def compose(subject: str, body: str, trailers: Mapping[str, object]) -> str:
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
+def split(message: str) -> tuple[str, str]:
+    """A message from `compose` without its trailers, and those trailers."""
+    text, _, last = message.strip().rpartition("\n\n")
+    return (text, last) if text and parse(last) else (message.strip(), "")
+
+
+def append(text: str, own_trailers: str) -> str:
+    """Add our trailers to a message that a hook may have changed. Its own trailers stay such."""
+    text = re.split(r"(?m)^. -{24} >8 -{24}$", text)[0]  # git reads no trailer below this line
+    subject, *rest = (line.rstrip() for line in text.strip().split("\n"))
+    text = "\n".join([subject, *(line for line in rest if not line.lower().startswith("sprint-"))])
+    body, _, last = text.strip().rpartition("\n\n")
+    has_trailers = body and all(re.match(r"[\w-]+: ", line) for line in last.split("\n"))
+    gap = "\n" if has_trailers else "\n\n"
+    return f"{text.strip()}{gap}{own_trailers}".strip() + "\n"
+
+
 def parse(text: str) -> dict[str, str]:
     return dict(re.findall(r"^(Sprint-[\w-]+): *(.*)$", text, re.MULTILINE))
 

@@ -15,9 +15,9 @@ from sprint import agents
 from sprint.agents.protocol import simple_commands
 from sprint.branch import backlog_commits
 from sprint.branch.view import View
-from sprint.firing.credentials import agent_environment
+from sprint.firing.credentials import agent_variables
 from sprint.remote import transport
-from sprint.settings.schema import Settings
+from sprint.settings.schema import Sandbox, Settings
 from sprint.store.endings import Held
 from sprint.store.project import Project
 from sprint.system import process
@@ -25,7 +25,9 @@ from sprint.system.errors import MachineError
 from sprint.system.secrets import Secrets
 from sprint.system.text import count, one_line
 from sprint.triggers import scheduler_sync
-from sprint.workspace import environment
+from sprint.workspace import copies, environment
+from sprint.workspace.sandbox.choice import executor_for
+from sprint.workspace.sandbox.executor import Scope
 
 _TIMEOUT = 60
 _REHEARSAL_TIMEOUT = 300
@@ -54,7 +56,24 @@ def checks_here(project: Project, view: View) -> list[Check]:
     of_loops = [spec.agent for spec in (*settings.loop, *(x.spec for x in project.state.loops()))]
     for name in filter(settings.profiles.__contains__, dict.fromkeys((*named, *of_loops))):
         checks += _agent(project, settings, name)
+    warnings = (copies.warning_for(project.home, pattern) for pattern in settings.copy)
+    checks += [Check("copy", "warning", warning) for warning in warnings if warning]
+    checks += _sandbox(project, settings)
     return [*checks, *_commands(project, settings), *_notifications(project, settings)]
+
+
+def sandbox_problem(project: Project, sandbox: Sandbox) -> str:
+    """Why this sandbox cannot start, found by running it on an empty folder."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        scope = Scope(sandbox, project.root, project.common, folder, folder, folder)
+        return executor_for(scope).problem()
+
+
+def _sandbox(project: Project, settings: Settings) -> Iterator[Check]:
+    if settings.sandbox.enabled:
+        problem = sandbox_problem(project, settings.sandbox)
+        yield Check("sandbox", "problem" if problem else "ok", problem or "it starts")
 
 
 def rehearse(project: Project, env: dict[str, str]) -> list[Check]:
@@ -116,7 +135,8 @@ def _agent(project: Project, settings: Settings, name: str) -> Iterator[Check]:
     if program := agents.missing_program(settings.profiles[name]):
         yield Check("agent", "problem", f"`{program}` is not on PATH; install it, or set `agent`")
         return
-    agent, is_root = agents.describe(profile), not (os.getuid() or profile.wrap)
+    agent = agents.describe(profile)
+    is_root = not (os.getuid() or profile.wrap or settings.sandbox.enabled)
     if agent.refuses_full_permissions_to_root and settings.permissions == "full" and is_root:
         yield Check("agent", "warning", f'{agent.name} refuses permissions = "full" to root')
     if not profile.kind and (word := _missing(profile.command, project, os.environ["PATH"])):
@@ -131,7 +151,7 @@ def _agent(project: Project, settings: Settings, name: str) -> Iterator[Check]:
 def _login(project: Project, settings: Settings, name: str) -> Check:
     profile, secrets = settings.profiles[name], Secrets.guessed_from(os.environ)
     try:
-        env = agent_environment(settings, profile, os.environ, project.home, secrets)
+        env = os.environ | agent_variables(settings, profile, os.environ, project.home, secrets)
     except Held as failure:
         return Check("login", "problem", secrets.mask(failure.reason))
     with tempfile.TemporaryDirectory() as folder:

@@ -1,51 +1,97 @@
 """Checks that do the real thing: the gate on the branch, and a trip through the scheduler."""
 
+import re
 import time
+from collections.abc import Iterator
 from datetime import timedelta
 
+from sprint import agents
+from sprint.agents.protocol import simple_commands
 from sprint.branch.view import View
 from sprint.doctor.checks import Check
+from sprint.firing.baseline import missing_sibling
 from sprint.firing.context import Controls, Firing
 from sprint.firing.gate import try_without_change
+from sprint.firing.prepare import open_workspace
+from sprint.firing.settle import release
 from sprint.loops import registry
 from sprint.settings.loop_spec import LoopSpec
 from sprint.store.claims import Claim, Worker
-from sprint.store.endings import Ending
+from sprint.store.endings import Ending, Held
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome, loop_key
-from sprint.system import descendants, files
+from sprint.system import descendants, files, process
 from sprint.system.clock import format_duration
+from sprint.system.text import one_line
 from sprint.tasks.command import CommandTask
 from sprint.tasks.loop import LoopRun
 from sprint.triggers import loop_sync
+from sprint.workspace.sandbox import refusals
+from sprint.workspace.sandbox.executor import AgentRun
 
 _CANARY_PATIENCE = timedelta(seconds=150)
 
 
-def baseline(project: Project, view: View) -> Check:
+def baseline(project: Project, view: View) -> list[Check]:
     """The gate on the branch as it is, by a worker that claims nothing and lands nothing."""
     task = CommandTask(project, view, LoopRun("doctor", LoopSpec("try the gate")))
     plan, tip = task.plan, view.branch.tip
     record = FiringRecord(0, plan.name, plan.key.id, project.clock())
     with Worker(project, 0) as worker:
         if not worker.take():
-            return Check("baseline", "warning", "another `sprint doctor` is checking it")
+            return [Check("baseline", "warning", "another `sprint doctor` is checking it")]
         place = str(project.pool / "doctor")
         worker.claim = Claim(0, 0, plan.name, plan.key, descendants.new_marker(), place)
         firing = Firing(project, Controls(), task, worker, record)
         files.remove(firing.logs)
         try:
-            firing.worktree.ensure(tip)
-            try_without_change(firing, tip)
-        except Ending as failure:
-            advice = f"mend that; the output is in {firing.logs / 'gate.log'}"
-            return Check(
-                "baseline", "problem", f"on {view.branch.name}, {failure.reason}; {advice}"
-            )
+            open_workspace(firing)
+            return [_gate(firing, tip), *_agent_in_sandbox(firing)]
+        except Held:
+            return []  # the quick checks say why the sandbox cannot start
         finally:
-            worker.release()
-    passing = "hooks, signing and `verify`" if view.settings.verify else "hooks and signing"
-    return Check("baseline", "ok", f"{passing} pass on {view.branch.name}")
+            release(project, worker, discard=firing.stopped_a_command)
+
+
+def _gate(firing: Firing, tip: str) -> Check:
+    branch, settings = firing.plan.view.branch.name, firing.settings
+    try:
+        try_without_change(firing, tip)
+    except Ending as failure:
+        reason = missing_sibling(firing, failure) or f"on {branch}, {failure.reason}"
+        reason += refusals.advice(firing.refused_writes)
+        return Check(
+            "baseline", "problem", f"{reason}; the output is in {firing.logs / 'gate.log'}"
+        )
+    passing = "hooks, signing and `verify`" if settings.verify else "hooks and signing"
+    where = ", inside the sandbox" if settings.sandbox.enabled else ""
+    return Check("baseline", "ok", f"{passing} pass on {branch}{where}")
+
+
+def _agent_in_sandbox(firing: Firing) -> Iterator[Check]:
+    """Starts the agent's program there, with no prompt, so that no model is called."""
+    name = firing.settings.default_agent
+    profile = firing.settings.profiles[name]
+    if not firing.settings.sandbox.enabled or agents.missing_program(profile):
+        return
+    description = agents.describe(profile)
+    argv = [*profile.wrap, description.program, "--version"]
+    if not description.program:
+        argv = [*process.shell('command -v "$1"'), "sh", _program_of(profile.command)]
+    command = process.Command(argv, firing.workspace.path, firing.env | profile.env)
+    command = firing.workspace.executor.wrap(command, AgentRun(description, "agent"))
+    result = firing.execute("agent", command, "agent.log", "2m")
+    if result.ending.ok:
+        yield Check("sandbox", "ok", f"{name} starts inside")
+    else:
+        cause = one_line(result.output, 200) or "its program is not visible; see `sandbox.read`"
+        advice = refusals.advice(firing.refused_writes)
+        yield Check("sandbox", "problem", f"{name} {result.ending} inside: {cause}{advice}")
+
+
+def _program_of(command: str) -> str:
+    word = next(iter(simple_commands(command)), "true").split()[0]
+    return word if re.fullmatch(r"[\w./-]+", word) else "true"
 
 
 def canary(project: Project) -> Check:

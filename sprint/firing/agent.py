@@ -1,4 +1,4 @@
-"""Agent: one run in the worktree, judged by its events, its report and its diff."""
+"""Agent: one run in the workspace, judged by its events, its report and its diff."""
 
 import json
 import os
@@ -8,27 +8,24 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from sprint import agents
-from sprint.agents.protocol import (
-    READ_ONLY_GIT,
-    Agent,
-    Brief,
-    Progress,
-    Verdict,
-    VerdictKind,
-    simple_commands,
-)
+from sprint.agents import allowed_commands
+from sprint.agents.protocol import Agent, Brief, Progress, Verdict, VerdictKind, simple_commands
 from sprint.firing import outcome_file
 from sprint.firing.context import Firing
-from sprint.firing.credentials import agent_environment
+from sprint.firing.credentials import agent_variables
 from sprint.firing.outcome_file import Report
 from sprint.planning import budget
 from sprint.store.endings import Cancelled, Failed, Held, Parked
 from sprint.store.records import Conversation, HoldKind, Request
 from sprint.system import process
 from sprint.system.text import head, one_line
-from sprint.workspace.worktree import OUTCOME_FILE
+from sprint.workspace import paths, snapshot
+from sprint.workspace.sandbox import logins
+from sprint.workspace.sandbox.executor import AgentRun
+from sprint.workspace.workspace import OUTCOME_FILE
 
 _LINGER = 5.0  # seconds that an agent may take to exit after its closing event
+_LOGIN_SYNC = 1.0  # seconds; other workers need a renewed login at once
 _MAX_SUMMARY = 4000
 _MAX_NOTES = 600
 _MAX_FOLLOWUPS = 5
@@ -75,6 +72,8 @@ def run_agent(
     firing.doing(role)
     agent = agents.for_profile(firing.settings.profiles[name])
     command = _command(firing, name, agent, prompt, resume)
+    description = agents.describe(firing.settings.profiles[name])
+    command = firing.workspace.executor.wrap(command, AgentRun(description, role, bool(resume)))
     with firing.open_log(f"{role}-prompt.md") as log:
         log.write(command.stdin)
     firing.record.called = True
@@ -82,12 +81,15 @@ def run_agent(
     try:
         ending, output, errors = _supervise(firing, agent, command, role)
     finally:
+        logins.sync(firing.workspace.private)
         _add_cost(firing, agent.progress.usd, agent.progress.tokens)
     if not agent.progress.finished and not ending.ok:
         firing.check_stop()
     verdict = agent.judge(ending, errors, firing.project.clock())
     try:
-        report = outcome_file.take(firing.worktree.path / OUTCOME_FILE)
+        if snapshot.is_deleted(firing.workspace):
+            raise Failed("it deleted its workspace")
+        report = outcome_file.take(firing.workspace.path / OUTCOME_FILE)
     except Failed as unreadable:
         report = outcome_file.Report()
         verdict = (
@@ -135,18 +137,18 @@ def _conversation(run: Run, resumed: Conversation | None) -> Conversation | None
 def _command(
     firing: Firing, name: str, agent: Agent, prompt: str, resume: Conversation | None
 ) -> process.Command:
-    settings, worktree = firing.settings, firing.worktree.path
-    profile = settings.profiles[name]
-    firing.logs.mkdir(mode=0o700, parents=True, exist_ok=True)
+    settings, top = firing.settings, firing.workspace.path
+    profile, sandbox = settings.profiles[name], firing.task.sandbox
+    (scratch := paths.make_room(top, ".git/agent")).mkdir()
     usd_left = budget.usd_left(firing.project, settings.budget, firing.record.item_id)
-    launch = agent.launch(Brief(worktree, firing.logs, _allowed(firing), usd_left, resume))
-    env = agent_environment(settings, profile, firing.env, firing.checkout, firing.secrets)
-    env |= {**launch.env, "SPRINT_OUTCOME": str(worktree / OUTCOME_FILE)}
+    launch = agent.launch(Brief(top, scratch, _allowed(firing), usd_left, resume, sandbox.enabled))
+    own = agent_variables(settings, profile, firing.outside_env, firing.checkout, firing.secrets)
+    env = firing.env | own | launch.env | {"SPRINT_OUTCOME": str(top / OUTCOME_FILE)}
     program, *arguments = (*profile.wrap, *launch.argv)
     # Found on our own PATH, since the agent itself may live in the checkout's virtual environment.
-    found = shutil.which(program, path=profile.env.get("PATH"))
+    found = not sandbox.command and shutil.which(program, path=profile.env.get("PATH"))
     argv = [os.path.abspath(found) if found else program, *arguments]  # noqa: PTH100
-    return process.Command(argv, worktree, env, prompt.encode(errors="replace"))
+    return process.Command(argv, top, env, prompt.encode(errors="replace"))
 
 
 def _allowed(firing: Firing) -> tuple[str, ...] | None:
@@ -155,13 +157,14 @@ def _allowed(firing: Firing) -> tuple[str, ...] | None:
         return None
     lines = (settings.verify, settings.setup, *firing.task.checks)
     own = [part for line in lines for part in simple_commands(line)]
-    return tuple(dict.fromkeys((*own, *READ_ONLY_GIT, *settings.allow)))
+    usual = allowed_commands.by_default(firing.workspace.path)
+    return tuple(dict.fromkeys((*own, *usual, *settings.allow)))
 
 
 def _supervise(
     firing: Firing, agent: Agent, command: process.Command, role: str
 ) -> tuple[process.Exit, str, str]:
-    last_heard = time.monotonic()
+    last_heard = synced = time.monotonic()
     errors = bytearray()
 
     def on_stdout(data: bytes) -> None:
@@ -178,12 +181,14 @@ def _supervise(
         errors[:] = (errors + data)[-4000:]
 
     def lingers() -> bool:
+        nonlocal synced
+        if time.monotonic() - synced > _LOGIN_SYNC:
+            synced = time.monotonic()
+            logins.sync(firing.workspace.private)
         return agent.progress.finished and time.monotonic() - last_heard > _LINGER
 
     with firing.open_log(f"{role}.log") as log:
-        ending = process.run(
-            command, firing.watch(firing.task.timeout, on_stdout, on_stderr, lingers)
-        )
+        ending = firing.supervise(command, firing.task.timeout, on_stdout, on_stderr, lingers)
     return ending, log.tail(2000), firing.secrets.mask(errors.decode(errors="replace"))
 
 

@@ -13,7 +13,7 @@ from sprint.store.project import Project
 from sprint.store.records import FiringRecord
 from sprint.system import descendants
 from sprint.system.debug import log
-from sprint.workspace.prune import prune_daily
+from sprint.workspace.prune import prune_daily, retire_linked_worktrees
 
 # What a firing takes over from the one whose finished work it lands.
 _CARRIED = (
@@ -38,6 +38,7 @@ def claim(project: Project, controls: Controls, choose: Chooser) -> Firing | Idl
     races = 0  # with other clones, for the firing's ID
     while not isinstance(task := choose(), Idle):
         task.begin(record := _new_record(project, task))
+        retire_linked_worktrees(project)
         prune_daily(project, task.plan.view.backlog)
         worker = take_free_worker(project)
         record.worker = worker.number

@@ -12,6 +12,7 @@ from sprint.branch.landing_choice import landing_for
 from sprint.branch.merge_queue import Place
 from sprint.firing.task import Task
 from sprint.planning.plan import Idle, Plan
+from sprint.settings.message_kinds import MessageKind
 from sprint.settings.schema import Settings
 from sprint.store.claims import Worker
 from sprint.store.endings import Cancelled, Parked
@@ -23,8 +24,10 @@ from sprint.system.debug import log
 from sprint.system.log_file import Log
 from sprint.system.secrets import Secrets
 from sprint.system.text import one_line
-from sprint.workspace import environment
-from sprint.workspace.worktree import Worktree
+from sprint.workspace import copies, environment
+from sprint.workspace.refs import Ref
+from sprint.workspace.sandbox import refusals
+from sprint.workspace.workspace import Workspace
 
 Observer = Callable[[FiringRecord, str], None]
 
@@ -58,6 +61,10 @@ class Firing:
     record: FiringRecord
     place: Place | None = None  # in the merge queue
     secrets: Secrets = field(default_factory=lambda: Secrets.guessed_from(os.environ))
+    changed: set[str] = field(default_factory=set)  # the paths that its commit changes
+    given_refs: list[Ref] = field(default_factory=list)  # to the private repository
+    refused_writes: list[str] = field(default_factory=list)  # by the sandbox
+    stopped_a_command: bool = False  # so a container that it started may still be running
 
     @property
     def settings(self) -> Settings:
@@ -81,12 +88,29 @@ class Firing:
         return self.project.logs_of(self.record.id)
 
     @cached_property
-    def worktree(self) -> Worktree:
-        return Worktree(self.project, Path(self.worker.claim.worktree), self.worker.claim.marker)
+    def workspace(self) -> Workspace:
+        claim = self.worker.claim
+        return Workspace(self.project, Path(claim.workspace), claim.marker, self.task.sandbox)
 
     @cached_property
+    def files_to_copy(self) -> list[str]:
+        found = copies.always_wanted(self.workspace, self.checkout)
+        for pattern in self.settings.copy:
+            found += (matches := copies.matching(self.checkout, pattern))
+            if not matches and (warning := copies.warning_for(self.checkout, pattern)):
+                self.project.announce_once(MessageKind.WARNING, warning)
+        return found
+
+    @property
     def env(self) -> dict[str, str]:
-        return environment.for_worktree(os.environ, self.checkout, self.worktree.path) | {
+        """For commands in the workspace."""
+        inherited = self.workspace.executor.environment(self.outside_env)
+        return environment.for_workspace(inherited, self.checkout, self.workspace.path)
+
+    @property
+    def outside_env(self) -> dict[str, str]:
+        """For the user's own commands in their checkout. Nothing in it leads to the workspace."""
+        return dict(os.environ) | {
             "SPRINT_FIRING": str(self.record.id),
             "SPRINT_ITEM": self.record.item,
             "SPRINT_ATTEMPT": str(self.record.attempt),
@@ -112,39 +136,52 @@ class Firing:
         if self.worker.must_stop:
             raise Parked("You stopped it")
 
-    def watch(
-        self,
-        timeout: str,
-        stdout: process.Listener,
-        stderr: process.Listener,
-        is_over: Callable[[], bool],
-    ) -> process.Watch:
-        return process.Watch(
-            seconds(timeout),
-            seconds(self.settings.silence),
-            stdout,
-            stderr,
-            self.worker.claim.marker,
-            should_stop=lambda: self.controls.stop.is_set() or self.worker.must_stop or is_over(),
-            started=self.worker.note_child,
-        )
-
-    def run(self, step: str, argv: Sequence[str], stdin: str = "") -> Result:
-        """Run one of the project's commands in the worktree, and log what it prints."""
-        command = process.Command(argv, self.worktree.path, self.env, stdin.encode())
-        with self.open_log("gate.log") as heading:
-            heading.write(f"\n== {step}\n".encode())
-        return self.execute(step, command, "gate.log", self.settings.timeout)
+    def run(self, step: str, argv: Sequence[str], log_name: str = "", timeout: str = "") -> Result:
+        """Run a command in the workspace. Without a log of its own it is a step of the gate."""
+        if not log_name:
+            with self.open_log("gate.log") as heading:
+                heading.write(f"\n== {step}\n".encode())
+        command = self.workspace.executor.wrap(process.Command(argv, self.workspace.path, self.env))
+        return self.execute(step, command, log_name or "gate.log", timeout or self.settings.timeout)
 
     def execute(self, step: str, command: process.Command, log_name: str, timeout: str) -> Result:
         self.check_stop()
         self.doing(step)
         with self.open_log(log_name) as file:
-            watch = self.watch(timeout, file.write, file.write, self._base_dropped)
-            ending = process.run(command, watch)
+            ending = self.supervise(command, timeout, file.write, file.write, self._base_dropped)
         if not ending.ok:
             self.check_stop()
         return Result(ending, file.tail())
+
+    def supervise(
+        self,
+        command: process.Command,
+        timeout: str,
+        stdout: process.Listener,
+        stderr: process.Listener,
+        is_over: Callable[[], bool],
+    ) -> process.Exit:
+        """Run a command until it ends, meets a time limit or must stop."""
+        watch = process.Watch(
+            seconds(timeout),
+            seconds(self.settings.silence),
+            self._noting_refusals(stdout),
+            self._noting_refusals(stderr),
+            self.worker.claim.marker,
+            should_stop=lambda: self.controls.stop.is_set() or self.worker.must_stop or is_over(),
+            started=self.worker.note_child,
+        )
+        ending = process.run(command, watch)
+        self.stopped_a_command |= bool(ending.stopped) or ending.status < 0
+        return ending
+
+    def _noting_refusals(self, listener: process.Listener) -> process.Listener:
+        def listen(data: bytes) -> None:
+            listener(data)
+            self.refused_writes = [*self.refused_writes, *refusals.find(data, pattern)][-20:]
+
+        pattern = self.workspace.executor.refusal
+        return listen if pattern else listener
 
     def _base_dropped(self) -> bool:
         return self.place is not None and self.place.base_landed() is False

@@ -13,10 +13,10 @@ from sprint.system.text import one_line
 _TIMEOUT = 60
 
 
-def agent_environment(
+def agent_variables(
     settings: Settings, profile: Profile, env: Mapping[str, str], checkout: Path, secrets: Secrets
 ) -> dict[str, str]:
-    """The agent's environment. Only the agent gets credentials; `setup` and `verify` do not."""
+    """What only the agent gets, and `setup` and `verify` do not. The commands run in `env`."""
     secrets.guess(profile.env)
     fetched = {}
     for name, command in (settings.credentials | profile.credentials).items():
@@ -27,4 +27,4 @@ def agent_environment(
             problem = "printed no value" if ending.ok else f"{ending}: {one_line(error, 200)}"
             raise Held(HoldKind.LOGIN, f"the `credentials` command for {name} {problem}")
         fetched[name] = value.strip()
-    return {**env, **profile.env, **fetched}
+    return profile.env | fetched

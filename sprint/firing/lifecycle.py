@@ -1,5 +1,6 @@
 """The path of every firing: recover, claim, work, gate, land and settle."""
 
+from sprint.firing import hooks
 from sprint.firing.claim import Chooser, claim
 from sprint.firing.context import Controls, Firing
 from sprint.firing.gate import gate
@@ -43,10 +44,12 @@ def fire(project: Project, controls: Controls, choose: Chooser) -> FiringRecord 
 def _work_and_land(firing: Firing) -> Ending:
     if not firing.record.finished_work:
         firing.task.work(firing)
-    if not firing.task.accept(firing, changed_files(firing)):
+    if not firing.task.accept(firing, changes := changed_files(firing)):
         return Done()
+    firing.changed = set(changes)
     for _ in range(_MAX_ROUNDS):
         if gate(firing) and (ending := land(firing)):
+            hooks.after_landing(firing)
             return ending
     reason = f"the branch moved {_MAX_ROUNDS} times while the change was verified"
     return Held(HoldKind.MACHINE, reason)

@@ -31,12 +31,14 @@ class Report(Struct):
 def take(file: Path) -> Report:
     """Read the report and delete it. One that cannot be read might have said "blocked"."""
     try:
+        if file.is_symlink():
+            raise ValueError("it is a link")
         if not file.is_file():
             return Report()
         if file.stat().st_size > _MAX_BYTES:
             raise ValueError(f"it is larger than {_MAX_BYTES // 1000} KB")
         return msgspec.json.decode(file.read_text("utf-8-sig").strip() or "{}", type=Report)
-    except (ValueError, RecursionError) as error:
+    except (ValueError, RecursionError, PermissionError) as error:
         raise Failed(f"the agent's {file.name} cannot be read: {error}") from None
     finally:
         files.remove(file)

@@ -1,114 +1,71 @@
-"""Workspace: a clean worktree at the branch's tip, with what `copy` and `setup` bring."""
-
-import os
-import shutil
-from pathlib import Path
+"""Preparing the workspace: its sandbox, the files that `copy` brings, and `setup`."""
 
 from sprint.firing.context import Firing
 from sprint.store.endings import Failed, Held
 from sprint.store.records import HoldKind
-from sprint.system import files, process
-from sprint.system.git import Git, literal
+from sprint.system import process
 from sprint.system.text import digest
-from sprint.workspace.worktree import Worktree
-
-_MAX_LISTED = 200
-_DEPENDENCY_FILES = (
-    "*.lock",
-    "*.lockb",
-    "*-lock.json",
-    "*-lock.yaml",
-    "*.lockfile",
-    "pylock*.toml",
-    "go.sum",
-    "go.mod",
-    "package.json",
-    "pyproject.toml",
-    "setup.cfg",
-    "setup.py",
-    "requirements*.txt",
-    "requirements/*.txt",
-    ".gitmodules",
-)
+from sprint.workspace import copies, installed, repository, setup_inputs
 
 
-def prepare_workspace(firing: Firing) -> None:
-    firing.doing("workspace")
-    tip = firing.plan.view.branch.tip
-    firing.worktree.ensure(tip)
-    firing.worktree.memo.copied = []
-    firing.worktree.check_out(tip, firing.settings.keep)
-    copy_files(firing)
-    try:
-        run_setup(firing)
-    except Failed as failure:
-        reason = f"{failure.reason} on {firing.plan.view.branch.name}; fix it"
-        raise Held(HoldKind.BASELINE, reason, failure.output) from None
+class GateFailure(Failed):
+    """A failure of something that may be failing on the branch as well."""
 
 
-def copy_files(firing: Firing) -> None:
-    """Bring untracked files from the checkout. Ignored hooks come too, or git would skip them."""
-    hooks = hooks_path(firing.checkout)
-    wanted = [*firing.settings.copy]
-    if hooks and not hooks.is_absolute() and not {"..", ".git"} & set(hooks.parts):
-        wanted.append(literal(str(hooks)))
-    if not wanted:
-        return
-    paths = Git(firing.checkout).fields("ls-files", "-z", "--others", "--", *wanted)
-    paths = [path for path in paths if (firing.checkout / path).is_file()]
-    for path in paths:
-        source, target = firing.checkout / path, firing.worktree.path / path
-        target.parent.mkdir(parents=True, exist_ok=True)
-        files.remove(target)
-        shutil.copy2(source, target)
-        firing.secrets.guess_from_file(source)
-    firing.worktree.memo.copied = paths
+def open_workspace(firing: Firing) -> None:
+    """A sandbox that cannot start holds the sprint. It is never skipped."""
+    firing.workspace.ensure()
+    if problem := firing.workspace.executor.problem():
+        raise Held(HoldKind.PROGRAM, problem)
 
 
-def run_setup(firing: Firing) -> None:
-    """Run `setup`, unless it has run here for these very lock files."""
-    worktree, command = firing.worktree, firing.settings.setup
-    git, memo = worktree.git, worktree.memo
-    patterns = [f":(glob)**/{name}" for name in _DEPENDENCY_FILES]
-    stamp = digest(command, git("ls-files", "--stage", "--", *patterns)) if command else ""
-    if stamp == memo.setup_stamp and all(
-        os.path.lexists(worktree.path / path) for path in memo.made
-    ):
-        return
-    memo.setup_stamp, memo.made, memo.folders = "", [], []
-    worktree.save_memo()
-    worktree.clean(firing.settings.keep)
+def install(firing: Firing, head: str) -> None:
+    """Add to the checked-out files all that a fresh clone would have after `copy` and `setup`."""
+    workspace, settings = firing.workspace, firing.settings
+    copies.bring(workspace, firing.checkout, firing.files_to_copy)
+    for name in workspace.memo.copied:
+        firing.secrets.guess_from_file(firing.checkout / name)
+    is_used = settings.setup or settings.verify or firing.task.checks
+    was_changed = is_used and installed.remove_changed(workspace)
+    if was_changed or _stamp(firing) != workspace.memo.setup_stamp:
+        _run_setup(firing, head)
+    firing.given_refs = repository.rebuild(workspace, head)
+
+
+def _stamp(firing: Firing) -> str:
+    workspace, command = firing.workspace, firing.settings.setup
+    if not command:
+        return ""
+    copied = [(firing.checkout / name).stat().st_mtime_ns for name in workspace.memo.copied]
+    sources = (setup_inputs.dependency_stamp(workspace), setup_inputs.stamp(workspace))
+    return digest(command, repository.stamp(workspace), copied, *sources)
+
+
+def _run_setup(firing: Firing, head: str) -> None:
+    workspace, memo, command = firing.workspace, firing.workspace.memo, firing.settings.setup
+    _undo_setup(firing)
     if not command:
         return
-    result = firing.run("setup", process.shell(command))
+    repository.rebuild(workspace, head)
+    with setup_inputs.noting_reads(workspace):
+        result = firing.run("setup", process.shell(command))
     if not result.ending.ok:
-        raise Failed(f"`setup` {result.ending}", result.output)
-    # Its edits to tracked files are not the agent's.
-    git("checkout-index", "--all", "--force", "-u")
-    _note_what_setup_made(worktree)
-    memo.setup_stamp = stamp
-    worktree.save_memo()
+        raise GateFailure(f"`setup` {result.ending}", result.output)
+    workspace.restore_tracked_files()  # its edits to them are no part of the work
+    installed.note_what_setup_made(workspace)
+    repository.save(workspace)
+    memo.setup_stamp = _stamp(firing)
+    workspace.save_memo()
 
 
-def _note_what_setup_made(worktree: Worktree) -> None:
-    """An ignored or large folder counts as a whole. In any other the agent may add files."""
-    git, memo, others = worktree.git, worktree.memo, ("ls-files", "-z", "--others")
-    ignored = git.fields(*others, "--directory", "--ignored", "--exclude-standard")
-    for path in git.fields(*others, "--directory"):
-        is_open = path.endswith("/") and path not in ignored
-        if is_open and len(inside := git.fields(*others, "--", literal(path))) <= _MAX_LISTED:
-            memo.folders.append(path)
-            memo.made += inside
-        else:
-            memo.made.append(path)
-    memo.made = [p for p in memo.made if p not in memo.copied and "__pycache__" not in p]
-
-
-def has_hooks(firing: Firing) -> bool:
-    folder = firing.worktree.path / (hooks_path(firing.checkout) or firing.project.common / "hooks")
-    return folder.is_dir() and any(hook.suffix != ".sample" for hook in folder.iterdir())
-
-
-def hooks_path(checkout: Path) -> Path | None:
-    setting = Git(checkout).setting("--type=path", "core.hooksPath")
-    return Path(setting) if setting else None
+def _undo_setup(firing: Firing) -> None:
+    """Kept packages stay for `setup` to update, unless one of them may no longer be wanted."""
+    workspace, memo = firing.workspace, firing.workspace.memo
+    dependencies = digest(firing.settings.setup, setup_inputs.dependency_stamp(workspace))
+    if dependencies != memo.dependency_stamp:
+        installed.remove_what_setup_made(workspace)
+    memo.setup_stamp, memo.dependency_stamp, memo.made, memo.folders = "", dependencies, [], []
+    workspace.save_memo()
+    repository.forget_setup(workspace)
+    workspace.clean(firing.settings.keep)
+    workspace.restore_tracked_files()

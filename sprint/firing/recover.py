@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from sprint.branch import journal, landing_log
-from sprint.firing.credentials import agent_environment
+from sprint.firing.credentials import agent_variables
 from sprint.firing.settle import record_ending, release
 from sprint.remote import remote_firings
 from sprint.settings.schema import Profile
@@ -16,7 +16,7 @@ from sprint.store.records import FiringRecord, Outcome
 from sprint.system import descendants
 from sprint.system.debug import ignoring, log
 from sprint.system.secrets import Secrets
-from sprint.workspace.worktree import Worktree
+from sprint.workspace.workspace import Workspace
 
 
 def recover(project: Project) -> None:
@@ -47,7 +47,7 @@ def _settle_dead(project: Project, worker: Worker) -> None:
     )
     if record.outcome == Outcome.RUNNING:
         _end(project, worker, record)
-    release(project, worker)
+    release(project, worker, discard=True)
 
 
 def _end(project: Project, worker: Worker | None, record: FiringRecord) -> None:
@@ -60,13 +60,13 @@ def _end(project: Project, worker: Worker | None, record: FiringRecord) -> None:
 def _secrets_of(project: Project, worker: Worker | None, record: FiringRecord) -> Secrets:
     """What the dead runner knew, if its agent's files have yet to be stored."""
     secrets = Secrets.guessed_from(os.environ)
-    if worker and (worktree := Worktree(project, Path(worker.claim.worktree))).has_unsaved_work:
+    if worker and (workspace := Workspace(project, Path(worker.claim.workspace))).has_unsaved_work:
         settings = project.last_settings
-        for path in worktree.memo.copied:
+        for path in workspace.memo.copied:
             secrets.guess_from_file(project.home / path)
         with ignoring("a secret that cannot be fetched cannot be masked", Held):
             profile = settings.profiles.get(record.agent, Profile())
-            agent_environment(settings, profile, os.environ, project.home, secrets)
+            agent_variables(settings, profile, os.environ, project.home, secrets)
     return secrets
 
 

@@ -6,7 +6,8 @@ from sprint.firing.context import Firing
 from sprint.planning.usage_limits import available_agent
 from sprint.store.endings import Failed
 from sprint.system.text import head, one_line
-from sprint.workspace.worktree import OUTCOME_FILE
+from sprint.workspace import paths
+from sprint.workspace.workspace import OUTCOME_FILE
 
 
 def review(firing: Firing) -> None:
@@ -15,7 +16,7 @@ def review(firing: Firing) -> None:
     is_due = settings.review and not record.approved
     if not (is_due and (prompt := firing.task.review_prompt(record.work))):
         return
-    firing.worktree.path.joinpath(OUTCOME_FILE).unlink(missing_ok=True)  # tests may have left one
+    paths.remove(firing.workspace.path, OUTCOME_FILE)  # the tests may have left one
     run = run_agent(firing, available_agent(project, settings, settings.review), prompt, "review")
     require_success(firing, run)
     if run.report.status != "approved":

@@ -4,18 +4,21 @@ from pathlib import Path
 
 from sprint.branch import journal, landing_log
 from sprint.firing.context import Firing
+from sprint.firing.work import keep_under_ref
 from sprint.planning import blame, holds
 from sprint.remote import sharing
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.claims import Worker
-from sprint.store.endings import Crashed, Ending, Failed, Held, Landed
+from sprint.store.endings import Crashed, Ending, Failed, Held, Landed, Parked
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord, work_ref
+from sprint.store.records import FiringRecord, Outcome, gate_ref, work_ref
 from sprint.system.debug import log
 from sprint.system.errors import MachineError, SprintError
 from sprint.system.secrets import Secrets
 from sprint.system.text import one_line
-from sprint.workspace.worktree import Worktree
+from sprint.workspace import snapshot
+from sprint.workspace.sandbox import refusals
+from sprint.workspace.workspace import Workspace
 
 
 def settle(firing: Firing, ending: Ending) -> None:
@@ -28,15 +31,24 @@ def settle(firing: Firing, ending: Ending) -> None:
                 worker.mark_disk_full()
                 raise MachineError(full.reason) from None
             raise
-        release(project, worker)
+        release(project, worker, discard=firing.stopped_a_command)
         try:
             firing.task.finish(record)
         except SprintError as error:  # the firing's outcome stands, whatever is wrong by now
             project.announce_change(MessageKind.ERROR, str(error))
 
 
-def release(project: Project, worker: Worker) -> None:
-    Worktree(project, Path(worker.claim.worktree)).reset_packages()
+def release(project: Project, worker: Worker, *, discard: bool) -> None:
+    """Stopping a command does not stop a container that it began, so its workspace must go."""
+    workspace = Workspace(project, Path(worker.claim.workspace))
+    snapshot.end(workspace)
+    if discard:
+        workspace.discard()
+    record = project.state.firing(firing_id := worker.claim.firing)
+    is_kept = record and record.work and record.outcome != Outcome.LANDED
+    unneeded = [gate_ref(firing_id)] + [work_ref(firing_id)] * (not is_kept)
+    deletions = "".join(f"delete {ref}\n" for ref in unneeded)
+    project.git.run("update-ref", "--stdin", stdin=deletions.encode())
     worker.release()
 
 
@@ -73,24 +85,24 @@ def _true_ending(firing: Firing, ending: Ending) -> Ending:
             return Landed()
     if isinstance(ending, Failed) and (hold := holds.for_full_disk(project)):
         return Held(hold.kind, hold.reason, ending.output)
+    if isinstance(ending, Failed | Held | Parked):
+        ending.reason += refusals.advice(firing.refused_writes)
     return ending
 
 
 def _keep_work(project: Project, worker: Worker, record: FiringRecord, secrets: Secrets) -> None:
-    worktree = Worktree(project, Path(worker.claim.worktree), worker.claim.marker)
-    if worktree.has_unsaved_work and not record.work:
+    workspace = Workspace(project, Path(worker.claim.workspace), worker.claim.marker)
+    if workspace.has_unsaved_work and not record.work and not snapshot.is_deleted(workspace):
         try:
-            record.work = worktree.snapshot(f"Work of firing {record.id}", secrets)
+            record.work = snapshot.take(workspace, f"Work of firing {record.id}", secrets)[0]
         except (MachineError, OSError):
             if holds.for_full_disk(project):
                 raise
-            record.reason += f"; its files are in {worktree.set_aside(f'firing-{record.id}')}"
+            record.reason += f"; its files are in {workspace.set_aside(f'firing-{record.id}')}"
     if record.work and not record.already_done and not _has_changes(project, record.work):
         record.work, record.finished_work = "", False
     if record.work:
-        # Only this firing writes its ref, so a lock on it can only be a dead runner's.
-        Path(project.common, f"{work_ref(record.id)}.lock").unlink(missing_ok=True)
-        project.git("update-ref", work_ref(record.id), record.work)
+        keep_under_ref(project, work_ref(record.id), record.work)
 
 
 def _has_changes(project: Project, work: str) -> bool:

@@ -27,6 +27,7 @@ class Task(ABC):
         self.project = project
         self.plan = plan
         self.timeout = plan.view.settings.timeout  # for its agent or its command
+        self.sandbox = plan.view.settings.sandbox
 
     def begin(self, record: FiringRecord) -> None:  # noqa: B027
         """Complete the new record. A `SprintError` here means that nothing is claimed or spent."""

@@ -8,7 +8,7 @@ from sprint.system import process
 from sprint.system.clock import format_duration
 from sprint.system.debug import log
 from sprint.system.errors import MachineError
-from sprint.system.git import NO_MAINTENANCE
+from sprint.system.git import NO_HOOKS, NO_MAINTENANCE
 from sprint.system.secrets import scrubbed
 from sprint.system.text import one_line
 
@@ -67,7 +67,7 @@ def _git(
     project: Project, verb: str, *arguments: str, timeout: float = TIMEOUT
 ) -> tuple[process.Exit, str]:
     env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
-    argv = ["git", *NO_MAINTENANCE, verb, "--quiet", *arguments]
+    argv = ["git", *NO_MAINTENANCE, *NO_HOOKS, verb, "--quiet", *arguments]
     log("git %s %s (in %s)", verb, shlex.join(arguments), project.root)
     ending, _, error = process.capture(process.Command(argv, project.root, env), timeout)
     lines = (line for line in error.splitlines() if not line.startswith("hint:"))

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from sprint.settings.loop_spec import LoopSpec, check_manifest
 from sprint.settings.message_kinds import MessageKind
-from sprint.settings.schema import AGENT_KINDS, Notify, Profile, Settings
+from sprint.settings.schema import AGENT_KINDS, Notify, Profile, Sandbox, Settings
 from sprint.system.clock import seconds
 from sprint.system.errors import SettingsError, SprintError, suggest
 
@@ -30,6 +30,9 @@ def parse(data: bytes, origin: str = FILE_NAME) -> Settings:
         _check_times(settings)
         _check_patterns(settings)
         _check_notify(settings.notify)
+        _check_sandbox(settings.sandbox)
+        if settings.sandbox.enabled and "permissions" not in table:
+            settings = msgspec.structs.replace(settings, permissions="full")
         if settings.land == "pr" and not settings.remote:
             raise SettingsError('land = "pr" needs a remote; add remote = "origin"')
     except msgspec.ValidationError as error:
@@ -118,6 +121,23 @@ def _check_patterns(settings: Settings) -> None:
                     f"`{setting}` cannot match {pattern!r}; write a path from the top of the "
                     'repository, such as "config/*.yml"'
                 )
+
+
+def _check_sandbox(sandbox: Sandbox) -> None:
+    for setting in ("write", "hide", "read"):
+        for place in getattr(sandbox, setting):
+            if sandbox.command:
+                raise SettingsError(
+                    f"`sandbox.{setting}` has no effect on `sandbox.command`, which decides all "
+                    "access itself; remove one"
+                )
+            if not place.strip("/ ") or re.search(r"^~[^/]|[*$]", place):
+                raise SettingsError(
+                    f"`sandbox.{setting}` cannot be {place!r}; name one file or folder, such as "
+                    '"~/data", with no wildcard or variable'
+                )
+    if sandbox.command and not sandbox.command[0]:
+        raise SettingsError('`sandbox.command` must begin with a program, as in ["srt"]')
 
 
 def _check_notify(notify: Notify) -> None:

@@ -41,6 +41,7 @@ class LoopSpec(Struct, frozen=True, omit_defaults=True):
     until: str = ""
     firings: Annotated[int, Meta(ge=1)] | None = None
     until_command: str = ""
+    sandbox: bool = True  # false lets a command run outside the project's sandbox
 
     @property
     def is_self_paced(self) -> bool:
@@ -52,7 +53,7 @@ class LoopSpec(Struct, frozen=True, omit_defaults=True):
 
     @property
     def only_relays(self) -> bool:
-        """Its prompt is passed on as it is, with no agent of ours and no worktree."""
+        """Its prompt is passed on as it is, with no agent of ours and no workspace."""
         return self.mode in ("in-session", "remind")
 
 
@@ -102,6 +103,10 @@ def _rules(spec: LoopSpec) -> list[tuple[object, str]]:
         (
             spec.name != one_line(spec.name, _MAX_NAME),
             f"its name must be one line of at most {_MAX_NAME} characters",
+        ),
+        (
+            not (spec.sandbox or spec.command),
+            "only a command can leave the sandbox; remove `sandbox = false`",
         ),
         (
             spec.command and spec.only_relays,

@@ -70,6 +70,14 @@ class Notify(Struct, frozen=True):
     heartbeat: Annotated[str, Meta(pattern="^(https?://|$)")] = ""
 
 
+class Sandbox(Struct, frozen=True):
+    enabled: bool = True  # once there is a `[sandbox]` table
+    write: tuple[str, ...] = ()
+    hide: tuple[str, ...] = ()
+    read: tuple[str, ...] = ()
+    command: tuple[str, ...] = ()
+
+
 class Settings(Struct, frozen=True):
     backlog: Annotated[str, Meta(min_length=1)] = "backlog.md"
     branch: str = ""
@@ -88,7 +96,8 @@ class Settings(Struct, frozen=True):
     fallback: str = ""
     last_attempt: str = ""
     credentials: dict[str, str] = {}
-    permissions: Literal["edit", "full"] = "edit"
+    sandbox: Sandbox = Sandbox(enabled=False)
+    permissions: Literal["edit", "full"] = "edit"  # "full" by default in the sandbox
     allow: tuple[str, ...] = ()
     prompts: str = ".sprint/prompts"
 

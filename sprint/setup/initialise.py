@@ -34,12 +34,12 @@ _TEMPLATE = """\
 # Settings for sprint. The manual has them all, in docs/settings.md.
 backlog = "backlog.md"
 verify = ""  # a commit lands only if this passes on it
-setup = ""  # installs dependencies in a fresh worktree
+setup = ""  # installs dependencies in a fresh workspace
 
 # attempts = 3  # then the item is parked, and the sprint goes on
 # timeout = "30m"  # for each run of the agent, `setup` or `verify`
 # allow = ["make lint"]  # more commands that the agent may run
-# copy = [".env"]  # untracked files that a worktree needs
+# copy = [".env"]  # untracked files that a workspace needs
 """
 _EXCLUSIVE = ({"agent", "agent_command"}, {"every", "cron"})
 
@@ -57,10 +57,7 @@ def set_up(project: Project, backlog: Path | None, given: dict[str, object]) -> 
         else _edited(_TEMPLATE.encode(), _detected(project) | given)
     )
     settings = config.parse(data)
-    recorded = project.state.setup.get().branch if project.has_state else ""
-    if not project.git.resolve(f"refs/heads/{recorded}"):
-        recorded = ""
-    branch = settings.branch or recorded or project.current_branch()
+    branch = settings.branch or project.recorded_branch() or project.current_branch()
     if settings.remote:
         _require_remote(project, settings)
         data = _edited(data, {"branch": branch})  # which a clone could not otherwise know
@@ -114,7 +111,13 @@ def _edited(data: bytes, changes: dict[str, object]) -> bytes:
     for name, value in changes.items():
         for rival in (rival for pair in _EXCLUSIVE if name in pair for rival in pair - {name}):
             document.pop(rival, None)
-        document[name] = value
+        if name == "sandbox":
+            document.setdefault(name, tomlkit.table())["enabled"] = value
+        elif name == "allow" and isinstance(value, tuple):
+            known = before.get(name)
+            document[name] = [*dict.fromkeys((*(known if isinstance(known, list) else ()), *value))]
+        else:
+            document[name] = value
     return data if document.unwrap() == before else tomlkit.dumps(document).encode()
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 from filelock import FileLock, Timeout
-from msgspec import Struct
+from msgspec import Struct, field
 
 from sprint.backlog.model import Key
 from sprint.store.project import Project
@@ -20,7 +20,7 @@ class Claim(Struct):
     item: str
     key: Key
     marker: str
-    worktree: str
+    workspace: str = field(name="worktree")
     alone: bool = False  # no other item may start while it runs
     loop: str = ""
     locks: tuple[str, ...] = ()

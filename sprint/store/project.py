@@ -1,5 +1,6 @@
 """One repository's sprint: where its things are, its branch, and the settings in force."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from filelock import FileLock
 from sprint.settings import config
 from sprint.settings.message_kinds import MessageKind
 from sprint.settings.schema import Settings
-from sprint.store import database, idle_note
+from sprint.store import database, idle_note, location
 from sprint.store.records import FiringRecord, Message
 from sprint.store.state import State
 from sprint.system import files
@@ -21,6 +22,7 @@ from sprint.system.errors import NotARepository, SettingsError, SprintError
 from sprint.system.git import Git, git_dir_of
 from sprint.system.text import digest, one_line
 
+CHECKOUT_POINTER = "sprint-checkout"  # in a workspace's own `.git`: the path of its project
 _FOR_EVERY_CLONE = (
     MessageKind.ALL_CLEAR,
     MessageKind.STALLED,
@@ -76,6 +78,8 @@ class Project:
         if reply.status or len(paths := reply.text.split("\n")) != 2:
             cause = one_line(reply.error) or "its path has a line break"
             raise NotARepository(f"{directory.absolute()} is not a usable git checkout: {cause}")
+        if (pointer := Path(paths[1], CHECKOUT_POINTER)).is_file():
+            return cls.find(Path(os.fsdecode(pointer.read_bytes())), clock)
         return cls(Path(paths[0]), Path(paths[1]).resolve(), clock)
 
     @classmethod
@@ -89,7 +93,8 @@ class Project:
                     f"{project.root} has no sprint yet; run `sprint init backlog.md`"
                 )
             named = config.parse(path.read_bytes()).branch
-            project.adopt(named or project.current_branch(), path.read_bytes())
+            branch = named or project.recorded_branch() or project.current_branch()
+            project.adopt(branch, path.read_bytes())
         return project
 
     @property
@@ -99,11 +104,13 @@ class Project:
     @cached_property
     def state(self) -> State:
         with self.lock():
-            return State(self.directory)
+            state = State(self.directory)
+            location.update(self.directory, state, self.clock())
+            return state
 
     @cached_property
     def pool(self) -> Path:
-        """Where the worktrees are: outside the checkout, whose tools would find them."""
+        """Where the workspaces are: outside the checkout, whose tools would find them."""
         return files.user_state() / "worktrees" / self.id
 
     @property
@@ -149,6 +156,17 @@ class Project:
                 self.state.notifications.mark_announced(kind, text)
                 self.announce(kind, text)
 
+    def announce_once(self, kind: MessageKind, text: str) -> None:
+        with self.state.transaction():
+            if not self.state.has_message(text):
+                self.announce(kind, text)
+
+    def recorded_branch(self) -> str:
+        """The sprint's branch if it still exists. This is known even if the database is lost."""
+        name = self.state.setup.get().branch if self.has_state else ""
+        name = name or location.branch(self.directory)
+        return name if name and self.git.resolve(f"refs/heads/{name}") else ""
+
     def current_branch(self) -> str:
         ref = self.git.run("symbolic-ref", "--quiet", "HEAD").text
         if not ref:
@@ -160,6 +178,8 @@ class Project:
         with self.state.transaction():
             self.state.setup.choose(branch, config.parse(settings).remote, self.root)
             self.state.setup.keep_settings(settings, self._settings_blob(branch))
+        with self.lock():
+            location.update(self.directory, self.state, self.clock())
 
     def branch(self) -> Branch:
         setup = self.state.setup.get()

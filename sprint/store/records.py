@@ -246,3 +246,8 @@ def loop_key(loop_id: str) -> Key:
 
 def work_ref(firing_id: int) -> str:
     return f"refs/sprint/work/{firing_id}"
+
+
+def gate_ref(firing_id: int) -> str:
+    """Keeps `git gc` from deleting a commit while it is being verified."""
+    return f"refs/sprint/gate/{firing_id}"

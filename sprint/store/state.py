@@ -187,6 +187,11 @@ class State:
                 self._db.run("UPDATE inbox SET data = json_set(data, '$.read', json('true'))")
         return messages
 
+    def has_message(self, text: str) -> bool:
+        return bool(
+            self._db.run("SELECT 1 FROM inbox WHERE json_extract(data, '$.text') = ?", text)
+        )
+
     def last_message(self) -> int:
         return int(self._db.run("SELECT coalesce(max(id), 0) FROM inbox")[0][0])
 

@@ -45,7 +45,10 @@ def stop(marker: str, session: int | None = None) -> None:
             return  # stuck in the kernel, or not ours to signal
         for process in alive if late > 0 else alive - known:
             with ignoring("the process has ended, or is not ours", *_GONE):
-                process.kill() if late > 0 else process.terminate()
+                if late > 0:
+                    process.kill()
+                elif process.name() != "bwrap":  # which would kill its command with no grace
+                    process.terminate()
         known |= alive
         time.sleep(0.02)
 

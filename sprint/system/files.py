@@ -2,10 +2,13 @@
 
 import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO
+
+from sprint.system.debug import ignoring
 
 _MIN_FREE_BYTES = 20_000_000
 
@@ -69,7 +72,23 @@ def lack_of_space(place: Path) -> str:
 
 def remove(path: Path) -> None:
     """Delete a file, a link or a whole folder, if it is there."""
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
+    if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        unlock(path)
+        shutil.rmtree(path)
+
+
+def unlock(top: Path) -> None:
+    """Let the owner read and change all in a folder. Go's module cache, for one, is read-only."""
+    top.chmod(top.stat().st_mode | 0o700)
+    for folder, subfolders, names in os.walk(top):
+        for path in (Path(folder, name) for name in (*subfolders, *names)):
+            with ignoring("it belongs to someone else", PermissionError):
+                mode = path.lstat().st_mode
+                needed = 0o700 if stat.S_ISDIR(mode) else 0o400
+                if not stat.S_ISLNK(mode) and mode & needed != needed:
+                    path.chmod(mode | needed)

@@ -5,7 +5,7 @@ import shlex
 import subprocess
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -17,7 +17,7 @@ from sprint.system.errors import MachineError, SprintError
 from sprint.system.text import head, one_line
 
 NO_MAINTENANCE = ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsmonitor=false")
-_NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
 
 # In seconds. Most commands may read or write every file, or download some through a filter.
@@ -45,21 +45,22 @@ class Git:
 
     directory: Path
     env: Mapping[str, str] = field(default_factory=dict)
-    options: tuple[str, ...] = (*NO_MAINTENANCE, *_NO_HOOKS)
+    options: tuple[str, ...] = (*NO_MAINTENANCE, *NO_HOOKS)
     timeout: float | None = None  # in place of the usual limit for each command
 
     def __call__(self, *args: str, stdin: bytes | None = None) -> str:
         return self.check(*args, stdin=stdin).text
 
-    def check(self, *args: str, stdin: bytes | None = None) -> Reply:
+    def check(self, *args: str, stdin: bytes | IO[bytes] | None = None) -> Reply:
         reply = self.run(*args, stdin=stdin)
         if reply.status:
             cause = one_line(reply.error, 400) or f"exit {reply.status}"
             raise GitError(f"`git {args[0]}` failed in {self.directory}: {cause}")
         return reply
 
-    def run(self, *args: str, stdin: bytes | None = None) -> Reply:
-        with files.as_stream(stdin or b"") as source, self._started(args, source) as git:
+    def run(self, *args: str, stdin: bytes | IO[bytes] | None = None) -> Reply:
+        source = files.as_stream(stdin) if isinstance(stdin, bytes) else nullcontext(stdin)
+        with source as stream, self._started(args, stream or subprocess.DEVNULL) as git:
             output, error = git.communicate()
         return Reply(git.returncode, output, os.fsdecode(error).rstrip("\n"))
 

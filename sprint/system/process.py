@@ -13,7 +13,7 @@ from sprint.system import descendants, files
 from sprint.system.clock import format_duration
 from sprint.system.debug import log
 
-Listener = Callable[[bytes], None]
+Listener = Callable[[bytes], object]
 
 _MAX_LINE = 4_000_000  # a longer line is passed on in pieces
 _POLL = 0.05

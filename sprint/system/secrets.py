@@ -12,7 +12,7 @@ _SECRET_NAME = re.compile(r"(?:^|_)(?:API)?(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD)S
 _DOTENV_LINE = re.compile(r"^(?:export )?(\w+)[ \t]*=[ \t]*[\"']?([^\s\"']+)", re.MULTILINE)
 _SHORTEST_GUESS = 12  # below this, `POSTGRES_PASSWORD=postgres` would mask an ordinary word
 _SHORTEST = 4
-_MAX_DOTENV = 100_000
+_MAX_LINE = 100_000
 
 
 _ever_added: dict[bytes, str] = {}  # by any firing of this process
@@ -43,8 +43,11 @@ class Secrets:
 
     def guess_from_file(self, file: Path) -> None:
         """From lines as in a `.env`."""
-        if file.is_file() and file.stat().st_size < _MAX_DOTENV:
-            self.guess(dict(_DOTENV_LINE.findall(os.fsdecode(file.read_bytes()))))
+        if not file.is_file():
+            return
+        with file.open("rb") as stream:
+            while (lines := stream.read(_MAX_LINE) + stream.readline(_MAX_LINE)) and 0 not in lines:
+                self.guess(dict(_DOTENV_LINE.findall(os.fsdecode(lines))))
 
     def add(self, name: str, value: str) -> None:
         lines = value.encode(errors="surrogateescape").splitlines()

@@ -6,7 +6,8 @@ from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.view import View, read_view, read_view_to_land
 from sprint.firing.agent import call_agent
 from sprint.firing.context import Firing
-from sprint.firing.gate import check_changes, denials_advice
+from sprint.firing.forbidden import check_changes
+from sprint.firing.gate import denials_advice
 from sprint.firing.task import Task
 from sprint.firing.work import changing_files
 from sprint.planning.next_step import update_and_plan, write_idle_note

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sprint.branch.view import View
 from sprint.firing.context import Firing
-from sprint.firing.gate import check_changes
+from sprint.firing.forbidden import check_changes
 from sprint.firing.task import Task
 from sprint.planning.plan import plan_task
 from sprint.settings.loop_spec import LoopSpec
@@ -70,7 +70,7 @@ class LoopTask(Task):
             type_into(spec.session, printable(text), f"sprint-{firing.record.id}")
         elif spec.deliver:
             argv = process.shell(spec.deliver)
-            command = process.Command(argv, firing.checkout, firing.env, text.encode())
+            command = process.Command(argv, firing.checkout, firing.outside_env, text.encode())
             result = firing.execute("deliver", command, "gate.log", self.timeout)
             if not result.ending.ok:
                 raise Failed(f"`deliver` {result.ending}", result.output)

@@ -9,7 +9,7 @@ from sprint.store.project import Project
 from sprint.store.records import FiringRecord
 from sprint.tasks.loop import LoopRun, LoopTask
 from sprint.tasks.templates import Prompts, describe_call, has_failed
-from sprint.workspace.worktree import OUTCOME_FILE
+from sprint.workspace.workspace import OUTCOME_FILE
 
 
 class PromptTask(LoopTask):

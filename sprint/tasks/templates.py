@@ -12,7 +12,7 @@ from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome
 from sprint.system import files
 from sprint.system.errors import SprintError
-from sprint.workspace.worktree import OUTCOME_FILE
+from sprint.workspace.workspace import OUTCOME_FILE
 
 _MAX_REVIEWED_DIFF = 400_000
 

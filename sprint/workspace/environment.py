@@ -35,17 +35,18 @@ def carried(inherited: Mapping[str, str], checkout: Path) -> dict[str, str]:
     return env | {"PATH": os.pathsep.join(dict.fromkeys(absolute))}
 
 
-def for_worktree(inherited: Mapping[str, str], checkout: Path, worktree: Path) -> dict[str, str]:
+def for_workspace(inherited: Mapping[str, str], checkout: Path, workspace: Path) -> dict[str, str]:
     """Otherwise an editable install would have `verify` pass or fail on the wrong files."""
     env = {**inherited, "GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true"}
+    env["GIT_CEILING_DIRECTORIES"] = str(workspace.parent)  # the home folder may be a repository
     folders = without_own_venv(env.get("PATH", os.defpath), checkout)
-    env["PATH"] = os.pathsep.join([str(worktree / ".venv" / "bin"), *folders])
+    env["PATH"] = os.pathsep.join([str(workspace / ".venv" / "bin"), *folders])
     if _inside(env.get("VIRTUAL_ENV", ""), checkout):
         del env["VIRTUAL_ENV"]
     imports = [*filter(None, env.get("PYTHONPATH", "").split(os.pathsep))]
     imports += _editable_roots(tuple(folders), checkout)
     if imports:
-        env["PYTHONPATH"] = os.pathsep.join(_moved(path, checkout, worktree) for path in imports)
+        env["PYTHONPATH"] = os.pathsep.join(_moved(path, checkout, workspace) for path in imports)
     return env
 
 
@@ -77,7 +78,7 @@ def _inside(path: str, checkout: Path) -> bool:
     return path.startswith("/") and Path(path).resolve().is_relative_to(checkout)
 
 
-def _moved(path: str, checkout: Path, worktree: Path) -> str:
+def _moved(path: str, checkout: Path, workspace: Path) -> str:
     if not _inside(path, checkout):
         return path
-    return str(worktree / Path(path).resolve().relative_to(checkout))
+    return str(workspace / Path(path).resolve().relative_to(checkout))

@@ -1,5 +1,6 @@
-"""Removing old logs, refs and worktrees."""
+"""Removing old logs, refs and workspaces."""
 
+import os
 from datetime import timedelta
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from sprint.store.claims import claimed
 from sprint.store.project import Project
 from sprint.store.records import work_ref
 from sprint.system import files
-from sprint.workspace.worktree import Worktree
+from sprint.workspace.workspace import Workspace
 
 RETENTION = timedelta(days=30)
 
@@ -32,28 +33,39 @@ def prune_daily(project: Project, backlog: Backlog) -> None:
     sharing.drop_work(project, {record.id for record in spent if record.work})
     project.state.forget_firings(r.id for r in spent if r.loop and not (r.called or r.commit))
     in_use = {f"worker-{r.worker}" for r in firings if r.id not in old}
-    _forget_moved_pools(project)
-    remove_worktrees(project, in_use | {f"loop-{loop.id}" for loop in project.state.loops()})
+    remove_workspaces(project, in_use | {f"loop-{loop.id}" for loop in project.state.loops()})
     with project.state.transaction():
         project.state.progress.mark_pruned(now)
         project.state.forget_scheduled_runs(now - RETENTION)
 
 
-def _forget_moved_pools(project: Project) -> None:
-    """A repository that was moved or copied still lists the worktrees of its old place."""
+def retire_linked_worktrees(project: Project) -> None:
+    """Format version 1 used linked worktrees. Needs the lock, and dead firings to be settled."""
     for link in project.common.glob("worktrees/*/gitdir"):
-        pool = Path(link.read_text().strip()).parent.parent
-        if pool.parent == project.pool.parent and pool != project.pool:
+        slot = Path(os.fsdecode(link.read_bytes()).strip()).parent
+        if slot.parent.parent == project.pool.parent and slot.name not in _busy(project):
+            if slot.parent == project.pool:  # otherwise the repository was moved or copied
+                _remove(Workspace(project, slot))
             files.remove(link.parent)
 
 
-def remove_worktrees(project: Project, spare: set[str]) -> int:
-    """Remove the pool's idle worktrees, and say how many there were."""
-    removed = 0
+def remove_workspaces(project: Project, spare: set[str]) -> int:
+    """Remove the idle workspaces, and say how many there were. The cache goes with the last."""
     with project.lock():
-        busy = {Path(worker.claim.worktree).name for worker in claimed(project)}
-        for memo in project.pool.glob("*.json"):
-            if memo.stem not in spare | busy:
-                Worktree(project, memo.with_suffix("")).discard()
-                removed += 1
-    return removed
+        wanted = spare | _busy(project)
+        idle = [memo for memo in project.pool.glob("*.json") if memo.stem not in wanted]
+        for memo in idle:
+            _remove(Workspace(project, memo.with_suffix("")))
+        retire_linked_worktrees(project)
+        if not wanted:
+            files.remove(project.pool / "cache")
+    return len(idle)
+
+
+def _busy(project: Project) -> set[str]:
+    return {Path(worker.claim.workspace).name for worker in claimed(project)}
+
+
+def _remove(workspace: Workspace) -> None:
+    workspace.rescue_unclaimed_work()
+    workspace.discard()

@@ -8,7 +8,7 @@ import pytest
 
 from sprint.store.records import Schedule
 from sprint.triggers import scheduler_sync
-from sprint.workspace.prune import remove_worktrees
+from sprint.workspace.prune import remove_workspaces
 from tests.support.repo import boxes
 
 pytestmark = pytest.mark.slow
@@ -65,7 +65,7 @@ def test_a_kill_at_each_step_of_a_landing(repo, kill, tmp_path, layout):
             repo.git("checkout", "-q", "feature")
         else:
             backlog.write_text(text)
-        remove_worktrees(repo.project(), spare=set())
+        remove_workspaces(repo.project(), spare=set())
         schedule(repo)
         status = kill(f"step {step} fire")
         repo.drain()

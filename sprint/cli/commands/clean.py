@@ -4,16 +4,16 @@ from sprint.cli import output
 from sprint.cli.common import open_project
 from sprint.doctor.schedules import dead_entries
 from sprint.system.text import count
-from sprint.workspace.prune import remove_worktrees
+from sprint.workspace.prune import remove_workspaces
 
 
 @click.command("clean")
 def command() -> None:
-    """Remove idle worktrees, and entries that can never fire.
+    """Remove idle workspaces, and entries that can never fire.
 
     Logs and kept work stay.
     """
-    output.say(f"Removed {count(remove_worktrees(open_project(), spare=set()), 'worktree')}.")
+    output.say(f"Removed {count(remove_workspaces(open_project(), spare=set()), 'workspace')}.")
     for scheduler, entry, gone in list(dead_entries()):
         scheduler.change([], [entry.id])
         output.say(f"Removed the {scheduler.name} entry {entry.id}, since {gone} is gone.")

@@ -33,7 +33,7 @@ def command(here: bool, canary: bool, as_json: bool) -> int:
     if not here:
         checks += _under_scheduler(project, checks)
         with output.working("Running the gate on the branch as it is"):
-            checks.append(trials.baseline(project, view))
+            checks += trials.baseline(project, view)
         checks += schedules.checks(project)
     if canary and (trouble := scheduler_sync.scheduler(project).trouble()):
         checks.append(Check("canary", "problem", trouble))

@@ -9,11 +9,12 @@ from sprint.cli import output
 from sprint.cli.commands import list as list_command
 from sprint.cli.commands.start import chosen_expression, cron_option, every_option, start_schedule
 from sprint.cli.common import at_terminal
+from sprint.doctor.checks import sandbox_problem
 from sprint.planning.actions import refuse_inside_firing
 from sprint.remote import sharing
 from sprint.report import listing
 from sprint.settings import config
-from sprint.settings.schema import MAX_WORKERS, Settings
+from sprint.settings.schema import MAX_WORKERS, Sandbox, Settings
 from sprint.setup import detect, initialise
 from sprint.store.project import Project
 from sprint.system.errors import SprintError
@@ -34,6 +35,9 @@ _ITEMS_SHOWN = 8
 @click.option("--workers", type=click.IntRange(1, MAX_WORKERS), help="Items to build at once.")
 @click.option("--attempts", type=click.IntRange(1), help="Tries before an item is parked.")
 @click.option("--timeout", metavar="30m", help="The longest that an agent or a command may run.")
+@click.option("--sandbox/--no-sandbox", default=None, help="Confine the agent and your tests.")
+@click.option("--permissions", type=click.Choice(["edit", "full"]), help="What the agent may run.")
+@click.option("--allow", multiple=True, metavar="CMD", help="One more command that it may run.")
 @every_option
 @cron_option
 def command(backlog: Path | None, every: str | None, cron: str | None, **flags: object) -> None:
@@ -43,14 +47,17 @@ def command(backlog: Path | None, every: str | None, cron: str | None, **flags: 
         raise SprintError("--agent and --agent-command both say who builds; give one")
     chosen_expression(every, cron)
     project = Project.find(Path.cwd())
-    given = {k: v for k, v in {**flags, "every": every, "cron": cron}.items() if v is not None}
+    flags |= {"every": every, "cron": cron}
+    given = {name: value for name, value in flags.items() if value not in (None, ())}
+    if "sandbox" not in given and _wants_sandbox(project):
+        given["sandbox"] = True
     written = initialise.set_up(project, backlog, given)
     output.say(f"Wrote {' and '.join(written)}.\n" if written else "Already set up.\n")
     if _awaits_push(project):
         return
     view = read_view(project)
     _show_backlog(view)
-    _show_settings(view)
+    _show_settings(project, view)
     is_starter = view.settings.backlog in written
     if every or cron or (not is_starter and _wants_schedule(project, view)):
         start_schedule(project, every, cron)
@@ -91,7 +98,7 @@ def _show_backlog(view: View) -> None:
         output.warn(warning)
 
 
-def _show_settings(view: View) -> None:
+def _show_settings(project: Project, view: View) -> None:
     settings, branch = view.settings, view.branch
     profile = settings.profiles[settings.default_agent]
     elsewhere = ", which is not checked out: run `sprint init` after editing sprint.toml"
@@ -99,6 +106,7 @@ def _show_settings(view: View) -> None:
         ("lands on", branch.label + ("" if branch.checkout or branch.remote else elsewhere)),
         ("agent", profile.command or settings.default_agent),
         ("it may", _powers(settings)),
+        ("sandbox", _sandbox(settings)),
         ("setup", settings.setup),
         ("verify", settings.verify),
     ]
@@ -107,6 +115,8 @@ def _show_settings(view: View) -> None:
             ("tip", 'this plan has phases; order = "sections" finishes each before the next')
         )
     output.table(row for row in rows if row[1])
+    if problem := sandbox_problem(project, settings.sandbox):
+        output.warn(problem)
     if not settings.verify:
         output.warn("no test command was found, so any change lands; give one with --verify CMD")
     if program := agents.missing_program(settings.profiles[settings.default_agent]):
@@ -114,9 +124,25 @@ def _show_settings(view: View) -> None:
     output.say()
 
 
+def _wants_sandbox(project: Project) -> bool:
+    """Asked once, when the settings are first written, and only where the sandbox works."""
+    is_new = not (project.root / config.FILE_NAME).exists() and project.git.resolve("HEAD")
+    if not (is_new and at_terminal()) or sandbox_problem(project, Sandbox()):
+        return False
+    output.say("In a sandbox the agent may run any command, but can write only to its workspace")
+    output.say("and cannot read your SSH, cloud or browser logins.")
+    return click.confirm("Use the sandbox?", default=True)
+
+
+def _sandbox(settings: Settings) -> str:
+    if not settings.sandbox.enabled:
+        return "off, so the agent and your tests run as you; `sprint init --sandbox` turns it on"
+    return " ".join(settings.sandbox.command) or "on: only the workspace and caches can be written"
+
+
 def _powers(settings: Settings) -> str:
     if settings.permissions == "full":
-        return "do all that you can: a worktree is no sandbox"
+        return "run any command"
     allow = "".join(f", `{entry}`" for entry in settings.allow)
     agent = agents.describe(settings.profiles[settings.default_agent])
     return agent.default_permissions.format(allow=allow)

@@ -1,0 +1,42 @@
+"""Making the commit that would land, from what is staged in the runner's index."""
+
+from sprint.backlog.model import MAX_BYTES
+from sprint.branch import trailers
+from sprint.branch.backlog_commits import commit_tree
+from sprint.branch.backlog_edit import BacklogEdit
+from sprint.branch.view import View
+from sprint.firing import hooks
+from sprint.firing.context import Firing
+from sprint.firing.work import keep_under_ref
+from sprint.store.endings import Conflicted, Held
+from sprint.store.records import HoldKind, gate_ref
+from sprint.workspace import paths
+from sprint.workspace.workspace import Workspace
+
+
+def make_commit(firing: Firing, base: str, message: str, view: View | None = None) -> str:
+    """The hooks run first. The runner then adds the view's backlog edit and the trailers."""
+    workspace, project = firing.workspace, firing.project
+    workspace.memo.backlog = (view and view.path) or workspace.memo.backlog
+    text, own_trailers = trailers.split(message)
+    text = hooks.before_commit(firing, base, text)
+    if view and view.path and (edit := firing.task.backlog_edit(view)):
+        _edit_backlog(workspace, view.path, edit)
+    tree = workspace.git("write-tree")
+    try:
+        commit = commit_tree(project, tree, base, trailers.append(text, own_trailers))
+    except Held as refusal:
+        raise Held(HoldKind.BASELINE, f"{refusal.reason} (signing or identity)") from None
+    keep_under_ref(project, gate_ref(firing.record.id), commit)
+    return commit
+
+
+def _edit_backlog(workspace: Workspace, path: str, edit: BacklogEdit) -> None:
+    """It starts from the index, so what an agent or a hook did to the file does not count."""
+    paths.remove(workspace.path, path)
+    workspace.run_git("checkout-index", "--force", "--", path)
+    before = paths.read(workspace.path, path, MAX_BYTES + 1)
+    if (after := edit.apply(before)) == before and edit.untick is None:
+        raise Conflicted(f"the item is not open in the committed {path}")
+    (workspace.path / path).write_bytes(after)
+    workspace.run_git("update-index", "--", path)

@@ -1,0 +1,77 @@
+"""The repository's git hooks. They run in the workspace, like all that an agent can edit."""
+
+from sprint.firing import forbidden
+from sprint.firing.context import Firing, Result
+from sprint.firing.prepare import GateFailure, install
+from sprint.firing.work import copy_refs_back
+from sprint.store.endings import Ending, Failed
+from sprint.system import process
+from sprint.system.errors import MachineError
+from sprint.system.text import one_line, printable
+from sprint.workspace import paths, repository, snapshot
+
+_BEFORE_COMMIT = ("pre-commit", "prepare-commit-msg", "commit-msg")
+_MESSAGE_FILE = ".git/COMMIT_EDITMSG"
+_MAX_MESSAGE = 100_000
+# As `git commit` would run them. That command itself would also run `post-commit`, too early.
+_RUN = r"""
+hooks=$(git rev-parse --git-path hooks) && PATH="$(git --exec-path):$PATH" || exit
+export GIT_EDITOR=: GIT_INDEX_FILE=.git/index
+run() {
+    name=$1; shift
+    if git config --get-regexp '^hook\..*\.event$' >/dev/null; then
+        git hook run --ignore-missing "$name" -- "$@"
+    elif [ -x "$hooks/$name" ]; then
+        "$hooks/$name" "$@"
+    fi
+}
+"""
+_COMMIT = 'run pre-commit && run prepare-commit-msg "$1" message && run commit-msg "$1"'
+
+
+def before_commit(firing: Firing, base: str, message: str) -> str:
+    """Stage what the hooks change, and return their message. One that fixed files runs again."""
+    workspace = firing.workspace
+    may_install_hooks = firing.settings.setup and not workspace.memo.setup_stamp
+    if not (may_install_hooks or repository.may_have_hooks(workspace, _BEFORE_COMMIT)):
+        return message
+    for _ in range(2):
+        result, changed = _run_commit_hooks(firing, base, message)
+        if result.ending.ok or not changed:
+            break
+    if not result.ending.ok:
+        raise GateFailure(f"a commit hook {result.ending}", result.output)
+    edited = paths.read(workspace.path, _MESSAGE_FILE, _MAX_MESSAGE).decode(errors="replace")
+    return firing.secrets.mask(printable(edited)).strip() or message
+
+
+def after_landing(firing: Firing) -> None:
+    """Run `post-commit`. Nothing that goes wrong here undoes the landing."""
+    workspace, commit = firing.workspace, firing.record.commit
+    if not (commit and repository.may_have_hooks(workspace, ["post-commit"])):
+        return
+    try:
+        workspace.check_out(commit, firing.settings.keep)
+        install(firing, commit)
+        ending = firing.run("post-commit", process.shell(f"{_RUN}run post-commit")).ending
+        copy_refs_back(firing)
+        problem = "" if ending.ok else str(ending)
+    except (Ending, MachineError, OSError) as error:
+        problem = f"did not finish: {error}"
+    if problem:
+        firing.record.flags.append(one_line(f"the post-commit hook {problem}", 200))
+
+
+def _run_commit_hooks(firing: Firing, base: str, message: str) -> tuple[Result, list[str]]:
+    workspace = firing.workspace
+    install(firing, base)
+    paths.write(workspace.path, _MESSAGE_FILE, f"{message}\n".encode())
+    result = firing.run("hooks", [*process.shell(_RUN + _COMMIT), "sh", _MESSAGE_FILE])
+    changed = snapshot.changed_by_hooks(workspace)
+    if leaks := snapshot.stage(workspace, changed, firing.secrets, base):
+        raise Failed(f"a hook added a secret: {', '.join(leaks)}")
+    forbidden.refuse_protected(firing.settings, changed)
+    if changed and firing.changed and not workspace.git("diff-index", "--cached", base, "--"):
+        raise Failed("a hook undid the whole change", result.output)
+    firing.changed |= set(changed)
+    return result, changed

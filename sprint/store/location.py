@@ -1,0 +1,49 @@
+"""A note beside the database, of the folder that it was last used in and of the sprint's branch.
+
+By it, a copy of the repository knows that the firings it has claims for are the original's. And a
+lost database does not move the sprint to whichever branch is checked out.
+"""
+
+import json
+from datetime import datetime
+from pathlib import Path
+
+from sprint.store.records import Outcome
+from sprint.store.state import State
+from sprint.system import files
+
+_NAME = "location.json"
+_OF_RUNNING_PROCESSES = ("claims", "tethers", "landing.json")
+
+
+def branch(directory: Path) -> str:
+    return _read(directory)[1]
+
+
+def update(directory: Path, state: State, now: datetime) -> None:
+    """Needs the project's lock. A repository that was only moved keeps its claims."""
+    place, name = before = _read(directory)
+    if place and place != str(directory) and _is_another(Path(place), directory):
+        _forget_the_original(directory, state, now)
+    if (after := [str(directory), state.setup.get().branch or name]) != before:
+        files.write_atomically(directory / _NAME, json.dumps(after).encode())
+
+
+def _read(directory: Path) -> list[str]:
+    file = directory / _NAME
+    note: list[str] = json.loads(file.read_bytes()) if file.exists() else ["", ""]
+    return note
+
+
+def _is_another(place: Path, directory: Path) -> bool:
+    return place.is_dir() and not place.samefile(directory)
+
+
+def _forget_the_original(directory: Path, state: State, now: datetime) -> None:
+    for record in state.running_firings():
+        if not record.clone:  # with a remote, the original reports its own outcome
+            record.outcome, record.finished, record.finished_work = Outcome.CANCELLED, now, False
+            record.reason = "it ran in the repository that this one is a copy of"
+            state.save_firing(record)
+    for name in _OF_RUNNING_PROCESSES:
+        files.remove(directory / name)

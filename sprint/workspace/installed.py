@@ -1,0 +1,98 @@
+"""What is installed in a workspace, and whether anything has changed it since."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from sprint.system.debug import log
+from sprint.system.git import literal
+from sprint.workspace import paths, submodules
+from sprint.workspace.workspace import Workspace
+
+_MAX_LISTED = 200
+_PACKAGE_FOLDERS = {"node_modules", ".venv", "venv", "vendor"}
+# Every test run writes to these, and their tools check them against the source.
+_CACHES = {
+    *("__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".tox", ".nox"),
+    *(".cache", ".tmp", ".vite", ".vite-temp", ".vitest", ".gradle", "target"),
+}
+_OTHERS = ("ls-files", "-z", "--others")
+
+
+def note_what_setup_made(workspace: Workspace) -> None:
+    """An ignored or large folder counts as a whole. In any other, the agent may add files."""
+    git, memo = workspace.git, workspace.memo
+    ignored = git.fields(*_OTHERS, "--directory", "--ignored", "--exclude-standard")
+    untracked = git.fields(*_OTHERS, "--directory")
+    for path in untracked:
+        is_open = path.endswith("/") and path not in ignored
+        if is_open and len(inside := git.fields(*_OTHERS, "--", literal(path))) <= _MAX_LISTED:
+            memo.folders.append(path)
+            memo.made += inside
+        else:
+            memo.made.append(path)
+    memo.made = [p for p in memo.made if p not in memo.copied and "__pycache__" not in p]
+    memo.fingerprints = {path: _fingerprint(workspace, path) for path in _watched(workspace)}
+
+
+def note_what_the_gate_installed(workspace: Workspace) -> None:
+    """A `verify` such as `uv run pytest` installs packages, which the next firing may keep."""
+    memo = workspace.memo
+    known = {*memo.made, *submodules.declared(workspace)} & memo.fingerprints.keys()
+    if new := {p: _fingerprint(workspace, p) for p in _watched(workspace) if p not in known}:
+        memo.fingerprints |= new
+        workspace.save_memo()
+
+
+def remove_changed(workspace: Workspace) -> bool:
+    """Delete whatever is not as it was installed. True if `setup` must now run again."""
+    memo, nested = workspace.memo, submodules.declared(workspace)
+    changed = [
+        path
+        for path in _watched(workspace)
+        if _fingerprint(workspace, path) != memo.fingerprints.get(path)
+    ]
+    for path in changed:
+        log("%s is not as it was installed", path)
+        paths.remove(workspace.path, path)
+        if path in nested:
+            (workspace.path / path).mkdir()
+    is_missing = not all(paths.is_inside(workspace.path, path) for path in memo.made)
+    return is_missing or not set(changed).isdisjoint(nested)
+
+
+def remove_what_setup_made(workspace: Workspace) -> None:
+    for path in workspace.memo.made:
+        if Path(path).name not in _CACHES:
+            paths.remove(workspace.path, path)
+
+
+def _watched(workspace: Workspace) -> list[str]:
+    untracked = workspace.git.fields(*_OTHERS, "--directory")
+    memo = workspace.memo
+    packages = [path for path in untracked if Path(path).name in _PACKAGE_FOLDERS]
+    packages = [p for p in packages if not any(each.startswith(p) for each in memo.copied)]
+    made = [path for path in memo.made if Path(path).name not in _CACHES]
+    return [*dict.fromkeys((*made, *packages, *submodules.declared(workspace)))]
+
+
+def _fingerprint(workspace: Workspace, path: str) -> str:
+    """Of the name, mode, size and time of each file at or below this path."""
+    top, total = workspace.path / path, hashlib.sha256()
+    if not paths.is_inside(workspace.path, path):
+        return ""
+    copied = {str(workspace.path / name) for name in workspace.memo.copied}
+    for name in [str(top)] if not paths.is_plain_folder(top) else _entries(top):
+        if name not in copied:
+            info = os.lstat(name)
+            facts = (0, 0) if stat.S_ISDIR(info.st_mode) else (info.st_size, info.st_mtime_ns)
+            total.update(os.fsencode(f"{name}\0{info.st_mode} {facts}\0"))
+    return total.hexdigest()[:16]
+
+
+def _entries(top: Path) -> Iterator[str]:
+    for folder, subfolders, names in os.walk(top):
+        subfolders[:] = sorted(set(subfolders) - _CACHES)
+        yield from (f"{folder}/{name}" for name in (*subfolders, *sorted(names)))

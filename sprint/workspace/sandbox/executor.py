@@ -1,0 +1,107 @@
+"""The seam between a command and the process that is started for it."""
+
+import errno
+import os
+import shlex
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from sprint.agents.description import Description
+from sprint.settings.schema import Sandbox
+from sprint.system import process
+from sprint.system.process import Command
+from sprint.system.text import one_line
+
+_PROBE_TIMEOUT = 120
+_SEARCH_PATHS = ("PATH", "PYTHONPATH")
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The settings of the sandbox, and the folders of one firing."""
+
+    settings: Sandbox
+    checkout: Path
+    git_dir: Path
+    workspace: Path
+    private: Path  # the runner's folder for this workspace
+    cache: Path  # of packages, shared by the project's workspaces
+
+
+@dataclass(frozen=True)
+class AgentRun:
+    """Given when the command is an agent, whose CLI needs its settings and its login."""
+
+    description: Description
+    role: str
+    resumes: bool = False
+
+
+class Executor:
+    """Starts commands as they are. The sandboxes are its subclasses."""
+
+    shows_reads = True  # a file's access time moves when a command reads it
+    refusal = ""  # a pattern for the error that a refused write gives
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+
+    def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
+        return dict(inherited)
+
+    def wrap(self, command: Command, agent: AgentRun | None = None) -> Command:
+        return command
+
+    def problem(self) -> str:
+        """Why no command can be started, with the cure. Empty if all is well."""
+        return ""
+
+
+class Sandboxed(Executor, ABC):
+    @abstractmethod
+    def prefix(self, env: Mapping[str, str], agent: AgentRun | None) -> list[str]:
+        """The words that go before a command. Prepares whatever they refer to."""
+
+    @abstractmethod
+    def cure(self, error: str) -> str:
+        """What to do if it does not start."""
+
+    def wrap(self, command: Command, agent: AgentRun | None = None) -> Command:
+        """The prefix itself runs outside, so it must find no program or module in the workspace."""
+        env, script = dict(command.env), ""
+        for name in filter(env.__contains__, _SEARCH_PATHS):
+            folders = env.pop(name).split(os.pathsep)
+            if outside := [folder for folder in folders if self._is_outside(folder)]:
+                env[name] = os.pathsep.join(outside)
+            if inside := os.pathsep.join(f for f in folders if f and f not in outside):
+                script += f'export {name}={shlex.quote(inside)}"${{{name}:+:${name}}}"; '
+        enter = ["/bin/sh", "-c", f'{script}exec "$@"', "sh"]
+        argv = [*self.prefix(env, agent), *enter, *command.argv]
+        return Command(argv, command.directory, env, command.stdin)
+
+    def problem(self) -> str:
+        """Found by running it. The word comes back only if the command really ran."""
+        command = Command(process.shell("echo started"), self.scope.workspace, os.environ)
+        try:
+            ending, output, error = process.capture(self.wrap(command), _PROBE_TIMEOUT)
+        except OSError as failure:
+            error = f"{failure.filename}: {failure.strerror}"
+        else:
+            if ending.ok and "started" in output:
+                return ""
+            error = error or f"it {ending} without running the command"
+        return f"the sandbox cannot start ({one_line(error, 200)}); {self.cure(error)}"
+
+    def _is_outside(self, folder: str) -> bool:
+        return folder.startswith("/") and not Path(folder).is_relative_to(self.scope.workspace)
+
+
+def program_path(name: str) -> str:
+    """An absolute path from the runner's own PATH, or one that does not exist."""
+    found = shutil.which(name)
+    if not found:
+        raise FileNotFoundError(errno.ENOENT, "not on PATH", name)
+    return str(Path(found).absolute())

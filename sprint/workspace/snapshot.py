@@ -1,0 +1,101 @@
+"""Storing the files that a task changed as one commit. What it committed itself does not matter."""
+
+import os
+from pathlib import Path
+
+from sprint.system import files
+from sprint.system.errors import MachineError
+from sprint.system.git import literal
+from sprint.system.secrets import Secrets
+from sprint.workspace import leaks, paths, submodules
+from sprint.workspace.workspace import OUTCOME_FILE, Workspace
+
+# What tools leave behind. A new file of such a name is not part of the work.
+_STRAYS = (
+    f"/{OUTCOME_FILE}",
+    *("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".coverage"),
+    *(".DS_Store", "nohup.out", ".*.sw[op]", ".aider*.history*", ".aider.tags.cache*/"),
+)
+
+
+def begin(workspace: Workspace, base: str, backlog: str) -> None:
+    """From here until `end`, the workspace may hold the only copy of a task's work."""
+    memo = workspace.memo
+    memo.base, memo.backlog, memo.submodules = base, backlog, submodules.unpublished(workspace)
+    workspace.save_memo()
+
+
+def end(workspace: Workspace) -> None:
+    if workspace.memo.base:
+        workspace.memo.base = ""
+        workspace.save_memo()
+
+
+def is_deleted(workspace: Workspace) -> bool:
+    """In a sandbox the folder itself cannot be deleted, only emptied."""
+    if not paths.is_plain_folder(workspace.path):
+        return True
+    workspace.path.chmod(0o755)
+    return all(entry.name == OUTCOME_FILE for entry in workspace.path.iterdir())
+
+
+def take(workspace: Workspace, message: str, secrets: Secrets) -> tuple[str, list[str]]:
+    """Returns the commit, and a description of each secret that was kept out of it."""
+    base = workspace.memo.base
+    workspace.unlock_index()
+    for path, unpublished in submodules.unpublished(workspace).items():
+        if unpublished not in ("", workspace.memo.submodules.get(path)):
+            raise MachineError(f"it is inside the submodule {path}, which is another repository")
+    changed = _changed(workspace, "--modified", "--others", "--exclude-standard")
+    absent = _left_out_by_sparse_checkout(workspace)
+    found = stage(workspace, [path for path in changed if path not in absent], secrets, base)
+    work = workspace.git("commit-tree", "-p", base, "-m", message, workspace.git("write-tree"))
+    workspace.holds = (work, base)
+    return work, found
+
+
+def changed_by_hooks(workspace: Workspace) -> list[str]:
+    """The tracked files that differ from the runner's index, and new ones that a hook staged."""
+    listing = ("diff-index", "--cached", "--name-only", "--diff-filter=A", "-z", "HEAD", "--")
+    staged = workspace.own_git_output(*listing).split("\0")[:-1]
+    new = set(staged) - set(workspace.git.fields("ls-files", "-z"))
+    added = _changed(workspace, "--others", only=sorted(new)) if new else []
+    return _changed(workspace, "--modified") + added
+
+
+def stage(workspace: Workspace, changed: list[str], secrets: Secrets, base: str) -> list[str]:
+    """Put these paths in the runner's index, without secrets. Returns what was kept out."""
+    found = leaks.remove(workspace, changed, secrets, base)
+    # A file whose folder became a link cannot be looked at, only removed.
+    gone = [path for path in changed if not paths.is_inside(workspace.path, path)]
+    present = sorted(set(changed) - set(gone))
+    for flags, group in (("--force-remove", gone), ("--add --remove --replace", present)):
+        if group:
+            listed = os.fsencode("\0".join(group))
+            workspace.run_git("update-index", *flags.split(), "-z", "--stdin", stdin=listed)
+    return found
+
+
+def _left_out_by_sparse_checkout(workspace: Workspace) -> set[str]:
+    """If the agent made its checkout sparse, the files that this removed are not deleted."""
+    if not os.path.lexists(workspace.path / ".git/info/sparse-checkout"):
+        return set()
+    entries = workspace.own_git_output("ls-files", "-t", "-z").split("\0")
+    skipped = (entry[2:] for entry in entries if entry.startswith("S "))
+    return {path for path in skipped if not paths.is_inside(workspace.path, path)}
+
+
+def _changed(workspace: Workspace, *options: str, only: list[str] | None = None) -> list[str]:
+    hidden = (f"--exclude={pattern}" for pattern in (*workspace.never_committed(), *_STRAYS))
+    reply = workspace.run_git("ls-files", "-z", *options, *hidden, "--", *map(literal, only or ()))
+    found = reply.text.split("\0")[:-1]
+    # Generators such as `cargo new` make a repository, and git would not look inside that.
+    nested = [path for path in found if path.endswith("/")]
+    if nested := [path for path in nested if path[:-1] not in submodules.declared(workspace)]:
+        for path in nested:
+            files.remove(workspace.path / path / ".git")
+        return _changed(workspace, *options, only=only)
+    memo = workspace.memo
+    left_out = {memo.backlog, *memo.copied} - {""}
+    found = [path.rstrip("/") for path in dict.fromkeys(found)]
+    return [path for path in found if left_out.isdisjoint({path, *map(str, Path(path).parents)})]

@@ -1,0 +1,31 @@
+"""What a workspace's submodules hold that no commit of the project could."""
+
+from sprint.workspace import paths
+from sprint.workspace.workspace import Workspace
+
+
+def declared(workspace: Workspace) -> list[str]:
+    if not paths.is_plain_file(workspace.path, ".gitmodules"):
+        return []
+    query = ("config", "--file=.gitmodules", "-z", "--get-regexp", r"\.path$")
+    found = [entry.partition("\n")[2] for entry in workspace.git.run(*query).text.split("\0")]
+    return [path for path in found if _is_folder_inside(workspace, path)]
+
+
+def unpublished(workspace: Workspace) -> dict[str, str]:
+    """For each submodule, a description of what in it no other clone could fetch."""
+    return {path: _unpublished(workspace, path) for path in declared(workspace)}
+
+
+def _is_folder_inside(workspace: Workspace, path: str) -> bool:
+    top = workspace.path
+    is_below = top in (top / path).parents and not {"..", ".git"} & set(path.split("/"))
+    return is_below and paths.is_inside(top, path) and paths.is_plain_folder(top / path)
+
+
+def _unpublished(workspace: Workspace, path: str) -> str:
+    if not (workspace.path / path / ".git").exists():
+        return " ".join(sorted(entry.name for entry in (workspace.path / path).iterdir()))
+    commits = ("rev-list", "-1", "HEAD", "--not", "--remotes", "--tags")
+    edits = ("status", "--porcelain", "--", ":!*.pyc")
+    return "".join(workspace.own_git_output("-C", path, *query) for query in (commits, edits))

@@ -1,0 +1,191 @@
+"""A worker's folder, and the runner's view of it.
+
+The runner never obeys the `.git` inside the folder, which belongs to the commands that run there.
+It uses the user's git directory, with the folder as the work tree and an index file of its own.
+"""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from sprint.settings.message_kinds import MessageKind
+from sprint.settings.schema import Sandbox
+from sprint.store.project import Project
+from sprint.system import files, process
+from sprint.system.debug import ignoring
+from sprint.system.errors import MachineError
+from sprint.system.git import TIMEOUT, Git, Reply
+from sprint.system.text import one_line
+from sprint.workspace import git_config, memo, paths
+from sprint.workspace.sandbox import choice, logins
+from sprint.workspace.sandbox.executor import Executor, Scope
+
+OUTCOME_FILE = ".sprint-outcome.json"
+
+
+class Workspace:
+    """`slot` names it in the pool. Its folder has a new name each time that it is made."""
+
+    def __init__(
+        self, project: Project, slot: Path, marker: str = "", sandbox: Sandbox | None = None
+    ) -> None:
+        self.project = project
+        self.index = slot.with_suffix(".index")
+        self.private = slot.with_suffix(".private")  # for files that commands must not change
+        self.holds = ("", "")  # the work in its index and files, and the commit under that
+        self._slot = slot
+        self._marker = {marker: "1"} if marker else {}
+        self.memo = memo.load(slot.with_suffix(".json"))
+        self._sandbox = sandbox or replace(
+            project.last_settings.sandbox, enabled=self.memo.sandboxed
+        )
+
+    @property
+    def path(self) -> Path:
+        return self._slot.with_name(self.memo.folder or self._slot.name)
+
+    @property
+    def has_unsaved_work(self) -> bool:
+        """It may hold the only copy of an agent's work."""
+        return bool(self.memo.base) and self.index.exists()
+
+    @property
+    def executor(self) -> Executor:
+        project = self.project
+        places = (project.home, project.common, self.path, self.private, project.pool / "cache")
+        return choice.executor_for(Scope(self._sandbox, *places))
+
+    @cached_property
+    def user_config(self) -> list[git_config.Entry]:
+        return git_config.read(self.project.git)
+
+    @cached_property
+    def _overrides(self) -> dict[str, str]:
+        sandboxed = self._sandbox.enabled
+        return git_config.for_runner(self.user_config if sandboxed else [], self.project.home)
+
+    @property
+    def git(self) -> Git:
+        view = {
+            "GIT_DIR": str(self.project.common),
+            "GIT_WORK_TREE": str(self.path),
+            "GIT_INDEX_FILE": str(self.index),
+        }
+        return Git(self.path, self._marker | self._overrides | view)
+
+    def save_memo(self) -> None:
+        memo.save(self._slot.with_suffix(".json"), self.memo)
+
+    def ensure(self) -> None:
+        """Make the folder, unless the one that is there can be used again."""
+        self.rescue_unclaimed_work()
+        # What was written inside a sandbox must never run outside one.
+        is_alike = self.memo.folder and self.memo.sandboxed == self._sandbox.enabled
+        if is_alike and paths.is_plain_folder(self.path):
+            return
+        self.discard()
+        self.memo.folder = f"{self._slot.name}-{os.urandom(2).hex()}"
+        self.memo.sandboxed = self._sandbox.enabled
+        self._slot.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.private.mkdir(mode=0o700)
+        self.save_memo()
+        self.path.mkdir()
+
+    def discard(self) -> None:
+        """Delete it. Whatever still writes to the old folder cannot reach the next one."""
+        logins.sync(self.private)
+        folder = self.path
+        self.memo, self.holds = memo.Memo(), ("", "")
+        for path in (self.index, self._slot.with_suffix(".json"), self.private):
+            files.remove(path)
+        for path in {folder, *self._slot.parent.glob(f"{self._slot.name}-????")}:
+            with ignoring("a container may own files in it, or still be writing", OSError):
+                files.remove(path)
+
+    def set_aside(self, label: str) -> Path:
+        """Move files that git cannot store out of the pool, so that nothing overwrites them."""
+        place = self._slot.with_name(label)
+        if paths.is_plain_folder(self.path):
+            self.path.rename(place)
+            files.remove(place / ".git")
+        self.discard()
+        return place
+
+    def rescue_unclaimed_work(self) -> None:
+        """If a claim was lost, nothing has stored the work of its firing."""
+        if self.has_unsaved_work:
+            place = self.set_aside(f"unclaimed-{os.urandom(2).hex()}")
+            text = f"The files of a firing that left no record are in {place}"
+            self.project.announce(MessageKind.WARNING, text)
+
+    def check_out(self, tree: str, keep: Iterable[str]) -> None:
+        self.holds = ("", "")
+        self.unlock_index()
+        self.run_git("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+        self.clean(keep)
+
+    def restore_tracked_files(self) -> None:
+        self.git.run("update-index", "-q", "--ignore-submodules", "--refresh")
+        self.run_git("checkout-index", "--all", "--force", "-u")
+
+    def clean(self, keep: Iterable[str]) -> None:
+        """Remove all untracked files, except ignored `keep` paths and what was installed."""
+        installed = [f"--exclude={pattern}" for pattern in self.never_committed()]
+        self.run_git("clean", "-ffdxq", *installed, *(f"--exclude={path}" for path in keep))
+        if keep:
+            self.run_git("clean", "-ffdq", *installed)
+        for folder in self.memo.folders:
+            if not os.path.lexists(self.path / folder):
+                paths.make_room(self.path, folder).mkdir()
+
+    def apply(self, work: str, onto: str, keep: Iterable[str]) -> list[str]:
+        """Put the work on top of a commit, in the index and the files. Returns what conflicts."""
+        if self.holds == (work, onto):
+            self.holds = ("", "")
+            return []
+        self.check_out(onto, keep)
+        labels = {f"GITHEAD_{onto}": "the branch", f"GITHEAD_{work}": "this item"}
+        merge = ("merge-recursive", f"{work}^", "--", onto, work)
+        if (reply := self.git.with_env(labels).run(*merge)).status < 0:
+            raise MachineError(f"`git merge-recursive` died of signal {-reply.status}")
+        if not reply.status:
+            return []
+        unmerged = self.git.fields("ls-files", "--unmerged", "-z")
+        conflicts = [*dict.fromkeys(entry.partition("\t")[2] for entry in unmerged)]
+        return conflicts or ["files that `setup` or `copy` made"]
+
+    def never_committed(self) -> list[str]:
+        """Ignore patterns for what `setup` and `copy` made."""
+        made = (*self.memo.made, *self.memo.copied)
+        return ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) for path in made]
+
+    def unlock_index(self) -> None:
+        """Only one firing uses this index, so a lock on it is that of a git that was killed."""
+        self.index.with_suffix(".index.lock").unlink(missing_ok=True)
+
+    def run_git(self, *args: str, stdin: bytes | None = None) -> Reply:
+        """Git only warns of a folder that it cannot read, so any complaint gets a second try."""
+        if (reply := self.git.run(*args, stdin=stdin)).status or reply.error:
+            files.unlock(self.path)
+            self.unlock_index()
+            return self.git.check(*args, stdin=stdin)
+        return reply
+
+    def ask_own_git(self, *args: str, into: process.Listener, stdin: bytes = b"") -> None:
+        """Run git in the commands' view. It obeys what they wrote, so it runs where they do."""
+        executor, errors = self.executor, bytearray()
+        env = executor.environment(os.environ) | {"GIT_CEILING_DIRECTORIES": str(self.path.parent)}
+        command = process.Command(["git", *args], self.path, env | self._marker, stdin)
+        watch = process.Watch(TIMEOUT, TIMEOUT, into, lambda data: errors.extend(data[:400]))
+        if not (ending := process.run(executor.wrap(command), watch)).ok:
+            cause = one_line(errors.decode(errors="replace"), 200)
+            raise MachineError(f"git {ending} in the workspace: {cause}")
+
+    def own_git_output(self, *args: str) -> str:
+        output = bytearray()
+        self.ask_own_git(*args, into=output.extend)
+        return os.fsdecode(bytes(output))
