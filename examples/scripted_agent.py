@@ -1,6 +1,6 @@
 """The demo's stand-in for a coding agent. It calls no model: it writes prepared code.
 
-It also shows the whole of an agent's side: a prompt on stdin, a few variables, files to edit and
+It also shows an agent's whole interface: a prompt on stdin, a few variables, files to edit and
 an optional outcome file. Its first `shorten` is off by one, for the gate to catch.
 """
 

@@ -1,1 +1,1 @@
-"""Markdown to items and back. Pure: no git, no files and no processes."""
+"""Parse and edit Markdown backlogs. This package uses no git, files or processes."""

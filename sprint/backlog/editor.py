@@ -1,4 +1,7 @@
-"""Edits in place. Each takes the bytes that an item was read from, and changes no other."""
+"""Edit a backlog in place.
+
+Each function takes the bytes that the item was read from, and changes only those it must.
+"""
 
 import re
 from collections.abc import Collection
@@ -55,7 +58,10 @@ def untick(data: bytes, item: Item, lines_ticked: Collection[str]) -> bytes:
 
 
 def add_after(data: bytes, item: Item, *texts: str) -> bytes:
-    """Add open items after this one. Each is one line, so no text can steer its item."""
+    """Add open items after this one.
+
+    Each is a single line, so its text cannot add a `check` or any other directive.
+    """
     bom, lines = _split(data)
     end = item.line - 1 + len(split_lines(item.source))
     first = lines[item.line - 1]
@@ -84,7 +90,7 @@ def _set_mark(lines: list[str], box: Bullet, mark: str) -> None:
 
 
 def inert(text: str) -> str:
-    """An agent's text as one short line that no Markdown viewer takes for HTML."""
+    """Shorten an agent's text to one line, escaped so that no viewer renders it as HTML."""
     return one_line(text, _NOTE_WIDTH).replace("<", "\\<")
 
 

@@ -1,4 +1,4 @@
-"""What a backlog holds, and the rules it is read by."""
+"""The data types of a parsed backlog, and the rules for reading one."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -47,10 +47,10 @@ class Rules:
 
 @dataclass(frozen=True)
 class Key:
-    """Finds an item again in another version of the file."""
+    """Identifies an item across versions of the file."""
 
-    id: str  # of the text alone, unless another item has the same text
-    address: str  # of the text, its headings and its place among equals
+    id: str  # a hash of the title; the same as `address` if another item has that title
+    address: str  # a hash of the title, its headings and its position among identical items
 
 
 @dataclass(slots=True)
@@ -68,14 +68,14 @@ class Bullet:
 @dataclass(slots=True)
 class Item:
     line: int  # from 1
-    heading_level: int  # of its `Task N:` heading; 0 for an item that is a box
+    heading_level: int  # the level of its `Task N:` heading; 0 for an item that is a box
     title: str
     name: str
     description: str  # what the title says after the name; empty where the name is all of it
     source: str  # the item and all under it, as written
     wording: str  # a fingerprint of the source that ticks and parking do not change
     headings: tuple[str, ...]
-    prose: tuple[str, ...]  # of the top of the file and of the sections around the item
+    prose: tuple[str, ...]  # the text at the top of the file and in the enclosing sections
     state: ItemState
     reason: str  # why it is waiting, parked or skipped
     open_boxes: list[Bullet]
@@ -93,7 +93,7 @@ class Item:
 
     @property
     def is_wanted(self) -> bool:
-        """Whether it is to be built, now or after what it waits for."""
+        """Whether the item is still to be built, now or once its wait is over."""
         return self.state in (ItemState.OPEN, ItemState.WAITING)
 
 

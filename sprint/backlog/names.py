@@ -1,4 +1,4 @@
-"""What an item is called, and what a heading is called."""
+"""Derive an item's name from its title, and normalise headings for comparison."""
 
 import re
 
@@ -17,7 +17,10 @@ _LEADS = (
 
 
 def split_title(title: str) -> tuple[str, str]:
-    """The name and the rest: an id, a bold lead, what precedes a dash, or the text cut short."""
+    """Split a title into the item's name and its description.
+
+    The name is an ID, the leading bold text, the text before a dash, or the shortened title.
+    """
     for pattern in (TASK_HEADING, *_LEADS):
         if lead := pattern.match(title + " "):
             rest = title[lead.end() :].replace("**", "").lstrip(" :—–-")

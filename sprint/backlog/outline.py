@@ -56,7 +56,7 @@ def outline(data: bytes, origin: str) -> Outline:
         if token.map and token.level == 0 and token.type not in ("heading_open", "hr"):
             result.prose.append(range(*token.map))
         if token.map and not quotes:
-            _take(result, tokens[index : index + 3], lines, *token.map)
+            _add_block(result, tokens[index : index + 3], lines, *token.map)
     return result
 
 
@@ -78,7 +78,10 @@ def _decode(data: bytes, origin: str) -> str:
 
 
 def _without_front_matter(lines: list[str]) -> list[str]:
-    """Blank it out, so that line numbers stay. A rule with no `key:` under it is only a rule."""
+    """Replace front matter with blank lines, so that line numbers do not change.
+
+    A `---` with no `key:` under it is a horizontal rule, not front matter.
+    """
     fence = lines[0].rstrip() if lines else ""
     if fence not in ("---", "+++"):
         return lines
@@ -105,7 +108,9 @@ def _refuse_depth(origin: str, state: StateBlock, line: int, _end: int, _silent:
     return False
 
 
-def _take(result: Outline, tokens: list[Token], lines: list[str], start: int, end: int) -> None:
+def _add_block(
+    result: Outline, tokens: list[Token], lines: list[str], start: int, end: int
+) -> None:
     token = tokens[0]
     if token.type == "heading_open" and token.level == 0:
         result.blocks.append(Heading(start, int(token.tag[1]), tokens[1].content))

@@ -1,4 +1,4 @@
-"""From an outline to items: which boxes are work, and what each says."""
+"""Turn a Markdown outline into backlog items."""
 
 import re
 from bisect import bisect_left
@@ -14,10 +14,10 @@ from sprint.backlog.waiting import mark_waiting
 from sprint.system.errors import BacklogError, suggest
 from sprint.system.text import digest
 
-_PUT_OFF = re.compile(r"(?i:\((?:blocked|deferred)\b)|[-—–] DEFERRED\b")
+_DEFERRED = re.compile(r"(?i:\((?:blocked|deferred)\b)|[-—–] DEFERRED\b")
 _STRUCK = re.compile(r"~~((?:(?!~~).)+)~~", re.DOTALL)
 _PARKED = re.compile(r"sprint: parked\b[ —–:-]*")
-_STEERING = re.compile(r"(needs|check|agent):\s*(?=`)", re.IGNORECASE)
+_DIRECTIVE = re.compile(r"(needs|check|agent):\s*(?=`)", re.IGNORECASE)
 _CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)", re.DOTALL)
 _DEPENDS_ON = re.compile(r"\(depends on ([^()]+)\)", re.IGNORECASE)
 _MARKS = re.compile(r"\[[ xX]\]|~~")
@@ -39,7 +39,7 @@ class _Group:
 
 @lru_cache(maxsize=2)
 def read(data: bytes, origin: str, rules: Rules) -> Backlog:
-    """Read a backlog. A firing reads the same bytes often, so results are shared: change none."""
+    """Parse a backlog. Results are cached and shared, so callers must not modify them."""
     document = outline(data, origin)
     prose = _prose_by_heading(document)
     items = [_item(group, document, prose, rules) for group in _groups(document)]
@@ -48,7 +48,7 @@ def read(data: bytes, origin: str, rules: Rules) -> Backlog:
         hint = "".join(f"; line {line + 1} {text}" for line, text in document.warnings[:1])
         problem = "has no boxes" if data.strip() else "is empty"
         raise NoBoxes(f"{origin}: the backlog {problem}{hint or '; add `- [ ] a task`'}")
-    _identify(items)
+    _assign_keys(items)
     warnings = [(line + 1, text) for line, text in document.warnings]
     warnings += mark_waiting(items, rules.order, origin)
     return Backlog(items, [f"{origin}:{line}: {text}" for line, text in sorted(warnings)])
@@ -83,7 +83,10 @@ def _belongs(block: Heading | Bullet, top: Heading | Bullet) -> bool:
 
 
 def _prose_by_heading(document: Outline) -> dict[int, str]:
-    """Prose by the line of its heading. -1 stands for the top of the file, under its title too."""
+    """Map each heading's line to its prose.
+
+    The key -1 is the top of the file, including the prose under the title.
+    """
     headings = [block for block in document.blocks if isinstance(block, Heading)]
     owners = [-1, *(heading.line for heading in headings)]
     if headings and headings[0].level == 1 and not names.TASK_HEADING.match(headings[0].text):
@@ -102,11 +105,11 @@ def _item(group: _Group, document: Outline, prose: dict[int, str], rules: Rules)
     title = " ".join((struck[1] if struck else group.top.text).split())
     name, description = names.split_title(title)
     notes = [b for b in group.bullets if b.mark is None and _PARKED.match(b.text)]
-    open_boxes = [b for b in group.bullets if b.mark == " " and not _why_left_out(b)]
+    open_boxes = [b for b in group.bullets if b.mark == " " and not _why_skipped(b)]
     state, reason = _state(group, open_boxes, notes, rules)
     if state == ItemState.DONE and open_boxes:
         document.warnings.append((open_boxes[0].line, "an open box under a ticked one is no item"))
-    steering = _steering(group.bullets, document.warnings)
+    directives = _directives(group.bullets, document.warnings)
     around = (-1, *(heading.line for heading in group.headings))
     return Item(
         line=group.top.line + 1,
@@ -123,9 +126,9 @@ def _item(group: _Group, document: Outline, prose: dict[int, str], rules: Rules)
         open_boxes=open_boxes,
         ticked_boxes=[b for b in group.bullets if b.mark in ("x", "X")],
         parked_notes=notes,
-        needs=steering["needs"] + _depends_on(title),
-        checks=steering["check"],
-        agent="".join(steering["agent"][-1:]),
+        needs=directives["needs"] + _depends_on(title),
+        checks=directives["check"],
+        agent="".join(directives["agent"][-1:]),
         is_in_skipped_section=bool(
             _skipped_section(group.headings, rules) or _outside_section(group, rules.section)
         ),
@@ -137,10 +140,10 @@ def _state(
 ) -> tuple[ItemState, str]:
     if isinstance(group.top, Bullet):
         done = group.top.mark in ("x", "X")
-        skipped = _why_left_out(group.top) or _skipped_section(group.headings, rules)
+        skipped = _why_skipped(group.top) or _skipped_section(group.headings, rules)
     else:
         done = not open_boxes and any(b.mark in ("x", "X") for b in group.bullets)
-        skipped = _why_put_off(group.top.text) if open_boxes else "has no open box to tick"
+        skipped = _why_deferred(group.top.text) if open_boxes else "has no open box to tick"
     if done:
         return ItemState.DONE, ""
     if skipped := skipped or _outside_section(group, rules.section):
@@ -150,17 +153,17 @@ def _state(
     return ItemState.OPEN, ""
 
 
-def _why_left_out(box: Bullet) -> str:
+def _why_skipped(box: Bullet) -> str:
     if box.optional or box.mark != " ":
         return f"marked [{box.mark}]{'*' if box.optional else ''}"
-    return _why_put_off(box.text) if box.text else "has no text"
+    return _why_deferred(box.text) if box.text else "has no text"
 
 
-def _why_put_off(text: str) -> str:
+def _why_deferred(text: str) -> str:
     if _STRUCK.match(text):
         return "struck through"
-    put_off = _PUT_OFF.search(text)
-    return f"says {put_off[0].lstrip('(-—– ').lower()}" if put_off else ""
+    deferred = _DEFERRED.search(text)
+    return f"says {deferred[0].lstrip('(-—– ').lower()}" if deferred else ""
 
 
 def _skipped_section(headings: tuple[Heading, ...], rules: Rules) -> str:
@@ -190,10 +193,10 @@ def _require_section(document: Outline, origin: str, section: str) -> None:
         raise BacklogError(f"{origin}: no heading matches section = {section!r}; {fix}")
 
 
-def _steering(bullets: list[Bullet], warnings: list[tuple[int, str]]) -> dict[str, list[str]]:
+def _directives(bullets: list[Bullet], warnings: list[tuple[int, str]]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {"needs": [], "check": [], "agent": []}
     for bullet in bullets:
-        if bullet.mark is not None or not (label := _STEERING.match(bullet.text)):
+        if bullet.mark is not None or not (label := _DIRECTIVE.match(bullet.text)):
             continue
         values = bullet.text[label.end() :]
         if re.fullmatch(r"(?:[\s,.]|and)*", _CODE_SPAN.sub("", values)):
@@ -215,7 +218,7 @@ def _wording(group: _Group, lines: list[str], notes: list[Bullet]) -> str:
     return digest(" ".join(_MARKS.sub("", plain_spaces(without_bullet)).split()))
 
 
-def _identify(items: list[Item]) -> None:
+def _assign_keys(items: list[Item]) -> None:
     equal_texts = Counter(item.title for item in items)
     places: Counter[tuple[str, ...]] = Counter()
     for item in items:

@@ -9,7 +9,7 @@ from sprint.system.errors import BacklogError
 
 def mark_waiting(items: list[Item], order: Order, origin: str) -> list[tuple[int, str]]:
     """Turn open items that must wait into waiting ones. Returns warnings with their lines."""
-    needed, warnings = _bind_needs(items)
+    needed, warnings = _resolve_needs(items)
     _refuse_cycles(items, needed, origin)
     stages = _stages(items, order)
     _refuse_needs_against_order(stages, needed, order, origin)
@@ -25,7 +25,7 @@ def mark_waiting(items: list[Item], order: Order, origin: str) -> list[tuple[int
 
 
 def dependents(items: list[Item], item: Item, order: Order) -> list[Item]:
-    """All that needs this item, directly or through others, or that the order puts after it."""
+    """The items that need this one, directly or indirectly, or that `order` puts after it."""
     found, names = {item.line}, {item.name.casefold(), item.title.casefold()}
     candidates = [other for other in items if other.state != ItemState.SKIPPED]
 
@@ -51,8 +51,8 @@ def _describe(item: Item) -> str:
     )
 
 
-def _bind_needs(items: list[Item]) -> tuple[dict[int, list[Item]], list[tuple[int, str]]]:
-    """For the line of each unfinished item, the items it needs that are not done."""
+def _resolve_needs(items: list[Item]) -> tuple[dict[int, list[Item]], list[tuple[int, str]]]:
+    """Map each unfinished item's line to the items that it needs and that are not done."""
     by_name: dict[str, list[Item]] = {}
     for item in items:
         for spelling in {item.name.casefold(), item.title.casefold()}:

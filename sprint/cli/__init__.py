@@ -15,7 +15,7 @@ def main() -> None:
 
 
 def _has_nothing_to_do(arguments: list[str]) -> bool:
-    if os.isatty(1) or {"SPRINT_FIRING", "SPRINT_DEBUG"} & os.environ.keys():  # each gets output
+    if os.isatty(1) or {"SPRINT_FIRING", "SPRINT_DEBUG"} & os.environ.keys():  # these print output
         return False
     match arguments:
         case ["fire"]:

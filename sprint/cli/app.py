@@ -20,12 +20,12 @@ _GROUPS = {
     "Build a backlog": ("init", "fire", "report", "run", "demo"),
     "Schedule": ("start", "stop", "pause", "resume", "serve"),
     "Repeat and wait": ("loop", "cron", "watch", "monitor", "mcp"),
-    "Look": ("status", "top", "list", "log", "inbox"),
-    "Answer": ("add", "retry", "reject"),
+    "Inspect": ("status", "top", "list", "log", "inbox"),
+    "Direct the work": ("add", "retry", "reject"),
     "Beyond one machine": ("export", "fleet"),
-    "Upkeep": ("doctor", "clean", "completion"),
+    "Maintenance": ("doctor", "clean", "completion"),
 }
-_SIGNS_OF_A_SPRINT = ("sprint.toml", ".git/sprint/state.db")
+_MARKER_FILES = ("sprint.toml", ".git/sprint/state.db")
 _INTERRUPTED = 130
 
 
@@ -105,8 +105,8 @@ def _status_or_help(context: click.Context) -> None:
     from sprint.cli.commands import status
 
     here = Path.cwd()
-    signs = (folder / sign for folder in (here, *here.parents) for sign in _SIGNS_OF_A_SPRINT)
-    if any(sign.exists() for sign in signs):
+    markers = (folder / marker for folder in (here, *here.parents) for marker in _MARKER_FILES)
+    if any(marker.exists() for marker in markers):
         context.invoke(status.command)
     else:
         click.echo(context.get_help())

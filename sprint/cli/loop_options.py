@@ -1,4 +1,4 @@
-"""What the commands that make a loop share: their options, and what they say afterwards."""
+"""The options and the output that all loop-creating commands share."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, get_args
@@ -22,17 +22,21 @@ from sprint.triggers import loop_sync, scheduler_sync
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _OPTIONS = (
-    click.option("--name", metavar="N", help="What to call it."),
+    click.option("--name", metavar="N", help="The loop's name."),
     click.option("--agent", metavar="NAME", help="The agent or profile that gets the prompt."),
     click.option("--timeout", metavar="10m", help="The longest that a firing's task may run."),
     click.option("--until", metavar="WHEN", help="End at a time, after a duration, or 'forever'."),
-    click.option("--firings", metavar="N", type=click.IntRange(1), help="End after this many."),
+    click.option("--firings", metavar="N", type=click.IntRange(1), help="End after N firings."),
     click.option("--until-command", metavar="CMD", help="End once this command succeeds."),
     click.option("--mode", type=click.Choice(get_args(Mode)), help="Who gets the prompt."),
     click.option("--session", metavar="NAME", help="The tmux session for in-session or split."),
     click.option("--deliver", metavar="CMD", help="In mode split, this gets the result on stdin."),
-    click.option("--lock", "locks", metavar="NAME", multiple=True, help="Never run two with it."),
-    click.option("--missed", type=click.Choice(["skip", "run"]), help="For ticks slept through."),
+    click.option(
+        "--lock", "locks", metavar="NAME", multiple=True, help="Run one loop at a time per lock."
+    ),
+    click.option(
+        "--missed", type=click.Choice(["skip", "run"]), help="What to do about missed runs."
+    ),
     click.option("--jitter/--no-jitter", default=None, help="Fire a few minutes late (default)."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
 )

@@ -1,4 +1,4 @@
-"""The MCP tools. None takes a shell command, which would get past the chat's own permissions."""
+"""The MCP tools. None takes a shell command, since that would bypass the chat's permissions."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,7 +25,7 @@ from sprint.triggers import loop_sync, scheduler_sync
 Json = dict[str, Any]
 
 _INSTRUCTIONS = """\
-These tools keep a promise to come back to something, even after this chat has ended.
+These tools schedule work or reminders for later, even after this chat has ended.
 For one time ("remind me at 3pm") use create_loop with `at`. For something regular use `cron` or
 `every`. To wait for an event use create_watcher, which costs nothing until then. For work on the
 code use add_item. Times are local. A prompt is read by a fresh agent, so it must stand alone."""
@@ -86,7 +86,7 @@ class _Tools:
                 raise SprintError("there is nothing to fire; give a prompt")
             with loop_sync.editing(project):
                 loop = registry.create(project, spec)[0]
-            return _made(project, listing.summary(project, loop))
+            return _with_scheduler_warning(project, listing.summary(project, loop))
 
     def create_watcher(
         self,
@@ -115,7 +115,7 @@ class _Tools:
             watcher = watchers.prepare(project, spec)
             with loop_sync.editing(project):
                 watcher = watchers.add(project, watcher)[0]
-            return _made(project, watchers.summary(watcher))
+            return _with_scheduler_warning(project, watchers.summary(watcher))
 
     def add_item(self, text: str) -> Json:
         """Add one line of work to the backlog."""
@@ -143,7 +143,7 @@ class _Tools:
             raise ToolError(str(error)) from None
 
 
-def _made(project: Project, summary: dict[str, object]) -> Json:
+def _with_scheduler_warning(project: Project, summary: dict[str, object]) -> Json:
     return _plain(summary | {"warning": scheduler_sync.scheduler(project).trouble()})
 
 

@@ -1,4 +1,4 @@
-"""Printing for people. Text is never read as markup, and never reaches the terminal raw."""
+"""Terminal output. Text is never parsed as markup, and control characters are removed."""
 
 import os
 import sys
@@ -80,7 +80,7 @@ def warn(text: str) -> None:
 
 
 def grid(rows: Iterable[Sequence[Cell]], headers: Sequence[str] = (), wide: int = -1) -> Table:
-    """Columns without rules. The `wide` one wraps when the terminal is narrow."""
+    """A table without borders. The `wide` column wraps when the terminal is narrow."""
     rows = list(rows)
     result = Table(box=None, show_header=bool(headers), pad_edge=False, header_style="bold")
     columns = list(headers) or [""] * len(rows[0] if rows else "")

@@ -1,4 +1,4 @@
-"""What commands that fire show: a line for each ended firing, and a live one for each worker."""
+"""Progress output: one line for each ended firing, and a live line for each worker."""
 
 import os
 import threading
@@ -34,7 +34,7 @@ class Progress(ExitStack):
         super().__init__()
         self.ended: list[FiringRecord] = []
         self._running: dict[int, tuple[FiringRecord, str, float]] = {}
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._waiting = ""
         self._live = False
         self._interrupted = False
@@ -47,7 +47,7 @@ class Progress(ExitStack):
         return self
 
     def with_housekeeping(self, project: Project) -> Controls:
-        """Controls for a command that fires by itself. `Sprint` does its own housekeeping."""
+        """Controls for a command that fires without `Sprint`, which does its own housekeeping."""
         return self.enter_context(housekeeping(project, self.controls))
 
     def _wait(self, idle: Idle) -> None:
@@ -59,7 +59,7 @@ class Progress(ExitStack):
         self._say("waiting", output.styled(f"{idle.reason}; Ctrl-C leaves"))
 
     def follow_inbox(self, project: Project) -> None:
-        """Show messages as they come, for as long as this progress is open."""
+        """Print inbox messages as they arrive, until this display is closed."""
         seen, is_over = project.state.last_message(), threading.Event()
 
         def follow() -> None:
@@ -67,7 +67,7 @@ class Progress(ExitStack):
             is_last = False
             while not is_last:
                 newest = project.state.last_message()
-                if is_last := is_over.wait(0.5):  # its firing's own line comes first
+                if is_last := is_over.wait(0.5):  # lag, so the firing's line prints first
                     newest = project.state.last_message()
                 for number, message in project.state.messages_after(seen).items():
                     if number <= newest and message.kind not in _SHOWN_WITH_FIRING:
@@ -79,7 +79,7 @@ class Progress(ExitStack):
         self.callback(is_over.set)
 
     def _observe(self, record: FiringRecord, activity: str) -> None:
-        with self._turn:
+        with self._lock:
             known = self._running.get(record.id)
             self._running[record.id] = (record, activity, known[2] if known else time.monotonic())
             self._waiting = ""
@@ -91,7 +91,7 @@ class Progress(ExitStack):
                 self.enter_context(live)
 
     def _end(self, record: FiringRecord) -> None:
-        with self._turn:
+        with self._lock:
             self._running.pop(record.id, None)
             self.ended.append(record)
             self._say(record.outcome, _title(record) + _facts(record))

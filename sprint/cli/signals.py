@@ -8,7 +8,10 @@ from sprint.firing.context import Controls
 
 
 def catch_signals(controls: Controls, on_first: Callable[[], None] = lambda: None) -> None:
-    """Signals only set flags, so none can cut a landing in two. A first Ctrl-C lets work finish."""
+    """Install handlers that only set flags, so that no signal interrupts a landing.
+
+    The first Ctrl-C lets running firings finish.
+    """
 
     def on_signal(number: int, _frame: FrameType | None) -> None:
         if number == signal.SIGINT and not controls.closing.is_set():

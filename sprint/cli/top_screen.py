@@ -1,4 +1,4 @@
-"""The screen of `sprint top`. Texts go in as `Text`, so none is read as markup."""
+"""The screen of `sprint top`. Strings are wrapped in `Text`, so none is parsed as markup."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -32,7 +32,7 @@ from sprint.system.text import one_line
 Rows = list[tuple[str, Sequence[Text]]]  # each with its key
 
 _REFRESH = 0.5
-_LOOKS_PER_FETCH = 20
+_REFRESHES_PER_FETCH = 20
 _MAX_ROWS = 500
 _MAX_LINES = 1000
 _STEP_STYLES = {"does": "cyan", "sees": "dim"}
@@ -101,19 +101,19 @@ class Top(App[None]):
             table.cursor_type = "row"
             table.add_columns(*[""] * columns)
         self._backlog.focus()
-        self.run_worker(self._keep_looking())
+        self.run_worker(self._keep_refreshing())
 
     async def action_pause(self) -> None:
         is_paused = self._project.state.progress.get().paused
-        await self._steer(lambda: self._sprint.resume() if is_paused else self._sprint.pause())
+        await self._run_action(lambda: self._sprint.resume() if is_paused else self._sprint.pause())
 
     async def action_stop(self) -> None:
         if firing := _selected(self._firings):
-            await self._steer(lambda: self._sprint.stop(int(firing)))
+            await self._run_action(lambda: self._sprint.stop(int(firing)))
 
     async def action_retry(self, answer: str = "", key: str = "") -> None:
         if key := key or _selected(self._backlog):
-            await self._steer(lambda: self._sprint.retry(key, answer))
+            await self._run_action(lambda: self._sprint.retry(key, answer))
 
     def action_answer(self) -> None:
         async def send(answer: str | None) -> None:
@@ -124,16 +124,17 @@ class Top(App[None]):
         else:
             self.notify("Select an unfinished item first.")
 
-    async def _steer(self, action: Callable[[], object]) -> None:
+    async def _run_action(self, action: Callable[[], object]) -> None:
         try:
             await asyncio.to_thread(action)
         except (SprintError, OSError) as error:
             self.notify(one_line(str(error)), severity="error", markup=False)
 
-    async def _keep_looking(self) -> None:
-        for look in count():
+    async def _keep_refreshing(self) -> None:
+        for refresh in count():
+            fetch = refresh % _REFRESHES_PER_FETCH == 0
             try:
-                self._show(*await asyncio.to_thread(self._read, fetch=look % _LOOKS_PER_FETCH == 0))
+                self._show(*await asyncio.to_thread(self._read, fetch=fetch))
             except (SprintError, OSError) as error:  # such as a backlog that is half saved
                 self._headline.update(output.styled(str(error), "red"))
             await asyncio.sleep(_REFRESH)
@@ -163,7 +164,7 @@ class Top(App[None]):
         self._show_output()
 
     def _show_output(self) -> None:
-        """Of the selected worker, or else of the latest firing."""
+        """Show the output of the selected worker, or else of the latest firing."""
         latest = self._shown[0] if self._shown else self._project.state.progress.get().highest_id
         if not (record := self._project.state.firing(int(_selected(self._firings) or latest))):
             return
@@ -194,7 +195,7 @@ def _selected(table: DataTable[Text]) -> str:
 
 
 def _fill(table: DataTable[Text], rows: Rows) -> None:
-    """A cursor that was moved stays on its row, and only what has changed is drawn again."""
+    """Redraw the cells that changed. If the user moved the cursor, it stays on its row."""
     keys, selected = [key for key, _ in rows], _selected(table)
     if keys != [row.value for row in table.rows]:
         at_top = table.cursor_row == 0

@@ -1,4 +1,4 @@
-"""Is the scheduler told what the state and the manifest say, and do its firings report?"""
+"""Check that the scheduler matches the state and the manifest, and that firings report back."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -28,8 +28,8 @@ def checks(project: Project) -> Iterator[Check]:
         yield Check("scheduler", "warning", trouble)
     yield from _drift(project)
     yield from _loops(project)
-    yield from _strays(project)
-    yield from _unreported(project)
+    yield from _stray_entries(project)
+    yield from _unreported_firings(project)
 
 
 def dead_entries() -> Iterator[tuple[Scheduler, Entry, str]]:
@@ -71,7 +71,7 @@ def _loops(project: Project) -> Iterator[Check]:
             yield Check("loop", "problem", f"{name} is paused: {loop.paused}; `sprint resume`")
 
 
-def _strays(project: Project) -> Iterator[Check]:
+def _stray_entries(project: Project) -> Iterator[Check]:
     for scheduler, entry, gone in dead_entries():
         text = f"the {scheduler.name} entry {entry.id} needs {gone}, which is gone"
         is_ours = _root(entry) == str(project.home)
@@ -82,7 +82,7 @@ def _strays(project: Project) -> Iterator[Check]:
         yield Check("duplicate", "warning", f"{root} has an entry twice; {_SYNC} there")
 
 
-def _unreported(project: Project) -> Iterator[Check]:
+def _unreported_firings(project: Project) -> Iterator[Check]:
     with project.lock():
         live = {claim.firing for claim in live_claims(project)}
         live |= {
@@ -97,7 +97,7 @@ def _unreported(project: Project) -> Iterator[Check]:
 
 def _installed() -> Iterator[tuple[Scheduler, Entry]]:
     for scheduler in choice.of_the_system():
-        with ignoring("a scheduler that cannot be read has nothing of ours", SchedulerError):
+        with ignoring("an unreadable scheduler has none of our entries", SchedulerError):
             yield from ((scheduler, entry) for entry in scheduler.installed())
 
 

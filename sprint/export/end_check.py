@@ -1,4 +1,4 @@
-"""Whether a part of the sprint has reached its end, so that its schedule elsewhere can go."""
+"""Decide whether the backlog or a loop has ended, so that its exported job can switch off."""
 
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -20,7 +20,10 @@ class Answer(NamedTuple):
 
 
 def catch_up(project: Project) -> None:
-    """A hold that never reached the remote dies with the job's clone, so it must fail the job."""
+    """Pull the shared state, and fail the job if the remote was or is unreachable.
+
+    A hold that never reached the remote would be lost with the job's clone.
+    """
     earlier = project.state.remote.get().unreachable
     sharing.pull(project)
     if trouble := earlier or project.state.remote.get().unreachable:
@@ -28,7 +31,7 @@ def catch_up(project: Project) -> None:
 
 
 def of_backlog(project: Project, since: datetime | None) -> Answer:
-    """ALL CLEAR counts once a firing has announced it."""
+    """Whether the backlog has ended. ALL CLEAR counts only once a firing has announced it."""
     status, view = read_status(project, ask_scheduler=False), read_view(project)
     state = f"{status.state}: {status.reason}"
     if status.state == SprintState.ALL_CLEAR:

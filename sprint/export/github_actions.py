@@ -6,9 +6,9 @@ from sprint.export.jobs import Export, Job, Platform
 from sprint.export.rendering import Rendered, render, slug
 from sprint.system.text import digest
 
-PLATFORM = Platform("GitHub Actions", least_minutes=5)
+PLATFORM = Platform("GitHub Actions", min_interval_minutes=5)
 
-_MAX_MINUTES = 360  # of a job on GitHub's own runners
+_MAX_MINUTES = 360  # the time limit of a job on GitHub's own runners
 
 
 def workflow(export: Export) -> Rendered:

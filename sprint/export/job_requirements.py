@@ -1,4 +1,4 @@
-"""What a job on a bare machine must be given: sprint, the agents' programs and their keys."""
+"""What an exported job needs on a fresh machine: sprint, the agents' programs and their keys."""
 
 import json
 import re
@@ -15,18 +15,18 @@ AGENT_PACKAGES = {program: agent.npm_requirement for program, agent in agents.CL
 
 _VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")
 _RESERVED = re.compile(r"(GITHUB|JOB)_.*|HOME|PATH|USER")
-_LOCATED = re.compile(r"(?:[\w.-]+(?:\[[\w, -]*\])? *@ *)?[a-z][a-z+]*://\S.*|\.{0,2}/.*|\.")
+_URL_OR_PATH = re.compile(r"(?:[\w.-]+(?:\[[\w, -]*\])? *@ *)?[a-z][a-z+]*://\S.*|\.{0,2}/.*|\.")
 _LOGIN_IN_URL = re.compile(r"https?://[^/\s]*@")
 
 
 def requirement(given: str | None, settings: Settings) -> str:
-    """What pip installs. Never a bare name, which on an index would be a stranger's package."""
+    """The requirement for pip. Never a bare name, which could install someone else's package."""
     if given is None:
         extras = "[notify]" if settings.notify.urls or settings.notify.url_command else ""
         return f"{DISTRIBUTION}{extras} @ {url}" if (url := _own_source()) else ""
     if _LOGIN_IN_URL.search(given):
         raise SprintError("--install has a login in its URL, which would be printed; remove it")
-    if not _LOCATED.fullmatch(given):
+    if not _URL_OR_PATH.fullmatch(given):
         raise SprintError(
             "--install needs a URL or a path, since sprint is on no package index; write one "
             "like git+https://HOST/sprint.git@COMMIT or ./vendor/sprint"
@@ -43,7 +43,7 @@ def keys_of(settings: Settings, agent: str) -> list[str]:
 
 
 def checked_secrets(names: Iterable[str]) -> list[str]:
-    """A wrong one is not repeated in the message, since it may be the secret itself."""
+    """Validate secret names. The error omits a bad name, since it may be the secret itself."""
     if not all(map(_is_usable, names := list(names))):
         raise SprintError(
             "--secret takes a name in capitals, such as NPM_TOKEN, and never a value; HOME, PATH, "

@@ -1,4 +1,4 @@
-"""What an export holds, whatever the platform: a job for the backlog, and one for each loop."""
+"""The platform-independent part of an export: one job for the backlog and one for each loop."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -25,10 +25,10 @@ _MINUTES_TO_PREPARE = 15  # for cloning, installing and pushing
 
 class Platform(NamedTuple):
     name: str
-    least_minutes: int  # between two ticks
+    min_interval_minutes: int  # between two scheduled runs
 
 
-class Wishes(NamedTuple):
+class ExportOptions(NamedTuple):
     every: str | None
     cron: str | None
     install: str | None
@@ -59,12 +59,12 @@ class Export:
         return _distinct(name for job in self.jobs for name in job.secrets)
 
 
-def gather(project: Project, platform: Platform, wishes: Wishes) -> Export:
+def gather(project: Project, platform: Platform, options: ExportOptions) -> Export:
     view = read_view(project)
-    settings, secrets = view.settings, job_requirements.checked_secrets(wishes.secrets)
-    requirement = job_requirements.requirement(wishes.install, settings)
-    warnings = list(_what_a_clone_lacks(project, view))
-    asked = wishes if wishes.every or wishes.cron else settings
+    settings, secrets = view.settings, job_requirements.checked_secrets(options.secrets)
+    requirement = job_requirements.requirement(options.install, settings)
+    warnings = list(_fresh_clone_warnings(project, view))
+    asked = options if options.every or options.cron else settings
     cron = _cron(platform, asked.every, asked.cron, "the backlog", warnings)
     agents = [settings.default_agent, settings.last_attempt]
     agents += [item.agent for item in view.backlog.items if item.unfinished]
@@ -91,7 +91,7 @@ def _require_exportable(spec: LoopSpec) -> None:
     if spec.is_self_paced:
         raise SprintError("it paces itself, which a fixed schedule cannot; give it an interval")
     if spec.at:
-        raise SprintError("it fires once, and a tick there may be dropped; run it on a machine")
+        raise SprintError("it fires once, and the platform may drop a run; run it on a machine")
     if spec.session:
         raise SprintError("it needs a tmux session, and a job has none; use mode bg or `deliver`")
 
@@ -99,7 +99,7 @@ def _require_exportable(spec: LoopSpec) -> None:
 def _cron(
     platform: Platform, every: str | None, cron: str | None, part: str, warnings: list[str]
 ) -> str:
-    least = platform.least_minutes
+    least = platform.min_interval_minutes
     if cron:
         times = expression.parse(cron)
     else:
@@ -111,7 +111,7 @@ def _cron(
             )
     if portable_cron.shortest_gap(times) < least:
         raise SprintError(
-            f"`{times.text}` has ticks less than {least} minutes apart, the least that "
+            f"`{times.text}` has runs less than {least} minutes apart, the least that "
             f"{platform.name} allows; fire less often, as `*/{least} * * * *` does"
         )
     return portable_cron.spelling(times)
@@ -125,8 +125,8 @@ def _job(
     agents: list[str],
     secrets: list[str],
 ) -> Job:
-    beside = [settings.fallback, settings.review] if agents else []
-    known = [agent for agent in (*agents, *beside) if agent in settings.profiles]
+    extra_agents = [settings.fallback, settings.review] if agents else []
+    known = [agent for agent in (*agents, *extra_agents) if agent in settings.profiles]
     programs = _distinct(settings.profiles[agent].kind for agent in known)
     keys = [key for agent in known for key in job_requirements.keys_of(settings, agent)]
     minutes = _time_limit(settings, spec)
@@ -134,7 +134,10 @@ def _job(
 
 
 def _time_limit(settings: Settings, spec: LoopSpec) -> int:
-    """`timeout` is for each step, and sprint should be the one to end a step that hangs."""
+    """The job's limit in minutes.
+
+    It covers each step's `timeout`, so that sprint stops a hung step before the platform does.
+    """
     # A `verify` that fails is run again on the branch, to see whose fault that is.
     steps = (settings.setup, settings.verify, settings.verify, settings.review, spec.deliver)
     checks = 0 if spec.name else 1
@@ -143,13 +146,13 @@ def _time_limit(settings: Settings, spec: LoopSpec) -> int:
     return math.ceil((own + others) / 60) + _MINUTES_TO_PREPARE
 
 
-def _what_a_clone_lacks(project: Project, view: View) -> Iterator[str]:
+def _fresh_clone_warnings(project: Project, view: View) -> Iterator[str]:
     settings, setup = view.settings, project.state.setup.get()
     pushed = f"{settings.remote or DEFAULT_REMOTE}/{view.branch.name}"
     if not settings.remote:
         yield (
             f"this sprint has no `remote`, so the jobs land on {pushed} while firings here land "
-            f"in this checkout; run `sprint init --remote {DEFAULT_REMOTE}` to make them one"
+            f"in this checkout; run `sprint init --remote {DEFAULT_REMOTE}` so that they agree"
         )
     if project.git.file_at(f"refs/remotes/{pushed}", config.FILE_NAME) != setup.settings:
         yield f"the jobs read {config.FILE_NAME} from {pushed}; commit yours and push it"

@@ -11,7 +11,7 @@ from sprint.store.project import Project
 from sprint.system.errors import SprintError
 from sprint.system.text import digest
 
-PLATFORM = Platform("Kubernetes", least_minutes=1)
+PLATFORM = Platform("Kubernetes", min_interval_minutes=1)
 DEFAULT_ZONE = "Etc/UTC"
 
 _IMAGE = "python:3.12-bookworm"  # which has git, unlike the slim one
@@ -34,7 +34,7 @@ def cron_jobs(project: Project, export: Export, choices: Choices) -> Rendered:
     remote = export.settings.remote or DEFAULT_REMOTE
     url = _without_login(choices.url or project.git.setting(f"remote.{remote}.url"))
     repository = url.rstrip("/").rpartition("/")[2].removesuffix(".git") or project.home.name
-    name = choices.name or _fitted(f"sprint-{repository}-{export.branch}")
+    name = choices.name or _valid_name(f"sprint-{repository}-{export.branch}")
     text = render(
         "cronjobs.yml.j2",
         _without_references,
@@ -76,11 +76,11 @@ def _without_login(url: str) -> str:
 
 
 def _name_of(job: Job, name: str) -> str:
-    return _fitted(f"{name}-{job.loop}") if job.loop else name
+    return _valid_name(f"{name}-{job.loop}") if job.loop else name
 
 
-def _fitted(text: str) -> str:
-    """Where making it a name loses something, a digest keeps it apart from others."""
+def _valid_name(text: str) -> str:
+    """Make a valid Kubernetes name. If that alters the text, add a hash to keep it unique."""
     if text == slug(text, _MAX_NAME):
         return text
     return f"{slug(text, _MAX_NAME - 9)}-{digest(text)[:8]}"
@@ -95,7 +95,7 @@ def _warnings(export: Export, choices: Choices, url: str) -> Iterator[str]:
     if not (export.requirement or choices.image):
         yield (
             "a pod cannot fetch this copy of sprint, so the jobs will fail; export again with "
-            "--image and one that has it, or --install and a URL that pip can install it from"
+            "--image and an image that has it, or --install and a URL that pip can install it from"
         )
     if not url:
         yield "git has no remote to clone, so the jobs will fail; export again with --url"

@@ -1,4 +1,4 @@
-"""Cron expressions in the dialect that GitHub Actions and Kubernetes read as Debian's cron does."""
+"""Rewrite cron expressions so that GitHub Actions and Kubernetes read them as cron does."""
 
 import re
 from itertools import groupby, pairwise
@@ -11,24 +11,24 @@ _STEP = re.compile(r"\*/[1-9]\d*")
 
 
 def spelling(times: Expression) -> str:
-    """Numbers only, with no nickname and no weekday 7."""
+    """Write the expression in numbers, with no nickname and no weekday 7."""
     words = [_field(times, index) for index in range(len(times.fields))]
     is_limited = [not times.is_any(_DAY), not times.is_any(_WEEKDAY)]
     if times.either_day and not all(is_limited):
         words[_DAY] = words[_WEEKDAY] = "*"
     elif all(is_limited) and not times.either_day:
         raise SprintError(
-            f"to cron `{times.text}` needs both its day and its weekday, but there either would "
-            "do; make one of them a plain `*`"
+            f"in cron `{times.text}` must match both day and weekday, but on this platform "
+            "either would do; make one of them a plain `*`"
         )
     return " ".join(words)
 
 
 def shortest_gap(times: Expression) -> int:
-    """The fewest minutes between two ticks, supposing that it fires on two days in a row."""
+    """The fewest minutes between two scheduled runs, assuming that it fires on consecutive days."""
     minutes, hours = times.fields[:2]
-    ticks = [hour * 60 + minute for hour in hours for minute in minutes]
-    return min(later - earlier for earlier, later in pairwise([*ticks, ticks[0] + 24 * 60]))
+    run_times = [hour * 60 + minute for hour in hours for minute in minutes]
+    return min(later - earlier for earlier, later in pairwise([*run_times, run_times[0] + 24 * 60]))
 
 
 def _field(times: Expression, index: int) -> str:

@@ -13,11 +13,11 @@ from sprint.export.jobs import DEFAULT_REMOTE
 class Rendered(NamedTuple):
     text: str
     warnings: list[str]
-    steps: list[str]  # what the person does with it
+    steps: list[str]  # what the user should do next
 
 
 def render(template: str, escape: Callable[[str], str], **values: object) -> str:
-    """`escape` hides text from what the platform expands once it has read the YAML."""
+    """Render a template. `escape` stops the platform from expanding variables in user text."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("sprint.export"),
         undefined=jinja2.StrictUndefined,
@@ -43,6 +43,6 @@ def slug(text: str, width: int) -> str:
 
 
 def _quoted(text: str) -> str:
-    """Not JSON, whose surrogate pairs YAML refuses."""
+    """Quote a YAML string. `json.dumps` would write surrogate pairs, which YAML rejects."""
     plain = text.replace("\\", "\\\\").replace('"', '\\"')
     return '"' + "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in plain) + '"'

@@ -15,7 +15,7 @@ from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.envconfig import ClientConfig
 from temporalio.service import RPCError, RPCStatusCode
 
-from sprint.fleet.workflow import look_queue
+from sprint.fleet.workflow import planning_queue
 from sprint.remote.sharing import synced
 from sprint.schedule.expression import Expression
 from sprint.store.project import Project
@@ -30,7 +30,7 @@ _UNVERSIONED = ""
 
 
 class Fleet:
-    """One name serves for the Schedule, its workflows and their task queue."""
+    """A sprint's fleet. The Schedule, its workflows and their task queue share one name."""
 
     def __init__(self, client: api.Client, name: str, project: Project) -> None:
         self._project = project
@@ -49,7 +49,7 @@ class Fleet:
         except api.ScheduleAlreadyRunningError:
             await self._schedule.update(lambda _: api.ScheduleUpdate(schedule))
             await self._schedule.trigger()
-        await asyncio.to_thread(self._note, has_fleet=True)
+        await asyncio.to_thread(self._record_fleet, has_fleet=True)
 
     async def describe(self) -> api.ScheduleDescription | None:
         try:
@@ -60,7 +60,7 @@ class Fleet:
             return None
 
     async def stop(self) -> bool:
-        await asyncio.to_thread(self._note, has_fleet=False)
+        await asyncio.to_thread(self._record_fleet, has_fleet=False)
         try:
             await self._schedule.delete()
         except RPCError as error:
@@ -70,13 +70,13 @@ class Fleet:
         return True
 
     async def workers(self) -> dict[str, datetime]:
-        """When Temporal last heard from each, in the past few minutes."""
+        """The workers that Temporal has seen in the past few minutes, and when it last saw each."""
         request = DescribeTaskQueueRequest(
             namespace=self.client.namespace,
-            task_queue=TaskQueue(name=look_queue(self.name)),
+            task_queue=TaskQueue(name=planning_queue(self.name)),
             task_queue_types=[_ACTIVITIES],
             report_pollers=True,
-            # Deprecated, but the default mode tells of only one of the queue's partitions.
+            # Deprecated, but the default mode reports only one of the queue's partitions.
             api_mode=DescribeTaskQueueMode.DESCRIBE_TASK_QUEUE_MODE_ENHANCED,
         )
         queue = await self.client.workflow_service.describe_task_queue(request)
@@ -87,10 +87,10 @@ class Fleet:
         }
 
     async def slots(self) -> int:
-        """How many items the workers can build at once. Each says so in its identity."""
+        """How many items the workers can build at once. Each worker's identity has its number."""
         return sum(int(n) for name in await self.workers() for n in _SLOTS.findall(name))
 
-    def _note(self, *, has_fleet: bool) -> None:
+    def _record_fleet(self, *, has_fleet: bool) -> None:
         with synced(self._project):
             self._project.state.scheduling.set_fleet(is_running=has_fleet)
 
@@ -101,7 +101,7 @@ def identity(slots: int) -> str:
 
 @asynccontextmanager
 async def connected(project: Project) -> AsyncIterator[Fleet]:
-    """By Temporal's own conventions: the `TEMPORAL_*` variables and its `temporal.toml`."""
+    """Connect as Temporal's tools do, using the `TEMPORAL_*` variables and `temporal.toml`."""
     name, address = _name(project), "the configured address"
     try:
         options = ClientConfig.load_client_connect_config(os.environ.get("TEMPORAL_PROFILE"))

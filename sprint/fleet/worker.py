@@ -1,4 +1,4 @@
-"""A machine of the fleet. Its activity is the ordinary firing, in its own clone."""
+"""A fleet worker. Its Temporal activity is an ordinary firing in the worker's own clone."""
 
 import asyncio
 import threading
@@ -18,7 +18,7 @@ from sprint.branch.view import read_view
 from sprint.firing.context import Controls
 from sprint.firing.recover import recover, write_off
 from sprint.fleet.service import Fleet, identity
-from sprint.fleet.workflow import BUILD, LOOK, Outlook, Sprint, look_queue
+from sprint.fleet.workflow import BUILD, PLAN, ReadyItems, Sprint, planning_queue
 from sprint.notify.heartbeat import pinging
 from sprint.planning import holds
 from sprint.planning.next_step import update_and_plan
@@ -35,22 +35,22 @@ from sprint.triggers.housekeeping import errors_only_to_inbox, errors_to_inbox
 Result = TypeVar("Result")
 
 _POLL = 0.2
-_REST = 5
+_RECHECK_DELAY = 5
 _MAX_LISTED = 500
 
 
 async def work(fleet: Fleet, project: Project, controls: Controls, slots: int) -> None:
-    """Until the controls close. While this machine cannot build, it leaves the items to others."""
+    """Take items until the controls close, except while this machine is unable to build."""
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(slots + 4))
     while not controls.closing.is_set():
-        if await asyncio.to_thread(_is_fit, project):
+        if await asyncio.to_thread(_can_build, project):
             await _poll(fleet, _Activities(fleet, project, replace(controls, workers=slots)), slots)
         else:
-            await asyncio.to_thread(controls.closing.wait, _REST)
+            await asyncio.to_thread(controls.closing.wait, _RECHECK_DELAY)
 
 
 async def _poll(fleet: Fleet, activities: "_Activities", slots: int) -> None:
-    patience, name = timedelta(days=1), identity(slots)
+    shutdown_timeout, name = timedelta(days=1), identity(slots)
     builder = Worker(
         fleet.client,
         task_queue=fleet.name,
@@ -58,57 +58,57 @@ async def _poll(fleet: Fleet, activities: "_Activities", slots: int) -> None:
         workflows=[Sprint],
         activities=[activities.build],
         max_concurrent_activities=slots,
-        graceful_shutdown_timeout=patience,
+        graceful_shutdown_timeout=shutdown_timeout,
     )
-    looker = Worker(
+    planner = Worker(
         fleet.client,
-        task_queue=look_queue(fleet.name),
+        task_queue=planning_queue(fleet.name),
         identity=name,
-        activities=[activities.look],
-        graceful_shutdown_timeout=patience,
+        activities=[activities.plan],
+        graceful_shutdown_timeout=shutdown_timeout,
     )
-    async with looker, builder:
-        while activities.are_wanted:
+    async with planner, builder:
+        while activities.should_poll:
             await asyncio.sleep(_POLL)
 
 
 class _Activities:
     def __init__(self, fleet: Fleet, project: Project, controls: Controls) -> None:
         self._fleet, self._project, self._controls = fleet, project, controls
-        self._is_fit = True
+        self._can_build = True
 
     @property
-    def are_wanted(self) -> bool:
-        return self._is_fit and not self._controls.closing.is_set()
+    def should_poll(self) -> bool:
+        return self._can_build and not self._controls.closing.is_set()
 
-    @activity.defn(name=LOOK)
-    async def look(self) -> Outlook:
+    @activity.defn(name=PLAN)
+    async def plan(self) -> ReadyItems:
         if not (described := await self._fleet.describe()):
-            return Outlook("stopped")
+            return ReadyItems("stopped")
         schedule = Schedule("", described.info.last_updated_at or described.info.created_at)
-        upcoming, ready = await self._beating(lambda _: _look(self._project, schedule))
-        self._require_fitness(upcoming)
+        upcoming, ready = await self._with_heartbeat(lambda _: _list_ready(self._project, schedule))
+        self._fail_on_local_problem(upcoming)
         state = upcoming.state if isinstance(upcoming, Idle) else SprintState.RUNNING
         if state in (SprintState.ALL_CLEAR, SprintState.IDLE):
             await self._fleet.stop()
         slots = max(await self._fleet.slots(), self._controls.workers or 1)
-        return Outlook(state.value, ready if state == SprintState.RUNNING else [], slots)
+        return ReadyItems(state.value, ready if state == SprintState.RUNNING else [], slots)
 
     @activity.defn(name=BUILD)
     async def build(self, item_id: str) -> bool:
-        """False if no firing could begin."""
+        """Fire the item. Returns False if no firing could begin."""
         is_retry = activity.info().attempt > 1
-        idle = await self._beating(partial(_build, self._project, item_id, is_retry))
-        self._require_fitness(idle)
+        idle = await self._with_heartbeat(partial(_build, self._project, item_id, is_retry))
+        self._fail_on_local_problem(idle)
         return idle is None
 
-    def _require_fitness(self, result: object) -> None:
-        if isinstance(result, Idle) and _is_own_trouble(self._project, result):
-            self._is_fit = False
+    def _fail_on_local_problem(self, result: object) -> None:
+        if isinstance(result, Idle) and _is_local_problem(self._project, result):
+            self._can_build = False
             raise ApplicationError(result.reason, category=ApplicationErrorCategory.BENIGN)
 
-    async def _beating(self, task: Callable[[Controls], Result]) -> Result:
-        """If Temporal has given the task to another worker meanwhile, it is stopped here."""
+    async def _with_heartbeat(self, task: Callable[[Controls], Result]) -> Result:
+        """Run the task and send heartbeats. Stop it if Temporal gives it to another worker."""
         own = replace(self._controls, stop=threading.Event())
 
         def run() -> Result:
@@ -129,19 +129,19 @@ class _Activities:
         return running.result()
 
 
-def _is_fit(project: Project) -> bool:
+def _can_build(project: Project) -> bool:
     with errors_only_to_inbox(project), sharing.synced(project):
         upcoming = _update_and_plan(project)
-        return not (isinstance(upcoming, Idle) and _is_own_trouble(project, upcoming))
+        return not (isinstance(upcoming, Idle) and _is_local_problem(project, upcoming))
     return False
 
 
-def _is_own_trouble(project: Project, idle: Idle) -> bool:
+def _is_local_problem(project: Project, idle: Idle) -> bool:
     is_local = idle.hold and idle.hold.kind in holds.OF_ONE_MACHINE
     return bool(is_local or project.state.remote.get().unreachable)
 
 
-def _look(project: Project, schedule: Schedule) -> tuple[Plan | Idle, list[str]]:
+def _list_ready(project: Project, schedule: Schedule) -> tuple[Plan | Idle, list[str]]:
     with pinging(project), sharing.synced(project):
         recover(project)
         upcoming = _update_and_plan(project)

@@ -1,1 +1,1 @@
-"""Loops, wakeups, watchers and monitors: the triggers of firings that are no backlog item."""
+"""Loops, watchers and monitors: the triggers of firings other than backlog items."""

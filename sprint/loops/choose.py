@@ -36,7 +36,7 @@ def choose_loop(project: Project, loop_id: str, trigger: Trigger) -> Task | Idle
     if loop.ended:
         return _has_ended(loop)
     if trigger == "due" and not timing.is_due(loop, project.clock()):
-        return Idle(SprintState.IDLE, "another has fired it")
+        return Idle(SprintState.IDLE, "another process has fired it")
     if not (spec := registry.current_spec(view.settings, loop)):
         why = "it has left the manifest; if it returns, run `sprint cron sync`"
         with project.state.transaction():
@@ -74,7 +74,7 @@ def if_ready(project: Project, task: LoopTask) -> Task | Idle:
 def _record_choice(
     project: Project, loop: Loop, trigger: Trigger, chosen: Task | Idle
 ) -> Task | Idle:
-    """Store what this call means for the loop: it pauses, expires, stays due or has had its run."""
+    """Record whether the loop pauses, expires, stays due or has used this scheduled run."""
     now, idle = project.clock(), chosen if isinstance(chosen, Idle) else None
     if idle and _lacks_its_agent(idle):
         lifetime.pause(project, loop, idle.reason)
@@ -94,7 +94,10 @@ def _lacks_its_agent(idle: Idle) -> bool:
 
 
 def _stays_due(project: Project, loop: Loop, idle: Idle) -> bool:
-    """A run that a lock or a hold blocks happens later. One that meets its last run is skipped."""
+    """Whether a blocked run should happen later.
+
+    It does if a lock or a hold blocks it. It is skipped if the loop's last firing is still running.
+    """
     is_blocked = idle.state in (SprintState.RUNNING, SprintState.HELD)
     return is_blocked and all(claim.loop != loop.id for claim in live_claims(project))
 

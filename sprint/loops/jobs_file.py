@@ -17,7 +17,7 @@ _MODES: dict[str, Mode] = {"bg": "bg", "in-session": "in-session", "split": "spl
 
 
 def merged(settings: bytes, file: Path, session: str, deliver: str) -> bytes:
-    """The settings, with a table at the end for each job that they lack."""
+    """Return the settings with a `[[loop]]` table appended for each job that they lack."""
     specs = list(config.parse(settings).loop)
     known = len(specs)
     for number, line in enumerate(_lines(file), 1):
@@ -25,8 +25,8 @@ def merged(settings: bytes, file: Path, session: str, deliver: str) -> bytes:
             spec = _spec(line, session, deliver) if line.strip()[:1] not in ("", "#") else None
         except SprintError as error:
             raise SprintError(f"{file}:{number}: {error}") from None
-        if spec and _essence(spec) not in map(_essence, specs):
-            specs.append(replace(spec, name=_free_name(spec, specs)))
+        if spec and _identity(spec) not in map(_identity, specs):
+            specs.append(replace(spec, name=_unused_name(spec, specs)))
     tables = tomlkit.dumps({"loop": msgspec.to_builtins(specs[known:])}) if specs[known:] else ""
     ending = "\r\n" if b"\r\n" in settings else "\n"
     config.parse(data := settings + (tables and f"\n{tables}").replace("\n", ending).encode())
@@ -62,11 +62,11 @@ def _spec(line: str, session: str, deliver: str) -> LoopSpec:
     return spec
 
 
-def _essence(spec: LoopSpec) -> tuple[str, ...]:
+def _identity(spec: LoopSpec) -> tuple[str, ...]:
     return spec.cron, spec.mode, spec.prompt, spec.command
 
 
-def _free_name(spec: LoopSpec, others: list[LoopSpec]) -> str:
+def _unused_name(spec: LoopSpec, others: list[LoopSpec]) -> str:
     stem = "-".join(re.findall(r"\w+", (spec.prompt or spec.command).lower())[:4])[:40] or "job"
     names = (stem, *(f"{stem}-{number}" for number in range(2, len(others) + 2)))
     return next(name for name in names if all(other.name != name for other in others))

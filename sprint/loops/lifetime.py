@@ -1,6 +1,6 @@
-"""What each ended firing means for its loop.
+"""Update loops from their ended firings.
 
-Loops read this from the firings' records, so a firing that crashed counts like any other.
+The updates come from the firings' records, so a firing that crashed counts like any other.
 """
 
 import os
@@ -20,14 +20,14 @@ _CANNOT_RUN = (126, 127)
 
 
 def catch_up(project: Project) -> list[Loop]:
-    """The loops, up to date with their firings and the clock."""
+    """Apply newly ended firings and expiry times to the loops, and return the loops."""
     with project.lock(), project.state.transaction():
         for loop in project.state.loops():
             records = project.state.firings_of(loop_key(loop.id).id, last=5)
             ours = [r for r in records if r.outcome == Outcome.CRASHED or not project.is_foreign(r)]
             if new := [r for r in ours if r.id > loop.seen and r.outcome != Outcome.RUNNING]:
                 for record in new:
-                    _absorb(project, loop, record)
+                    _apply_firing(project, loop, record)
                 save(project, loop)
             elif not (loop.ended or loop.fires_on_expiry) and _has_expired(project, loop):
                 end(project, loop, "its time is up")
@@ -35,7 +35,10 @@ def catch_up(project: Project) -> list[Loop]:
 
 
 def save(project: Project, loop: Loop) -> None:
-    """A loop in the manifest is kept after its end, so that `cron sync` does not begin it again."""
+    """Save the loop, or delete it if it has ended.
+
+    An ended manifest loop is kept, so that `cron sync` does not start it again.
+    """
     if loop.ended and loop.origin != "manifest":
         project.state.delete_loop(loop.id)
     else:
@@ -47,15 +50,15 @@ def end(project: Project, loop: Loop, why: str, *, quiet: bool = False) -> None:
     with project.state.transaction():
         project.state.scheduling.mark_unsynced()
         if not quiet:
-            _tell(project, loop, MessageKind.LOOP_ENDED, f"{loop.spec.name} has ended: {why}")
+            _announce(project, loop, MessageKind.LOOP_ENDED, f"{loop.spec.name} has ended: {why}")
         save(project, loop)
 
 
 def pause(project: Project, loop: Loop, why: str) -> None:
     loop.paused = why
-    text = f"{loop.spec.name} is paused: {why}; `sprint retry {loop.id} -m ANSWER` goes on"
+    text = f"{loop.spec.name} is paused: {why}; `sprint retry {loop.id} -m ANSWER` resumes it"
     with project.state.transaction():
-        _tell(project, loop, MessageKind.LOOP_PAUSED, text)
+        _announce(project, loop, MessageKind.LOOP_PAUSED, text)
         save(project, loop)
 
 
@@ -72,7 +75,7 @@ def try_until_command(project: Project, loop: Loop) -> None:
                 pause(project, current, f"its `until_command` {ending}: {one_line(error, 200)}")
 
 
-def _tell(project: Project, loop: Loop, kind: MessageKind, text: str) -> None:
+def _announce(project: Project, loop: Loop, kind: MessageKind, text: str) -> None:
     project.announce(kind, text, share=loop.origin == "manifest")
 
 
@@ -80,7 +83,7 @@ def _has_expired(project: Project, loop: Loop) -> bool:
     return loop.expires is not None and loop.expires <= project.clock()
 
 
-def _absorb(project: Project, loop: Loop, record: FiringRecord) -> None:
+def _apply_firing(project: Project, loop: Loop, record: FiringRecord) -> None:
     loop.seen = record.id
     if loop.spec.is_self_paced:
         loop.conversation = record.conversation or loop.conversation
@@ -107,15 +110,15 @@ def _succeed(project: Project, loop: Loop, record: FiringRecord) -> None:
     spec, was_failing = loop.spec, bool(loop.failure)
     loop.failure, loop.failures = "", 0
     if was_failing and (spec.mode != "bg" or record.summary in ("", loop.result)):
-        _tell(project, loop, MessageKind.RESULT, f"{spec.name} works again")
+        _announce(project, loop, MessageKind.RESULT, f"{spec.name} works again")
     if record.reason:  # it landed, but its result was not delivered
-        _tell(project, loop, MessageKind.WARNING, f"{spec.name}: {record.reason}")
+        _announce(project, loop, MessageKind.WARNING, f"{spec.name}: {record.reason}")
     elif spec.mode == "remind":
-        _tell(project, loop, MessageKind.REMINDER, record.summary)
+        _announce(project, loop, MessageKind.REMINDER, record.summary)
     elif record.summary != loop.result:
         loop.result = record.summary
         if spec.mode == "bg" and record.summary:
-            _tell(project, loop, MessageKind.RESULT, f"{spec.name}: {_shortened(record)}")
+            _announce(project, loop, MessageKind.RESULT, f"{spec.name}: {_shortened(record)}")
     if spec.at:
         end(project, loop, "it has fired", quiet=True)
     elif spec.is_self_paced and record.wake_in is None:
@@ -131,12 +134,12 @@ def _shortened(record: FiringRecord) -> str:
 
 
 def _fail(project: Project, loop: Loop, record: FiringRecord) -> None:
-    manner = digest(re.sub(r"\d+", "", record.reason))  # without times, IDs and counts
+    signature = digest(re.sub(r"\d+", "", record.reason))  # without times, IDs and counts
     is_first = not loop.failures
-    loop.failure, loop.failures = manner, loop.failures + 1 if manner == loop.failure else 1
+    loop.failure, loop.failures = signature, loop.failures + 1 if signature == loop.failure else 1
     cause = f"{record.reason} (`sprint log {record.id}`)"
     if loop.spec.at and record.outcome != Outcome.CRASHED:
-        _tell(project, loop, MessageKind.FAILED, f"{loop.spec.name} failed: {cause}")
+        _announce(project, loop, MessageKind.FAILED, f"{loop.spec.name} failed: {cause}")
         end(project, loop, "it has fired", quiet=True)
         return
     if not loop.spec.is_periodic:
@@ -146,4 +149,4 @@ def _fail(project: Project, loop: Loop, record: FiringRecord) -> None:
         times = f"it failed the same way {count(loop.failures, 'time')}"
         pause(project, loop, f"{times}: {cause}")
     elif is_first:
-        _tell(project, loop, MessageKind.FAILED, f"{loop.spec.name} has begun to fail: {cause}")
+        _announce(project, loop, MessageKind.FAILED, f"{loop.spec.name} has begun to fail: {cause}")

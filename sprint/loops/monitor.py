@@ -27,7 +27,7 @@ from sprint.system.text import count, printable
 from sprint.tasks.loop import LoopRun
 
 _FIRST_LINES, _LAST_LINES, _LINE_WIDTH = 20, 80, 500
-_BURST = 0.2  # seconds in which more lines are expected after the first
+_BURST = 0.2  # seconds to wait for more lines after the first
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,12 @@ class _Stream:
     def follow(self, controls: Controls, marker: str) -> process.Exit:
         limit = self._monitor.limit
         watch = process.Watch(
-            limit, limit, self._hear, self._hear, marker, should_stop=controls.closing.is_set
+            limit,
+            limit,
+            self._on_output,
+            self._on_output,
+            marker,
+            should_stop=controls.closing.is_set,
         )
         env = {**os.environ, "PYTHONUNBUFFERED": "1"}
         command = process.Command(self._monitor.argv, self._monitor.directory, env)
@@ -84,14 +89,14 @@ class _Stream:
                 self.changed.notify()
 
     def next_batch(self, not_before: float) -> str:
-        """Empty once the command has ended and all has been taken."""
+        """Wait for the next batch. It is empty once the command has ended and no lines are left."""
         with self.changed:
             self.changed.wait_for(lambda: self.batch.size or self.is_over)
             self.changed.wait_for(lambda: self.is_over, max(not_before - time.monotonic(), _BURST))
             taken, self.batch = self.batch, _Batch()
         return str(taken)
 
-    def _hear(self, data: bytes) -> None:
+    def _on_output(self, data: bytes) -> None:
         lines = printable(self._secrets.mask_bytes(data).decode(errors="replace")).split("\n")
         wanted = [line for line in lines if line.strip() and self._monitor.match.search(line)]
         with self.changed:
@@ -101,7 +106,7 @@ class _Stream:
 
 
 def run(project: Project, controls: Controls, monitor: Monitor) -> process.Exit:
-    """Ends with the command, or at the time limit."""
+    """Run the monitor until its command exits or its time limit passes."""
     stream, name, result = _Stream(monitor), os.urandom(4).hex(), ""
     with supervised(project) as marker, ThreadPoolExecutor(1, "monitor") as thread:
         following, not_before = thread.submit(stream.follow, controls, marker), 0.0
@@ -116,7 +121,7 @@ def run(project: Project, controls: Controls, monitor: Monitor) -> process.Exit:
 
 
 def _fire(project: Project, controls: Controls, run: LoopRun) -> str:
-    """Lines that no agent dealt with go to the inbox. Returns the latest result."""
+    """Fire one batch and return the latest result. Lines that no agent handled go to the inbox."""
 
     def choose() -> Task | Idle:
         return if_ready(project, task_for(project, read_view_without_backlog(project), run))

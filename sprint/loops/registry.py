@@ -27,7 +27,10 @@ def create(
     data: str = "",
     deadline: datetime | None = None,
 ) -> tuple[Loop, bool]:
-    """The loop, and whether it is new. The same loop under another name is not."""
+    """Return the loop and whether it is new.
+
+    An existing loop that differs only in name is reused.
+    """
     now, settings = project.clock(), project.settings(project.branch())
     spec = _normalised(spec, now)
     config.require_agent(settings, spec.agent, "the loop")
@@ -40,7 +43,7 @@ def create(
     if spec.name in {loop.spec.name for loop in loops} | {each.name for each in settings.loop}:
         raise SprintError(f"another loop is called {spec.name!r}; delete it, or choose a new name")
     name = spec.name or one_line(spec.prompt or spec.command, _NAME_WIDTH) or "loop.md"
-    loop = _begun(project, Loop(loop_id, replace(spec, name=name), origin, now, data=data))
+    loop = _started(project, Loop(loop_id, replace(spec, name=name), origin, now, data=data))
     loop.deadline = deadline
     if _is_past(loop):
         raise SprintError(f"{spec.until or spec.at} is in the past; give a later time")
@@ -68,13 +71,17 @@ def unpause(project: Project, loop: Loop, answer: str) -> None:
 
 
 def everything(project: Project) -> list[Loop]:
-    """With those in the manifest that `cron sync` has not seen yet, or not with these ends."""
+    """All loops, including manifest loops added or given new end conditions since the sync."""
     specs = {_id_in_manifest(spec): spec for spec in project.settings(project.branch()).loop}
     stored = lifetime.catch_up(project)
-    loops = [x for x in stored if x.active or _ends(specs.get(x.id, x.spec)) == _ends(x.spec)]
+    loops = [
+        x
+        for x in stored
+        if x.active or _end_conditions(specs.get(x.id, x.spec)) == _end_conditions(x.spec)
+    ]
     known = {loop.id for loop in loops}
     new = (Loop(key, specs[key], "manifest", project.clock()) for key in specs if key not in known)
-    return loops + [replace(_begun(project, loop), active=False) for loop in new]
+    return loops + [replace(_started(project, loop), active=False) for loop in new]
 
 
 def find(project: Project, name: str) -> Loop:
@@ -91,7 +98,7 @@ def find(project: Project, name: str) -> Loop:
 
 
 def adopt_manifest(project: Project) -> list[tuple[str, Loop]]:
-    """Make the stored loops match the manifest. Says what was added, changed and removed."""
+    """Make the stored loops match the manifest. Returns each change as a verb and a loop."""
     specs = {_id_in_manifest(spec): spec for spec in project.settings(project.branch()).loop}
     done = []
     for loop in everything(project):
@@ -110,7 +117,10 @@ def adopt_manifest(project: Project) -> list[tuple[str, Loop]]:
 
 
 def current_spec(settings: Settings, loop: Loop) -> LoopSpec | None:
-    """An edit to the manifest changes the next firing's task at once. Its times await a sync."""
+    """The loop's current definition, or None if it has left the manifest.
+
+    An edit to the manifest changes the next firing's task at once, but new times need `cron sync`.
+    """
     if loop.origin != "manifest":
         return loop.spec
     return next((spec for spec in settings.loop if spec.name == loop.spec.name), None)
@@ -123,12 +133,12 @@ def _id_in_manifest(spec: LoopSpec) -> str:
 def _normalised(spec: LoopSpec, now: datetime) -> LoopSpec:
     loop_spec.check(spec)
     if spec.is_periodic:
-        return replace(spec, cron=timing.asked(spec).text, every="")
+        return replace(spec, cron=timing.base_expression(spec).text, every="")
     at = spec.at and parse_time(spec.at, now).astimezone().isoformat(timespec="seconds")
     return replace(spec, at=at)
 
 
-def _ends(spec: LoopSpec) -> tuple[object, ...]:
+def _end_conditions(spec: LoopSpec) -> tuple[object, ...]:
     return spec.at, spec.is_self_paced, spec.until, spec.firings, spec.until_command
 
 
@@ -138,14 +148,16 @@ def _is_past(new: Loop) -> bool:
 
 
 def _revised(project: Project, loop: Loop, spec: LoopSpec) -> Loop:
-    """Its off-conditions count afresh only if they have changed, or it was not running."""
-    if _ends(spec) != _ends(loop.spec) or not (loop.active or loop.ended):
-        new = _begun(project, Loop(loop.id, spec, "manifest", project.clock(), result=loop.result))
+    """Apply a new spec. The loop restarts only if its end conditions changed or it was off."""
+    if _end_conditions(spec) != _end_conditions(loop.spec) or not (loop.active or loop.ended):
+        new = _started(
+            project, Loop(loop.id, spec, "manifest", project.clock(), result=loop.result)
+        )
         return replace(new, active=False, ended="its time has passed") if _is_past(new) else new
     return replace(loop, spec=spec, cron=_cron(project, loop.id, spec), paused="", failures=0)
 
 
-def _begun(project: Project, loop: Loop) -> Loop:
+def _started(project: Project, loop: Loop) -> Loop:
     spec, now = loop.spec, project.clock()
     due = parse_time(spec.at, now) if spec.at else now if spec.is_self_paced else None
     expires = parse_time(spec.until, now) if spec.until not in ("", FOREVER) else None

@@ -1,4 +1,7 @@
-"""Follow-ups that agents leave under `self_schedule`: prompts only, few, and never for long."""
+"""Turn agents' job requests into loops and watchers, under the `self_schedule` setting.
+
+These scheduled jobs carry only prompts, and their number and lifetime are limited.
+"""
 
 from datetime import datetime, timedelta
 from typing import Literal
@@ -23,8 +26,8 @@ MAX_IN_CHAIN = 10
 MIN_INTERVAL = timedelta(minutes=15)
 
 
-class _Wish(Struct, forbid_unknown_fields=True):
-    """It has no field for a command."""
+class _JobRequest(Struct, forbid_unknown_fields=True):
+    """A job request as the agent writes it. It deliberately has no field for a command."""
 
     prompt: str
     at: str = ""
@@ -36,33 +39,33 @@ class _Wish(Struct, forbid_unknown_fields=True):
     url: str = ""
 
 
-def grant(project: Project) -> None:
+def process_requests(project: Project) -> None:
     for request in project.state.scheduling.get().requests:
         try:
-            wanted: LoopSpec | Watcher | str = _wanted(project, request)
+            wanted: LoopSpec | Watcher | str = _validate(project, request)
         except Exception as refusal:  # whatever is wrong with it, it must not stay in the queue
             wanted = str(refusal)
         with project.lock(), project.state.transaction():
             if request in project.state.scheduling.get().requests:
-                _answer(project, request, wanted)
+                _accept_or_refuse(project, request, wanted)
 
 
-def _wanted(project: Project, request: Request) -> LoopSpec | Watcher:
-    wish, now = msgspec.json.decode(request.json, type=_Wish), project.clock()
+def _validate(project: Project, request: Request) -> LoopSpec | Watcher:
+    job, now = msgspec.json.decode(request.json, type=_JobRequest), project.clock()
     deadline = _deadline(project, request)
-    if not wish.prompt.strip():
+    if not job.prompt.strip():
         raise SprintError("it has no prompt")
-    if max([now, *(parse_time(time, now) for time in (wish.at, wish.date) if time)]) >= deadline:
-        raise SprintError(f"follow-ups of this work end on {format_time(deadline)}")
-    if wish.watch:
-        title, place = one_line(wish.prompt, 60), {"path": wish.path, "url": wish.url}
-        spec = WatchSpec(title, wish.watch, date=wish.date, prompt=wish.prompt, **place)
+    if max([now, *(parse_time(time, now) for time in (job.at, job.date) if time)]) >= deadline:
+        raise SprintError(f"jobs scheduled from this work end on {format_time(deadline)}")
+    if job.watch:
+        title, place = one_line(job.prompt, 60), {"path": job.path, "url": job.url}
+        spec = WatchSpec(title, job.watch, date=job.date, prompt=job.prompt, **place)
         spec = normalised(spec, now, project.home, force=False)
         watcher = watchers.prepare(project, spec, "agent")
         watcher.expires = watcher.deadline = deadline
         return watcher
-    until = "" if wish.at else deadline.isoformat()
-    loop = LoopSpec(cron=wish.cron, every=wish.every, at=wish.at, prompt=wish.prompt, until=until)
+    until = "" if job.at else deadline.isoformat()
+    loop = LoopSpec(cron=job.cron, every=job.every, at=job.at, prompt=job.prompt, until=until)
     loop_spec.check(loop)
     if loop.is_self_paced or (loop.is_periodic and timing.interval(loop) < MIN_INTERVAL):
         raise SprintError("it would fire more often than every 15 minutes")
@@ -70,43 +73,43 @@ def _wanted(project: Project, request: Request) -> LoopSpec | Watcher:
 
 
 def _deadline(project: Project, request: Request) -> datetime:
-    """Follow-ups of follow-ups share the first one's, so that no chain goes on for ever."""
+    """A job requested by another job inherits its deadline, so that every chain of jobs ends."""
     return request.deadline or project.clock() + registry.LIFETIME
 
 
-def _answer(project: Project, request: Request, wanted: LoopSpec | Watcher | str) -> None:
+def _accept_or_refuse(project: Project, request: Request, wanted: LoopSpec | Watcher | str) -> None:
     try:
         if isinstance(wanted, str):
             raise SprintError(wanted)
-        kind, text = MessageKind.SCHEDULED, _make(project, request, wanted)
+        kind, text = MessageKind.SCHEDULED, _create_job(project, request, wanted)
     except SprintError as refusal:
-        kind, text = MessageKind.WARNING, f"asked for a follow-up that was refused: {refusal}"
+        kind, text = MessageKind.WARNING, f"made a job request that was refused: {refusal}"
     project.state.scheduling.remove_request(request)
     if text:
         project.announce(kind, f"Firing {request.firing} {text}")
 
 
 def _count_in_chain(project: Project, request: Request) -> None:
-    """The follow-ups of one chain have its deadline in common."""
+    """Enforce the limit on a chain's length. A chain is identified by its shared deadline."""
     if not request.deadline:
         return
     if project.state.scheduling.get().chains.count(request.deadline) >= MAX_IN_CHAIN:
-        raise SprintError(f"the first follow-up has led to {MAX_IN_CHAIN} more, which is the limit")
+        raise SprintError(f"the first job has led to {MAX_IN_CHAIN} more, which is the limit")
     project.state.scheduling.extend_chain(request.deadline, project.clock())
 
 
-def _make(project: Project, request: Request, wanted: LoopSpec | Watcher) -> str:
-    """What to announce; nothing where it is there already."""
+def _create_job(project: Project, request: Request, wanted: LoopSpec | Watcher) -> str:
+    """Create the job and return the text to announce, which is empty if it exists already."""
     live = [loop.spec.prompt for loop in lifetime.catch_up(project) if loop.deadline]
     live += [each.spec.prompt for each in watchers.live(project) if each.deadline]
     prompt = wanted.prompt if isinstance(wanted, LoopSpec) else wanted.spec.prompt
     if one_line(prompt).casefold() in (one_line(each).casefold() for each in live):
         return ""
     if len(live) >= MAX_LIVE:
-        raise SprintError(f"agents have left {MAX_LIVE} already, which is the limit")
+        raise SprintError(f"agents have scheduled {MAX_LIVE} jobs already, which is the limit")
     _count_in_chain(project, request)
     if isinstance(wanted, Watcher):
         watchers.add(project, wanted)
-        return f"left a watcher: {wanted.spec.title}; `sprint watch delete {wanted.id}` drops it"
+        return f"added a watcher: {wanted.spec.title}; `sprint watch delete {wanted.id}` removes it"
     loop = registry.create(project, wanted, "agent", deadline=_deadline(project, request))[0]
-    return f"left a loop: {loop.spec.name}; `sprint cron delete {loop.id}` drops it"
+    return f"added a loop: {loop.spec.name}; `sprint cron delete {loop.id}` removes it"

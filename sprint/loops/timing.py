@@ -21,20 +21,20 @@ _JUST_COLD = 330
 _QUARTERS = (0, 15, 30, 45)
 
 
-def asked(spec: LoopSpec) -> Expression:
+def base_expression(spec: LoopSpec) -> Expression:
     """A periodic loop's expression, before jitter."""
     return expression.parse(spec.cron) if spec.cron else expression.every(spec.every)[0]
 
 
 def interval(spec: LoopSpec) -> timedelta:
-    """The shortest time between two of its ticks."""
-    ticks = islice(asked(spec).after(datetime(2001, 1, 1, tzinfo=UTC), UTC), 61)
-    return min((later - earlier for earlier, later in pairwise(ticks)), default=timedelta(days=1))
+    """The shortest time between two of the loop's scheduled runs."""
+    runs = islice(base_expression(spec).after(datetime(2001, 1, 1, tzinfo=UTC), UTC), 61)
+    return min((later - earlier for earlier, later in pairwise(runs)), default=timedelta(days=1))
 
 
 def jittered(spec: LoopSpec, seed: str) -> str:
-    """The same ticks, all some minutes later. They stay in their hour, so no date changes."""
-    plain = asked(spec)
+    """Delay every run by the same few minutes. Runs stay in their hour, so no date changes."""
+    plain = base_expression(spec)
     most = min(interval(spec) // timedelta(minutes=2), _MAX_JITTER, 59 - plain.fields[0][-1])
     offset = int(digest(seed), 16) % (most + 1) if spec.jitter else 0
     minutes = ",".join(str(minute + offset) for minute in plain.fields[0])
@@ -42,7 +42,7 @@ def jittered(spec: LoopSpec, seed: str) -> str:
 
 
 def wake_delay(wanted: float) -> timedelta:
-    """A delay that would only just miss the cache pays for a cold start and gains nothing."""
+    """Clamp the requested delay, and shorten it if it would only just miss the prompt cache."""
     delay = min(max(wanted, MIN_WAKE), MAX_WAKE)
     return timedelta(seconds=_WARM_CACHE if _WARM_CACHE < delay <= _JUST_COLD else delay)
 
@@ -54,7 +54,7 @@ def next_firing(loop: Loop, now: datetime) -> datetime | None:
 
 
 def is_due(loop: Loop, now: datetime) -> bool:
-    """Whether a firing is due, other than by a tick of this very minute."""
+    """Whether a firing is due, not counting a run that is scheduled for this minute."""
     if loop.ended or loop.paused or not loop.active:
         return False
     if loop.due or not loop.cron or loop.spec.missed == "skip":
@@ -63,10 +63,10 @@ def is_due(loop: Loop, now: datetime) -> bool:
 
 
 def sweep_expression(minutes: Iterable[int], dates: Iterable[datetime], now: datetime) -> str:
-    """Every quarter of an hour, at these minutes too, and at the first minute of each date."""
+    """The sweep's expression: every quarter of an hour, these minutes, and each date's minute."""
     chosen = {*_QUARTERS, *minutes}
     for date in dates:
-        if date < now + ON_TIME:  # its minute may pass before the scheduler hears of it
+        if date < now + ON_TIME:  # its minute may pass before the scheduler is updated
             return "* * * * *"
         chosen.add((date + timedelta(seconds=59.999999)).astimezone().minute)
     step = next((n for n in (1, 2, 3, 5, 15) if chosen == set(range(0, 60, n))), None)
@@ -75,7 +75,13 @@ def sweep_expression(minutes: Iterable[int], dates: Iterable[datetime], now: dat
 
 
 def schedule_of(spec: LoopSpec) -> str:
-    return asked(spec).text if spec.is_periodic else f"at {spec.at}" if spec.at else "self-paced"
+    return (
+        base_expression(spec).text
+        if spec.is_periodic
+        else f"at {spec.at}"
+        if spec.at
+        else "self-paced"
+    )
 
 
 def schedule_in_words(loop: Loop) -> str:
@@ -83,7 +89,7 @@ def schedule_in_words(loop: Loop) -> str:
 
     if not loop.spec.is_periodic:
         return "once" if loop.spec.at else "self-paced"
-    plain = asked(loop.spec)
+    plain = base_expression(loop.spec)
     late = expression.parse(loop.cron or plain.text).fields[0][0] - plain.fields[0][0]
     return in_words(plain) + (f" (+{late}m jitter)" if late else "")
 

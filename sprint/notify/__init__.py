@@ -1,1 +1,1 @@
-"""Telling the person: notifications of inbox messages, and a heartbeat for a monitor outside."""
+"""Notifications of inbox messages, and a heartbeat for an external monitoring service."""

@@ -1,4 +1,4 @@
-"""The ways in which a notification can travel."""
+"""The channels that deliver notifications: the desktop, a command and Apprise URLs."""
 
 import html
 import os
@@ -35,7 +35,7 @@ Channel = Callable[[Note], None]  # raises ChannelError or OSError
 
 
 def configured(notify: Notify, checkout: Path) -> dict[str, Channel]:
-    """By a name that is stable and gives no secret away."""
+    """The configured channels, each under a stable name that reveals no secret."""
     found: dict[str, Channel] = {}
     if notify.desktop and (shutil.which("osascript") or _has_linux_desktop()):
         found[DESKTOP] = _to_desktop
@@ -49,7 +49,7 @@ def configured(notify: Notify, checkout: Path) -> dict[str, Channel]:
 
 
 def _session_bus() -> str:
-    """Cron does not say where the bus is, but it has a usual place."""
+    """The D-Bus session address. Cron does not set it, so fall back on the usual socket."""
     usual = Path(f"/run/user/{os.getuid()}/bus")
     return os.environ.get("DBUS_SESSION_BUS_ADDRESS") or f"unix:path={usual}" * usual.exists()
 
@@ -87,7 +87,7 @@ def _to_url(url: str, note: Note) -> None:
     if not service.add(url):
         raise ChannelError("Apprise does not know that URL")
     if not service.notify(note.text, note.title, body_format="text", timeout=_TIMEOUT):
-        raise ChannelError("the service did not take it")
+        raise ChannelError("the service did not accept it")
 
 
 def _run(argv: list[str], directory: Path, stdin: bytes = b"", **env: str) -> str:

@@ -15,7 +15,11 @@ _TIMEOUT = 10
 
 @contextmanager
 def pinging(project: Project) -> Iterator[None]:
-    """An item that fails is the sprint at work. Only a tick that cannot run is a failure."""
+    """Ping before and after a scheduled run.
+
+    `/fail` means that the run raised an error or could not reach its remote. A failed item does not
+    count.
+    """
     with ignoring("the last valid settings say where to report the failure", SettingsError):
         project.settings(project.branch())
     url = "" if is_disabled() else project.last_settings.notify.heartbeat
@@ -29,7 +33,7 @@ def pinging(project: Project) -> Iterator[None]:
 
 
 def _ping(url: str, ending: str) -> None:
-    """A ping that is lost shows on the monitor's side, which is what it is for."""
+    """Send one ping. Errors are ignored, since the monitoring service reports a missing ping."""
     if not url:
         return
     from http.client import HTTPException

@@ -1,4 +1,4 @@
-"""Sending the inbox's messages on. Each channel keeps its own place, so none repeats another's."""
+"""Send inbox messages as notifications. Each channel tracks separately what it has sent."""
 
 import threading
 import time
@@ -26,7 +26,7 @@ _SECOND_TRY, _LATER_TRIES = 1, 60  # seconds
 
 @contextmanager
 def sending(project: Project) -> Iterator[None]:
-    """Sends messages as they come, beside the firings and never in their way."""
+    """Send new messages from a background thread, so that firings never wait for delivery."""
     is_over = threading.Event()
 
     def keep_sending() -> None:
@@ -56,7 +56,7 @@ def flush(project: Project) -> None:
         return
     with FileLock(project.directory / "locks" / "outbox"):
         errors = {
-            name: _catch_up(project, name, send, notify.kinds)
+            name: _send_pending(project, name, send, notify.kinds)
             for name, send in open_channels.items()
         }
         failing = [name for name, error in errors.items() if error]
@@ -70,11 +70,11 @@ def flush(project: Project) -> None:
                 project.state.notifications.set_failing(failing)
 
 
-def _catch_up(project: Project, name: str, send: Channel, kinds: tuple[str, ...]) -> str:
-    """Returns why it could not, if it could not. What is old or read by now is dropped."""
+def _send_pending(project: Project, name: str, send: Channel, kinds: tuple[str, ...]) -> str:
+    """Send the channel's pending messages, except old or read ones. Returns any error."""
     with project.lock() if project.remote else nullcontext():
-        owed = _owed(project, name)  # under the lock, another clone's message may replace ours
-    for number, message in [(n, m) for n, m in owed.items() if m.kind in kinds][-_MAX_AT_ONCE:]:
+        pending = _pending(project, name)  # locked, since a sync may replace one of our messages
+    for number, message in [(n, m) for n, m in pending.items() if m.kind in kinds][-_MAX_AT_ONCE:]:
         if error := _try_twice(send, _note(project, message)):
             if name != channels.DESKTOP:
                 project.state.notifications.ask_to_resend(name, message.time)
@@ -84,8 +84,8 @@ def _catch_up(project: Project, name: str, send: Channel, kinds: tuple[str, ...]
     return ""
 
 
-def _owed(project: Project, name: str) -> dict[int, Message]:
-    """Our own, and those that another clone could not send and may not live to send."""
+def _pending(project: Project, name: str) -> dict[int, Message]:
+    """Our unsent messages, and those that another clone failed to send and may never retry."""
     notifications, now = project.state.notifications.get(), project.clock()
     sent, dropped = notifications.notified.get(name, 0), notifications.resend.get(name)
     return {

@@ -41,7 +41,7 @@ def open_request(project: Project, head: str, title: str, body: str) -> str:
 
 
 def ended(project: Project, urls: set[str]) -> dict[str, bool]:
-    """For those that are no longer open, whether they were merged."""
+    """Map each pull request that is no longer open to whether it was merged."""
     unlisted = urls - set(_listed(project, "--state", "open")) if urls else set()
     states = {
         url: _query(project, _Request, "view", url, "--json", "state").state for url in unlisted

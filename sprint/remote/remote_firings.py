@@ -1,6 +1,6 @@
 """Firings that run in other clones of a shared remote.
 
-They are a hint that spares work, and no lock: only the push decides what lands.
+Their records help to avoid duplicate work, but are not locks: only the push decides what lands.
 """
 
 import os
@@ -27,16 +27,19 @@ def host_of(record: FiringRecord) -> str:
 
 
 def is_dead(project: Project, record: FiringRecord) -> bool:
-    """Certain if it ran on this machine, and otherwise presumed from its age."""
+    """Whether the runner has died.
+
+    On this machine that is checked; otherwise it is presumed from the firing's age.
+    """
     if record.runner and record.runner.machine == _machine():
         return not descendants.is_alive(descendants.Identity(*record.runner[1:]))
     settings = project.last_settings
     own = [spec.timeout for spec in settings.loop if spec.name == record.item and spec.timeout]
     steps = 2 + sum(map(bool, (settings.setup, settings.verify, settings.review)))  # one to spare
-    patience = steps * seconds(settings.timeout) + sum(map(seconds, own))
-    return project.clock() - record.started > timedelta(seconds=patience)
+    time_limit = steps * seconds(settings.timeout) + sum(map(seconds, own))
+    return project.clock() - record.started > timedelta(seconds=time_limit)
 
 
 def _machine() -> str:
-    """Containers may share a host's name, but they do not share its first process."""
+    """Identify this machine. The start time of PID 1 separates containers with one host name."""
     return f"{socket.gethostname()} {descendants.identify(1).started:.0f}"

@@ -22,7 +22,7 @@ from sprint.system.errors import MachineError
 from sprint.system.text import digest
 
 _FILE = "state.json"
-_PATIENCE = 10
+_BRIEF_TIMEOUT = 10
 _MAX_RACES = 50
 _IDENTITY = {
     f"GIT_{who}_{what}": "sprint" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
@@ -31,7 +31,7 @@ _IDENTITY = {
 
 @contextmanager
 def synced(project: Project) -> Iterator[None]:
-    """The project's lock, with the remote's news before and ours sent after."""
+    """Hold the project's lock, pull the shared state before the block, and publish it after."""
     with project.lock():
         pull(project)
         yield
@@ -39,7 +39,10 @@ def synced(project: Project) -> Iterator[None]:
 
 
 def pull(project: Project, timeout: float = transport.TIMEOUT) -> None:
-    """A remote that cannot be reached is noted, and holds the sprint until it can."""
+    """Merge the remote's state into ours.
+
+    If it is unreachable, record that, which holds the sprint.
+    """
     if project.remote:
         with project.lock(), _recording_outage(project):
             _pull(project, timeout)
@@ -47,13 +50,13 @@ def pull(project: Project, timeout: float = transport.TIMEOUT) -> None:
 
 
 def sync_briefly(project: Project) -> None:
-    """For a person who is waiting: the remote's news if it answers soon, and ours sent on."""
-    pull(project, _PATIENCE)
+    """Pull with a short time limit, since a user is waiting, and then publish."""
+    pull(project, _BRIEF_TIMEOUT)
     publish(project)
 
 
 def publish(project: Project) -> None:
-    """What cannot be sent now stays here, and goes with a later call."""
+    """Push our state. Changes that cannot be pushed now go with a later call."""
     if not _is_reachable(project):
         return
     with project.lock(), _recording_outage(project):
@@ -66,7 +69,9 @@ def publish(project: Project) -> None:
 def require_published(project: Project) -> None:
     """Call this after a change that other clones must know of."""
     if trouble := project.state.remote.get().unreachable:
-        raise MachineError(f"so far this holds only here: {trouble}; the next command sends it")
+        raise MachineError(
+            f"the change is saved only here so far: {trouble}; the next command sends it"
+        )
 
 
 def reserve(project: Project, record: FiringRecord, race: int) -> bool:
@@ -76,7 +81,7 @@ def reserve(project: Project, record: FiringRecord, race: int) -> bool:
     ours = _outgoing(project)
     ours.standing["highest_id"], ours.firings[record.id] = (
         record.id,
-        snapshot.shown(record, ours.loops),
+        snapshot.redacted(record, ours.loops),
     )
     with _recording_outage(project):
         if race >= _MAX_RACES:
@@ -86,7 +91,7 @@ def reserve(project: Project, record: FiringRecord, race: int) -> bool:
 
 
 def keep_work(project: Project, record: FiringRecord) -> None:
-    """So that the next attempt has it, on whichever machine."""
+    """Push the firing's kept work, so that the next attempt has it on any machine."""
     if record.work and _is_reachable(project):
         transport.push(project, f"{record.work}:{transport.own_refs(project)}/work/{record.id}")
 
@@ -113,7 +118,7 @@ def _recording_outage(project: Project) -> Iterator[None]:
 
 
 def _require_pushed(project: Project) -> None:
-    """Or items that landed here before there was a remote would be built again."""
+    """Refuse unpushed landings from before the remote, whose items would be built again."""
     setup = project.state.setup.get()
     unpushed = f"{setup.ref}..refs/heads/{setup.branch}"
     if project.git.run("rev-list", "-1", "--grep=^Sprint-Firing:", unpushed).text:
@@ -156,13 +161,16 @@ def _swap(project: Project, ours: Snapshot, race: int) -> bool:
         return True
     time.sleep(random.uniform(0, 0.02 * min(race + 1, 25)))
     _pull(project)
-    if project.state.shared()[0] == seen and race >= 2:  # so it was no race
+    if project.state.shared()[0] == seen and race >= 2:  # the ref has not moved: no race
         raise Unreachable(f"the remote refuses {ref}: {refusal}; see the `remote_refs` setting")
     return False
 
 
 def _commit(project: Project, data: bytes) -> str:
-    """Each is unique, since pushing the value that a ref has already succeeds under any lease."""
+    """Commit the state, with a random message to make the commit unique.
+
+    A push of the value that a ref already has would succeed under any lease.
+    """
     git = project.git.with_env(_IDENTITY)
     blob = git("hash-object", "-w", "--stdin", stdin=data)
     tree = git("mktree", stdin=f"100644 blob {blob}\t{_FILE}\n".encode())

@@ -1,4 +1,4 @@
-"""The part of the state that clones share, and how two versions of it become one."""
+"""The part of the state that clones share, and the three-way merge of two versions of it."""
 
 from typing import Any, TypeVar
 
@@ -49,27 +49,27 @@ def take(state: State) -> Snapshot:
         name=state.remote.get().shared_name,
         standing=state.shared_values(),
         items=state.items(),
-        firings={record.id: shown(record, loops) for record in firings},
+        firings={record.id: redacted(record, loops) for record in firings},
         loops=loops,
         messages={_key(m): replace(m, read=False, is_copy=False) for m in messages},
     )
     return _bounded(here)
 
 
-def shown(record: FiringRecord, loops: dict[str, Loop]) -> FiringRecord:
-    """Of a person's own loops and monitors, the others learn only the outcome and the cost."""
+def redacted(record: FiringRecord, loops: dict[str, Loop]) -> FiringRecord:
+    """Hide a firing of a private loop or monitor from other clones, except its outcome and cost."""
     if not record.loop or record.loop in loops or record.reverts:
         return record
     return replace(_brief(record), item="a private loop", reason="", wake_reason="", requests=[])
 
 
 def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
-    """Record by record. Where both have changed one since they last met, ours stands."""
+    """Merge record by record. If both sides changed a record since `base`, ours wins."""
     defaults = State.shared_defaults()
     standing = _merged(defaults | base.standing, ours.standing, ours.standing | theirs.standing)
     standing["highest_id"] = max(each.standing.get("highest_id", 0) for each in (ours, theirs))
     firings = _merged(base.firings, ours.firings, theirs.firings)
-    ended = {n: r for n, r in theirs.firings.items() if _gives_way(firings[n], r)}
+    ended = {n: r for n, r in theirs.firings.items() if _theirs_wins(firings[n], r)}
     merged = Snapshot(
         name=theirs.name or ours.name,
         standing=standing,
@@ -100,8 +100,8 @@ def store(state: State, before: Snapshot, after: Snapshot) -> None:
         state.post(replace(message, is_copy=True))
 
 
-def _gives_way(ours: FiringRecord, theirs: FiringRecord) -> bool:
-    """An end is never undone, and a firing from before the remote has no right to its ID."""
+def _theirs_wins(ours: FiringRecord, theirs: FiringRecord) -> bool:
+    """Whether their record wins: it has ended and ours has not, or ours predates the remote."""
     return ours.outcome == Outcome.RUNNING != theirs.outcome or bool(
         theirs.clone and not ours.clone
     )

@@ -1,1 +1,1 @@
-"""What git log says of past firings, and what looks wrong in it."""
+"""Status, the history of past firings, and the problems found in that history."""

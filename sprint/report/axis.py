@@ -1,4 +1,4 @@
-"""Time along a chart. Instants are POSIX seconds, and places are percentages of the width."""
+"""A chart's time axis. Instants are POSIX seconds, and places are percentages of the width."""
 
 from dataclasses import dataclass
 from datetime import datetime

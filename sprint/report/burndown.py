@@ -63,7 +63,7 @@ def _steps(
 
 
 def _recounts(history: History, commits: list[Commit], path: str, most: int) -> dict[str, int]:
-    """The count after the last commit and after edits, of which a sample is read if need be."""
+    """Count the items after the last commit and after edits, or a sample if there are many."""
     others = [commit for commit in commits if not commit.is_landing]
     changed = diffs.changed_files(history.git, (commit.id for commit in others))
     edits = [c.id for c in others if c.is_merge or path in changed.get(c.id, ())]

@@ -31,7 +31,7 @@ def total(runs: list[Run]) -> Cost:
 
 
 def by_item(runs: list[Run]) -> list[ItemCost]:
-    """The dearest first. All the firings of one loop count as one item."""
+    """The most expensive first. All the firings of one loop count as one item."""
     grouped: dict[str, list[Run]] = {}
     for run in runs:
         grouped.setdefault(run.item_id, []).append(run)

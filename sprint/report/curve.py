@@ -6,8 +6,8 @@ from itertools import accumulate, pairwise
 from sprint.report.axis import Axis
 from sprint.report.burndown import Step
 
-_CUT_WIDTH = 0.04  # of the time that is drawn to scale
-_MAX_CUT_WIDTHS = 0.5  # of the same, for all cuts together
+_CUT_WIDTH = 0.04  # as a share of the time that is drawn to scale
+_MAX_CUT_WIDTHS = 0.5  # the largest share for all cuts together
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What commits changed, asked of git for many commits at once."""
+"""Read commits' changes from git, many commits at a time."""
 
 import io
 import os
@@ -67,7 +67,7 @@ def file_changes(git: Git, commits: Iterable[str]) -> dict[str, list[FileChange]
 
 
 def patches(git: Git, commits: list[str]) -> Iterator[Patch]:
-    """Each commit's patch, in bounded memory. Of one that fills a batch, only the start."""
+    """Yield each commit's patch in bounded memory. A patch larger than a batch is cut short."""
     while batch := commits[:_BATCH_COMMITS]:
         data = git.first_bytes(_BATCH_BYTES, *_PLAIN_LOG, *batch, "--")
         texts = [part.decode(errors="replace") for part in _PATCH_START.split(data)[2::2]]

@@ -1,4 +1,4 @@
-"""Things that happened twice."""
+"""Find items, firing IDs, patches and ALL CLEARs that occur twice in a history."""
 
 import re
 from collections import Counter
@@ -48,7 +48,10 @@ def firings(history: History) -> Iterator[Finding]:
 
 
 def patches(history: History, backlogs: set[str]) -> Iterator[Finding]:
-    """A revert is a commit that says it is one, or the same patch backwards."""
+    """Find patches that were applied twice with no revert between.
+
+    A revert is a commit that says it is one, or one whose patch is the exact reverse.
+    """
     forward = diffs.patch_ids(history.git, (commit.id for commit in history.commits), backlogs)
     repeated = {patch for patch, times in Counter(forward.values()).items() if times > 1}
     suspects = [commit for commit, patch in forward.items() if patch in repeated]

@@ -1,4 +1,4 @@
-"""As much of a patch as a page can carry, file by file."""
+"""Cut a patch into per-file excerpts that fit the page's limits."""
 
 import re
 from dataclasses import dataclass, replace
@@ -39,7 +39,7 @@ def of_patch(patch: str, changes: list[FileChange], *, is_whole: bool) -> list[E
 
 
 def within(excerpts: list[Excerpt], room: int) -> list[Excerpt]:
-    """The same files with at most this many lines in all. Short ones get theirs first."""
+    """Cut the excerpts to at most `room` lines in total. Short files get their lines first."""
     kept = list(excerpts)
     for number in sorted(range(len(kept)), key=lambda n: (n >= MAX_FILES, len(kept[n].lines))):
         excerpt = kept[number]

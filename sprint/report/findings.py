@@ -1,4 +1,4 @@
-"""Everything in a history that deserves a look."""
+"""Collect the findings of a history: duplicates, overlaps, overruns, gaps and manual ticks."""
 
 import posixpath
 from collections import Counter
@@ -30,7 +30,7 @@ def find(history: History) -> list[Finding]:
         *timing.overlaps(history, backlogs),
         *timing.overruns(history),
         *timing.missing_ids(history),
-        *timing.missing_ticks(history),
+        *timing.missed_runs(history),
         *(
             Finding(
                 FindingKind.MANUAL_TICK,
@@ -43,7 +43,10 @@ def find(history: History) -> list[Finding]:
 
 
 def backlog_path(history: History) -> str:
-    """From the settings, else the file in which most landings tick a box; empty if outside."""
+    """The backlog's path, or empty if it is outside the repository.
+
+    It comes from the settings, or else is the file in which most landings tick a box.
+    """
     if history.backlog:
         return "" if history.backlog.startswith(_OUTSIDE) else posixpath.normpath(history.backlog)
     ticks = diffs.ticked_boxes(history.git, (c.id for c in history.landings), _MARKDOWN)

@@ -1,4 +1,4 @@
-"""Commits as the report sees them. A bare clone is enough; local state only adds to it."""
+"""Load the commits for a report. A bare clone is enough; local state only adds detail."""
 
 import re
 from collections.abc import Iterable
@@ -60,7 +60,7 @@ class Commit:
 
     @property
     def summary(self) -> str:
-        """What the agent said of its work, or a person of why they rejected it."""
+        """The agent's summary of its work, or the user's reason for rejecting it."""
         text = self.trailers.get(trailers.REASON) or _NOT_PROSE.sub("", self.body)
         return one_line(text, _SUMMARY_LENGTH)
 
@@ -83,7 +83,7 @@ class History:
     project: str = ""  # the name of the repository's folder
     revisions: list[str] = field(default_factory=list)  # empty for the whole branch
     firings: dict[int, FiringRecord] = field(default_factory=dict)
-    ticks: list[ScheduledRun] = field(default_factory=list)
+    scheduled_runs: list[ScheduledRun] = field(default_factory=list)
     messages: list[Message] = field(default_factory=list)
 
     @property
@@ -96,7 +96,7 @@ class History:
         return (min(times), max(times)) if times else None
 
     def record_of(self, commit: Commit) -> FiringRecord | None:
-        """Matched by firing and item, since a rebase changes the commit's name."""
+        """The commit's record, matched by firing and item because a rebase changes the hash."""
         record = self.firings.get(commit.firing or 0)
         return record if record and record.item_id == commit.item_id else None
 
@@ -120,7 +120,7 @@ def load(directory: Path, revisions: Iterable[str]) -> History:
             parsed = config.parse(settings)
             history.backlog, history.rules = parsed.backlog, parsed.rules
     if local:
-        _sharpen(history, local)
+        _add_local_records(history, local)
     return history
 
 
@@ -162,16 +162,18 @@ def _time(text: str) -> datetime | None:
     return None
 
 
-def _sharpen(history: History, local: State) -> None:
+def _add_local_records(history: History, local: State) -> None:
     history.firings = {record.id: record for record in local.firings()}
-    history.ticks, history.messages = local.scheduled_runs(), local.messages()
+    history.scheduled_runs, history.messages = local.scheduled_runs(), local.messages()
     for commit in history.landings:
         record = history.firings.get(commit.firing or 0)
         if record and record.commit == commit.id:
             commit.started, commit.finished = record.started, record.finished
     if history.revisions:
         first, last = history.period or (None, None)
-        history.ticks = [t for t in history.ticks if first and last and first <= t.time <= last]
+        history.scheduled_runs = [
+            t for t in history.scheduled_runs if first and last and first <= t.time <= last
+        ]
         history.messages = [
             m for m in history.messages if first and last and first <= m.time <= last
         ]

@@ -1,4 +1,4 @@
-"""Landings as a reviewer wants them: what each changed, and the risky ones first."""
+"""Prepare landings for review: collect what each changed, and put the risky ones first."""
 
 import re
 from collections import defaultdict
@@ -16,7 +16,7 @@ from sprint.results import Finding
 
 LARGE = 400  # changed lines
 
-# Wider than what `risks.flags` looks for. It spares most landings that function's call to git.
+# Matches more than `risks.flags` does. Landings that do not match skip that function's git call.
 _MAY_WEAKEN_TESTS = re.compile(
     r"^(?:deleted file|rename from|-(?!-- ).*(?:test|\bit[( ])"
     r"|\+.*(?:skip|xfail|\.only|\.todo|\bxit|xdescribe|ignore|disabled))",
@@ -53,7 +53,7 @@ class Landing:
 
     @property
     def concerns(self) -> list[str]:
-        """Why to read it before the others, beside its flags."""
+        """The reasons to review this landing first, other than its flags."""
         retried = [f"attempt {self.attempt}"] if self.attempt > 1 else []
         large = ["large"] if self.added + self.removed >= LARGE else []
         return [*self.findings, *retried, *large]
@@ -79,7 +79,7 @@ def review(history: History, found: list[Finding], backlog: str) -> list[Landing
             Landing(commit, files, flags, sorted(kinds[commit.id]), undone.get(commit.id))
         )
     landings.sort(key=_risk, reverse=True)
-    _share_the_page(landings)
+    _apply_page_limit(landings)
     return landings
 
 
@@ -110,13 +110,13 @@ def _kinds_by_commit(found: list[Finding]) -> dict[str, set[str]]:
 
 
 def _undone(history: History) -> dict[str, Commit]:
-    """By commit, what took it back. A revert that was itself reverted does not count."""
+    """Map each reverted commit to its revert. A revert that was itself reverted does not count."""
     known = {commit.id for commit in history.commits}
     by_firing = {str(commit.firing): commit.id for commit in history.landings}
     undone: dict[str, Commit] = {}
     for commit in reversed(history.commits):
         if commit.id not in undone:
-            # A rebase leaves the old name in the body, and the firing ID still holds.
+            # A rebase leaves the old hash in the body, but the firing ID is still right.
             targets = known.intersection(commit.reverts) or {
                 by_firing.get(commit.trailers.get(trailers.REVERTS, ""), "")
             }
@@ -124,7 +124,7 @@ def _undone(history: History) -> dict[str, Commit]:
     return undone
 
 
-def _share_the_page(landings: list[Landing]) -> None:
+def _apply_page_limit(landings: list[Landing]) -> None:
     room = excerpts.MAX_PAGE_LINES
     for landing in landings:
         landing.files = excerpts.within(landing.files, room)

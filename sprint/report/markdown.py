@@ -90,5 +90,9 @@ def _code(text: str, width: int = 120) -> str:
 
 
 def _cell(text: str) -> str:
-    """A pipe ends a cell even in a code span, and parsers differ on a backslash before its own."""
+    """Escape a table cell.
+
+    A pipe ends a cell even in a code span, and parsers disagree about a backslash before an escaped
+    pipe.
+    """
     return _code(text).replace("\\|", "\\ |").replace("|", "\\|")

@@ -1,4 +1,4 @@
-"""What only the user can do, each with the command to type."""
+"""The "needs you" list: actions that only the user can take, each with its command."""
 
 import shlex
 

@@ -1,4 +1,4 @@
-"""All that the page and the Markdown say, gathered once."""
+"""The data that the HTML and Markdown reports share, gathered once."""
 
 from collections import Counter
 from dataclasses import dataclass

@@ -35,12 +35,12 @@ class Run:
 @dataclass(frozen=True)
 class Hold:
     start: datetime
-    end: datetime | None  # None where no firing has got going since
+    end: datetime | None  # None if the hold has not ended
     reason: str
 
 
 def gather(history: History, landings: list[Landing]) -> list[Run]:
-    """In the order in which they started."""
+    """Every firing, in the order in which they started."""
     runs, in_log = [], {c.firing for c in history.commits if c.outcome == CommitOutcome.REJECTED}
     for landing in landings:
         record = history.record_of(landing.commit)
@@ -54,7 +54,11 @@ def gather(history: History, landings: list[Landing]) -> list[Run]:
 
 
 def holds(history: History) -> list[Hold]:
-    """No message marks a hold's end: it lasts until the next, or until a firing is not held."""
+    """List the holds.
+
+    A hold's end is not recorded, so each lasts until the next hold, or the next firing that is not
+    held.
+    """
     messages = [message for message in history.messages if message.kind == MessageKind.HOLD]
     working = sorted(
         r.started for r in history.firings.values() if r.outcome != Outcome.HELD and not r.loop
@@ -69,7 +73,7 @@ def holds(history: History) -> list[Hold]:
 
 
 def _records_in_range(history: History) -> Iterator[FiringRecord]:
-    """A range has the firings of its time, and the earlier attempts at the items it lands."""
+    """The firings in the range's period, and the earlier attempts at the items that it lands."""
     if not history.revisions:
         yield from history.firings.values()
         return

@@ -106,7 +106,7 @@ def _loop_info(loop: Loop, now: datetime) -> LoopInfo:
 def _estimate(
     project: Project, view: View, schedule: Schedule | None, workers: int
 ) -> datetime | None:
-    """From the recent pace of firings and the share of them that landed."""
+    """Estimate the finish from the length of recent firings and the share that landed."""
     recent = project.state.firings(project.state.progress.get().highest_id - _SAMPLE)
     lengths = [r.finished - r.started for r in recent if r.finished and not r.loop]
     landings = sum(record.outcome == Outcome.LANDED and not record.loop for record in recent)
@@ -119,6 +119,6 @@ def _estimate(
     busy_until = project.clock() + each * math.ceil(left / max(workers, view.settings.workers))
     if not schedule or schedule.drain:
         return busy_until
-    ticks = expression.parse(schedule.expression).after(project.clock())
-    needed = islice(ticks, min(max(left - workers, 0), _MAX_FORECAST))
-    return max([busy_until, *(tick + each for tick in needed)])
+    run_times = expression.parse(schedule.expression).after(project.clock())
+    needed = islice(run_times, min(max(left - workers, 0), _MAX_FORECAST))
+    return max([busy_until, *(start + each for start in needed)])

@@ -13,7 +13,7 @@ from sprint.report.runs import Run
 from sprint.store.records import Outcome
 from sprint.system.clock import format_time
 
-_BARS_IN_A_LANE = 40  # what a phone can still tell apart
+_BARS_IN_A_LANE = 40  # more would be too narrow on a phone
 _BARS_IN_A_WIDE_PANEL = 4
 _LONGEST_BAR = 3600  # seconds, or 20 usual firings; a machine that slept makes longer ones
 
@@ -45,7 +45,7 @@ class Panel:
     lanes: dict[int, list[Bar]]
     bands: list[Band]
     pause: float  # the idle seconds that are left out before it
-    pause_kinds: list[str]  # of the bands in that time
+    pause_kinds: list[str]  # the kinds of the bands in that idle time
 
     @property
     def is_wide(self) -> bool:

@@ -1,4 +1,4 @@
-"""Firings that ran into each other or into the next tick, and ones that are missing."""
+"""Find firings that overlapped or overran their interval, and missing firings and runs."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from sprint.system.clock import format_time
 from sprint.system.errors import SprintError
 from sprint.system.text import count, one_line
 
-_LATENESS = timedelta(seconds=59)  # a tick is on time within its minute
+_LATENESS = timedelta(seconds=59)  # a scheduled run is on time within its minute
 _MAX_COUNTED = 1000
 
 _Span = tuple[datetime, datetime, Commit]
@@ -40,16 +40,16 @@ def overlaps(history: History, backlogs: set[str]) -> Iterator[Finding]:
 
 
 def overruns(history: History) -> Iterator[Finding]:
-    """From recorded skips where there are any records, else from each landing's schedule."""
-    skipped = Counter(firing for tick in history.ticks for firing in tick.skipped_for)
+    """Find skipped runs, from local records if there are any, else from the landings' schedules."""
+    skipped = Counter(firing for run in history.scheduled_runs for firing in run.skipped_for)
     spans = _spans(history)
     for (start, end, commit), following in zip(spans, (*spans[1:], None), strict=False):
         ran_alone = following is None or following[0] >= end
         if ran_alone and commit.firing is not None and commit.firing not in history.firings:
             skipped[commit.firing] = len(_due(commit.trailers.get(trailers.SCHEDULE), start, end))
     landed = {commit.firing: [commit.id] for commit in history.landings}
-    for firing, ticks in sorted((+skipped).items()):
-        text = f"firing {firing} outlasted the interval, and {count(ticks, 'tick')} passed unused"
+    for firing, runs in sorted((+skipped).items()):
+        text = f"firing {firing} outlasted the interval, and {count(runs, 'tick')} passed unused"
         yield Finding(FindingKind.OVERRUN, landed.get(firing, []), text)
 
 
@@ -75,8 +75,8 @@ def _times(firing: Commit | FiringRecord) -> tuple[datetime, datetime]:
     return firing.started, firing.finished or firing.started
 
 
-def missing_ticks(history: History) -> Iterator[Finding]:
-    for before, after in pairwise(history.ticks):
+def missed_runs(history: History) -> Iterator[Finding]:
+    for before, after in pairwise(history.scheduled_runs):
         if before.since == after.since:
             yield from _missed(before.expression, before.time, after.time, [])
     for (_, end, first), (start, _, second) in pairwise(_spans(history)):
@@ -91,8 +91,8 @@ def _missed(
     schedule: str | None, start: datetime, end: datetime, commits: list[str]
 ) -> Iterator[Finding]:
     if due := _due(schedule, start, end - _LATENESS):
-        ticks = count(len(due), "expected tick") + (" or more" if len(due) == _MAX_COUNTED else "")
-        text = f"{ticks} from {format_time(due[0])} on never came"
+        missed = count(len(due), "expected tick") + (" or more" if len(due) == _MAX_COUNTED else "")
+        text = f"{missed} from {format_time(due[0])} on never came"
         yield Finding(FindingKind.GAP, commits, text, (due[0], end))
 
 
@@ -100,14 +100,14 @@ def _due(schedule: str | None, start: datetime, end: datetime) -> list[datetime]
     if not schedule or end.replace(second=0, microsecond=0) <= start:
         return []
     try:
-        ticks = expression.parse(schedule).after(start)
+        times = expression.parse(schedule).after(start)
     except SprintError:
         return []
-    return list(islice(takewhile(lambda tick: tick < end, ticks), _MAX_COUNTED))
+    return list(islice(takewhile(lambda time: time < end, times), _MAX_COUNTED))
 
 
 def _concurrent(spans: list[_Span]) -> list[_Span]:
-    """Those that share some of their time with another."""
+    """The spans that overlap another span in time."""
     found: dict[str, _Span] = {}
     longest = None
     for span in spans:

@@ -17,14 +17,14 @@ SECTIONS = {
     "review.log": "Review",
 }
 
-_OUTPUT_LINES = 8  # of each tool call
+_OUTPUT_LINES = 8  # lines shown of each tool call's output
 _LINE_WIDTH = 2000
 
 
 class Line(NamedTuple):
     section: str
     step: Step
-    text: str  # with nothing in it that a terminal would obey
+    text: str  # without terminal control characters
 
 
 class Reader:
@@ -37,7 +37,7 @@ class Reader:
         self._offsets = dict.fromkeys(SECTIONS, 0)
 
     def read(self, *, is_over: bool) -> Iterator[Line]:
-        """What has been added since the last call. Half a line waits until the firing is over."""
+        """Yield the lines added since the last call. A partial line waits until the firing ends."""
         for log, section in SECTIONS.items():
             for raw in self._new_lines(self._folder / log, is_over=is_over):
                 for step, text in _steps(self._agents.get(log), raw):

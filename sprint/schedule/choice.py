@@ -17,13 +17,19 @@ def of_the_system(clock: Clock = now) -> list[Scheduler]:
 
 
 def choose(setting: str, directory: Path, clock: Clock) -> Scheduler:
-    """While `sprint serve` runs, it stands in for any other."""
+    """The scheduler that the setting selects. A running `sprint serve` replaces any other."""
     embedded = Foreground(directory)
-    name = embedded.name if embedded.is_running() else _usual() if setting == "auto" else setting
+    name = (
+        embedded.name
+        if embedded.is_running()
+        else _platform_default()
+        if setting == "auto"
+        else setting
+    )
     return next((each for each in of_the_system(clock) if each.name == name), embedded)
 
 
-def _usual() -> str:
+def _platform_default() -> str:
     if sys.platform == "darwin" and shutil.which("launchctl"):
         return "launchd"
     if shutil.which("crontab"):

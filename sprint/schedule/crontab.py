@@ -1,4 +1,4 @@
-"""The user's crontab. Our lines end in a marker, and all others stay byte for byte."""
+"""Edit the user's crontab. Our lines end in a marker; all others are kept byte for byte."""
 
 import os
 import re

@@ -1,4 +1,7 @@
-"""Cron runs a fixed time once on the days that the clock changes. Other schedulers do not."""
+"""Refuse times that a daylight-saving change skips or repeats.
+
+Cron runs such a time exactly once, but other schedulers do not.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -19,12 +22,12 @@ def refuse_repeated(expression: Expression, now: datetime, scheduler: str) -> No
 
 
 def keeps_whole_hours(now: datetime) -> bool:
-    """Whether the minute here is always the minute in UTC."""
+    """Whether the local offset from UTC is a whole number of hours all year."""
     return not any(_offset(day) % timedelta(hours=1) for day in _days(now))
 
 
 def _refuse(expression: Expression, now: datetime, scheduler: str, *, skipped: bool) -> None:
-    for wall in _odd_times(now, skipped=skipped) if expression.fixed_time else ():
+    for wall in _affected_times(now, skipped=skipped) if expression.fixed_time else ():
         if expression.matches(wall):
             raise SchedulerError(
                 f"{scheduler} cannot keep `{expression.text}`: on {wall:%b %d} the clock "
@@ -33,8 +36,8 @@ def _refuse(expression: Expression, now: datetime, scheduler: str, *, skipped: b
             )
 
 
-def _odd_times(now: datetime, *, skipped: bool) -> Iterator[datetime]:
-    """The minutes on the wall that do not come, or that come twice, in the next year."""
+def _affected_times(now: datetime, *, skipped: bool) -> Iterator[datetime]:
+    """The local times that are skipped, or that occur twice, in the next year."""
     for before, after in pairwise(_days(now)):
         if _offset(before) != _offset(after):
             start = before.astimezone().replace(tzinfo=None, second=0, microsecond=0)

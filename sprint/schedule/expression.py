@@ -52,7 +52,7 @@ class Expression:
 
     @property
     def is_hourly(self) -> bool:
-        """Only its minute limits it."""
+        """Whether every field except the minute matches any value."""
         return all(map(self.is_any, range(1, 5)))
 
     def is_any(self, field: int) -> bool:
@@ -66,7 +66,7 @@ class Expression:
         )
 
     def after(self, start: datetime, zone: tzinfo | None = None) -> Iterator[datetime]:
-        """Its ticks after this moment, in the zone or else in local time."""
+        """The scheduled times after `start`, in the zone or else in local time."""
         last = start.timestamp()
         for instant in self._instants(start, zone):
             if instant > last:
@@ -75,7 +75,7 @@ class Expression:
 
     def _instants(self, start: datetime, zone: tzinfo | None) -> Iterator[float]:
         """Cron's daylight-saving rules: a fixed time runs once, a wildcard follows the clock."""
-        # If the clock is about to go back, times on the wall before `start` come round again.
+        # If the clock is about to go back, local times before `start` occur again.
         soon = datetime.fromtimestamp(start.timestamp() + 7200, UTC).astimezone(zone)
         begin = min(_wall(start, zone), _wall(soon, zone) - timedelta(hours=2))
         repeats: list[float] = []
@@ -90,7 +90,10 @@ class Expression:
                 yield _end_of_gap(wall, zone)
 
     def _wall_times(self, begin: datetime) -> Iterator[datetime]:
-        """croniter gets plain lists and naive times, where it agrees with cron."""
+        """Yield matching local times.
+
+        croniter gets only plain lists and naive times, since it agrees with cron on those.
+        """
         minute, hour, day, month, weekday = (",".join(map(str, field)) for field in self.fields)
         days = [(day, "*"), ("*", weekday)] if self.either_day else [(day, weekday)]
         lines = [f"{minute} {hour} {day} {month} {weekday}" for day, weekday in days]

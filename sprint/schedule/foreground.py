@@ -24,7 +24,7 @@ class Foreground:
         return []
 
     def change(self, install: list[Job], remove: list[str]) -> None:
-        """It sees changes by itself, within a second."""
+        """Do nothing: `sprint serve` reads changes from the state within a second."""
 
     def programs(self) -> list[str]:
         return []
@@ -39,7 +39,7 @@ class Foreground:
         if not self._lock_file.exists():
             return False
         try:
-            with FileLock(self._lock_file, timeout=0.1, poll_interval=0.01):  # others only look
+            with FileLock(self._lock_file, timeout=0.1, poll_interval=0.01):  # probes are brief
                 return False
         except Timeout:
             return True

@@ -67,7 +67,7 @@ class Launchd:
         return "launchd agents run only while you are logged in at the Mac's screen; log in there"
 
     def _bootstrap(self, file: Path) -> None:
-        """`bootout` can return before the old job is gone, and until then this is refused."""
+        """Load the job, with retries, since `bootout` can return before the old job is gone."""
         for _ in range(_BOOTSTRAP_TRIES):
             ending, _, error = call("launchctl", "bootstrap", self._domain, str(file))
             if ending.ok:

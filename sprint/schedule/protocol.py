@@ -1,4 +1,4 @@
-"""What sprint asks of a scheduler."""
+"""The interface that every scheduler implements."""
 
 import os
 import pwd
@@ -12,7 +12,7 @@ from typing import Protocol
 from sprint.system import process
 from sprint.system.errors import SchedulerError
 
-# Set to the job's expression by schedulers that make up for a tick that was missed in sleep.
+# Set to the job's expression by schedulers that make up for runs missed while the machine slept.
 TICK_VARIABLE = "SPRINT_TICK"
 
 ON_TIME = timedelta(minutes=2)  # a run that starts later than this counts as missed
@@ -33,14 +33,17 @@ class Job:
 
     @property
     def detached(self) -> list[str]:
-        """Returns at once, so that ticks overlap and a job outlives its removal, as under cron."""
+        """The command, started in the background.
+
+        As under cron, runs can then overlap, and a running job survives the removal of its entry.
+        """
         late = f"{TICK_VARIABLE}={self.expression}"
         return ["/bin/sh", "-c", '"$@" &', "sh", self.words[0], late, *self.words[1:]]
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A job as a scheduler has it."""
+    """A job as it is installed in a scheduler."""
 
     id: str
     text: str
@@ -63,7 +66,7 @@ class Scheduler(Protocol):
         """What a job needs on its PATH in order to remove itself."""
 
     def environment(self) -> dict[str, str]:
-        """The bare environment that jobs start in."""
+        """The minimal environment that jobs start in."""
 
     def trouble(self) -> str:
         """Why an installed job would not fire, if there is a reason."""

@@ -72,7 +72,7 @@ class Systemd:
                 _systemctl("enable", *map(_timer, units))
                 _systemctl("restart", *map(_timer, units))
         except SchedulerError:
-            self._delete(list(units))  # or they would pass for installed
+            self._delete(list(units))  # otherwise they would look installed
             raise
 
     def programs(self) -> list[str]:
@@ -105,7 +105,7 @@ def calendars(expression: Expression, now: datetime) -> list[str]:
     daylight.refuse_skipped(expression, now, "systemd")
     minute, hour, day, month = (_listed(expression, field) for field in range(4))
     if expression.is_hourly and daylight.keeps_whole_hours(now):
-        return [f"*-*-* *:{minute}:00 UTC"]  # in local time it would sit out autumn's extra hour
+        return [f"*-*-* *:{minute}:00 UTC"]  # local time would skip autumn's repeated hour
     names = ",".join(_WEEKDAYS[weekday] for weekday in expression.fields[4])
     weekday = "" if expression.is_any(4) else f"{names} "
     days = [("", day), (weekday, "*")] if expression.either_day else [(weekday, day)]

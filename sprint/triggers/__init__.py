@@ -1,1 +1,1 @@
-"""When to fire: `run`, a scheduler's tick or `serve`, and keeping the scheduler up to date."""
+"""What starts firings (`run`, scheduled runs and `serve`), and keeping the scheduler in sync."""

@@ -1,4 +1,4 @@
-"""Firing one task, and giving the scheduler whatever that changed."""
+"""Fire one task, and then update the scheduler with whatever the firing changed."""
 
 from sprint.firing import lifecycle
 from sprint.firing.claim import Chooser
@@ -17,7 +17,7 @@ from sprint.triggers import loop_sync, scheduler_sync
 
 
 def fire_item(project: Project, controls: Controls, only: str = "") -> FiringRecord | Idle:
-    """The top ready item, or only the one with this ID."""
+    """Fire the top ready item, or only the item with this ID."""
     return _fire(project, controls, lambda: choose_item(project, controls.workers, only))
 
 
@@ -28,7 +28,7 @@ def fire_revert(project: Project, controls: Controls, firing: int, why: str) -> 
 def fire_loop(
     project: Project, controls: Controls, loop: Loop, trigger: Trigger
 ) -> FiringRecord | Idle:
-    """One firing of the loop, and then the loops that waited for its locks."""
+    """Fire the loop once, and then fire the loops that waited for its locks."""
     try:
         if loop.spec.until_command and not (loop.paused or is_disabled()):
             lifetime.try_until_command(project, loop)
@@ -43,7 +43,7 @@ def fire_loop(
 
 
 def _fire(project: Project, controls: Controls, choose: Chooser) -> FiringRecord | Idle:
-    """The firing may reach ALL CLEAR, after which the backlog's entry must go."""
+    """Fire and then sync the scheduler, since ALL CLEAR removes the backlog's entry."""
     result = lifecycle.fire(project, controls, choose)
     try:
         if not is_disabled():

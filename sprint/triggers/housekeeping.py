@@ -1,4 +1,4 @@
-"""What runs beside the firings of any command: notifications, and the jobs that agents ask for."""
+"""Background work for any command that fires: notifications and agents' job requests."""
 
 import dataclasses
 from collections.abc import Iterator

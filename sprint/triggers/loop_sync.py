@@ -18,18 +18,18 @@ _SWEEP_INTERVAL = 15 * 60  # seconds, unless a watcher or a loop needs less
 
 @contextmanager
 def editing(project: Project) -> Iterator[None]:
-    """For a person's change to loops or watchers, which the scheduler gets at once."""
+    """Wrap a user's change to loops or watchers, and apply it to the scheduler at once."""
     with scheduler_sync.editing(project):
         yield
         plan_sweep(project)
 
 
 def sync(project: Project) -> None:
-    """After a firing or a check, give the scheduler what has ended or has been asked for."""
+    """After a firing or a check, process job requests and update the scheduler's entries."""
     scheduling = project.state.scheduling.get()
     if scheduling.requests and not scheduling.program:
         scheduler_sync.remember_environment(project)
-    self_schedule.grant(project)
+    self_schedule.process_requests(project)
     with project.lock():
         plan_sweep(project)
         scheduler_sync.sync_if_needed(project)
@@ -60,7 +60,7 @@ def plan_sweep(project: Project) -> None:
 
 
 def _sweep_times(loops: list[Loop], watchers: list[Watcher], now: datetime) -> str:
-    # An agent may ask for any minute, and rewriting the entry each time would be worse.
+    # A self-paced loop may wake at any minute. Sweeping every minute avoids rewriting the entry.
     cadences = ["1m" for loop in loops if loop.spec.is_self_paced]
     cadences += [w.spec.cadence for w in watchers if seconds(w.spec.cadence) < _SWEEP_INTERVAL]
     minutes = [minute for each in cadences for minute in expression.every(each)[0].fields[0]]

@@ -18,7 +18,7 @@ _POLL = 1.0
 class Pool:
     project: Project
     controls: Controls
-    # Whether to sit this out, when none of our firings is running.
+    # Whether to keep waiting in this idle state, when none of our firings is running.
     waits: Callable[[Idle], bool] = lambda idle: False
     is_over: Callable[[], bool] = lambda: False
     ended: list[FiringRecord] = field(default_factory=list)

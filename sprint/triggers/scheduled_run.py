@@ -1,4 +1,4 @@
-"""What happens when the scheduler calls: for the backlog, for a loop or for the sweep."""
+"""Handle a scheduled run for the backlog, a loop or the sweep."""
 
 import dataclasses
 from datetime import datetime, timedelta
@@ -30,7 +30,10 @@ def find_project(root: Path) -> Project | None:
 
 
 def should_run(project: Project, root: Path, part: str, expected_at: str) -> bool:
-    """`expected_at` is the cron expression, from a scheduler that also makes up for missed runs."""
+    """Whether to go ahead: the run is not late, and `sprint serve` is not running.
+
+    `expected_at` is the cron expression. Only schedulers that make up for missed runs pass it.
+    """
     if entries.job_id(project.home) != entries.job_id(root):  # set up again in another worktree
         scheduler_sync.sync(project)
         entries.apply(entries.changes(root, [], None))
@@ -49,7 +52,7 @@ def dispatch(project: Project, controls: Controls, part: str) -> None:
             scheduler_sync.sync(project)
             return
     if part == scheduler_sync.SWEEP:
-        sweep(project, controls, patience=_UNTIL_NEXT_SWEEP)
+        sweep(project, controls, lookahead=_UNTIL_NEXT_SWEEP)
     else:
         fire_loop(project, controls, loops[part], "schedule")
 

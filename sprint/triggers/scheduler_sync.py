@@ -1,4 +1,4 @@
-"""What a repository has in the scheduler. `sync` is the only code that changes that."""
+"""Keep a repository's scheduler entries in line with its state."""
 
 import os
 import shutil
@@ -22,7 +22,8 @@ from sprint.system.clock import format_time
 from sprint.workspace.environment import carried
 
 MAX_TIME_WITHOUT_LANDING = timedelta(days=7)
-BACKLOG, SWEEP = "", "sweep"  # the parts that have a job, beside each loop by its ID
+# A "part" is whatever has its own job: the backlog, the sweep, or a loop, named by its ID.
+BACKLOG, SWEEP = "", "sweep"
 # -P keeps a folder called `sprint` in the home directory from being imported.
 PROGRAM = (sys.executable, "-P", "-m", "sprint")
 
@@ -69,7 +70,7 @@ def sync_if_needed(project: Project) -> None:
 
 @contextmanager
 def editing(project: Project) -> Iterator[None]:
-    """For a person's change to what is scheduled. If the scheduler refuses, it never happened."""
+    """Wrap a user's change to what is scheduled. If the scheduler refuses it, roll it back."""
     with project.lock(), project.state.transaction():
         if not expressions(project):  # otherwise this shell may lack what the others need
             remember_environment(project)
@@ -82,7 +83,10 @@ def remember_environment(project: Project) -> None:
 
 
 def job_environment(project: Project, env: dict[str, str]) -> dict[str, str]:
-    """The job's own PATH reaches the agent, and what a tick needs once the repository is gone."""
+    """The variables that are written in the scheduler's entry.
+
+    Its PATH finds the agent, and the programs that remove the entry if the repository is gone.
+    """
     settings, path = project.last_settings, env.get("PATH", os.defpath)
     profile = settings.profiles[settings.default_agent]
     agent = [*profile.wrap[:1], profile.kind, *profile.command.split()[:1]]
@@ -117,12 +121,12 @@ def why_over(project: Project, schedule: Schedule) -> str:
         return ""  # work is expected, and watchers expire
     landed = [last.finished or now] if (last := project.state.last_landed_item()) else []
     if now - max([schedule.since, *landed]) >= MAX_TIME_WITHOUT_LANDING:
-        return "The schedule ended after 7 days without a landing; `sprint start` begins it again"
+        return "The schedule ended after 7 days without a landing; `sprint start` restarts it"
     return ""
 
 
 def zone_trouble(project: Project) -> str:
-    """The system's schedulers go by the system's zone, whatever TZ says."""
+    """Warn if TZ differs from the system's time zone, which is the one that schedulers use."""
     system = Path("/etc/localtime")
     is_timed = any(not parse(text).is_hourly for text in expressions(project).values())
     if not (is_timed and system.is_file()) or isinstance(scheduler(project), Foreground):

@@ -1,4 +1,4 @@
-"""The scheduler in the foreground. Each tick is a thread of this process."""
+"""The foreground scheduler. Each scheduled run is a thread of this process."""
 
 import threading
 import time
@@ -24,7 +24,7 @@ def serve(project: Project, controls: Controls, schedule: Schedule) -> None:
         now = project.clock()
         at_once = {scheduler_sync.BACKLOG, scheduler_sync.SWEEP} - known
         for part, text in parts.items():
-            if part in at_once or is_tick(text, last, now):
+            if part in at_once or is_run_due(text, last, now):
                 arguments = (project, controls, schedule, part)
                 threads.append(threading.Thread(target=_run, args=arguments))
                 threads[-1].start()
@@ -35,15 +35,19 @@ def serve(project: Project, controls: Controls, schedule: Schedule) -> None:
         thread.join()
 
 
-def is_tick(text: str, last: datetime, now: datetime) -> bool:
-    """Whether a tick fell between two looks at the clock. Those slept through are missed."""
+def is_run_due(text: str, last: datetime, now: datetime) -> bool:
+    """Whether a run was due between `last` and `now`. Runs missed during sleep do not count."""
     if now.timestamp() // 60 <= last.timestamp() // 60:
         return False
     return next(expression.parse(text).after(max(last, now - ON_TIME))) <= now
 
 
 def _parts(project: Project, schedule: Schedule) -> dict[str, str]:
-    """While loops keep it running, it also looks for items that were added after ALL CLEAR."""
+    """The parts to fire.
+
+    While loops keep `serve` running, the backlog stays among them, so that items added after ALL
+    CLEAR are built.
+    """
     parts = scheduler_sync.expressions(project)
     parts.pop(scheduler_sync.BACKLOG, None)
     if scheduler_sync.why_over(project, schedule) or (

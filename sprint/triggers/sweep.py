@@ -1,4 +1,4 @@
-"""The sweep: all watchers and owed loops, side by side so that none delays another."""
+"""The sweep: check watchers and fire due loops, in parallel so that none delays another."""
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -6,7 +6,7 @@ from datetime import timedelta
 from sprint.firing.context import Controls
 from sprint.firing.recover import recover
 from sprint.loops import lifetime, timing
-from sprint.loops.watch.checking import take_turn
+from sprint.loops.watch.checking import process_watcher
 from sprint.loops.watch.registry import MAX_WATCHERS
 from sprint.settings.loop_spec import MAX_LOOPS
 from sprint.store.project import Project
@@ -19,10 +19,10 @@ def sweep(
     project: Project,
     controls: Controls,
     *,
-    regardless: bool = False,
-    patience: timedelta = timedelta(),
+    ignore_cadence: bool = False,
+    lookahead: timedelta = timedelta(),
 ) -> None:
-    """`regardless` ignores cadences. A wakeup that falls within `patience` is waited for."""
+    """Run one sweep. It also waits for one-shots and wakeups that are due within `lookahead`."""
 
     def when_due(loop: Loop) -> None:
         delay = (loop.due - project.clock()).total_seconds() if loop.due else 0
@@ -30,16 +30,16 @@ def sweep(
             fire_loop(project, controls, loop, "due")
 
     def watch(watcher: Watcher) -> None:
-        if loop := take_turn(project, watcher.id, regardless=regardless):
+        if loop := process_watcher(project, watcher.id, ignore_cadence=ignore_cadence):
             when_due(loop)
 
     with project.lock():
         recover(project)
         now, loops = project.clock(), lifetime.catch_up(project)
-    owed = [each for each in loops if timing.is_due(each, now + patience * (not each.cron))]
+    due = [each for each in loops if timing.is_due(each, now + lookahead * (not each.cron))]
     with ThreadPoolExecutor(MAX_LOOPS + MAX_WATCHERS, "sweep") as threads:
-        turns = [threads.submit(watch, watcher) for watcher in project.state.watchers()]
-        turns += [threads.submit(when_due, loop) for loop in owed]
+        futures = [threads.submit(watch, watcher) for watcher in project.state.watchers()]
+        futures += [threads.submit(when_due, loop) for loop in due]
     loop_sync.sync(project)
-    for turn in turns:
-        turn.result()
+    for future in futures:
+        future.result()

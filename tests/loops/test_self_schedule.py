@@ -1,4 +1,4 @@
-"""Follow-ups that an agent leaves are few, carry no command, and end."""
+"""The jobs that an agent schedules are few, carry no command, and end."""
 
 import pytest
 
@@ -6,17 +6,17 @@ from tests.support.loops import DONE, crontab_times, loops, outcomes, tick
 from tests.support.repo import BUILD, boxes, report
 
 
-def asking(*wishes):
-    return f"{BUILD}; {report(status='done', schedule=wishes)}"
+def asking(*requests):
+    return f"{BUILD}; {report(status='done', schedule=requests)}"
 
 
 def test_follow_ups_are_scheduled_once_and_fire(repo):
-    wishes = (
+    requests = (
         {"prompt": "See whether CI passed", "at": "1h"},
         {"prompt": "Read the metrics", "every": "1d"},
         {"prompt": "Use the dump", "watch": "file_exists", "path": "dump.sql"},
     )
-    repo.set_up(boxes("a", "b"), asking(*wishes), self_schedule=True).sprint("run")
+    repo.set_up(boxes("a", "b"), asking(*requests), self_schedule=True).sprint("run")
     assert "a one-shot" in repo.prompts[0] and "a watcher" in repo.prompts[0]
     assert (len(repo.messages("scheduled")), len(crontab_times(repo))) == (3, 2)
     repo.set_agent(DONE)
@@ -57,8 +57,8 @@ def test_a_bad_follow_up_is_refused_and_the_work_lands(repo, wish, cause):
 
 
 def test_their_number_is_capped(repo):
-    wishes = [{"prompt": f"Look {n} after ID", "at": "1h"} for n in range(5)]
-    agent = asking(*wishes).replace(" ID", " '$SPRINT_FIRING'")
+    requests = [{"prompt": f"Look {n} after ID", "at": "1h"} for n in range(5)]
+    agent = asking(*requests).replace(" ID", " '$SPRINT_FIRING'")
     repo.set_up(boxes(*"abcd"), agent, self_schedule=True).sprint("run")
     assert (len(loops(repo)), len(repo.messages("warning"))) == (10, 2)
 
@@ -78,8 +78,8 @@ def test_a_proposed_item_cannot_carry_a_check(repo):
 
 
 def test_follow_ups_that_breed_at_once_run_out(repo):
-    wishes = [{"prompt": f"Look {n} after ID", "at": "1s"} for n in range(2)]
-    agent = asking(*wishes).replace(" ID", " '$SPRINT_FIRING'").replace(BUILD, "echo > a")
+    requests = [{"prompt": f"Look {n} after ID", "at": "1s"} for n in range(2)]
+    agent = asking(*requests).replace(" ID", " '$SPRINT_FIRING'").replace(BUILD, "echo > a")
     repo.set_up(boxes("a"), agent, self_schedule=True).sprint("fire")
     for _ in range(12):
         tick(repo, "sweep", minutes=1)

@@ -19,7 +19,7 @@ from sprint.schedule.words import in_words
 from sprint.settings.loop_spec import LoopSpec
 from sprint.system import clock
 from sprint.system.errors import SprintError
-from sprint.triggers.serve import is_tick
+from sprint.triggers.serve import is_run_due
 from tests.integration import needs
 from tests.support.loops import create, outcomes, set_clock, tick
 from tests.support.properties import cron_fields, cron_texts, examples
@@ -121,7 +121,7 @@ def test_what_a_scheduler_cannot_keep_is_refused(new_york, form, text, cause):
 @pytest.mark.parametrize("text", ["30 2 * * *", "30 1 * * *", "*/30 * * * *"])
 def test_serve_ticks_as_cron_does_when_the_clock_changes(new_york, text, start):
     looks = [start + timedelta(seconds=50 * n + 1) for n in range(432)]
-    fired = [now for now in looks if is_tick(text, now - timedelta(seconds=50), now)]
+    fired = [now for now in looks if is_run_due(text, now - timedelta(seconds=50), now)]
     due = takewhile(
         lambda t: t <= looks[-1], expression.parse(text).after(start - timedelta(0, 49))
     )
@@ -130,7 +130,7 @@ def test_serve_ticks_as_cron_does_when_the_clock_changes(new_york, text, start):
 
 
 def test_serve_does_not_make_up_for_ticks_that_it_slept_through():
-    assert not is_tick("0 9 * * *", START, START + timedelta(hours=10))
+    assert not is_run_due("0 9 * * *", START, START + timedelta(hours=10))
 
 
 @pytest.mark.parametrize(("start", "hours"), [(SPRING, 23), (AUTUMN, 25)])

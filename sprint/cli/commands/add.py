@@ -33,6 +33,6 @@ def _lines_of_stdin() -> list[str]:
     for number, line in enumerate(lines, 1):
         if re.match(r"#+ |\s+[-*+] ", line):
             raise SprintError(
-                f"stdin:{number}: headings and sub-bullets are no items; paste them in the backlog"
+                f"stdin:{number}: headings and sub-bullets are not items; put them in the backlog"
             )
     return lines

@@ -42,11 +42,11 @@ def create(
     sprint cron create "0 9 * * 1-5" "Review yesterday's commits"
     sprint cron create --at "tomorrow 15:00" --command "make backup"
 
-    The loop expires after 7 days with one last firing, unless told otherwise.
+    The loop expires after 7 days with one last firing, unless you give it an end condition.
     """
     cron, *rest = (None, *words) if every or at or not words else words
     if cron and len(cron.split()) == 1 and not cron.startswith("@"):
-        raise SprintError(f"{cron!r} is no cron expression; quote all five fields: '0 9 * * *'")
+        raise SprintError(f"{cron!r} is not a cron expression; quote all five fields: '0 9 * * *'")
     if not ((prompt := " ".join(filter(None, rest)).strip()) or shell):
         raise SprintError("there is nothing to fire; give a PROMPT or --command CMD")
     if not cron and re.match(r"(?:[\d*][\d*/,-]* ){3}", prompt):
@@ -55,7 +55,7 @@ def create(
 
 
 @command.command("list")
-@click.option("--all", "everywhere", is_flag=True, help="Those of every repository of yours.")
+@click.option("--all", "everywhere", is_flag=True, help="Include all your repositories.")
 @json_option
 def list_loops(everywhere: bool, as_json: bool) -> None:
     """Show the loops, with their next and last firing."""
@@ -97,7 +97,7 @@ def delete(loop: str) -> None:
     help="First add this file's `CRON | MODE | COMMAND` lines to sprint.toml.",
 )
 @click.option("--session", default="", metavar="NAME", help="The tmux session for imported jobs.")
-@click.option("--deliver", default="", metavar="CMD", help="The delivery for imported split jobs.")
+@click.option("--deliver", default="", metavar="CMD", help="Gets imported split jobs' results.")
 def sync(dry_run: bool, jobs: Path | None, session: str, deliver: str) -> None:
     """Make the scheduler match the [[loop]] tables of sprint.toml."""
     refuse_inside_firing()
@@ -113,7 +113,7 @@ def sync(dry_run: bool, jobs: Path | None, session: str, deliver: str) -> None:
         output.say(f"{verb:8}{loop.spec.name}: {timing.schedule_in_words(loop)}")
         say_if_rounded(loop.spec.every if loop.spec.is_periodic and verb != "remove" else "")
     for loop in (loop for loop in project.state.loops() if loop.ended):
-        output.say(f"ended   {loop.spec.name}: {loop.ended}; a new off-condition begins it again")
+        output.say(f"ended   {loop.spec.name}: {loop.ended}; a new end condition restarts it")
     for change in changes if dry_run else ():
         _show_difference(change)
     entries = count(len(changes), f"{scheduler_sync.scheduler(project).name} job")

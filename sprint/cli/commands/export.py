@@ -5,7 +5,7 @@ import click
 from sprint.cli import output
 from sprint.cli.commands.start import chosen_expression, cron_option, every_option
 from sprint.export import end_check, github_actions, jobs, kubernetes
-from sprint.export.jobs import Export, Wishes
+from sprint.export.jobs import Export, ExportOptions
 from sprint.export.rendering import Rendered
 from sprint.store.project import Project
 from sprint.system.clock import parse_time
@@ -13,7 +13,7 @@ from sprint.system.errors import SprintError
 from sprint.system.text import one_line, printable
 
 _install_option = click.option(
-    "--install", metavar="URL", help="Where pip gets sprint. The default is where this copy did."
+    "--install", metavar="URL", help="Where pip gets sprint. The default is this copy's source."
 )
 _secret_option = click.option(
     "--secret", "secrets", metavar="NAME", multiple=True, help="Also pass the secret of this name."
@@ -25,7 +25,7 @@ def command() -> None:
     """Print a schedule for GitHub Actions or Kubernetes.
 
     It fires the backlog and the loops in sprint.toml from fresh clones, and switches itself off
-    when they are over.
+    when they have all ended.
     """
 
 
@@ -39,8 +39,8 @@ def workflow(
 ) -> None:
     """Print a scheduled workflow. Its times are in UTC."""
     chosen_expression(every, cron)
-    project, wishes = Project.open(Path.cwd()), Wishes(every, cron, install, secrets)
-    export = jobs.gather(project, github_actions.PLATFORM, wishes)
+    project, options = Project.open(Path.cwd()), ExportOptions(every, cron, install, secrets)
+    export = jobs.gather(project, github_actions.PLATFORM, options)
     _show(export, github_actions.workflow(export))
 
 
@@ -49,8 +49,8 @@ def workflow(
 @cron_option
 @_install_option
 @_secret_option
-@click.option("--image", metavar="IMAGE", help="One with git, Python 3.11+ and the agent or npm.")
-@click.option("--name", metavar="NAME", help="Of the backlog's CronJob, and of the Secret.")
+@click.option("--image", metavar="IMAGE", help="Needs git, Python 3.11+ and the agent or npm.")
+@click.option("--name", metavar="NAME", help="Names the backlog's CronJob and the Secret.")
 @click.option("--url", metavar="URL", help="What the jobs clone. The default is the remote's.")
 @click.option(
     "--time-zone", metavar="ZONE", default=kubernetes.DEFAULT_ZONE, help="The default is UTC."
@@ -64,8 +64,8 @@ def cron_jobs(
 ) -> None:
     """Print CronJobs, with the accounts that let them suspend themselves."""
     chosen_expression(every, cron)
-    project, wishes = Project.open(Path.cwd()), Wishes(every, cron, install, secrets)
-    export = jobs.gather(project, kubernetes.PLATFORM, wishes)
+    project, options = Project.open(Path.cwd()), ExportOptions(every, cron, install, secrets)
+    export = jobs.gather(project, kubernetes.PLATFORM, options)
     _show(export, kubernetes.cron_jobs(project, export, kubernetes.Choices(**choices)))
 
 
@@ -73,8 +73,8 @@ def cron_jobs(
 @click.option("--backlog", is_flag=True, help="Ask about the backlog.")
 @click.option("--since", metavar="TIME", help="Count 7 days without a landing from then.")
 @click.option("--loop", "loops", metavar="LOOP", multiple=True, help="Ask about this loop.")
-def say_whether_over(backlog: bool, since: str | None, loops: tuple[str, ...]) -> None:
-    """Print yes if all these parts have ended, or else no. Exported jobs ask this."""
+def print_whether_ended(backlog: bool, since: str | None, loops: tuple[str, ...]) -> None:
+    """Print yes if all the given parts have ended, or else no. Exported jobs call this."""
     if not (backlog or loops):
         raise SprintError("there is no part to ask about; give --backlog or --loop NAME")
     project = Project.open(Path.cwd())

@@ -61,7 +61,7 @@ def _by_hand(project: Project, loop: str) -> int:
 
 
 def _on_schedule(root: Path, part: str) -> int:
-    """Prints nothing, since cron would mail it."""
+    """Handle a scheduled run. This prints nothing, because cron would mail the output."""
     if is_disabled() or not (project := scheduled_run.find_project(root)):
         return 0
     os.environ.update(project.state.scheduling.get().env)

@@ -42,15 +42,15 @@ def command() -> None:
 def start(every: str | None, cron: str | None, heartbeat: str) -> None:
     """Create the Schedule, which lasts until ALL CLEAR.
 
-    A tick builds all that is ready. The default is every minute; --cron is in UTC.
+    Each scheduled run builds all ready items. The default is every minute; --cron is in UTC.
     """
     refuse_inside_firing()
     read_view(project := open_project())
     when = chosen_expression(every, cron) if cron else timedelta(0, max(seconds(every or "1m"), 1))
-    patience = max(seconds(heartbeat), 1)
+    heartbeat_timeout = max(seconds(heartbeat), 1)
 
     async def create(fleet: "Fleet") -> None:
-        await fleet.start(when, patience)
+        await fleet.start(when, heartbeat_timeout)
         output.say(f"Schedule {fleet.name} has begun, and deletes itself at ALL CLEAR.")
         if not await fleet.workers():
             output.say("No worker is running yet; run `sprint fleet worker` in each clone.")
@@ -98,7 +98,8 @@ def show_status(as_json: bool) -> None:
         rows = [row for row in overview(now) if row[0] not in ("next", "finish")]
         rows += [("schedule", plan)]
         rows += [
-            ("worker", f"{name}, heard at {format_time(time)}") for name, time in workers.items()
+            ("worker", f"{name}, last seen at {format_time(time)}")
+            for name, time in workers.items()
         ]
         rows += [(output.state("running"), f"#{r.id} {r.item}  {r.action}") for r in now.running]
         output.table(rows)
@@ -108,7 +109,7 @@ def show_status(as_json: bool) -> None:
 
 @command.command("stop")
 def stop() -> None:
-    """Delete the Schedule. What is running finishes."""
+    """Delete the Schedule. Running firings will finish."""
     refuse_inside_firing()
     was_there = _with_fleet(open_project(), lambda fleet: fleet.stop())
     output.say("The Schedule is deleted." if was_there else "There was no Schedule.")

@@ -20,7 +20,7 @@ from sprint.system.text import one_line
 @json_option
 def command(file: Path | None, show_done: bool, as_json: bool) -> None:
     """Show how a backlog is read. With FILE it needs no repository."""
-    project = _owner_of(file) if file else open_project()
+    project = _project_of(file) if file else open_project()
     view = read_view(project) if project else None
     backlog = view.backlog if view else read_file(file or Path(), Rules())
     items = listing.items(backlog, project)
@@ -34,10 +34,12 @@ def command(file: Path | None, show_done: bool, as_json: bool) -> None:
 
 
 def warnings_of(project: Project, view: View) -> list[str]:
-    elsewhere = f"the sprint reads and lands on {view.branch.name}, which is not checked out here"
+    other_branch = (
+        f"the sprint reads and lands on {view.branch.name}, which is not checked out here"
+    )
     if view.branch.remote:
         return view.backlog.warnings + _unpushed(project, view)
-    return view.backlog.warnings + [elsewhere] * (view.branch.checkout != project.root)
+    return view.backlog.warnings + [other_branch] * (view.branch.checkout != project.root)
 
 
 def _unpushed(project: Project, view: View) -> list[str]:
@@ -53,8 +55,8 @@ def show(items: list[results.Item]) -> None:
         output.table(rows, ("line", "state", "item"))
 
 
-def _owner_of(file: Path) -> Project | None:
-    """The sprint here, if this is its backlog: its settings then decide how the file is read."""
+def _project_of(file: Path) -> Project | None:
+    """The current project, if this file is its backlog and so must be read with its settings."""
     try:
         project = Project.find(Path.cwd())
         return project if project.has_state and read_view(project).file == file.resolve() else None

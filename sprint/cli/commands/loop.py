@@ -21,7 +21,7 @@ def command(words: tuple[str, ...], **options: Any) -> None:
     sprint loop watch the build       the agent says when to wake it
     sprint loop                       the same, with loop.md as the prompt
 
-    It registers the loop and returns. The loop expires after 7 days, unless told otherwise.
+    This registers the loop and returns. Without an end condition, the loop expires after 7 days.
     """
     text = " ".join(words).strip()
     if found := _INTERVAL.match(text):

@@ -24,7 +24,7 @@ _MIN_GAP = 1
 @click.command("monitor", context_settings={"allow_interspersed_args": False})
 @click.argument("words", metavar="-- COMMAND", nargs=-1, required=True)
 @click.option("--match", default="", metavar="REGEX", help="Only the lines that match.")
-@click.option("--prompt", default="", metavar="TEXT", help="What an agent should do about them.")
+@click.option("--prompt", default="", metavar="TEXT", help="The prompt to send with the lines.")
 @click.option("--agent", default="", metavar="NAME", help="The agent or profile that gets it.")
 @click.option("--gap", default="30s", show_default=True, help="The least time between firings.")
 @click.option("--timeout", default="1h", show_default=True, help="End the command after this long.")
@@ -44,8 +44,10 @@ def command(
     task = LoopSpec(name, every=gap, prompt=prompt, agent=agent, mode="bg" if prompt else "remind")
     loop_spec.check(task)
     config.require_agent(project.settings(project.branch()), agent, "--agent")
-    pace = max(seconds(gap), _MIN_GAP)
-    wanted = monitor.Monitor(_argv(words), Path.cwd(), task, _regex(match), pace, seconds(timeout))
+    gap_seconds = max(seconds(gap), _MIN_GAP)
+    wanted = monitor.Monitor(
+        _argv(words), Path.cwd(), task, _regex(match), gap_seconds, seconds(timeout)
+    )
     with Progress() as progress:
         controls = progress.with_housekeeping(project)
         ending = monitor.run(project, controls, wanted)
@@ -60,7 +62,7 @@ def _argv(words: tuple[str, ...]) -> list[str]:
         return list(words)
     if len(words) == 1 and " " in words[0]:
         return process.shell(words[0])
-    raise SprintError(f"`{words[0]}` is no program on PATH; give the command after `--`")
+    raise SprintError(f"`{words[0]}` is not a program on PATH; give the command after `--`")
 
 
 def _regex(pattern: str) -> re.Pattern[str]:

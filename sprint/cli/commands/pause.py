@@ -7,4 +7,4 @@ from sprint.api import Sprint
 def command() -> None:
     """Start no more firings until `sprint resume`."""
     Sprint.open().pause()
-    click.echo("Paused. What is running finishes; `sprint resume` goes on.")
+    click.echo("Paused. What is running will finish; `sprint resume` continues the sprint.")

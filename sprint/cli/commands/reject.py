@@ -15,7 +15,9 @@ from sprint.store.records import Outcome
 
 @click.command("reject")
 @click.argument("firing_id", metavar="ID", type=click.IntRange(1, 10**15))
-@click.option("-m", "--message", required=True, metavar="WHY", help="For the next attempt.")
+@click.option(
+    "-m", "--message", required=True, metavar="WHY", help="Why; the next attempt is told."
+)
 def command(firing_id: int, message: str) -> int:
     """Revert a landing through the gate, and reopen its item."""
     refuse_inside_firing()
@@ -23,19 +25,19 @@ def command(firing_id: int, message: str) -> int:
     with Progress() as progress:
         result = Sprint(project, progress.controls).reject(firing_id, message)
     if result.outcome == Outcome.LANDED:
-        _say_what_follows(project, result.commit)
+        _print_affected_items(project, result.commit)
         return 0
     if result.outcome == Outcome.FAILED:
         output.say(
-            f"Later work leans on firing {firing_id}, so it stays (`sprint log {result.id}`)."
+            f"Later work depends on firing {firing_id}, so it stays (`sprint log {result.id}`)."
         )
         output.say("Reject that work first, or ask for a correction with `sprint add`.")
     elif result.outcome == Outcome.HELD:
-        output.say(f"Firing {firing_id} stays for now. Mend that, and run this command again.")
+        output.say(f"Firing {firing_id} was not reverted. Fix the problem above and try again.")
     return INTERRUPTED if progress.controls.closing.is_set() else 1
 
 
-def _say_what_follows(project: Project, commit: str) -> None:
+def _print_affected_items(project: Project, commit: str) -> None:
     view = read_view(project)
     found = trailers.parse(project.git("log", "-1", f"--format={trailers.FORMAT}", commit))
     if not (item := view.backlog.with_id(found.get(trailers.ITEM_ID, ""))):
@@ -45,11 +47,11 @@ def _say_what_follows(project: Project, commit: str) -> None:
     landings = project.state.landings()
     for other in dependents(view.backlog.items, item, view.settings.order):
         landed = f" (firing {landings[other.key.id]})" if other.key.id in landings else ""
-        fate = (
-            f"is built on it{landed}; look at it"
+        effect = (
+            f"is built on it{landed}; review it"
             if other.state == ItemState.DONE
             else "waits for it"
         )
-        output.say(f"  {other.name} {fate}")
+        output.say(f"  {other.name} {effect}")
     if not project.state.scheduling.get().schedule:
         output.say("`sprint run` builds it again.")

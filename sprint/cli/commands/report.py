@@ -37,7 +37,7 @@ def command(
         raise SprintError("--json and --markdown both print the report; choose one")
     if file in ("", "-"):
         raise SprintError("--html needs the name of a file, such as report.html")
-    _hear_from_remote()
+    _sync_with_remote()
     past = history.load(Path.cwd(), revisions)
     found = findings.find(past)
     gathered = overview.gather(past, found) if file or as_markdown else None
@@ -55,7 +55,7 @@ def command(
     return int(check and any(finding.kind in FAILING for finding in found))
 
 
-def _hear_from_remote() -> None:
+def _sync_with_remote() -> None:
     with ignoring("a bare clone has no project, and needs none", NotARepository):
         if (project := Project.find(Path.cwd())).has_state:
             sharing.sync_briefly(project)

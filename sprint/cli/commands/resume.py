@@ -19,7 +19,7 @@ def command() -> None:
     paused = [loop for loop in lifetime.catch_up(project) if loop.paused and not loop.ended]
     Sprint(project).resume()
     for loop in paused:
-        output.say(f"{loop.spec.name} goes on.")
+        output.say(f"{loop.spec.name} is resumed.")
     upcoming = readiness.next_item(project, read_view(project), live_claims(project))
     if isinstance(upcoming, Idle):
         output.say(output.state(upcoming.state), ": ", upcoming.reason)

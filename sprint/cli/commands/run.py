@@ -22,7 +22,7 @@ from sprint.system.text import count
 @click.command("run")
 @click.option("-j", "--jobs", type=click.IntRange(1, MAX_WORKERS), help="Items to build at once.")
 @click.option(
-    "--wait/--no-wait", default=None, help="Sit out holds. The default at a terminal is to wait."
+    "--wait/--no-wait", default=None, help="Wait for holds to end (the default at a terminal)."
 )
 def command(jobs: int | None, wait: bool | None) -> int:
     """Fire until nothing is ready, with no waiting between items."""
@@ -38,7 +38,7 @@ def run_sprint(project: Project, jobs: int | None, *, wait: bool) -> int:
         run = Sprint(project, progress.controls).run(workers=jobs, wait=wait)
     _summarise(project, run.firings, time.monotonic() - began)
     if run.state is None or progress.controls.closing.is_set():
-        output.say("Interrupted. `sprint run` goes on from here.")
+        output.say("Interrupted. `sprint run` continues from here.")
         return INTERRUPTED
     if run.state == SprintState.ALL_CLEAR:
         output.say(output.styled(run.reason, "bold green"))

@@ -23,10 +23,11 @@ from sprint.triggers.serve import serve
 @every_option
 @cron_option
 def command(every: str | None, cron: str | None) -> int:
-    """Be the scheduler, in the foreground, where there is none.
+    """Run as a foreground scheduler, where there is no other.
 
     It builds the backlog and fires loops and watchers, and exits when none is left. With an
-    interval, here or from `sprint start`, a tick builds one item; otherwise it does not wait.
+    interval, given here or to `sprint start`, each scheduled run builds one item. Without one, it
+    builds the items one after another.
     """
     refuse_inside_firing()
     if is_disabled():
@@ -35,7 +36,7 @@ def command(every: str | None, cron: str | None) -> int:
     schedule = _schedule(project, every, cron)
     with Foreground(project.directory).running(), Progress() as progress:
         controls = progress.with_housekeeping(project)
-        _take_up(project)
+        _prepare(project)
         progress.follow_inbox(project)
         serve(project, controls, schedule)
     if controls.closing.is_set():
@@ -55,7 +56,7 @@ def _schedule(project: Project, every: str | None, cron: str | None) -> Schedule
     )
 
 
-def _take_up(project: Project) -> None:
+def _prepare(project: Project) -> None:
     with project.lock():
         with project.state.transaction():
             registry.adopt_manifest(project)

@@ -33,7 +33,7 @@ cron_option = click.option("--cron", metavar="EXPR", help="Fire on this cron exp
 @click.command("start")
 @every_option
 @cron_option
-@click.option("--drain", is_flag=True, help="Let each tick go on while items are ready.")
+@click.option("--drain", is_flag=True, help="Build all ready items in each scheduled run.")
 @click.option("--until", metavar="07:00", help="End at this time, date and time, or duration.")
 def command(every: str | None, cron: str | None, drain: bool, until: str | None) -> None:
     """Schedule the sprint, until ALL CLEAR."""
@@ -67,38 +67,40 @@ def start_schedule(
     if not any(item.unfinished for item in view.backlog.items):
         output.say(f"Nothing is scheduled: {view.settings.backlog} has no item left to do.")
         return
-    _rehearse(project, view)
+    _check_environment(project, view)
     scheduler_sync.start(project, schedule := Schedule(times.text, project.clock(), drain, until))
     say_if_rounded(every or "")
     _forecast(view, times, schedule)
     warn_of_trouble(project, [])
 
 
-def _rehearse(project: Project, view: View) -> None:
-    output.say("Rehearsing in the scheduler's bare environment, without calling a model:")
+def _check_environment(project: Project, view: View) -> None:
+    output.say(
+        "Checking the setup in the scheduler's minimal environment, without calling a model:"
+    )
     show(checks := rehearse(project, environment.carried(os.environ, project.home)))
     profile = view.settings.profiles[view.settings.default_agent]
     for name in (name for agent in agents.CLIS.values() for name in agent.key_variables):
         if name in os.environ and name not in view.settings.credentials | profile.credentials:
-            output.warn(f"{name} stays in this shell; to use it at night, set `credentials`")
-    # A login can be mended later: until then the sprint is on hold, at no cost.
+            output.warn(f"{name} stays in this shell; for scheduled runs, set `credentials`")
+    # A login can be fixed later: until then the sprint is on hold, at no cost.
     if any(check.status == "problem" and check.subject != "login" for check in checks):
-        raise MachineError("nothing is scheduled; mend the problem above and run `sprint start`")
+        raise MachineError("nothing is scheduled; fix the problem above and run `sprint start`")
 
 
 def _forecast(view: View, times: Expression, schedule: Schedule) -> None:
     items = len(view.backlog.in_state(ItemState.OPEN, ItemState.WAITING))
     needed = 1 if schedule.drain else min(max(items, 1), _MAX_FORECAST)
-    ticks = list(islice(times.after(schedule.since), max(needed, 3)))
-    output.say(f"Scheduled `{times.text}`. Next: {', '.join(map(format_time, ticks[:3]))}.")
-    least = format_duration((ticks[needed - 1] - schedule.since).total_seconds())
+    runs = list(islice(times.after(schedule.since), max(needed, 3)))
+    output.say(f"Scheduled `{times.text}`. Next: {', '.join(map(format_time, runs[:3]))}.")
+    least = format_duration((runs[needed - 1] - schedule.since).total_seconds())
     if schedule.drain:
         output.say(
             f"In {least} it starts on {count(items, 'item')}, and goes on while any is ready."
         )
     else:
-        output.say(f"At one item a tick, {count(items, 'item')} will take at least {least}.")
+        output.say(f"At one item per run, {count(items, 'item')} will take at least {least}.")
     end = f"at ALL CLEAR or {format_time(schedule.until)}" if schedule.until else "at ALL CLEAR"
     output.say(f"The schedule deletes itself {end}; `sprint stop` does so now.")
-    if schedule.until and ticks[needed - 1] >= schedule.until:
-        output.warn("that is before the last item's tick; fire more often, or add --drain")
+    if schedule.until and runs[needed - 1] >= schedule.until:
+        output.warn("that is before the last item would start; fire more often, or add --drain")

@@ -21,7 +21,7 @@ from sprint.system.text import count, one_line
 Rows = Iterator[tuple[Cell, Cell]]
 
 _BAR = 20
-_SHOWN = 4  # of each kind, so that all fits one screen
+_SHOWN = 4  # rows of each kind, so that the status fits on one screen
 
 
 @click.command("status")

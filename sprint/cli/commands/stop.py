@@ -14,7 +14,7 @@ from sprint.triggers import loop_sync, scheduler_sync
 @click.option("--all", "everything", is_flag=True, help="Remove loops and watchers too.")
 @click.option("--firing", metavar="ID", type=int, help="Stop only this firing, and park its item.")
 def command(everything: bool, firing: int | None) -> None:
-    """Remove the backlog's schedule. What is running finishes."""
+    """Remove the backlog's schedule. Running firings will finish."""
     refuse_inside_firing()
     project = open_project()
     if firing is not None:

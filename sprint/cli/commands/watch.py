@@ -90,8 +90,10 @@ def delete(watcher: str) -> None:
 
 
 @command.command("sweep")
-@click.option("--all", "regardless", is_flag=True, help="Check every one, whatever its cadence.")
-def sweep_now(regardless: bool) -> None:
+@click.option(
+    "--all", "ignore_cadence", is_flag=True, help="Check every one, whatever its cadence."
+)
+def sweep_now(ignore_cadence: bool) -> None:
     """Check the watchers that are due, as the scheduler does."""
     refuse_inside_firing()
     if is_disabled():
@@ -99,7 +101,7 @@ def sweep_now(regardless: bool) -> None:
     project = open_project()
     with Progress() as progress:
         progress.follow_inbox(project)
-        sweep(project, progress.with_housekeeping(project), regardless=regardless)
+        sweep(project, progress.with_housekeeping(project), ignore_cadence=ignore_cadence)
     if output.console().is_terminal:
         output.say(f"{count(len(registry.live(project)), 'watcher')} left.")
 

@@ -1,4 +1,4 @@
-"""One watcher's turn in a sweep: check it, and fire it or let it expire."""
+"""Process one watcher in a sweep: check it, and then fire it or let it expire."""
 
 from datetime import timedelta
 
@@ -19,24 +19,24 @@ from sprint.system.clock import seconds
 from sprint.system.errors import SprintError
 from sprint.system.text import one_line
 
-_SLACK = 0.1  # of a cadence, since one sweep starts a little sooner after its tick than another
+_SLACK = 0.1  # the share of a cadence by which a check may be early, since sweeps start unevenly
 
 
-def take_turn(project: Project, watcher_id: str, *, regardless: bool) -> Loop | None:
-    """Returns the one-shot that its prompt has become, if it fired and has one."""
+def process_watcher(project: Project, watcher_id: str, *, ignore_cadence: bool) -> Loop | None:
+    """Check the watcher if it is due. If it fires and has a prompt, return the new one-shot."""
     try:
-        turn = FileLock(project.directory / "locks" / f"watcher-{watcher_id}").acquire(timeout=0)
+        lock = FileLock(project.directory / "locks" / f"watcher-{watcher_id}").acquire(timeout=0)
     except Timeout:
-        return None  # another sweep is at it
-    with turn:
+        return None  # another sweep is checking it
+    with lock:
         watcher, loop = project.state.watcher(watcher_id), None
-        if watcher and not watcher.fired and (regardless or _is_due(project, watcher)):
+        if watcher and not watcher.fired and (ignore_cadence or _is_due(project, watcher)):
             loop = _check(project, watcher)
         if (watcher := project.state.watcher(watcher_id)) and watcher.fired:
             try:
                 _change_backlog(project, watcher)
             except SprintError as error:
-                _note_obstacle(project, watcher, str(error))
+                _record_backlog_error(project, watcher, str(error))
     return loop
 
 
@@ -49,7 +49,10 @@ def _is_due(project: Project, watcher: Watcher) -> bool:
 
 
 def _check(project: Project, watcher: Watcher) -> Loop | None:
-    """All that comes of a check is one transaction, so a kill neither loses nor repeats it."""
+    """Check the condition.
+
+    One transaction stores the effects, so a kill cannot lose or repeat any.
+    """
     watcher.checked, reading, error = project.clock(), Reading(False), ""
     try:
         reading = conditions.read(project, watcher)
@@ -99,7 +102,7 @@ def _fire(project: Project, watcher: Watcher, detail: str) -> Loop | None:
     return loop
 
 
-def _note_obstacle(project: Project, watcher: Watcher, error: str) -> None:
+def _record_backlog_error(project: Project, watcher: Watcher, error: str) -> None:
     with project.lock(), project.state.transaction():
         if not watcher.error:
             text = f"{watcher.spec.title} has fired, but cannot change the backlog yet: {error}"
@@ -111,7 +114,10 @@ def _note_obstacle(project: Project, watcher: Watcher, error: str) -> None:
 
 
 def _change_backlog(project: Project, watcher: Watcher) -> None:
-    """Safe to repeat after a kill. While the backlog cannot be edited, later sweeps try again."""
+    """Reopen or add the watcher's items.
+
+    This is safe to repeat after a kill. If the backlog cannot be edited, later sweeps try again.
+    """
     with project.lock():
         item = watcher.item and read_view(project).backlog.find(watcher.item)
         if item and item.state == ItemState.PARKED:

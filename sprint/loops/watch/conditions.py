@@ -23,12 +23,12 @@ _MAX_DETAIL = 2000
 
 
 class CheckError(Exception):
-    """The check could not tell. That is not the same as false."""
+    """The condition could not be evaluated, which is not the same as being false."""
 
 
 class Reading(NamedTuple):
     is_true: bool
-    detail: str = ""  # outside text
+    detail: str = ""  # untrusted text
     baseline: str = ""  # what a later reading is compared with
 
 

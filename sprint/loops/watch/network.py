@@ -1,7 +1,7 @@
 """The checks that use the network.
 
-They run as a program of their own, since only a process can be held to a time limit whatever a
-server or a resolver does. It reads a JSON object on stdin, and prints what it found.
+They run as a separate process, which can be killed at its time limit even if a server or a resolver
+hangs. The process reads a JSON object on stdin and prints what it found.
 """
 
 import email
@@ -21,7 +21,7 @@ from urllib.parse import unquote, urlsplit
 MAX_PAGE = 10_000_000
 ABSENT = "absent"
 
-_NEWEST = 5  # of the matching mails, the ones whose time is looked at
+_NEWEST = 5  # only this many of the newest matching mails have their arrival time checked
 
 
 def page(url: str) -> str:

@@ -1,4 +1,4 @@
-"""Checking what a watcher is asked to watch, and saying it in words."""
+"""Validate a watcher's definition, and describe its condition in words."""
 
 import os
 import re
@@ -29,7 +29,7 @@ _MAX_TITLE = 200
 
 
 def normalised(spec: WatchSpec, now: datetime, directory: Path, *, force: bool) -> WatchSpec:
-    """With an absolute path and date, so that it means the same later and from anywhere."""
+    """Validate the spec and make its path and date absolute, so that their meaning is fixed."""
     _require_fields(spec)
     for duration in (spec.cadence, spec.expires, spec.timeout):
         seconds(duration)
