@@ -124,7 +124,7 @@ def test_the_work_of_a_killed_runner_is_kept(old, repo, request):
     repo.sprint("fire")
     assert repo.git("show", "refs/sprint/work/1:half.txt") == "half"
     assert outcomes(repo.json("log")) == [(1, "a", "crashed"), (2, "a", "landed")]
-    assert not is_running(agent)
+    assert not is_running(agent) and len(repo.git("worktree", "list").splitlines()) == 1
     assert "half.txt" not in repo.git("ls-tree", "--name-only", "main")
 
 

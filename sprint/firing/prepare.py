@@ -6,6 +6,7 @@ from sprint.store.records import HoldKind
 from sprint.system import process
 from sprint.system.text import digest
 from sprint.workspace import copies, installed, repository, setup_inputs
+from sprint.workspace.memo import Reads
 
 
 class GateFailure(Failed):
@@ -62,8 +63,11 @@ def _undo_setup(firing: Firing) -> None:
     """Kept packages stay for `setup` to update, unless one of them may no longer be wanted."""
     workspace, memo = firing.workspace, firing.workspace.memo
     dependencies = digest(firing.settings.setup, setup_inputs.dependency_stamp(workspace))
-    if dependencies != memo.dependency_stamp:
-        installed.remove_what_setup_made(workspace)
+    if setup_inputs.lost_one(workspace):
+        installed.remove_what_setup_made(workspace, caches=True)
+        memo.reads = Reads()
+    elif dependencies != memo.dependency_stamp:
+        installed.remove_what_setup_made(workspace, caches=False)
     memo.setup_stamp, memo.dependency_stamp, memo.made, memo.folders = "", dependencies, [], []
     workspace.save_memo()
     repository.forget_setup(workspace)

@@ -3,6 +3,7 @@
 import socket
 from datetime import datetime, timedelta
 from pathlib import Path
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
@@ -117,6 +118,7 @@ def _fingerprint(project: Project, hold: Hold) -> str:
         with ignoring("a missing branch is reported by the firing", SettingsError, GitError):
             facts.append(branch := project.branch())
             if hold.kind == HoldKind.LANDING and branch.checkout:
-                facts.append(uncommitted(branch.checkout, hold.paths))
+                paths = (unquote(path, errors="surrogateescape") for path in hold.paths)
+                facts.append(uncommitted(branch.checkout, paths))
                 facts.append((git_dir_of(branch.checkout) / "index.lock").exists())
     return digest(*facts)

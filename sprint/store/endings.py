@@ -1,7 +1,9 @@
 """The ways a firing ends. Any step may raise one, and `settle` takes it from there."""
 
+import os
 from collections.abc import Iterable
 from datetime import datetime
+from urllib.parse import quote
 
 from sprint.store.records import Hold, HoldKind, Outcome
 
@@ -76,5 +78,5 @@ class Held(Ending):
         agent: str = "",
     ) -> None:
         super().__init__(reason, output)
-        self.hold = Hold(kind, reason, until, list(paths))
+        self.hold = Hold(kind, reason, until, [quote(os.fsencode(path)) for path in paths])
         self.agent = agent  # whose usage limit it is

@@ -119,11 +119,13 @@ class Loop(Struct):
     id: str
     spec: LoopSpec
     origin: Origin
-    since: datetime  # when its off-conditions began to count
+    since: datetime  # when its end conditions began to count
     active: bool = False  # it belongs in the scheduler
     cron: str = ""  # what the scheduler was last given, jitter included
     expires: datetime | None = None
-    deadline: datetime | None = None  # where an agent left it: when all its follow-ups end
+    deadline: datetime | None = (
+        None  # where an agent left it: when all the jobs that it schedules end
+    )
     fires_on_expiry: bool = field(name="last_call", default=False)
     due: datetime | None = None  # from when a firing is owed
     reason: str = ""  # why then
@@ -208,7 +210,7 @@ class Hold(Struct):
     kind: HoldKind
     reason: str
     until: datetime | None = None
-    paths: list[str] = []  # the files that block a landing
+    paths: list[str] = []  # the files that block a landing, percent-encoded
     # The hold lifts when this changes. It is empty if the cause is checked at every firing.
     fingerprint: str = field(name="circumstances", default="")
     host: str = ""  # the only machine that it binds, of those that share a remote

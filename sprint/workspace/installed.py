@@ -63,9 +63,9 @@ def remove_changed(workspace: Workspace) -> bool:
     return is_missing or not set(changed).isdisjoint(nested)
 
 
-def remove_what_setup_made(workspace: Workspace) -> None:
+def remove_what_setup_made(workspace: Workspace, *, caches: bool) -> None:
     for path in workspace.memo.made:
-        if Path(path).name not in _CACHES:
+        if caches or Path(path).name not in _CACHES:
             paths.remove(workspace.path, path)
 
 

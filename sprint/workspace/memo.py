@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from sprint.system import files
 
@@ -24,7 +24,7 @@ class Memo(Struct):
 
     setup_stamp: str = ""  # a digest of all that `setup` depended on
     dependency_stamp: str = ""  # the same, of manifests and lock files only
-    reads: Reads | None = None  # None if that is unknown
+    reads: Reads = field(default_factory=Reads)
     made: list[str] = []  # by `setup`
     folders: list[str] = []  # by `setup` too, but the agent's files in them count as work
     fingerprints: dict[str, str] = {}  # of installed files and packages

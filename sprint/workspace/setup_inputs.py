@@ -32,23 +32,26 @@ def dependency_stamp(workspace: Workspace) -> str:
 def stamp(workspace: Workspace) -> str:
     """A digest of the files that `setup` read, and of the names in the folders that it listed."""
     reads, entries = workspace.memo.reads, _index(workspace)
-    if reads is None:
-        return digest(*entries.items())
     contents = [e for e in entries.items() if e[0] in reads.files or e[1].startswith(_SUBMODULE)]
     names = (n for n in (*entries, *_folders(entries)) if posixpath.dirname(n) in reads.folders)
     return digest(*contents, *sorted(names))
 
 
+def lost_one(workspace: Workspace) -> bool:
+    """Whether a file that `setup` read is gone. Few tools delete what they built from it."""
+    return not workspace.memo.reads.files <= _index(workspace).keys()
+
+
 @contextmanager
 def noting_reads(workspace: Workspace) -> Iterator[None]:
     """Add what the block reads to the memo. Earlier reads stay, as a build tool may skip them."""
-    top, earlier = workspace.path, workspace.memo.reads or Reads()
-    workspace.memo.reads = None
-    if not (workspace.executor.shows_reads and _has_access_times(workspace)):
-        yield
-        return
+    top, earlier = workspace.path, workspace.memo.reads
     names = _index(workspace)
     folders = _folders(names)
+    if not (workspace.executor.shows_reads and _has_access_times(workspace)):
+        workspace.memo.reads = Reads(set(names), folders)
+        yield
+        return
     for name in (*names, *folders):
         if paths.is_inside(top, name):
             _mark_unread(top / name)

@@ -88,7 +88,8 @@ def test_the_agents_commits_and_unstaged_work_become_one_commit(repo):
         "git add -A; git commit -qm x; "
         "GIT_SEQUENCE_EDITOR='sed -i.old s/pick/edit/' git rebase -qi HEAD^",
         'touch "$(git rev-parse --git-dir)/index.lock"',
-        "rm .git",
+        "rm -r .git",
+        'rm -r .git; ln -s "$REPO/.git" .git',
     ],
 )
 def test_whatever_the_agent_does_with_git_the_next_firing_is_clean(repo, mess):
@@ -186,12 +187,12 @@ def test_hooks_apply_even_from_an_ignored_hooks_path(repo):
     repo.git("config", "core.hooksPath", ".husky/_")
     repo.set_up(boxes("good", "bad"))
     assert repo.fire().outcome == "landed"
-    assert "`git commit` exited 1" in repo.fire().reason
+    assert "a commit hook exited 1" in repo.fire().reason
 
 
 def test_verify_does_not_see_what_a_hook_left_uncommitted(repo):
-    repo.set_up(boxes("a"), "echo broken > README", verify="grep hello README")
-    write_program(repo.root / ".git/hooks/pre-commit", "echo hello > README")
+    repo.set_up(boxes("a"), verify="test ! -e a.txt || test -e needed")
+    write_program(repo.root / ".git/hooks/pre-commit", "touch needed")
     assert repo.fire().reason == "`verify` exited 1"
 
 

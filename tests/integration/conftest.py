@@ -2,8 +2,8 @@ from functools import partial
 
 import pytest
 
+from tests.integration.machine import open_machine
 from tests.integration.real_agents import RealAgent
-from tests.integration.sandbox import open_sandbox
 
 
 def pytest_collection_modifyitems(items):
@@ -12,18 +12,18 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture
-def sandbox(tmp_path):
-    with open_sandbox(tmp_path / "scratch") as opened:
+def machine(tmp_path):
+    with open_machine(tmp_path / "scratch") as opened:
         yield opened
 
 
 @pytest.fixture
-def cron(sandbox):
+def cron(machine):
     """A real cron daemon that knows only the scratch user's table."""
-    sandbox.start_cron()
+    machine.start_cron()
 
 
 @pytest.fixture
-def real_agent(sandbox):
+def real_agent(machine):
     """`real_agent(name, *mock_model_options)` puts that CLI on the scratch user's PATH."""
-    return partial(RealAgent.install, sandbox)
+    return partial(RealAgent.install, machine)

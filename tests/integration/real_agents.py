@@ -11,12 +11,12 @@ DUMMY_KEY = "dummy-key-for-the-mock-model"
 
 
 class Model:
-    """The mock model on a sandbox's loopback. The options are those of its command line."""
+    """The mock model on a machine's loopback. The options are those of its command line."""
 
-    def __init__(self, sandbox, *options):
-        self._log = sandbox.path("model-requests.jsonl")
+    def __init__(self, machine, *options):
+        self._log = machine.path("model-requests.jsonl")
         script = (sys.executable, mock_model.__file__)
-        server = sandbox.spawn(*script, "--log", self._log.name, *options)
+        server = machine.spawn(*script, "--log", self._log.name, *options)
         self.url = server.stdout.readline().strip()
         assert self.url, "the mock model did not start"
 
@@ -41,12 +41,12 @@ class RealAgent:
     model: Model
 
     @classmethod
-    def install(cls, sandbox, name, *model_options):
-        sandbox.link(name, needs.agent_program(name))
-        model = Model(sandbox, *model_options)
+    def install(cls, machine, name, *model_options):
+        machine.link(name, needs.agent_program(name))
+        model = Model(machine, *model_options)
         wiring = WIRINGS[name](model.url)
         for path, text in wiring.files.items():
-            sandbox.write(path, text)
+            machine.write(path, text)
         return cls(name, wiring, model)
 
     def settings(self, key=None):

@@ -5,14 +5,16 @@ import json
 import pytest
 
 from sprint.settings.schema import AGENT_KINDS
+from tests.integration.machine import Checkout
 from tests.integration.projects import BUILD_COMMAND, SUMMARY, VERIFY, buildable
+from tests.support.repo import BUILD, boxes
 
 pytestmark = pytest.mark.integration
 
 
 @pytest.mark.parametrize("name", AGENT_KINDS)
-def test_an_item_lands(sandbox, real_agent, name):
-    project = buildable(sandbox, "one")
+def test_an_item_lands(machine, real_agent, name):
+    project = buildable(machine, "one")
     project.configure(**real_agent(name).settings(), allow=[BUILD_COMMAND], verify=VERIFY)
 
     project.sprint("run")
@@ -24,8 +26,8 @@ def test_an_item_lands(sandbox, real_agent, name):
 
 
 @pytest.mark.parametrize("name", ["claude", "gemini", "opencode"])
-def test_a_command_that_is_not_allowed_is_refused_and_named(sandbox, real_agent, name):
-    project = buildable(sandbox, "one")
+def test_a_command_that_is_not_allowed_is_refused_and_named(machine, real_agent, name):
+    project = buildable(machine, "one")
     project.configure(**real_agent(name).settings())
 
     project.sprint("fire", expect=1)
@@ -34,20 +36,20 @@ def test_a_command_that_is_not_allowed_is_refused_and_named(sandbox, real_agent,
     assert BUILD_COMMAND in project.firings()[0]["reason"]
 
 
-def test_codex_writes_only_in_its_worktree(sandbox, real_agent):
+def test_codex_writes_only_in_its_workspace(machine, real_agent):
     script = 'touch inside.txt; touch "$HOME/outside.txt" || true'
-    project = buildable(sandbox, "one", script=script)
+    project = buildable(machine, "one", script=script)
     project.configure(**real_agent("codex").settings())
 
     project.sprint("run")
 
-    assert sandbox.path(project.root / "inside.txt").exists()
-    assert not sandbox.path("outside.txt").exists()
+    assert machine.path(project.root / "inside.txt").exists()
+    assert not machine.path("outside.txt").exists()
 
 
-def test_a_usage_limit_holds_until_its_reset_and_costs_no_attempt(sandbox, real_agent):
+def test_a_usage_limit_holds_until_its_reset_and_costs_no_attempt(machine, real_agent):
     claude = real_agent("claude", "--fail", "usage-limit", "--reset-in", "25")
-    project = buildable(sandbox, "one")
+    project = buildable(machine, "one")
     settings = claude.settings(key="CLAUDE_CODE_OAUTH_TOKEN")
     project.configure(**settings, allow=[BUILD_COMMAND], attempts=1)
 
@@ -60,3 +62,40 @@ def test_a_usage_limit_holds_until_its_reset_and_costs_no_attempt(sandbox, real_
     assert "limit" in announcement
     assert "attempt 1 of 1" in json.dumps(claude.model.requests()[-1])
     assert project.landings() == [(2, "one")]
+
+
+@pytest.mark.parametrize("user", ["ordinary", "root"])
+@pytest.mark.parametrize("name", AGENT_KINDS)
+def test_an_item_lands_from_inside_the_sandbox(machine, real_agent, name, user):
+    script = f'{BUILD}; ! touch "$HOME/outside.txt"'
+    project = buildable(machine, "one", script=script)
+    if user == "root":
+        machine.become_root()
+    project.configure(**real_agent(name).settings(), sandbox={"enabled": True}, verify=VERIFY)
+    project.sprint("run")
+    assert project.landings() == [(1, "one")] and not machine.path("outside.txt").exists()
+    assert "denied" not in project.sprint("log", "1").stdout.partition("Prompt")[0]
+
+
+def test_codex_keeps_no_sandbox_of_its_own_inside_ours(machine, real_agent):
+    project = buildable(machine, "one", script=f'touch "$HOME/data/x"; {BUILD}')
+    sandbox = {"write": ["~/data"]}
+    project.configure(**real_agent("codex").settings(), sandbox=sandbox, permissions="edit")
+    project.sprint("run")
+    assert machine.path("data/x").exists()
+
+
+ORDINARY = (
+    "git mv build.sh make.sh && git status --short && git log --oneline | head -3",
+    "mkdir -p src && cp make.sh src/a.sh && grep -rn set src | wc -l && find . -name '*.sh'",
+    "node --version && sed -i s/set/Set/ src/a.sh && git add -A && git commit -qm Mine",
+)
+
+
+@pytest.mark.parametrize("name", ["claude", "gemini", "opencode"])
+def test_ordinary_commands_are_allowed_without_the_sandbox(machine, real_agent, name):
+    files = {"backlog.md": boxes("one"), "build.sh": "set -e\n", "package.json": "{}"}
+    project = Checkout(machine, "project", files)
+    project.configure(**real_agent(name, "--run", " && ".join(ORDINARY)).settings())
+    project.sprint("run")
+    assert project.read("src/a.sh") == "Set -e\n"

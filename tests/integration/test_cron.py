@@ -24,21 +24,21 @@ LAST_COMMENT = b"# no newline after this"
 
 
 @pytest.fixture
-def project(sandbox):
+def project(machine):
     needs.program("crontab")
-    checkout = buildable(sandbox, "one", path=AWKWARD_PATH)
+    checkout = buildable(machine, "one", path=AWKWARD_PATH)
     checkout.sprint("init", "--agent-command", BUILD_COMMAND)
     return checkout
 
 
-def test_cron_takes_a_backlog_through_claude_code_to_all_clear(sandbox, cron, real_agent):
-    project = buildable(sandbox, "one", "two", path=AWKWARD_PATH)
+def test_cron_takes_a_backlog_through_claude_code_to_all_clear(machine, cron, real_agent):
+    project = buildable(machine, "one", "two", path=AWKWARD_PATH)
     project.configure(**real_agent("claude").settings(), allow=[BUILD_COMMAND])
     project.sprint("init", "--verify", VERIFY)
 
     project.sprint("start", "--every", "1m")
-    assert b"# sprint:" in sandbox.crontab
-    wait_until(lambda: not sandbox.crontab, seconds=300)
+    assert b"# sprint:" in machine.crontab
+    wait_until(lambda: not machine.crontab, seconds=300)
 
     assert project.landings() == [(1, "one"), (2, "two")]
     assert project.read("two.txt") == "two\n"
@@ -47,21 +47,21 @@ def test_cron_takes_a_backlog_through_claude_code_to_all_clear(sandbox, cron, re
     project.sprint("report", "--check")
 
 
-def test_other_lines_stay_byte_for_byte(sandbox, project):
-    sandbox.run("crontab", "-", stdin=os.fsdecode(OTHER_JOBS + LAST_COMMENT))
-    assert sandbox.crontab == OTHER_JOBS + LAST_COMMENT
+def test_other_lines_stay_byte_for_byte(machine, project):
+    machine.run("crontab", "-", stdin=os.fsdecode(OTHER_JOBS + LAST_COMMENT))
+    assert machine.crontab == OTHER_JOBS + LAST_COMMENT
 
     project.sprint("start", "--every", "10m")
     project.sprint("start", "--every", "5m")
-    ours = sandbox.crontab.removeprefix(OTHER_JOBS).removesuffix(LAST_COMMENT)
+    ours = machine.crontab.removeprefix(OTHER_JOBS).removesuffix(LAST_COMMENT)
     assert ours.startswith(b"*/5 * * * * ") and ours.count(b"\n") == 1
     assert rb"my 100\% project" in ours
 
     project.sprint("stop")
-    assert sandbox.crontab == OTHER_JOBS + LAST_COMMENT
+    assert machine.crontab == OTHER_JOBS + LAST_COMMENT
 
 
-def test_start_warns_only_while_no_daemon_runs(sandbox, project):
+def test_start_warns_only_while_no_daemon_runs(machine, project):
     assert NO_DAEMON in project.sprint("start").stderr
-    sandbox.start_cron()
+    machine.start_cron()
     assert NO_DAEMON not in project.sprint("start").stderr

@@ -47,12 +47,12 @@ def test_the_demo_runs_from_an_install(tmp_path, source):
     assert all(item in output.partition("$ sprint report")[2] for item in ITEMS)
 
 
-def test_the_demo_can_use_claude_code(sandbox, real_agent):
+def test_the_demo_can_use_claude_code(machine, real_agent):
     claude = real_agent("claude", "--run", "echo built >> built.txt")
-    sandbox.env |= claude.environment()
+    machine.env |= claude.environment()
 
-    output = sandbox.sprint("demo", "--agent", "claude", "--keep").stdout
+    output = machine.sprint("demo", "--agent", "claude", "--keep").stdout
 
     assert "ALL CLEAR" in output
     kept = output.rpartition("Kept in ")[2].strip()
-    assert sandbox.path(f"{kept}/built.txt").read_text() == "built\n" * len(ITEMS)
+    assert machine.path(f"{kept}/built.txt").read_text() == "built\n" * len(ITEMS)

@@ -12,14 +12,14 @@ FILL_ONCE = f'if mkdir "$HOME/filled" 2> /dev/null; then {FILL}; fi'
 
 
 @pytest.fixture
-def project(sandbox):
-    sandbox.mount_disk("disk", megabytes=32)
-    sandbox.env["XDG_STATE_HOME"] = f"{sandbox.env['HOME']}/disk/state"
-    return buildable(sandbox, "one", path="disk/project")
+def project(machine):
+    machine.mount_disk("disk", megabytes=32)
+    machine.env["XDG_STATE_HOME"] = f"{machine.env['HOME']}/disk/state"
+    return buildable(machine, "one", path="disk/project")
 
 
-def free_space(sandbox):
-    sandbox.run("rm", "disk/filler")
+def free_space(machine):
+    machine.run("rm", "disk/filler")
 
 
 def assert_lands_once(project):
@@ -31,15 +31,15 @@ def assert_lands_once(project):
     project.git("fsck")
 
 
-def test_a_disk_that_is_full_before_the_firing(sandbox, project):
+def test_a_disk_that_is_full_before_the_firing(machine, project):
     project.sprint("init", "--agent-command", BUILD, "--attempts", "1")
-    sandbox.run("sh", "-c", FILL)
+    machine.run("sh", "-c", FILL)
 
     refusal = project.sprint("run", expect=1)
     assert "space" in refusal.stdout + refusal.stderr
     assert project.landings() == []
 
-    free_space(sandbox)
+    free_space(machine)
     assert_lands_once(project)
 
 
@@ -48,11 +48,11 @@ def test_a_disk_that_is_full_before_the_firing(sandbox, project):
     [(f"{BUILD}; {FILL_ONCE}", VERIFY), (BUILD, f"{FILL_ONCE}; {VERIFY}")],
     ids=["agent", "verify"],
 )
-def test_a_disk_that_fills_during_the_firing(sandbox, project, agent, verify):
+def test_a_disk_that_fills_during_the_firing(machine, project, agent, verify):
     project.sprint("init", "--agent-command", agent, "--verify", verify, "--attempts", "1")
 
     project.sprint("run", expect=1)
     assert "is full" in project.json("status")["hold"]["reason"]
 
-    free_space(sandbox)
+    free_space(machine)
     assert_lands_once(project)

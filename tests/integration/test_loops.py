@@ -5,40 +5,40 @@ import json
 import pytest
 
 from tests.integration import needs
+from tests.integration.machine import Checkout
 from tests.integration.projects import BUILD_COMMAND, buildable
-from tests.integration.sandbox import Checkout
 from tests.support.repo import report, wait_until
 
 pytestmark = pytest.mark.integration
 
 
-def test_cron_fires_a_manifest_loop_a_one_shot_and_the_canary(sandbox, cron):
-    project = buildable(sandbox, "one", path="my 100% project")
+def test_cron_fires_a_manifest_loop_a_one_shot_and_the_canary(machine, cron):
+    project = buildable(machine, "one", path="my 100% project")
     loop = {"name": "note", "every": "1m", "command": "echo noted > note.txt", "firings": 1}
     project.configure(agent_command=BUILD_COMMAND, loop=[loop])
 
     project.sprint("cron", "sync")
     project.sprint("cron", "create", "--at", "1s", "--mode", "remind", "Stand up")
     assert "the scheduler fired it" in project.sprint("doctor", "--canary").stdout
-    wait_until(lambda: not sandbox.crontab, seconds=200)
+    wait_until(lambda: not machine.crontab, seconds=200)
 
     assert [item for _, item in project.landings()] == ["note"]
     assert project.messages("reminder").count("Stand up") == 1
 
 
-def test_a_tmux_session_receives_the_prompt_unless_a_shell_would_run_it(sandbox):
-    sandbox.link("tmux", needs.program("tmux"))
-    project = buildable(sandbox, "one")
+def test_a_tmux_session_receives_the_prompt_unless_a_shell_would_run_it(machine):
+    machine.link("tmux", needs.program("tmux"))
+    project = buildable(machine, "one")
     project.configure(agent_command=BUILD_COMMAND, scheduler="serve")
-    sandbox.run("tmux", "new-session", "-d", "-s", "work", "cat > typed")
-    sandbox.run("tmux", "new-session", "-d", "-s", "shell", "exec sh")
-    sandbox.run("tmux", "new-session", "-d", "-s", "busy", "exec bash --rcfile /dev/null")
-    sandbox.run("tmux", "send-keys", "-t", "busy", "sleep 99", "Enter")
-    sandbox.run("tmux", "copy-mode", "-t", "work")
-    sandbox.link("claude", needs.program("tee"))
-    sandbox.run("tmux", "new-session", "-d", "-s", "agent", "exec sh")
-    sandbox.run("tmux", "send-keys", "-t", "agent", "claude told", "Enter")
-    wait_until(sandbox.path("told").exists)
+    machine.run("tmux", "new-session", "-d", "-s", "work", "cat > typed")
+    machine.run("tmux", "new-session", "-d", "-s", "shell", "exec sh")
+    machine.run("tmux", "new-session", "-d", "-s", "busy", "exec bash --rcfile /dev/null")
+    machine.run("tmux", "send-keys", "-t", "busy", "sleep 99", "Enter")
+    machine.run("tmux", "copy-mode", "-t", "work")
+    machine.link("claude", needs.program("tee"))
+    machine.run("tmux", "new-session", "-d", "-s", "agent", "exec sh")
+    machine.run("tmux", "send-keys", "-t", "agent", "claude told", "Enter")
+    wait_until(machine.path("told").exists)
     text = "Enter; touch $HOME/ran #{pane_id} C-c"
 
     for session in ("work", "agent", "shell", "busy", "absent"):
@@ -46,14 +46,14 @@ def test_a_tmux_session_receives_the_prompt_unless_a_shell_would_run_it(sandbox)
         project.sprint("loop", "5m", text, *options)
         project.sprint("fire", session, expect=0 if session in ("work", "agent") else 1)
 
-    wait_until(lambda: {sandbox.path(f).read_text() for f in ("typed", "told")} == {f"{text}\n"})
+    wait_until(lambda: {machine.path(f).read_text() for f in ("typed", "told")} == {f"{text}\n"})
     *_, shell, busy, absent = (firing["reason"] for firing in project.firings())
     assert "could run the text" in shell and "could run the text" in busy
     assert "start that session" in absent
-    assert not sandbox.path("ran").exists()
+    assert not machine.path("ran").exists()
 
 
-def test_a_wakeup_resumes_a_claude_code_conversation(sandbox, real_agent):
+def test_a_wakeup_resumes_a_claude_code_conversation(machine, real_agent):
     claude = real_agent("claude")
     wake = report(status="done", summary="Still building.", wake_in=60, reason="it is building")
     script = f'echo "look number $SPRINT_FIRING"; [ $SPRINT_FIRING = 1 ] && {wake} && exit\n'
@@ -61,7 +61,7 @@ def test_a_wakeup_resumes_a_claude_code_conversation(sandbox, real_agent):
         "backlog.md": "- [x] a\n",
         "build.sh": script + report(status="done", summary="Built."),
     }
-    project = Checkout(sandbox, "project", files)
+    project = Checkout(machine, "project", files)
     project.configure(**claude.settings(), allow=[BUILD_COMMAND], scheduler="serve")
 
     project.sprint("loop", f"Watch the build.\nRUN: {BUILD_COMMAND}", "--name", "build")

@@ -1,12 +1,12 @@
-"""Mail watchers against Dovecot, on the sandbox's loopback."""
+"""Mail watchers against Dovecot, on the machine's loopback."""
 
 import sys
 
 import pytest
 
 from tests.integration import needs
+from tests.integration.machine_init import HOME, UID, USER
 from tests.integration.projects import BUILD_COMMAND, buildable
-from tests.integration.sandbox_init import HOME, UID, USER
 from tests.support.repo import wait_until
 
 pytestmark = pytest.mark.integration
@@ -43,24 +43,24 @@ server.append("INBOX", None, time.time() - int(sys.argv[2]), sys.stdin.buffer.re
 
 
 @pytest.fixture
-def deliver(sandbox):
-    sandbox.write("dovecot.conf", DOVECOT)
-    sandbox.write("mail-users", f"me@example.invalid:{{PLAIN}}{PASSWORD}\n")
-    sandbox.spawn(needs.program("dovecot"), "-F", "-c", HOME / "dovecot.conf", root=True)
-    wait_until(sandbox.path("/run/dovecot-test/master.pid").exists)
+def deliver(machine):
+    machine.write("dovecot.conf", DOVECOT)
+    machine.write("mail-users", f"me@example.invalid:{{PLAIN}}{PASSWORD}\n")
+    machine.spawn(needs.program("dovecot"), "-F", "-c", HOME / "dovecot.conf", root=True)
+    wait_until(machine.path("/run/dovecot-test/master.pid").exists)
 
     def send(sender, subject, age=0):
         mail = f"From: {sender}\r\nSubject: {subject}\r\n\r\nHello\r\n"
-        sandbox.run(sys.executable, "-c", APPEND, PASSWORD, age, stdin=mail)
+        machine.run(sys.executable, "-c", APPEND, PASSWORD, age, stdin=mail)
 
     return send
 
 
-def test_only_new_mail_from_the_sender_fires_and_the_password_is_stored_nowhere(sandbox, deliver):
-    project = buildable(sandbox, "one")
+def test_only_new_mail_from_the_sender_fires_and_the_password_is_stored_nowhere(machine, deliver):
+    project = buildable(machine, "one")
     project.configure(agent_command=BUILD_COMMAND, scheduler="serve")
     deliver("ann@example.invalid", "An old one", age=3600)
-    sandbox.write("password", "wrong\n")
+    machine.write("password", "wrong\n")
     account = ("--imap", "imap://me%40example.invalid@127.0.0.1")
     query = ("--query", 'FROM "ann"', "--password-command", "cat ~/password")
     project.sprint("watch", "add", "--title", "Reply", "--kind", "gmail_search", *account, *query)
@@ -70,12 +70,12 @@ def test_only_new_mail_from_the_sender_fires_and_the_password_is_stored_nowhere(
         return project.messages("watcher")
 
     assert sweep() == [] and "Authentication failed" in project.messages("watcher-error")[0]
-    sandbox.write("password", f"{PASSWORD}\n")
+    machine.write("password", f"{PASSWORD}\n")
     deliver("me@example.invalid", "To ann")
     assert sweep() == [] and project.json("watch", "list")["watchers"][0]["error"] == ""
     deliver("ann@example.invalid", "=?utf-8?q?Caf=C3=A9?=")
     assert sweep() == sweep() == ["Reply: From: ann@example.invalid Subject: Café"]
 
-    assert not [mail for mail in sandbox.path("Maildir/cur").iterdir() if mail.name.endswith("S")]
-    stored = [file for file in sandbox.path(project.root).rglob("*") if file.is_file()]
+    assert not [mail for mail in machine.path("Maildir/cur").iterdir() if mail.name.endswith("S")]
+    stored = [file for file in machine.path(project.root).rglob("*") if file.is_file()]
     assert not [file for file in stored if b"ect-horse" in file.read_bytes()]

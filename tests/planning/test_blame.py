@@ -246,7 +246,7 @@ def test_a_profile_gives_model_arguments_and_a_wrapper(repo, home):
     assert (
         allowed < set(argv)
         and "acceptEdits" in argv
-        and not any("git commit" in word for word in argv)
+        and not any("git push" in word for word in argv)
     )
 
 

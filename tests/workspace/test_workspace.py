@@ -1,4 +1,8 @@
+import shutil
+import subprocess
 from datetime import timedelta
+
+import pytest
 
 from tests.support.repo import BUILD, boxes
 
@@ -60,11 +64,11 @@ def test_ignored_caches_are_kept_and_other_leftovers_are_not(repo):
     assert "node_modules" in seen and not seen & {"junk", "junk.tmp", "target"}
 
 
-def test_a_deleted_worktree_is_made_again(repo):
-    repo.set_up(boxes("a", "b", "c")).fire()
-    repo.git("worktree", "remove", "--force", repo.project().pool / "worker-1")
+def test_a_deleted_workspace_is_made_again(repo):
+    repo.set_up(boxes("a", "b", "c"), f"{BUILD}; pwd > ~/place").fire()
+    shutil.rmtree((repo.home / "place").read_text().strip())
     assert repo.fire().outcome == "landed"
-    assert "1 worktree" in repo.sprint("clean").stdout
+    assert "1 workspace" in repo.sprint("clean").stdout
     assert len(repo.git("worktree", "list").splitlines()) == 1
     assert repo.fire().outcome == "landed"
 
@@ -84,3 +88,52 @@ def test_after_thirty_days_only_unfinished_items_keep_logs_and_work(repo):
 
     assert kept_after(29) == (["1", "3", "4"], ["1", "2", "3", "4"])
     assert kept_after(31) == (["3", "4"], ["3", "4"])
+
+
+def test_copy_takes_two_stars_and_links_and_names_a_pattern_that_matches_nothing(repo, home):
+    for name in (".env", "web/.env", "../home/certs/a.pem", "../home/conf/b.yml"):
+        repo.write(name, "1")
+    for name in ("certs", "conf"):
+        (repo.root / name).symlink_to(home / name)
+    script = f"cat .env web/.env certs/a.pem conf/b.yml > seen; echo 2 > certs/a.pem; {BUILD}"
+    repo.set_up(boxes("a", "b"), script, copy=["**/.env", "certs", "conf/*.yml", "*.typo"]).drain()
+    assert (repo.read("seen"), repo.read("certs/a.pem")) == ("1111", "1")
+    (warning,) = repo.messages("warning")
+    assert "'*.typo'" in warning and "'*.typo'" in repo.sprint("doctor", "--here").stdout
+
+
+def test_an_untracked_file_does_not_replace_the_one_that_the_branch_tracks(repo):
+    repo.set_up(boxes("a"), "cat README > seen", copy=["README"]).project()
+    repo.git("checkout", "-qb", "mine")
+    repo.git("rm", "-q", "README")
+    repo.commit("Drop it")
+    repo.write("README", "mine")
+    repo.fire()
+    assert repo.git("show", "main:seen", "main:README").split() == ["hello", "hello"]
+
+
+def test_ignored_instructions_reach_the_agent_and_never_land(repo):
+    names = ["CLAUDE.md", ".claude/CLAUDE.md", "web/AGENTS.md"]
+    repo.commit("Ignore", {".gitignore": "/CLAUDE.md\n.claude/\nAGENTS.md\n", "web/app": ""})
+    for name in names:
+        repo.write(name, "tabs ")
+    repo.set_up(boxes("a"), f"cat {' '.join(names)} > seen; rm .gitignore").fire()
+    assert repo.read("seen") == "tabs " * 3 and repo.git("ls-files", *names) == ""
+
+
+@pytest.mark.parametrize("verify", ["test -e ../dep/x", "sh check"])
+def test_a_missing_sibling_folder_is_named_and_the_branch_is_not_blamed(repo, verify):
+    repo.commit("Check", {"check": "test -e ../dep/x"})
+    repo.write("../dep/x", "")
+    reason = repo.set_up(boxes("a"), verify=verify).fire().reason
+    assert "no ../dep beside it" in reason and "already fails" not in reason
+    subprocess.run(reason.split("`")[-2], shell=True, check=True)
+    repo.sprint("resume")
+    assert repo.fire().outcome == "landed"
+
+
+def test_what_outlives_a_stopped_firing_cannot_write_into_the_next(repo, home):
+    late = 'echo late > "$(cat ~/place)/late"'
+    script = f"if [ $SPRINT_ITEM = a ]; then pwd > ~/place; sleep 60; else {late}; {BUILD}; fi"
+    repo.set_up(boxes("a", "b"), script, timeout="3s", attempts=1)
+    assert repo.drain() == ["parked", "landed"] and "late" not in repo.git("ls-files")

@@ -12,17 +12,17 @@ import psutil
 import tomlkit
 
 from tests.conftest import TOOLS
-from tests.integration import needs, sandbox_init
-from tests.integration.sandbox_init import HOME, UID, USER
+from tests.integration import machine_init, needs
+from tests.integration.machine_init import HOME, UID, USER
 from tests.support.repo import wait_until
 
 _NAMESPACES = ("--mount", "--pid", "--net")
-_TOOLS = (*TOOLS.split(), "bash", "crontab", "node", "ps", "pgrep")
+_TOOLS = (*TOOLS.split(), "bash", "bwrap", "crontab", "find", "node", "ps", "pgrep")
 _GIT_CONFIG = "[user]\nname = Tester\nemail = tester@example.invalid\n"
 
 
 @contextmanager
-def open_sandbox(home):
+def open_machine(home):
     needs.require(sys.platform == "linux" and os.geteuid() == 0, "needs root on Linux")
     needs.program("ip")
     home.mkdir()
@@ -30,7 +30,7 @@ def open_sandbox(home):
     with (
         ExitStack() as children,
         subprocess.Popen(
-            [*unshare, sys.executable, sandbox_init.__file__, home, *_readable_folders()],
+            [*unshare, sys.executable, machine_init.__file__, home, *_readable_folders()],
             env={"PATH": needs.SYSTEM_PATH},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -38,9 +38,9 @@ def open_sandbox(home):
     ):
         needs.require(holder.stdout.readline(), "cannot set up private namespaces")
         (init,) = psutil.Process(holder.pid).children()
-        sandbox = Sandbox(init.pid, children)
-        sandbox.furnish()
-        yield sandbox
+        machine = Machine(init.pid, children)
+        machine.set_up_home()
+        yield machine
 
 
 def _readable_folders():
@@ -57,7 +57,7 @@ def _tools():
     return {name: Path(path).resolve() for name, path in found.items() if path}
 
 
-class Sandbox:
+class Machine:
     """Paths are as the user sees them, and a relative one starts at the user's home."""
 
     def __init__(self, pid, children):
@@ -70,12 +70,18 @@ class Sandbox:
         }
         self._pid = pid
         self._children = children
+        self._is_root = False
 
-    def furnish(self):
+    def set_up_home(self):
         self.run(needs.program("mkdir"), "bin")
         for name, path in _tools().items():
             self.link(name, path)
         self.write(".gitconfig", _GIT_CONFIG)
+
+    def become_root(self):
+        """From now on, every command runs as root, who owns the home folder."""
+        self.run(needs.program("chown"), "-hR", "0:0", HOME, root=True)
+        self._is_root = True
 
     def path(self, path):
         """Where the test's own process finds this file."""
@@ -103,7 +109,7 @@ class Sandbox:
         return result
 
     def spawn(self, *argv, root=False):
-        """Start a process that ends with the sandbox."""
+        """Start a process that ends with the machine."""
         process = subprocess.Popen(
             self._command(argv, HOME, root),
             env=self.env,
@@ -135,33 +141,33 @@ class Sandbox:
 
     def _command(self, argv, cwd, root):
         enter = [needs.program("nsenter"), f"--target={self._pid}", *_NAMESPACES]
-        user = [] if root else [f"--setuid={UID}", f"--setgid={UID}"]
+        user = [] if root or self._is_root else [f"--setuid={UID}", f"--setgid={UID}"]
         return [*enter, *user, needs.program("env"), f"--chdir={HOME / cwd}", *map(str, argv)]
 
 
 class Checkout:
     """A repository of the scratch user's, seen only through git and sprint's own commands."""
 
-    def __init__(self, sandbox, path, files):
-        self.sandbox = sandbox
+    def __init__(self, machine, path, files):
+        self.machine = machine
         self.root = HOME / path
         for name, text in files.items():
-            sandbox.write(self.root / name, text)
+            machine.write(self.root / name, text)
         self.git("init", "-q", "-b", "main")
         self.git("add", "--all")
         self.git("commit", "-q", "-m", "Start")
 
     def configure(self, **settings):
-        self.sandbox.write(self.root / "sprint.toml", tomlkit.dumps(settings))
+        self.machine.write(self.root / "sprint.toml", tomlkit.dumps(settings))
 
     def read(self, name):
-        return self.sandbox.path(self.root / name).read_text()
+        return self.machine.path(self.root / name).read_text()
 
     def git(self, *args):
-        return self.sandbox.run("git", *args, cwd=self.root).stdout.rstrip("\n")
+        return self.machine.run("git", *args, cwd=self.root).stdout.rstrip("\n")
 
     def sprint(self, *args, **options):
-        return self.sandbox.sprint(*args, cwd=self.root, **options)
+        return self.machine.sprint(*args, cwd=self.root, **options)
 
     def json(self, *args):
         return json.loads(self.sprint(*args, "--json").stdout)

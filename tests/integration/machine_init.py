@@ -1,7 +1,7 @@
-"""Process 1 of a sandbox: arranges its private mounts, then lives until its stdin closes.
+"""Process 1 of a machine: arranges its private mounts, then lives until its stdin closes.
 
 Arguments: the folder that becomes the scratch user's home, then the paths that the user must
-be able to read. When this process ends, the kernel ends all others in the sandbox.
+be able to read. When this process ends, the kernel ends all others in the machine.
 """
 
 import grp

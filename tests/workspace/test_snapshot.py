@@ -1,4 +1,4 @@
-"""Agents that reach past the files of their worktree, into what git shares or does not store."""
+"""What becomes of the files that an agent leaves, and of what it does with git."""
 
 import shutil
 
@@ -70,9 +70,10 @@ def test_files_that_the_agent_adds_beside_those_of_setup_land(repo):
     assert repo.git("ls-files", "gen").split() == ["gen/a", "gen/b"]
 
 
-def test_bytecode_never_lands(repo):
-    repo.set_up(boxes("a"), f"{BUILD}; mkdir __pycache__; touch __pycache__/a.pyc").fire()
-    assert repo.landed() == ["a"] and "pyc" not in repo.git("ls-files")
+@pytest.mark.parametrize("stray", ["__pycache__/a.pyc", "x/.DS_Store", "nohup.out", ".a.txt.swp"])
+def test_what_tools_leave_behind_never_lands(repo, stray):
+    repo.set_up(boxes("a"), f'{BUILD}; mkdir -p "$(dirname {stray})"; touch {stray}').fire()
+    assert repo.landed() == ["a"] and stray not in repo.git("ls-files")
 
 
 @pytest.mark.parametrize("verify", ["true", "test ! -f a.txt"])
@@ -84,13 +85,13 @@ def test_a_commit_straight_onto_the_branch_goes_through_the_gate(repo, verify):
     assert repo.landed() == (["a"] if verify == "true" else [])
 
 
-def test_a_stash_that_the_agent_popped_is_put_back_and_does_not_land(repo):
-    repo.set_up(boxes("a"), f"{BUILD}; git stash; git stash pop")
+def test_the_users_stash_is_out_of_the_agents_reach(repo):
+    repo.set_up(boxes("a"), f"{BUILD}; git stash; git stash pop; git stash clear")
     repo.write("README", "private")
     repo.git("stash", "push", "-m", "mine")
     before = repo.git("stash", "list", "--format=%H %gs")
-    assert "popped a stash" in repo.fire().reason
-    assert (repo.git("stash", "list", "--format=%H %gs"), repo.landed()) == (before, [])
+    assert (repo.fire().outcome, repo.read("README")) == ("landed", "hello\n")
+    assert repo.git("stash", "list", "--format=%H %gs") == before
 
 
 def test_a_stash_that_the_user_pops_meanwhile_stays_popped(repo):
@@ -119,3 +120,67 @@ def test_a_copy_of_the_repository_leaves_the_original_alone(repo, tmp_path):
     copy.sprint("run")
     assert (copy.landed(), repo.landed(), repo.crontab) == (["a", "b"], ["a"], table)
     assert repo.fire().outcome == "landed"
+
+
+@pytest.mark.parametrize(
+    "links",
+    ["ln -s ~ out", "ln -s ../x out", 'ln -s "$PWD/README" out', "ln -s . in; ln -s in/.. out"],
+)
+def test_a_link_out_of_the_repository_fails(repo, links):
+    record = repo.set_up(boxes("a"), links).fire()
+    assert (record.outcome, "out of the repository: out -> " in record.reason) == ("failed", True)
+
+
+@pytest.mark.parametrize(
+    ("script", "flag"),
+    [
+        ("mkdir .cache; touch $(printf '.cache/%s ' {names})", "adds 40 cache or build files"),
+        (r"for n in {names}; do printf '\0' > $n; done", "adds 40 binary files"),
+        ("yes | head -c 6000000 > dump", "adds 1 file over 5 MB"),
+        ("touch {names}", ""),
+    ],
+)
+def test_a_mass_of_generated_files_is_flagged(repo, script, flag):
+    names = " ".join(map(str, range(40)))
+    record = repo.set_up(boxes("a"), script.format(names=names)).fire()
+    assert [text.partition(",")[0] for text in record.flags] == [flag] * bool(flag)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "{ yes | head -c 1048570; echo $MY_TOKEN; yes | head -c 30000000; } > dump",
+        "touch $MY_TOKEN",
+        "ln -s $MY_TOKEN link",
+        "cp local.cfg published.cfg",
+    ],
+)
+def test_no_secret_and_no_copied_file_is_ever_stored(repo, monkeypatch, script):
+    monkeypatch.setenv("MY_TOKEN", "made-up-0123456789")
+    repo.write("local.cfg", "the password is made-up too\n")
+    record = repo.set_up(boxes("a"), f"{BUILD}; {script}", copy=["local.cfg"]).fire()
+    assert "holds a secret" in record.reason
+    assert "made-up" not in repo.git("show", "refs/sprint/work/1")
+
+
+def test_a_sparse_workspace_deletes_only_what_the_agent_deleted(repo):
+    repo.commit("More", {"p/x": "", "p/gone": "", "q/y": ""})
+    repo.set_up(boxes("a", "b"), f"git sparse-checkout set p; rm -f p/gone; {BUILD}").drain()
+    assert repo.landed() == ["a", "b"] and repo.git("ls-files", "p", "q").split() == ["p/x", "q/y"]
+
+
+def test_the_agent_cannot_tick_through_a_linked_backlog(repo, home):
+    (home / "notes.md").write_text(boxes("a", "b"))
+    (repo.root / "plan.md").symlink_to(home / "notes.md")
+    repo.git("add", "plan.md")
+    script = "grep b plan.md > seen; echo '- [x] b' > plan.md"
+    repo.set_up("", script, backlog="plan.md", verify="test -L plan.md").fire()
+    assert (repo.read("seen"), repo.read("plan.md")) == (boxes("b"), "- [x] a\n- [ ] b\n")
+    assert (repo.root / "plan.md").is_symlink()
+
+
+def test_an_outcome_file_that_is_a_link_is_not_read(repo, home):
+    (home / "private").write_text('{"summary": "private"}')
+    record = repo.set_up(boxes("a"), f'{BUILD}; ln -s ~/private "$SPRINT_OUTCOME"').fire()
+    assert ("it is a link" in record.reason, record.summary) == (True, "")
+    assert (home / "private").exists()

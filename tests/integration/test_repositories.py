@@ -1,0 +1,85 @@
+"""Repositories that need a program beside git, or a newer git, with and without the sandbox."""
+
+import subprocess
+
+import pytest
+
+from tests.conftest import OUTER_ENVIRONMENT
+from tests.integration import needs
+from tests.integration.machine import Checkout
+from tests.support.repo import BUILD, Repo, boxes, write_program
+
+pytestmark = pytest.mark.integration
+CHANGE = (
+    'grep -q first data.bin && test -z "$(git status --porcelain)" && echo $SPRINT_ITEM >> data.bin'
+)
+
+
+@pytest.fixture(params=["direct", "sandboxed"])
+def build(request, home):
+    """Lands two items, each of which needs the other's change, and has a hook run."""
+    (home / "bin/bwrap").symlink_to(needs.program("bwrap"))
+
+    def run(repo, script, **settings):
+        sandbox = {"enabled": request.param == "sandboxed"}
+        repo.set_up(boxes("a", "b"), agent_command=script, sandbox=sandbox, **settings)
+        write_program(repo.root / ".git/hooks/pre-commit", "git diff --cached --stat")
+        assert (repo.drain(), repo.status) == (["landed"] * 2, ""), repo.firings()
+
+    return run
+
+
+def test_lfs(repo, home, build):
+    (home / "bin/git-lfs").symlink_to(needs.program("git-lfs"))
+    repo.git("lfs", "install", "--local")
+    repo.commit("Data", {".gitattributes": "*.bin filter=lfs -text\n", "data.bin": "first\n"})
+    build(repo, CHANGE, verify="grep first data.bin")
+    assert repo.read("data.bin") == "first\na\nb\n" and "sha256" in repo.git(
+        "show", "main:data.bin"
+    )
+    assert [record.flags for record in repo.firings()] == [[], []]
+
+
+def test_git_crypt(repo, home, build):
+    (home / "bin/git-crypt").symlink_to(needs.program("git-crypt"))
+    repo.git("crypt", "init")
+    repo.commit("Data", {".gitattributes": "*.bin filter=git-crypt\n", "data.bin": "first\n"})
+    build(repo, CHANGE, verify="grep first data.bin")
+    stored = subprocess.check_output(["git", "cat-file", "blob", "main:data.bin"], cwd=repo.root)
+    assert repo.read("data.bin") == "first\na\nb\n" and b"first" not in stored
+
+
+def test_submodules(repo, home, build):
+    library = Repo.create(home / "library")
+    repo.git("config", "--global", "protocol.file.allow", "always")
+    repo.git("submodule", "add", "-q", library.root, "lib")
+    repo.git("config", "submodule.recurse", "true")
+    repo.commit("Add the library")
+    build(repo, BUILD, setup="git submodule update --init", verify="git -C lib show HEAD:README")
+
+
+def test_reftable_and_configured_hooks_with_a_new_git(home, tmp_path, build):
+    git = OUTER_ENVIRONMENT.get("SPRINT_TEST_NEW_GIT")
+    needs.require(git, "SPRINT_TEST_NEW_GIT names no git of 2.54 or later; `.ci/run` installs one")
+    (home / "bin/git").symlink_to(git)
+    subprocess.run(["git", "config", "--global", "init.defaultRefFormat", "reftable"], check=True)
+    repo = Repo.create(tmp_path / "reftable")
+    repo.git("tag", "v1")
+    repo.git("config", "hook.mark.event", "commit-msg")
+    repo.git("config", "hook.mark.command", "echo Marked >>")
+    build(repo, f"git describe --tags && {BUILD}", verify="git diff --quiet HEAD", workers=2)
+    assert (repo.root / ".git/reftable").is_dir() and "Marked" in repo.git("log", "-1")
+    repo.sprint("reject", "1", "-m", "No")
+    assert repo.git("ls-files", "*.txt") == "b.txt"
+
+
+def test_folders_that_an_ordinary_user_cannot_write_or_read(machine):
+    script = (
+        "mkdir -p mod/m $SPRINT_ITEM; touch mod/m/f $SPRINT_ITEM/f;"
+        " chmod 555 mod/m; chmod 0 $SPRINT_ITEM/f $SPRINT_ITEM .git/hooks"
+    )
+    project = Checkout(machine, "project", {".gitignore": "mod/\n", "backlog.md": boxes("a", "b")})
+    project.configure(agent_command=script, verify="mkdir -p mod/v; touch mod/v/f; chmod 0 mod/v")
+    project.sprint("run")
+    assert project.git("ls-files", "a", "b").split() == ["a/f", "b/f"]
+    project.sprint("clean")
