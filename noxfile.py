@@ -97,6 +97,7 @@ def bench(session: nox.Session) -> None:
     session.run("python", "-m", "benchmarks", *peer, *session.posargs)
     if not session.posargs:
         session.run("python", "-m", "benchmarks.remote")
+        session.run("python", "-m", "benchmarks.troubles")
 
 
 @nox.session(venv_backend="none")

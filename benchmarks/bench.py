@@ -13,7 +13,7 @@ from pathlib import Path
 SPRINT = str(Path(sys.executable).with_name("sprint"))
 BUILD = 'echo done > "$SPRINT_ITEM.txt"'
 
-_TOOLS = "git sh cat sleep grep head cut env node bash which uname"
+_TOOLS = "git sh cat sleep mkdir rm sed grep head cut env node bash which uname"
 _IDENTITY = "[user]\nname = Bench\nemail = bench@example.invalid\n"
 # ralphy gives its agent the item in the prompt, and expects it to commit and print a result.
 _CLAUDE_STAND_IN = """#!/bin/sh

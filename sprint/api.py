@@ -109,10 +109,14 @@ class Sprint:
 
         return self._firing(run)
 
-    def retry(self, item: str, answer: str = "") -> results.Item:
-        """Reopen an item with fresh attempts. `item` is its name, ID, line or part of its text."""
+    def retry(self, item: str, answer: str = "", *, fresh: bool = False) -> results.Item:
+        """Reopen an item with new attempts. `item` is its name, ID, line or part of its text.
+
+        With `fresh`, the next agent does not get the work of earlier firings.
+        """
         with self._changing() as project:
-            reopened = actions.retry(project, item, answer.encode(errors="replace").decode())
+            answer = answer.encode(errors="replace").decode()
+            reopened = actions.retry(project, item, answer, fresh=fresh)
             return listing.item_result(read_view(project).backlog.find(reopened.key) or reopened)
 
     def reject(self, firing: int, why: str) -> results.Firing:

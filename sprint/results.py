@@ -41,6 +41,8 @@ class Firing(Struct, frozen=True):
     tokens: int | None
     summary: str
     flags: list[str]
+    continues: int  # the firing whose work it went on with, or 0
+    repairs: list[str]  # the gate's failures that went back to the agent
     work: str  # for `git show`, if it left work that did not land
     logs: str  # the folder
 

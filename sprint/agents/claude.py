@@ -2,10 +2,10 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct, field
 
 from sprint.agents.description import COMMON_SETTINGS, Description, StateFolder
 from sprint.agents.protocol import (
@@ -19,16 +19,24 @@ from sprint.agents.protocol import (
     by_status,
     cut_short,
     events,
+    finished,
     option,
+    unexplained,
 )
 from sprint.settings.schema import Profile
+from sprint.store.records import Conversation
 from sprint.system.process import Exit
 
 _TOOL_RULE = re.compile(r"(?:[A-Z][A-Za-z]+|mcp__[\w*-]+)(?:\(.*\))?")
+_UNFINISHED_STOPS = ("tool_use", "max_tokens", "pause_turn", "refusal")
+_CAPS = ("budget_exhausted", "max_turns")
 
 
 class _Block(Struct):
     type: str = ""
+    id: str = ""
+    tool_use_id: str = ""
+    is_error: bool = False
     name: str = ""
     text: str = ""
     input: dict[str, Any] = {}
@@ -36,7 +44,24 @@ class _Block(Struct):
 
 
 class _Message(Struct):
+    id: str = ""
     content: list[_Block] | str = []
+    usage: dict[str, Any] = {}
+
+    @property
+    def blocks(self) -> list[_Block]:
+        return self.content if isinstance(self.content, list) else []
+
+
+class _ModelUsage(Struct, rename="camel"):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+
+
+class _TaskPatch(Struct):
+    status: str = ""
 
 
 class _Denial(Struct):
@@ -46,7 +71,7 @@ class _Denial(Struct):
 
 class _RateLimit(Struct, rename="camel"):
     status: str = ""
-    resets_at: float | None = None
+    resets_at: Annotated[float, Meta(ge=0, le=1e10)] | None = None
 
 
 class _Event(Struct):
@@ -56,7 +81,12 @@ class _Event(Struct):
     message: _Message | str | None = None
     rate_limit_info: _RateLimit | None = None
     error_status: int | None = None
+    task_id: str = ""
+    task_type: str = ""
+    status: str = ""
+    patch: _TaskPatch | None = None
     is_error: bool = False
+    stop_reason: str | None = None
     result: str | None = None
     errors: list[str] = []
     terminal_reason: str | None = None
@@ -64,6 +94,7 @@ class _Event(Struct):
     api_error_status: int | None = None
     total_cost_usd: float | None = None
     usage: dict[str, Any] = {}
+    model_usage: dict[str, _ModelUsage] = field(name="modelUsage", default_factory=dict)
     permission_denials: list[_Denial] = []
 
 
@@ -77,17 +108,20 @@ class Claude:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
         self.progress = Progress()
-        self._last: _Event | None = None
+        self._retry: _Event | None = None  # while the API keeps failing
         self._result: _Event | None = None
         self._reset: datetime | None = None
-        self._usd_before = 0.0  # a resumed run reports the cost of its whole conversation
+        self._before = Conversation("", "")  # a result has the cost of the whole conversation
+        self._replies: dict[str, int] = {}  # the tokens of each since the last result
+        self._commands: set[str] = set()  # the IDs of running shell commands
+        self._subagents: set[str] = set()  # those that have not ended
 
     def launch(self, brief: Brief) -> Launch:
         argv = ["claude", "-p", "--output-format", "stream-json", "--verbose"]
         argv += option("--model", self.profile.model) + option("--max-budget-usd", brief.max_usd)
         if brief.resume:
             argv += ["--resume", brief.resume.id]
-            self._usd_before = brief.resume.usd
+            self._before = brief.resume
         argv += ["--disallowedTools", "ScheduleWakeup"]
         if brief.allow is None:
             argv += ["--permission-mode", "bypassPermissions"]
@@ -102,10 +136,14 @@ class Claude:
 
     def read(self, output: bytes) -> None:
         for event in events(output, _Event):
-            self._last = event
+            self.progress.began = True
             self.progress.session = event.session_id or self.progress.session
             if event.type == "result":
                 self._take_result(event)
+            elif event.subtype == "api_retry":
+                self._retry = event
+            elif event.task_id:
+                self._take_task(event)
             elif limit := event.rate_limit_info:
                 reset = limit.resets_at if limit.status == "rejected" else None
                 self._reset = datetime.fromtimestamp(reset, UTC) if reset else None
@@ -118,20 +156,21 @@ class Claude:
         result = self._result
         if result is None:
             return self._judge_unfinished(ending, stderr)
-        if not result.is_error:  # `subtype` says "success" after API failures too
-            return Verdict(VerdictKind.DONE)
+        if not _has_failed(result):
+            return finished(self.progress, in_a_tool_call=result.stop_reason in _UNFINISHED_STOPS)
         reason = "; ".join(result.errors) or result.result or result.subtype
         if result.api_error == "no_credential" or reason.startswith("Credit balance is too low"):
             return Verdict(VerdictKind.LOGIN, reason)
         if result.api_error_status == 429 or result.api_error == "usage_limit_reached":
             return Verdict(VerdictKind.LIMIT, reason, self._reset)
         if result.terminal_reason == "api_error":
-            return by_status(result.api_error_status, reason)
+            return by_status(self.progress, result.api_error_status, reason)
         if "[auto_mode_unchecked]" in reason:
             return Verdict(VerdictKind.PROGRAM, reason)
-        return Verdict(
-            VerdictKind.FAILED, reason, over_budget=result.terminal_reason == "budget_exhausted"
-        )
+        if result.terminal_reason in _CAPS:
+            over_budget = result.terminal_reason == "budget_exhausted"
+            return Verdict(VerdictKind.FAILED, reason, over_budget=over_budget)
+        return unexplained(self.progress, reason)
 
     def login(self, ask: Ask) -> Login:
         try:
@@ -145,35 +184,80 @@ class Claude:
         return Login(True, f"the {status.auth_method} login")
 
     def _judge_unfinished(self, ending: Exit, stderr: str) -> Verdict:
-        if self._last and self._last.subtype == "api_retry":
-            if self._reset:
-                return Verdict(VerdictKind.LIMIT, "the usage limit is reached", self._reset)
-            return by_status(self._last.error_status, "the API kept failing")
-        return cut_short(ending, stderr, began=self._last is not None)
+        if not self._retry:
+            return cut_short(self.progress, ending, stderr)
+        if self._reset:
+            return Verdict(VerdictKind.LIMIT, "the usage limit is reached", self._reset)
+        return by_status(self.progress, self._retry.error_status, "the API kept failing")
+
+    def _take_task(self, event: _Event) -> None:
+        """A shell command in the background, such as a server, is not waited for."""
+        status = event.patch.status if event.patch else event.status
+        if "agent" in event.task_type or "workflow" in event.task_type:
+            self._subagents.add(event.task_id)
+        if status in ("completed", "failed", "killed", "stopped"):
+            self._subagents.discard(event.task_id)
+        if status == "completed" and not self._subagents:
+            self.progress.awaits_subagent = False
 
     def _take_reply(self, message: _Message) -> None:
-        self.progress.finished = False  # a background task can wake it after a result
-        for block in message.content if isinstance(message.content, list) else ():
-            self.progress.note("says", block.text)
-            self.progress.note("does", _describe(block.name, block.input))
+        progress = self.progress
+        # A background task can wake it after a result.
+        self._result, self._retry, progress.finished = None, None, False
+        tokens = _tokens(message.usage)  # these count only if no result comes
+        progress.tokens = (progress.tokens or 0) + tokens - self._replies.get(message.id, 0)
+        self._replies[message.id] = tokens
+        progress.cost_is_incomplete = True
+        for block in message.blocks:
+            progress.note("says", block.text)
+            progress.note("does", _describe(block.name, block.input))
+            self._commands |= {block.id} if block.name == "Bash" else set()
 
     def _take_tool_results(self, message: _Message) -> None:
-        for block in message.content if isinstance(message.content, list) else ():
-            parts = (
-                block.content if isinstance(block.content, list) else [_Block(text=block.content)]
-            )
-            self.progress.note("sees", "\n".join(part.text for part in parts))
+        for block in message.blocks:
+            content = block.content
+            text = content if isinstance(content, str) else "\n".join(x.text for x in content)
+            self.progress.note("sees", text)
+            if block.tool_use_id in self._commands:
+                self._commands.remove(block.tool_use_id)
+                self.progress.note_command(text, ok=not block.is_error)
 
     def _take_result(self, result: _Event) -> None:
-        self._result = result
-        counts = [n for name, n in result.usage.items() if name.endswith("_tokens")]
-        self.progress.finished = True
-        if result.total_cost_usd is not None:
-            self.progress.usd = max(result.total_cost_usd - self._usd_before, 0)
-        self.progress.tokens = sum(n for n in counts if isinstance(n, int)) if counts else None
-        self.progress.summary = "" if result.is_error else result.result or ""
+        progress = self.progress
+        self._take_cost(result)
         for denial in result.permission_denials:
-            self.progress.deny(_describe(denial.tool_name, denial.tool_input))
+            progress.deny(_describe(denial.tool_name, denial.tool_input))
+        if (result.terminal_reason or "").startswith("aborted"):
+            return  # it was interrupted, and this only gives the cost
+        self._result = result
+        progress.awaits_subagent = bool(self._subagents) and not _has_failed(result)
+        progress.finished = not progress.awaits_subagent
+        progress.summary = "" if _has_failed(result) else result.result or ""
+
+    def _take_cost(self, result: _Event) -> None:
+        """`usage` leaves out the subagents."""
+        progress, self._replies = self.progress, {}
+        if result.total_cost_usd is not None:
+            progress.usd = max(result.total_cost_usd - self._before.usd, 0)
+            progress.cost_is_incomplete = False
+        if result.model_usage:
+            total = sum(sum(msgspec.structs.astuple(x)) for x in result.model_usage.values())
+            progress.tokens = max(total - self._before.tokens, 0)
+        elif result.usage:
+            progress.tokens = _tokens(result.usage)
+
+
+def _has_failed(result: _Event) -> bool:
+    """`subtype` says "success" after API failures too."""
+    return (
+        result.is_error
+        or result.subtype.startswith("error")
+        or result.terminal_reason == "api_error"
+    )
+
+
+def _tokens(usage: dict[str, Any]) -> int:
+    return sum(n for name, n in usage.items() if name.endswith("_tokens") and isinstance(n, int))
 
 
 def _rules(entry: str) -> list[str]:
@@ -205,5 +289,7 @@ DESCRIPTION = Description(
         ),
     ),
     settings_in_home=(".claude.json",),
+    reports_cost_on_sigint=True,
+    resumes_in_any_folder=True,
     refuses_full_permissions_to_root=True,
 )

@@ -17,7 +17,9 @@ from sprint.agents.protocol import (
     by_status,
     cut_short,
     events,
+    finished,
     option,
+    unexplained,
 )
 from sprint.settings.schema import Profile
 from sprint.system.debug import ignoring
@@ -25,8 +27,9 @@ from sprint.system.process import Exit
 
 _STATUS = re.compile(r"\bstatus:? (\d{3})\b")
 _OUTAGE = re.compile("high demand|at capacity|stream disconnected|network|error sending request")
-_RESET = re.compile(r"try again at (?:(\w{3} \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)")
+_RESET = re.compile(r"[Tt]ry again at (?:(\w{3} \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)")
 _SANDBOX_REFUSAL = re.compile("Read-only file system|Operation not permitted")
+_NO_TOOL = ("agent_message", "reasoning", "error")  # of the types of item
 
 
 class _Change(Struct):
@@ -67,6 +70,7 @@ class Codex:
         self.progress = Progress()
         self._last: _Event | None = None
         self._closing: _Event | None = None
+        self._in_a_tool_call = False
         self._tokens_before = 0  # a resumed run reports the usage of its whole thread
 
     def launch(self, brief: Brief) -> Launch:
@@ -83,7 +87,7 @@ class Codex:
 
     def read(self, output: bytes) -> None:
         for event in events(output, _Event):
-            self._last = event
+            self._last, self.progress.began = event, True
             self.progress.session = event.thread_id or self.progress.session
             if event.item:
                 self._take_item(event.item)
@@ -94,12 +98,14 @@ class Codex:
                 self._closing, self.progress.finished = event, True
 
     def judge(self, ending: Exit, stderr: str, now: datetime) -> Verdict:
-        if self._closing:
-            error = self._closing.error
-            return _judge_error(error.message, now) if error else Verdict(VerdictKind.DONE)
+        progress, closing = self.progress, self._closing
+        if closing and closing.type == "turn.completed":
+            return finished(progress, in_a_tool_call=self._in_a_tool_call)
+        if closing:
+            return _judge_error(progress, (closing.error or _Error("the turn failed")).message, now)
         if self._last and self._last.type == "error":  # stopped while it was still retrying
-            return _judge_error(self._last.message, now)
-        return cut_short(ending, stderr, began=self._last is not None)
+            return _judge_error(progress, self._last.message, now)
+        return cut_short(progress, ending, stderr)
 
     def login(self, ask: Ask) -> Login:
         if ask(["/bin/sh", "-c", 'test -n "$CODEX_API_KEY"'])[0].ok:
@@ -109,6 +115,10 @@ class Codex:
         return Login(False, "nobody: not logged in; run `codex login`")
 
     def _take_item(self, item: _Item) -> None:
+        self.progress.used_a_tool |= item.type not in _NO_TOOL
+        self._in_a_tool_call = item.status == "in_progress"
+        if item.command and not self._in_a_tool_call:
+            self.progress.note_command(item.aggregated_output, ok=item.status == "completed")
         if item.status == "in_progress" or item.command != self.progress.action:
             self.progress.note("does", item.command)
         self.progress.note("does", " ".join(f"{c.kind} {c.path}" for c in item.changes))
@@ -120,14 +130,16 @@ class Codex:
             self.progress.deny(item.command)
 
 
-def _judge_error(message: str, now: datetime) -> Verdict:
+def _judge_error(progress: Progress, message: str, now: datetime) -> Verdict:
     if "usage limit" in message:
         return Verdict(VerdictKind.LIMIT, message, _reset_time(message, now))
     if "Missing environment variable" in message:
         return Verdict(VerdictKind.LOGIN, message)
     if status := _STATUS.search(message):
-        return by_status(int(status[1]), message)
-    return Verdict(VerdictKind.OUTAGE if _OUTAGE.search(message) else VerdictKind.FAILED, message)
+        return by_status(progress, int(status[1]), message)
+    if _OUTAGE.search(message):
+        return Verdict(VerdictKind.OUTAGE, message)
+    return unexplained(progress, message)
 
 
 def _reset_time(message: str, now: datetime) -> datetime | None:

@@ -47,6 +47,8 @@ class Description:
     state_folders: tuple[StateFolder, ...] = ()
     settings_in_home: tuple[str, ...] = ()  # files that are outside those folders
     reports_usd: bool = True
+    reports_cost_on_sigint: bool = False
+    resumes_in_any_folder: bool = False  # others fail, or go on working in the old folder
     refuses_full_permissions_to_root: bool = False
     default_permissions: str = _ALLOW_LIST  # what it may do, in words
 

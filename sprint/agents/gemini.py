@@ -18,7 +18,9 @@ from sprint.agents.protocol import (
     by_status,
     cut_short,
     events,
+    finished,
     option,
+    unexplained,
 )
 from sprint.settings.schema import Profile
 from sprint.system.process import Exit
@@ -55,7 +57,7 @@ class Gemini:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
         self.progress = Progress()
-        self._began = False
+        self._in_a_tool_call = False
         self._result: _Event | None = None
 
     def launch(self, brief: Brief) -> Launch:
@@ -73,7 +75,9 @@ class Gemini:
     def read(self, output: bytes) -> None:
         progress = self.progress
         for event in events(output, _Event):
-            self._began = True
+            progress.began = True
+            if event.type != "result":
+                self._in_a_tool_call = event.type == "tool_use"
             progress.session = event.session_id or progress.session
             if event.type in ("result", "tool_use"):
                 progress.note("says", progress.summary)
@@ -94,15 +98,15 @@ class Gemini:
         if ending.status == _NO_CREDENTIALS:
             return Verdict(VerdictKind.LOGIN, one_line(stderr[-400:]))
         if self._result is None:
-            return cut_short(ending, stderr, began=self._began)
+            return cut_short(self.progress, ending, stderr)
         if self._result.status == "success":
-            return Verdict(VerdictKind.DONE)
+            return finished(self.progress, in_a_tool_call=self._in_a_tool_call)
         message = self._result.error.message if self._result.error else f"the agent {ending}"
         if "API key not valid" in message:  # Google answers a bad key with 400
             return Verdict(VerdictKind.LOGIN, message)
         if ending.status in _HTTP_STATUS or "fetch failed" in message:
-            return by_status(_HTTP_STATUS.get(ending.status), message)
-        return Verdict(VerdictKind.FAILED, message)
+            return by_status(self.progress, _HTTP_STATUS.get(ending.status), message)
+        return unexplained(self.progress, message)
 
     def login(self, ask: Ask) -> Login:
         return Login(None, "the method chosen in ~/.gemini/settings.json")

@@ -18,7 +18,9 @@ from sprint.agents.protocol import (
     by_status,
     cut_short,
     events,
+    finished,
     option,
+    unexplained,
 )
 from sprint.settings.schema import Profile
 from sprint.system.process import Exit
@@ -81,7 +83,7 @@ class OpenCode:
 
     def read(self, output: bytes) -> None:
         for event in events(output, _Event):
-            self._last = event
+            self._last, self.progress.began = event, True
             self.progress.session = event.session or self.progress.session
             self.progress.finished = bool(event.part and event.part.reason == "stop")
             if event.part:
@@ -90,14 +92,14 @@ class OpenCode:
     def judge(self, ending: Exit, stderr: str, now: datetime) -> Verdict:
         last = self._last
         if self.progress.finished:
-            return Verdict(VerdictKind.DONE)
+            return finished(self.progress)
         if last and last.error:
-            return _judge_error(last.error)
+            return _judge_error(self.progress, last.error)
         if ending.stopped and (last is None or last.type == "step_finish"):
             return Verdict(
                 VerdictKind.LIMIT, "OpenCode waited in silence for its API, as it does at a limit"
             )
-        return cut_short(ending, stderr, began=last is not None)
+        return cut_short(self.progress, ending, stderr)
 
     def login(self, ask: Ask) -> Login:
         return Login(None, "the model's provider, as `opencode auth list` shows")
@@ -112,6 +114,7 @@ class OpenCode:
             progress.summary = part.text
             progress.note("says", part.text)
         if call := part.state:
+            progress.cost_is_incomplete |= part.tool == "task"  # a subagent's steps are not shown
             target = call.input.get("command") or call.input.get("filePath", "")
             progress.note("does", f"{part.tool}: {target}")
             progress.note("sees", call.output or call.error)
@@ -119,14 +122,13 @@ class OpenCode:
                 progress.deny(progress.action)
 
 
-def _judge_error(error: _Error) -> Verdict:
+def _judge_error(progress: Progress, error: _Error) -> Verdict:
     details = error.data or _Details(error.name)
     if error.name == "ProviderAuthError":
         return Verdict(VerdictKind.LOGIN, details.message)
     if error.name == "APIError":
-        return by_status(details.status_code, details.message)
-    kind = VerdictKind.PROGRAM if "Model not found" in details.message else VerdictKind.FAILED
-    return Verdict(kind, details.message)
+        return by_status(progress, details.status_code, details.message)
+    return unexplained(progress, details.message)
 
 
 DESCRIPTION = Description(

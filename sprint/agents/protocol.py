@@ -11,6 +11,7 @@ from typing import Literal, Protocol, TypeVar
 import msgspec
 
 from sprint.store.records import Conversation
+from sprint.system import loose_json
 from sprint.system.debug import ignoring
 from sprint.system.process import Exit
 from sprint.system.text import one_line
@@ -21,6 +22,7 @@ Step = Literal["says", "does", "sees"]
 
 
 _MAX_DENIALS = 10
+_SANDBOX_ERROR = re.compile(r"(?:Exit code \d+\n)?\s*((?:bwrap|sandbox-exec): .*)")
 _SIMPLE_COMMAND = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|[^;&|\n'"\\])+""")
 
 
@@ -44,19 +46,32 @@ class Launch:
 class Progress:
     """What an agent's output has shown so far."""
 
+    began: bool = False  # it sent any event at all
+    used_a_tool: bool = False
+    awaits_subagent: bool = False  # that it left working in the background
     finished: bool = False  # it sent its closing event
     session: str = ""
     action: str = ""
     summary: str = ""
     usd: float | None = None
     tokens: int | None = None
+    cost_is_incomplete: bool = False  # it spent more than it has reported
     denials: list[str] = field(default_factory=list)
+    sandbox_error: str | None = None  # of the CLI's own; empty once a command has run in it
     listener: Callable[[Step, str], None] = lambda step, text: None
 
     def note(self, step: Step, text: str) -> None:
         if text.strip():
             self.action = self.action if step == "sees" else text
+            self.used_a_tool |= step == "does"
             self.listener(step, text)
+
+    def note_command(self, output: str, *, ok: bool) -> None:
+        """The end of a shell command, which may show that the CLI's sandbox cannot start."""
+        if ok:
+            self.sandbox_error = ""
+        elif self.sandbox_error is None and (error := _SANDBOX_ERROR.match(output)):
+            self.sandbox_error = one_line(error[1], 200)
 
     def deny(self, call: str) -> None:
         self.denials = [*self.denials, one_line(call, 120)][:_MAX_DENIALS]
@@ -111,30 +126,46 @@ def events(output: bytes, kind: type[Event]) -> Iterator[Event]:
         with ignoring(
             "this line is no event that we know", msgspec.DecodeError, UnicodeError, RecursionError
         ):
-            yield msgspec.json.decode(line, type=kind)
+            yield loose_json.decode(line, kind, strict=("type",))
 
 
-def by_status(status: int | None, reason: str) -> Verdict:
+def finished(progress: Progress, *, in_a_tool_call: bool = False) -> Verdict:
+    """The verdict on a run that the CLI calls a success."""
+    if progress.sandbox_error:
+        cure = "allow user namespaces for it, or turn it off in the agent's own settings"
+        reason = f"its own sandbox cannot start ({progress.sandbox_error}); {cure}"
+        return Verdict(VerdictKind.PROGRAM, reason)
+    if progress.awaits_subagent:
+        return Verdict(VerdictKind.FAILED, "the agent ended while a subagent was still at work")
+    if in_a_tool_call:
+        return Verdict(VerdictKind.FAILED, "the agent stopped in the middle of a step")
+    return Verdict(VerdictKind.DONE)
+
+
+def unexplained(progress: Progress, reason: str) -> Verdict:
+    """The verdict on any other error. Before the first tool call, it cannot be the item's."""
+    return Verdict(VerdictKind.FAILED if progress.used_a_tool else VerdictKind.PROGRAM, reason)
+
+
+def by_status(progress: Progress, status: int | None, reason: str) -> Verdict:
     """The verdict on a failed API call. One with no status never reached the API."""
     if status in (401, 402, 403):
         return Verdict(VerdictKind.LOGIN, reason)
-    if status == 404:
-        return Verdict(
-            VerdictKind.PROGRAM, reason
-        )  # the model's name or the API's address is wrong
+    if status == 404:  # the model's name or the API's address is wrong
+        return Verdict(VerdictKind.PROGRAM, reason)
     if status == 429:
         return Verdict(VerdictKind.LIMIT, reason)
-    is_outage = status is None or status == 408 or status >= 500
-    return Verdict(VerdictKind.OUTAGE if is_outage else VerdictKind.FAILED, reason)
+    if status is None or status == 408 or status >= 500:
+        return Verdict(VerdictKind.OUTAGE, reason)
+    return unexplained(progress, reason)
 
 
-def cut_short(ending: Exit, stderr: str, *, began: bool) -> Verdict:
-    """The verdict on a run with no closing event. One that refused to begin is not the item's."""
-    if began or ending.stopped or ending.status <= 0:
+def cut_short(progress: Progress, ending: Exit, stderr: str) -> Verdict:
+    """The verdict on a run with no closing event. One with no event at all is not the item's."""
+    if progress.began:
         return Verdict(VerdictKind.FAILED, f"the agent {ending} without finishing")
-    return Verdict(
-        VerdictKind.PROGRAM, f"the agent {ending} as it started: {one_line(stderr[-600:], 400)}"
-    )
+    cause = one_line(stderr[-600:], 400) or "it printed no event; try it by hand"
+    return Verdict(VerdictKind.PROGRAM, f"the agent {ending} as it started: {cause}")
 
 
 def simple_commands(line: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from sprint.backlog import editor, reader
 from sprint.backlog.model import Backlog, Item, ItemState
+from sprint.branch import uncommitted
 from sprint.settings.schema import Settings
 from sprint.store.project import Project
 from sprint.store.records import ItemRecord
@@ -18,13 +19,25 @@ def read(project: Project, data: bytes, settings: Settings) -> Backlog:
             data = editor.tick(data, item)
         backlog = reader.read(data, settings.backlog, settings.rules)
     waits: dict[str, list[str]] = {}
-    for item_id, what in (*_request_waits(project, requests), *_watcher_waits(project, backlog)):
+    for item_id, what in (
+        *_request_waits(project, requests),
+        *_watcher_waits(project, backlog),
+        *file_waits(project, backlog),
+    ):
         waits.setdefault(item_id, []).append(what)
     notes = project.state.unwritten_notes()
     if not (waits or notes):
         return backlog
     items = [_updated(i, notes.get(i.key.id, ""), waits.get(i.key.id, [])) for i in backlog.items]
     return Backlog(items, backlog.warnings)
+
+
+def file_waits(project: Project, backlog: Backlog) -> Iterator[tuple[str, str]]:
+    """The ID of each item whose finished work waits for the user's files, and for which."""
+    for item_id, record in project.state.items(having="in_the_way").items():
+        is_wanted = (item := backlog.with_id(item_id)) and item.is_wanted
+        if is_wanted and (what := uncommitted.still_in_the_way(project, record)):
+            yield item_id, what
 
 
 def _request_waits(project: Project, requests: dict[str, ItemRecord]) -> Iterator[tuple[str, str]]:

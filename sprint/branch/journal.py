@@ -45,7 +45,7 @@ def begin(project: Project, view: View, commit: str, edit: BacklogEdit | None) -
         new = f"{entry.mode} {entry.blob} 0\t{view.path}\0"
         if old and " 0\t" not in old:
             reason = f"{view.path} has a conflict; resolve it"
-            raise Held(HoldKind.LANDING, reason, paths=[view.path])
+            raise Held(HoldKind.LANDING, reason)
     marker, place = descendants.new_marker(), str(checkout or "")
     journal = Journal(commit, view.branch.ref, place, view.path, old, new, edit, marker)
     files.write_atomically(_file(project), msgspec.json.encode(journal))

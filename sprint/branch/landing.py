@@ -1,14 +1,13 @@
 """The seam between the lifecycle and the ways in which a verified commit is delivered."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.view import View
-from sprint.store.endings import Ending, Held, Landed
+from sprint.store.endings import Ending, Landed
 from sprint.store.project import Branch, Project
-from sprint.store.records import FiringRecord, HoldKind
+from sprint.store.records import FiringRecord
 from sprint.system.text import one_line
 
 
@@ -52,6 +51,5 @@ class Landing(ABC):
         return ""
 
 
-def refusal(branch: Branch, error: str, paths: Iterable[str] = ()) -> Held:
-    reason = f"git refuses to move {branch.label}: {one_line(error, 400)}"
-    return Held(HoldKind.LANDING, reason, error, paths=paths)
+def refusal(branch: Branch, error: str) -> str:
+    return f"git refuses to move {branch.label}: {one_line(error, 400)}"

@@ -1,20 +1,15 @@
 """Landing on a branch of this repository, which the user may have checked out and be editing."""
 
-import os
-from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
-
-from sprint.branch import journal
+from sprint.branch import journal, uncommitted
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.journal import Journal
 from sprint.branch.landing import Landing, refusal
 from sprint.branch.view import View
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.endings import Held
+from sprint.store.endings import Ending, Held, InTheWay
 from sprint.store.project import Branch
 from sprint.store.records import HoldKind
 from sprint.system.git import Git, Reply
-from sprint.system.text import one_line
 
 _FAST_FORWARD = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures")
 
@@ -44,23 +39,8 @@ class LocalLanding(Landing):
             warning = f"{branch.checkout} changed branch or tip just as {commit[:8]} landed in it"
             project.announce(MessageKind.WARNING, f"{warning}; check `git reflog`")
         if not arrived and after == branch:
-            raise _hold_for(git, view, commit, reply)
+            raise _why_refused(git, view, commit, reply)
         return arrived
-
-
-def uncommitted(checkout: Path, paths: Iterable[str]) -> list[str]:
-    """The user's changed, untracked and ignored files that writing these paths would overwrite."""
-    git, written = Git(checkout).with_options("--no-optional-locks"), set(paths)
-    folders = {str(folder) for path in written for folder in PurePosixPath(path).parents}
-    options = ("-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
-    found = []
-    for path in (line[3:] for line in git.fields("status", "--porcelain", *options)):
-        if path.endswith("/"):  # an ignored folder, which git does not look into
-            inside = (each for each in written if f"{each}/".startswith(path))
-            found += [each for each in inside if os.path.lexists(checkout / each)]
-        elif path in written | folders or written & set(map(str, PurePosixPath(path).parents)):
-            found.append(path)
-    return sorted(found)
 
 
 def _update_files_after_switch(git: Git, branch: Branch, commit: str) -> bool:
@@ -85,7 +65,7 @@ def _fast_forward(git: Git, view: View, entry: Journal) -> Reply:
     git = git.with_options("-c", f"branch.{view.branch.name}.mergeOptions=")
     return journal.retrying(
         lambda: git.run("merge", *_FAST_FORWARD, "--no-stat", entry.commit),
-        is_final=lambda: uncommitted(git.directory, _changed(git, view, entry.commit)),
+        is_final=lambda: uncommitted.among(git.directory, _changed(git, view, entry.commit)),
     )
 
 
@@ -94,12 +74,8 @@ def _changed(git: Git, view: View, commit: str) -> list[str]:
     return [path for path in paths if path != view.path]
 
 
-def _hold_for(git: Git, view: View, commit: str, reply: Reply) -> Held:
+def _why_refused(git: Git, view: View, commit: str, reply: Reply) -> Ending:
     checkout, changed = view.branch.checkout, _changed(git, view, commit)
-    if checkout and (in_the_way := uncommitted(checkout, changed)):
-        reason = (
-            f"landing would overwrite your uncommitted {one_line(', '.join(in_the_way), 200)} in "
-            f"{checkout}; commit, revert or move it, and the verified work lands"
-        )
-        return Held(HoldKind.LANDING, reason, reply.error, paths=in_the_way)
-    return refusal(view.branch, reply.error)
+    if checkout and (paths := uncommitted.among(checkout, changed)):
+        return InTheWay(f"landing would overwrite {uncommitted.describe(checkout, paths)}", paths)
+    return Held(HoldKind.LANDING, refusal(view.branch, reply.error), reply.error)

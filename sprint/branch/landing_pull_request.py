@@ -4,7 +4,7 @@ from sprint.branch.landing import Candidate
 from sprint.branch.landing_push import PushLanding
 from sprint.branch.view import View
 from sprint.remote import forge, transport
-from sprint.store.endings import Done, Ending, Held
+from sprint.store.endings import Done, Ending, Held, RefusedPush
 from sprint.store.records import FiringRecord, HoldKind
 
 
@@ -41,4 +41,5 @@ class PullRequestLanding(PushLanding):
         for head in (name, f"{name}-{commit[:8]}"):  # an old branch may have the first name
             if not (error := transport.push(project, f"{commit}:refs/heads/{head}")):
                 return forge.open_request(project, head, title, body)
-        raise Held(HoldKind.OUTAGE, f"cannot push {head}: {error}")
+        self.refresh()  # an outage ends here
+        raise RefusedPush(HoldKind.LANDING, f"cannot push {head}: {error}", error)

@@ -6,7 +6,7 @@ from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.landing import Landing, refusal
 from sprint.branch.view import View
 from sprint.remote import transport
-from sprint.store.endings import Held
+from sprint.store.endings import Held, RefusedPush
 from sprint.store.records import HoldKind
 
 
@@ -19,11 +19,12 @@ class PushLanding(Landing):
 
     def move_branch(self, view: View, commit: str, edit: BacklogEdit | None = None) -> bool:
         project, branch = self.project, view.branch
-        if not (error := transport.push(project, f"{commit}:refs/heads/{branch.name}")):
-            project.git.run("update-ref", branch.ref, commit, branch.tip)
-            return True
-        time.sleep(0.1)  # another clone's push may have locked the ref and not moved it yet
-        self.refresh()
-        if (tip := project.branch().tip) == branch.tip:
-            raise refusal(branch, error)
-        return project.git.contains(tip, commit)  # the push may have arrived despite the error
+        for _ in range(2):  # one refusal may be a passing fault of the remote
+            if not (error := transport.push(project, f"{commit}:refs/heads/{branch.name}")):
+                project.git.run("update-ref", branch.ref, commit, branch.tip)
+                return True
+            time.sleep(0.1)  # another clone's push may have locked the ref and not moved it yet
+            self.refresh()
+            if (tip := project.branch().tip) != branch.tip:
+                return project.git.contains(tip, commit)  # it may have arrived despite the error
+        raise RefusedPush(HoldKind.LANDING, refusal(branch, error), error)

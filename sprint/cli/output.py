@@ -21,7 +21,7 @@ _STYLES = {
     "green": ("landed", "done", "ok", "all-clear", "ready"),
     "red": ("failed", "crashed", "problem", "error"),
     "yellow": ("parked", "held", "hold", "stalled", "paused", "warning", "cancelled"),
-    "cyan": ("running",),
+    "cyan": ("running", "partial"),
     "dim": ("skipped", "waiting"),
 }
 

@@ -21,7 +21,7 @@ from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome
 from sprint.system.clock import format_duration
 from sprint.system.debug import ignoring
-from sprint.system.text import one_line
+from sprint.system.text import count, one_line
 from sprint.triggers.housekeeping import housekeeping
 
 _INDENT = 10
@@ -144,9 +144,12 @@ def duration(record: FiringRecord) -> str:
 
 def _title(record: FiringRecord) -> Text:
     attempt = f", attempt {record.attempt}" if record.attempt > 1 else ""
-    return output.styled(f"#{record.id} {record.item}{attempt}")
+    continues = f", continuing #{record.continues}" if record.continues else ""
+    return output.styled(f"#{record.id} {record.item}{attempt}{continues}")
 
 
 def _facts(record: FiringRecord) -> Text:
-    facts = (record.commit[:8], duration(record), "" if record.usd is None else dollars(record.usd))
+    usd = "" if record.usd is None else dollars(record.usd)
+    repairs = count(len(record.repairs), "repair") if record.repairs else ""
+    facts = (record.commit[:8], duration(record), usd, repairs)
     return output.styled("".join(f"  {fact}" for fact in facts if fact), "dim")

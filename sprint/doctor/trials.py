@@ -11,7 +11,7 @@ from sprint.branch.view import View
 from sprint.doctor.checks import Check
 from sprint.firing.baseline import missing_sibling
 from sprint.firing.context import Controls, Firing
-from sprint.firing.gate import try_without_change
+from sprint.firing.gate.gate import try_without_change
 from sprint.firing.prepare import open_workspace
 from sprint.firing.settle import release
 from sprint.loops import registry

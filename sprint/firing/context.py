@@ -49,7 +49,7 @@ class Controls:
 @dataclass(frozen=True)
 class Result:
     ending: process.Exit
-    output: str  # the end of it
+    output: str  # the end of it; after a failure, also its start and its first error
 
 
 @dataclass
@@ -62,6 +62,7 @@ class Firing:
     place: Place | None = None  # in the merge queue
     secrets: Secrets = field(default_factory=lambda: Secrets.guessed_from(os.environ))
     changed: set[str] = field(default_factory=set)  # the paths that its commit changes
+    green_base: str = ""  # a commit on which the gate has passed without the change
     given_refs: list[Ref] = field(default_factory=list)  # to the private repository
     refused_writes: list[str] = field(default_factory=list)  # by the sandbox
     stopped_a_command: bool = False  # so a container that it started may still be running
@@ -130,6 +131,10 @@ class Firing:
     def open_log(self, name: str) -> Log:
         return Log(self.logs / name, self.secrets)
 
+    def write_heading(self, text: str, log_name: str = "gate.log") -> None:
+        with self.open_log(log_name) as file:
+            file.write(f"\n== {text}\n".encode())
+
     def check_stop(self) -> None:
         if self.controls.stop.is_set():
             raise Cancelled("interrupted")
@@ -139,8 +144,7 @@ class Firing:
     def run(self, step: str, argv: Sequence[str], log_name: str = "", timeout: str = "") -> Result:
         """Run a command in the workspace. Without a log of its own it is a step of the gate."""
         if not log_name:
-            with self.open_log("gate.log") as heading:
-                heading.write(f"\n== {step}\n".encode())
+            self.write_heading(step)
         command = self.workspace.executor.wrap(process.Command(argv, self.workspace.path, self.env))
         return self.execute(step, command, log_name or "gate.log", timeout or self.settings.timeout)
 
@@ -151,7 +155,7 @@ class Firing:
             ending = self.supervise(command, timeout, file.write, file.write, self._base_dropped)
         if not ending.ok:
             self.check_stop()
-        return Result(ending, file.tail())
+        return Result(ending, file.tail() if ending.ok else file.excerpt())
 
     def supervise(
         self,

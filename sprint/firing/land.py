@@ -3,7 +3,7 @@
 from sprint.branch.landing import Candidate
 from sprint.branch.view import View
 from sprint.firing.context import Firing
-from sprint.store.endings import Ending
+from sprint.store.endings import Ending, RefusedPush
 from sprint.system.debug import log
 
 
@@ -14,7 +14,10 @@ def land(firing: Firing) -> Ending | None:
     with firing.project.lock():
         view = current_view(firing)
         candidate = Candidate(claim.candidate, claim.parent, firing.task.backlog_edit(view))
-        return firing.landing.deliver(view, candidate, firing.record)
+        try:
+            return firing.landing.deliver(view, candidate, firing.record)
+        except RefusedPush as refusal:
+            raise firing.task.blame_refused_push(firing, view, refusal) from None
 
 
 def current_view(firing: Firing) -> View:

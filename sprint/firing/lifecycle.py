@@ -1,17 +1,18 @@
 """The path of every firing: recover, claim, work, gate, land and settle."""
 
-from sprint.firing import hooks
 from sprint.firing.claim import Chooser, claim
 from sprint.firing.context import Controls, Firing
-from sprint.firing.gate import gate
+from sprint.firing.gate import hooks
+from sprint.firing.gate.gate import gate
 from sprint.firing.land import land
 from sprint.firing.recover import recover
+from sprint.firing.repair import repair
 from sprint.firing.settle import settle
-from sprint.firing.work import changed_files
+from sprint.firing.work import changed_files, finish_work
 from sprint.planning.plan import Idle
 from sprint.planning.readiness import DISABLED, is_disabled
 from sprint.remote.sharing import synced
-from sprint.store.endings import Done, Ending, Held
+from sprint.store.endings import Done, Ending, FailedGate, Held
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, HoldKind, SprintState
 from sprint.system.awake import staying_awake
@@ -44,6 +45,15 @@ def fire(project: Project, controls: Controls, choose: Chooser) -> FiringRecord 
 def _work_and_land(firing: Firing) -> Ending:
     if not firing.record.finished_work:
         firing.task.work(firing)
+        finish_work(firing)
+    while True:
+        try:
+            return _gate_and_land(firing)
+        except FailedGate as failure:
+            repair(firing, failure)
+
+
+def _gate_and_land(firing: Firing) -> Ending:
     if not firing.task.accept(firing, changes := changed_files(firing)):
         return Done()
     firing.changed = set(changes)

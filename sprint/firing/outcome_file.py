@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import msgspec
 from msgspec import Meta, Struct
 
 from sprint.store.endings import Failed
-from sprint.system import files
+from sprint.system import files, loose_json
 
 _MAX_BYTES = 256_000
 
@@ -23,7 +22,7 @@ class Report(Struct):
     objections: Text = None
     wake_in: float | None = None
     reason: Text = None
-    schedule: Any = None  # checked later, so that a bad follow-up does not fail the work
+    schedule: Any = None  # checked later, so that a bad job does not fail the work
     usd: Annotated[float, Meta(ge=0)] | None = None
     tokens: Annotated[int, Meta(ge=0, le=10**12)] | None = None
 
@@ -37,7 +36,8 @@ def take(file: Path) -> Report:
             return Report()
         if file.stat().st_size > _MAX_BYTES:
             raise ValueError(f"it is larger than {_MAX_BYTES // 1000} KB")
-        return msgspec.json.decode(file.read_text("utf-8-sig").strip() or "{}", type=Report)
+        text = file.read_text("utf-8-sig").strip() or "{}"
+        return loose_json.decode(text, Report, strict=("status", "wake_in"))
     except (ValueError, RecursionError, PermissionError) as error:
         raise Failed(f"the agent's {file.name} cannot be read: {error}") from None
     finally:

@@ -1,7 +1,7 @@
 """Preparing the workspace: its sandbox, the files that `copy` brings, and `setup`."""
 
 from sprint.firing.context import Firing
-from sprint.store.endings import Failed, Held
+from sprint.store.endings import FailedGate, Held
 from sprint.store.records import HoldKind
 from sprint.system import process
 from sprint.system.text import digest
@@ -9,8 +9,8 @@ from sprint.workspace import copies, installed, repository, setup_inputs
 from sprint.workspace.memo import Reads
 
 
-class GateFailure(Failed):
-    """A failure of something that may be failing on the branch as well."""
+class CommandFailed(FailedGate):
+    """A failure of `setup`, a hook or `verify`, which may be failing on the branch as well."""
 
 
 def open_workspace(firing: Firing) -> None:
@@ -51,7 +51,7 @@ def _run_setup(firing: Firing, head: str) -> None:
     with setup_inputs.noting_reads(workspace):
         result = firing.run("setup", process.shell(command))
     if not result.ending.ok:
-        raise GateFailure(f"`setup` {result.ending}", result.output)
+        raise CommandFailed(f"`setup` {result.ending}", result.output)
     workspace.restore_tracked_files()  # its edits to them are no part of the work
     installed.note_what_setup_made(workspace)
     repository.save(workspace)

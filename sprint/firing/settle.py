@@ -5,11 +5,11 @@ from pathlib import Path
 from sprint.branch import journal, landing_log
 from sprint.firing.context import Firing
 from sprint.firing.work import keep_under_ref
-from sprint.planning import blame, holds
+from sprint.planning import blame, continuing, holds
 from sprint.remote import sharing
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.claims import Worker
-from sprint.store.endings import Crashed, Ending, Failed, Held, Landed, Parked
+from sprint.store.endings import Crashed, Ending, Failed, FailedGate, Held, Landed, Parked
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome, gate_ref, work_ref
 from sprint.system.debug import log
@@ -59,13 +59,14 @@ def record_ending(
     record.outcome, record.finished = ending.outcome, project.clock()
     record.reason = one_line(secrets.mask(ending.reason), 600)
     record.output = secrets.mask(ending.output)
-    record.finished_work = record.finished_work and ending.keeps_finished_work
+    record.gate_failure = continuing.fingerprint(ending) if isinstance(ending, FailedGate) else ""
     if worker and not isinstance(ending, Landed):
         # Only the runner that died knew every secret, so work found after a crash is not pushed.
-        may_be_pushed = record.work or not isinstance(ending, Crashed)
+        may_be_pushed = record.finished_work or not isinstance(ending, Crashed)
         _keep_work(project, worker, record, secrets)
         if may_be_pushed:
             sharing.keep_work(project, record)
+    record.finished_work = record.finished_work and ending.keeps_finished_work
     with project.state.transaction():
         project.state.progress.use_firing_id(record.id)
         project.state.save_firing(record)  # so that the budget counts it
@@ -92,9 +93,11 @@ def _true_ending(firing: Firing, ending: Ending) -> Ending:
 
 def _keep_work(project: Project, worker: Worker, record: FiringRecord, secrets: Secrets) -> None:
     workspace = Workspace(project, Path(worker.claim.workspace), worker.claim.marker)
-    if workspace.has_unsaved_work and not record.work and not snapshot.is_deleted(workspace):
+    is_unsaved = workspace.has_unsaved_work and not record.finished_work
+    if is_unsaved and not snapshot.is_deleted(workspace):
         try:
-            record.work = snapshot.take(workspace, f"Work of firing {record.id}", secrets)[0]
+            latest = snapshot.take(workspace, f"Work of firing {record.id}", secrets)[0]
+            record.work = latest if _has_changes(project, latest) else record.work
         except (MachineError, OSError):
             if holds.for_full_disk(project):
                 raise

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.view import View, read_view_to_land
 from sprint.planning.plan import Plan
-from sprint.store.endings import Ending
+from sprint.store.endings import Ending, FailedGate, RefusedPush
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord
 
@@ -34,7 +34,7 @@ class Task(ABC):
 
     @abstractmethod
     def work(self, firing: "Firing") -> None:
-        """Do the work. `sprint.firing.work.changing_files` records any change to files."""
+        """Do the work. To change files, call `begin_work` before and `store_work` after."""
 
     def accept(self, firing: "Firing", changes: dict[str, str]) -> bool:
         """Whether there is something to land. `changes` has git's status letter for each path."""
@@ -55,6 +55,18 @@ class Task(ABC):
     def review_prompt(self, work: str) -> str:
         """What a reviewer is asked about this commit. Empty if no agent wrote it."""
         return ""
+
+    def repairs_allowed(self) -> int:
+        """How often in one firing a failure of the gate goes to `repair`."""
+        return 0
+
+    def repair(self, firing: "Firing", failure: FailedGate, base: str) -> None:
+        """As `work`, but starting from the firing's own work on top of this commit."""
+        raise failure
+
+    def blame_refused_push(self, firing: "Firing", view: View, refusal: RefusedPush) -> Ending:
+        """How the firing ends if the remote refuses its commit. The project's lock is held."""
+        return refusal
 
     def pass_on_result(self, firing: "Firing", ending: Ending) -> Ending:
         """After a success, send the result wherever the task wants it."""

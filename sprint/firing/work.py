@@ -1,29 +1,45 @@
 """Work: run the task in the workspace, and snapshot its changes as one commit."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from sprint.firing import baseline
 from sprint.firing.context import Firing
-from sprint.firing.prepare import GateFailure, install, open_workspace
-from sprint.store.endings import Failed
+from sprint.firing.prepare import CommandFailed, install, open_workspace
+from sprint.store.endings import Conflicted, Failed
 from sprint.store.project import Project
 from sprint.store.records import work_ref
+from sprint.system.debug import ignoring
 from sprint.system.errors import MachineError
 from sprint.system.text import one_line
-from sprint.workspace import copies, refs, snapshot
+from sprint.workspace import copies, refs, repository, snapshot
 
 
-@contextmanager
-def changing_files(firing: Firing) -> Iterator[None]:
-    """Prepare the workspace for the block. After the block, the record holds finished work."""
-    _prepare(firing)
-    yield
-    store_work(firing)
+@dataclass(frozen=True)
+class Start:
+    """What the files hold when a task begins."""
+
+    tree: str  # or the commit, if they hold no earlier work
+    has_earlier_work: bool = False
+    conflicts: Sequence[str] = ()  # between the earlier work and the branch
+
+
+def begin_work(firing: Firing, earlier_work: str = "", base: str = "") -> Start:
+    """Put the workspace at the base, or at the branch's tip, with earlier work left uncommitted."""
+    workspace, view = firing.workspace, firing.plan.view
+    base = base or view.branch.tip
+    firing.doing("workspace")
+    open_workspace(firing)
+    if not (start := earlier_work and _start_from(firing, earlier_work, base)):
+        start = _start_clean(firing, base)
+    copies.replace_linked_backlog(workspace, view.settings.backlog, view.data)
+    snapshot.begin(workspace, base, view.path or os.path.normpath(view.settings.backlog))
+    return start
 
 
 def store_work(firing: Firing) -> None:
+    """Snapshot the files as the record's work."""
     record, workspace = firing.record, firing.workspace
     if snapshot.is_deleted(workspace):
         raise Failed("it deleted its workspace")
@@ -34,9 +50,20 @@ def store_work(firing: Firing) -> None:
     keep_under_ref(firing.project, work_ref(record.id), record.work)
     if leaks:
         raise Failed(f"the change holds a secret: {', '.join(leaks)}")
-    record.finished_work = True
-    firing.save()
-    snapshot.end(workspace)
+
+
+def is_unchanged(firing: Firing, start: Start) -> bool:
+    """Whether the stored work is just what the files held at the start."""
+    trees = (start.tree, firing.record.work)
+    return firing.project.git.run("diff-tree", "--quiet", "-r", *trees).status == 0
+
+
+def finish_work(firing: Firing) -> None:
+    """From here on, a later firing could take the work to the gate without an agent."""
+    if firing.record.work:
+        firing.record.finished_work = True
+        firing.save()
+        snapshot.end(firing.workspace)
 
 
 def keep_under_ref(project: Project, ref: str, commit: str) -> None:
@@ -60,18 +87,39 @@ def copy_refs_back(firing: Firing) -> None:
     """For the user's own commands, which may fetch, tag or make a branch."""
     if refused := refs.copy_back(firing.workspace, firing.given_refs):
         names = one_line(", ".join(refused), 200)
-        firing.record.flags.append(f"the command changed {names} only in its workspace")
+        firing.record.flag(f"the command changed {names} only in its workspace")
 
 
-def _prepare(firing: Firing) -> None:
-    workspace, view = firing.workspace, firing.plan.view
-    firing.doing("workspace")
-    open_workspace(firing)
-    workspace.check_out(view.branch.tip, firing.settings.keep)
+def _start_clean(firing: Firing, base: str) -> Start:
+    firing.workspace.check_out(base, firing.settings.keep)
     try:
-        install(firing, view.branch.tip)
-    except GateFailure as failure:
-        reason = f"{failure.reason} on {view.branch.name}; fix it"
+        install(firing, base)
+    except CommandFailed as failure:
+        reason = f"{failure.reason} on {firing.plan.view.branch.name}; fix it"
         raise baseline.hold(firing, reason, failure) from None
-    copies.replace_linked_backlog(workspace, view.settings.backlog, view.data)
-    snapshot.begin(workspace, view.branch.tip, view.path or os.path.normpath(view.settings.backlog))
+    return Start(base)
+
+
+def _start_from(firing: Firing, work: str, base: str) -> Start | None:
+    """None if git cannot merge the work at all. `setup` sees the work, unless that breaks it."""
+    workspace = firing.workspace
+    if (conflicts := _merge(firing, work, base)) is None:
+        return None
+    try:
+        install(firing, base)
+    except CommandFailed:
+        _start_clean(firing, base)
+        if (conflicts := _merge(firing, work, base)) is None:
+            return None
+    tree = workspace.git("write-tree")
+    workspace.run_git("read-tree", "--reset", base)  # the index only
+    firing.given_refs = repository.rebuild(workspace, base)
+    return Start(tree, has_earlier_work=True, conflicts=conflicts)
+
+
+def _merge(firing: Firing, work: str, base: str) -> list[str] | None:
+    with ignoring("the prompt then has the work as a diff", Conflicted):
+        conflicts = firing.workspace.apply(work, base, firing.settings.keep)
+        snapshot.stage_conflicted(firing.workspace, conflicts)
+        return conflicts
+    return None

@@ -88,8 +88,8 @@ def _apply_firing(project: Project, loop: Loop, record: FiringRecord) -> None:
     if loop.spec.is_self_paced:
         loop.conversation = record.conversation or loop.conversation
     if loop.spec.is_periodic:
-        loop.due = record.started if record.outcome == Outcome.HELD else None
-    if record.outcome in (Outcome.HELD, Outcome.CANCELLED) or loop.ended:
+        loop.due = record.started if record.outcome.goes_on else None
+    if record.outcome.goes_on or record.outcome == Outcome.CANCELLED or loop.ended:
         return
     loop.firings += 1
     if record.outcome.is_success:

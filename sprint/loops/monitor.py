@@ -19,7 +19,7 @@ from sprint.planning.plan import Idle
 from sprint.settings.loop_spec import LoopSpec
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord, SprintState
+from sprint.store.records import FiringRecord, Outcome, SprintState
 from sprint.store.supervised_commands import supervised
 from sprint.system import process
 from sprint.system.secrets import Secrets
@@ -128,8 +128,10 @@ def _fire(project: Project, controls: Controls, run: LoopRun) -> str:
 
     name = run.spec.name
     ended: FiringRecord | Idle = Idle(SprintState.IDLE, "the monitor was interrupted")
-    if not controls.closing.is_set():
+    while not controls.closing.is_set():
         ended = lifecycle.fire(project, controls, choose)
+        if isinstance(ended, Idle) or ended.outcome != Outcome.PARTIAL:
+            break
     if isinstance(ended, Idle) or not ended.outcome.is_success:
         text = f"{name}: nothing was done about this ({ended.reason}):\n{run.data}"
         project.announce(MessageKind.MONITOR, text)

@@ -27,8 +27,8 @@ def refuse_inside_firing() -> None:
         )
 
 
-def retry(project: Project, name: str, answer: str) -> Item:
-    """Reopen an item with fresh attempts. The answer goes into its next prompt."""
+def retry(project: Project, name: str, answer: str, *, fresh: bool = False) -> Item:
+    """Reopen an item with new attempts. The answer goes into its next prompt."""
     with synced(project):
         journal.repair(project)
         view = read_view(project)
@@ -40,12 +40,20 @@ def retry(project: Project, name: str, answer: str) -> Item:
         if request := project.state.item(item.key.id).request:
             raise SprintError(f"{item.name} waits for {request}; merge or close that")
         landing_log.catch_up(project, view.branch.tip)
+        if fresh:
+            drop_work(project, item.key.id)
         _restart(project, item, answer)
         try:
             backlog_commits.unpark(project, view, item, answer)
         except Held as held:
             raise MachineError(f"{item.name} stays parked: {held.reason}") from None
     return item
+
+
+def drop_work(project: Project, item_id: str) -> None:
+    """Later firings start clean. The work stays under its refs."""
+    with project.state.changing_item(item_id) as item_record:
+        item_record.fresh_from = project.state.progress.next_firing_id()
 
 
 def _restart(project: Project, item: Item, answer: str) -> None:

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from sprint.branch import uncommitted
 from sprint.planning import budget, holds, parking, usage_limits
+from sprint.planning.continuing import MAX_SITTINGS
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.endings import Conflicted, Ending, Failed, Held, Parked
+from sprint.store.endings import Conflicted, Ending, Failed, Held, InTheWay, Parked, Partial
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, HoldKind, Outcome
 from sprint.system.text import count, one_line
@@ -18,7 +20,12 @@ def apply_ending(project: Project, record: FiringRecord, ending: Ending) -> None
     """It needs only the record, since the firing may have died, or have run in another clone."""
     _update_holds(project, record, ending)
     account = _LoopAccount(project, record) if record.loop else _ItemAccount(project, record)
-    if ending.outcome.is_success:
+    with project.state.changing_item(record.item_id) as item_record:
+        paths = ending.paths if isinstance(ending, InTheWay) else ()
+        item_record.in_the_way = uncommitted.encode(paths)
+    if isinstance(ending, InTheWay):
+        project.announce(account.waiting_kind, f"{record.item} waits: {record.reason}")
+    elif ending.outcome.is_success:
         _record_success(project, record)
         account.credit()
     else:
@@ -27,10 +34,11 @@ def apply_ending(project: Project, record: FiringRecord, ending: Ending) -> None
 
 @dataclass
 class _ItemAccount:
-    """An item has a number of attempts and a budget, and is parked when either is used up."""
+    """An item has attempts, sittings and a budget, and is parked when one of them is used up."""
 
     project: Project
     record: FiringRecord
+    waiting_kind = MessageKind.WARNING  # a hold is announced when no other item is left
 
     def credit(self) -> None:
         self.project.state.progress.end_parked_streak()
@@ -42,7 +50,7 @@ class _ItemAccount:
         if note := record.reason if isinstance(ending, Parked) else self._use_attempt(ending):
             if record.outcome != Outcome.CRASHED:
                 record.outcome = Outcome.PARKED
-            parking.park(self.project, record.item_id, record.item, f"{note} (firing {record.id})")
+            parking.park(self.project, record.item_id, record.item, parking.note_of(record, note))
 
     def _use_attempt(self, ending: Ending) -> str:
         """Count the ending if it is the item's fault. Returns the reason to park it, if any."""
@@ -55,24 +63,43 @@ class _ItemAccount:
             project.state.progress.extend_parked_streak()
             last = one_line(record.reason, 400)
             return f"{count(item.attempts, 'attempt')} failed; the last: {last}"
+        if used_up := _use_sitting(project, record, ending):
+            return used_up
         accounts = budget.item_account(project, settings.budget, record.item_id)
         return "" if record.finished_work else "".join(account.spent for account in accounts)
 
 
 @dataclass
 class _LoopAccount:
-    """Any other task has no attempts, and each of its firings has the whole of `budget.item`."""
+    """Any other task has no attempts, and each of its runs has the whole of `budget.item`."""
 
     project: Project
     record: FiringRecord
+    waiting_kind = MessageKind.HOLD
 
     def credit(self) -> None:
         """`sprint.loops.lifetime` reads what a success means for the loop from the record."""
 
     def charge(self, ending: Ending) -> None:
-        if not self.record.finished_work:
-            with self.project.state.changing_item(self.record.item_id) as item_record:
-                item_record.restart(self.record.id + 1)
+        project, record = self.project, self.record
+        if used_up := _use_sitting(project, record, ending):
+            record.outcome, record.reason = Outcome.PARKED, used_up
+        if not (record.finished_work or record.outcome.goes_on):
+            with project.state.changing_item(record.item_id) as item_record:
+                item_record.restart(record.id + 1)
+
+
+def _use_sitting(project: Project, record: FiringRecord, ending: Ending) -> str:
+    """Count paid work that is unfinished and uses no attempt. Returns why to park, if it is so."""
+    was_cut_off = isinstance(ending, Held) and not record.finished_work
+    if not (isinstance(ending, Partial) or (was_cut_off and (record.usd or record.tokens))):
+        return ""
+    with project.state.changing_item(record.item_id) as item_record:
+        item_record.sittings += 1
+    if item_record.sittings < MAX_SITTINGS:
+        return ""
+    last = one_line(record.reason, 300)
+    return f"It is unfinished after {MAX_SITTINGS} sittings; split it, or retry. The last: {last}"
 
 
 def _update_holds(project: Project, record: FiringRecord, ending: Ending) -> None:

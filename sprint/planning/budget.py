@@ -1,11 +1,14 @@
 """What has been spent, against what may be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
+
+from msgspec import structs
 
 from sprint.settings.schema import Budget, Limit
 from sprint.store.project import Project
 from sprint.store.records import Hold, HoldKind, Spend
+from sprint.system.text import count
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,12 @@ def hold(project: Project, budget: Budget) -> Hold | None:
     return None
 
 
+def is_spent(project: Project, budget: Budget, item_id: str) -> bool:
+    """Whether a firing that is under way has no money or tokens left for another run."""
+    accounts = item_account(project, budget, item_id) + shared_accounts(project, budget)
+    return any(replace(a, spend=structs.replace(a.spend, firings=0)).spent for a in accounts)
+
+
 def usd_left(project: Project, budget: Budget, item_id: str) -> float | None:
     accounts = item_account(project, budget, item_id) + shared_accounts(project, budget)
     left = [a.limit.usd - (a.spend.usd or 0) for a in accounts if a.limit.usd]
@@ -63,7 +72,7 @@ def describe(spend: Spend) -> str:
     """A cost that was not reported is unknown, never 0."""
     usd = "unknown" if spend.usd is None else dollars(spend.usd)
     if spend.usd is not None and spend.unpriced:
-        usd += f", and unknown for {spend.unpriced} more"
+        usd = f"at least {usd}; {count(spend.unpriced, 'firing')} did not report all"
     return usd if spend.tokens is None else f"{usd} ({spend.tokens:,} tokens)"
 
 

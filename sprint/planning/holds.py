@@ -3,11 +3,9 @@
 import socket
 from datetime import datetime, timedelta
 from pathlib import Path
-from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from sprint.branch.landing_local import uncommitted
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Hold, HoldKind, Outcome
@@ -15,7 +13,7 @@ from sprint.system import files
 from sprint.system.clock import format_time
 from sprint.system.debug import ignoring
 from sprint.system.errors import SettingsError
-from sprint.system.git import GitError, git_dir_of
+from sprint.system.git import Git, GitError, git_dir_of
 from sprint.system.text import digest
 
 OF_ONE_MACHINE = (HoldKind.LOGIN, HoldKind.PROGRAM, HoldKind.MACHINE)
@@ -118,7 +116,6 @@ def _fingerprint(project: Project, hold: Hold) -> str:
         with ignoring("a missing branch is reported by the firing", SettingsError, GitError):
             facts.append(branch := project.branch())
             if hold.kind == HoldKind.LANDING and branch.checkout:
-                paths = (unquote(path, errors="surrogateescape") for path in hold.paths)
-                facts.append(uncommitted(branch.checkout, paths))
+                facts.append(Git(branch.checkout)("ls-files", "--unmerged"))
                 facts.append((git_dir_of(branch.checkout) / "index.lock").exists())
     return digest(*facts)

@@ -7,7 +7,7 @@ from sprint.planning import holds
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.endings import Held
 from sprint.store.project import Project
-from sprint.store.records import Hold, HoldKind
+from sprint.store.records import FiringRecord, Hold, HoldKind
 from sprint.system.debug import ignoring
 from sprint.system.errors import suggest
 
@@ -20,6 +20,10 @@ def park(project: Project, item_id: str, name: str, note: str) -> None:
         item_record.note = note
         item_record.restart(project.state.progress.next_firing_id())
         project.announce(MessageKind.PARKED, f"{name} is parked: {note}")
+
+
+def note_of(record: FiringRecord, reason: str) -> str:
+    return f"{reason} (firing {record.id})"
 
 
 def write_notes(project: Project, view: View) -> View:
@@ -64,7 +68,7 @@ def hold_after_streak(project: Project, view: View) -> None:
     if project.state.progress.get().parked_in_a_row < MAX_PARKED_IN_A_ROW:
         return
     reason = (
-        f"{MAX_PARKED_IN_A_ROW} items in a row ran out of attempts, so the cause may be "
+        f"{MAX_PARKED_IN_A_ROW} items in a row were parked after failing, so the cause may be "
         "common to all; read `sprint log`, then run `sprint resume`"
     )
     with project.state.transaction():

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from sprint import agents
 from sprint.backlog.model import Backlog, Item, ItemState
+from sprint.branch import item_states, uncommitted
 from sprint.branch.view import View
 from sprint.planning import all_clear, budget, holds, usage_limits
 from sprint.planning.plan import Idle, Plan, plan_item
@@ -34,7 +35,7 @@ def next_item(
     live = [claim for claim in live if not claim.loop]
     item = next((i for i in ready_items(project, view, live) if only in ("", i.key.id)), None)
     if item is None and not (live or view.backlog.in_state(ItemState.OPEN)):
-        return _nothing_open(view.backlog)
+        return _waiting_for_files(project, view) or _nothing_open(view.backlog)
     if project.state.progress.get().paused:
         return _PAUSED
     if hold := holds.in_force(project) or view.busy_hold():
@@ -61,6 +62,8 @@ def why_loop_waits(project: Project, plan: Plan, loop_id: str, spec: LoopSpec) -
     hold = None if spec.only_relays else holds.in_force(project)
     if hold and (plan.agent or hold.kind not in holds.OF_AN_AGENT):
         return Idle.held(hold)
+    if files := uncommitted.still_in_the_way(project, plan.item_record):
+        return Idle(SprintState.HELD, f"{plan.name} waits for {files}")
     running = [claim for claim in live_claims(project) if claim.loop]
     blocking = [c for c in running if c.loop == loop_id or set(c.locks) & set(spec.locks)]
     if blocking or len(running) >= MAX_RUNNING_LOOPS:
@@ -101,6 +104,14 @@ def _waiting_for(claims: list[Claim]) -> Idle:
 
 def _named(claims: list[Claim]) -> str:
     return ", ".join(f"firing {claim.firing} ({claim.item})" for claim in claims)
+
+
+def _waiting_for_files(project: Project, view: View) -> Idle | None:
+    """With nothing else to do, an item's wait for the user's files is a hold of the sprint."""
+    for _, files in item_states.file_waits(project, view.backlog):
+        hold = Hold(HoldKind.LANDING, f"landing would overwrite {files}")
+        return _PAUSED if project.state.progress.get().paused else Idle.held(hold)
+    return None
 
 
 def _nothing_open(backlog: Backlog) -> Idle:

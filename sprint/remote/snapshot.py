@@ -129,7 +129,7 @@ def _bounded(snapshot: Snapshot) -> Snapshot:
 
 
 def _brief(record: FiringRecord) -> FiringRecord:
-    return replace(record, output="", summary="", notes="", followups=[], denials=[])
+    return replace(record, output="", summary="", notes="", followups=[], denials=[], repairs=[])
 
 
 def _key(message: Message) -> str:

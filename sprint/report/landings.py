@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sprint.branch import trailers
 from sprint.branch.trailers import CommitOutcome
-from sprint.firing import risks
+from sprint.firing.gate import risks
 from sprint.report import diffs, excerpts
 from sprint.report.diffs import FileChange, Patch
 from sprint.report.excerpts import Excerpt

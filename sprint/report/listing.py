@@ -11,7 +11,7 @@ from sprint.backlog.model import Backlog, Item, ItemState
 from sprint.remote import remote_firings
 from sprint.store.claims import live_claims
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord, Outcome, work_ref
+from sprint.store.records import FiringRecord, Outcome
 
 _RUNNER_DIED = "the runner died; the next firing recovers its work"
 
@@ -61,14 +61,8 @@ def firing_records(project: Project, first: int = 0) -> list[FiringRecord]:
 
 
 def firing_result(project: Project, record: FiringRecord) -> results.Firing:
-    derived = {"work": kept_work(record), "logs": str(project.logs_of(record.id))}
+    derived = {"work": record.kept_work, "logs": str(project.logs_of(record.id))}
     return msgspec.convert(msgspec.structs.asdict(record) | derived, results.Firing)
-
-
-def kept_work(record: FiringRecord) -> str:
-    if not record.work or record.outcome in (Outcome.LANDED, Outcome.RUNNING):
-        return ""
-    return record.work[:12] if record.clone else work_ref(record.id)
 
 
 def _running_lines(backlog: Backlog, project: Project) -> set[int]:

@@ -14,7 +14,7 @@ from sprint.system.errors import SchedulerError
 from sprint.system.text import count
 from sprint.triggers import scheduler_sync
 
-_HOLDS_THAT_NEED_A_PERSON = (HoldKind.LOGIN, HoldKind.BUDGET, HoldKind.STREAK)
+_HOLDS_THAT_NEED_A_PERSON = (HoldKind.LOGIN, HoldKind.PROGRAM, HoldKind.BUDGET, HoldKind.STREAK)
 
 
 def to_resume(idle: Idle | None) -> list[Need]:

@@ -13,7 +13,7 @@ from sprint.report.landings import Landing
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.records import FiringRecord, Outcome
 
-SETBACKS = ("failed", "crashed", "parked", "held", "cancelled")
+SETBACKS = ("failed", "crashed", "parked", "held", "cancelled", "partial")
 
 
 @dataclass(frozen=True)

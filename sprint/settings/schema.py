@@ -10,6 +10,7 @@ from sprint.settings.loop_spec import LoopSpec
 from sprint.settings.message_kinds import MessageKind
 
 MAX_WORKERS = 64
+MAX_REPAIRS = 5
 
 # Each has a description in `sprint.agents`. `init` prefers them in this order.
 AgentKind = Literal["claude", "codex", "gemini", "opencode"]
@@ -108,10 +109,14 @@ class Settings(Struct, frozen=True):
     verify: str = ""
     protect: tuple[str, ...] = ()
     review: str = ""
+    prove: bool = False
     subject: str = "{% if description %}feat({{ name }}): {{ description }}{% else %}feat: {{ text }}{% endif %}"  # noqa: E501
 
     workers: Annotated[int, Meta(ge=1, le=MAX_WORKERS)] = 1
     attempts: Annotated[int, Meta(ge=1)] = 3
+    # Unset, these two are on only for a built-in agent with the built-in prompt.
+    continue_work: bool | None = None
+    repairs: Annotated[int, Meta(ge=0, le=MAX_REPAIRS)] | None = None
     timeout: str = "30m"
     silence: str = "15m"
     budget: Budget = Budget()

@@ -1,9 +1,7 @@
 """The ways a firing ends. Any step may raise one, and `settle` takes it from there."""
 
-import os
 from collections.abc import Iterable
 from datetime import datetime
-from urllib.parse import quote
 
 from sprint.store.records import Hold, HoldKind, Outcome
 
@@ -29,10 +27,20 @@ class Done(Ending):
     outcome = Outcome.DONE
 
 
+class Partial(Ending):
+    """The agent did part of the work. The next firing goes on from there, and it is free."""
+
+    outcome = Outcome.PARTIAL
+
+
 class Failed(Ending):
     """The item's own failure. It uses an attempt."""
 
     outcome = Outcome.FAILED
+
+
+class FailedGate(Failed):
+    """The gate found a fault in the change, which the agent may be asked to repair."""
 
 
 class Crashed(Failed):
@@ -61,6 +69,17 @@ class Cancelled(Ending):
     keeps_finished_work = True
 
 
+class InTheWay(Ending):
+    """The landing would overwrite the user's uncommitted files. Only this task waits for them."""
+
+    outcome = Outcome.HELD
+    keeps_finished_work = True
+
+    def __init__(self, reason: str, paths: Iterable[str]) -> None:
+        super().__init__(reason)
+        self.paths = paths
+
+
 class Held(Ending):
     """Not the item's fault, and the next item would fare no better."""
 
@@ -74,9 +93,12 @@ class Held(Ending):
         output: str = "",
         *,
         until: datetime | None = None,
-        paths: Iterable[str] = (),
         agent: str = "",
     ) -> None:
         super().__init__(reason, output)
-        self.hold = Hold(kind, reason, until, [quote(os.fsencode(path)) for path in paths])
+        self.hold = Hold(kind, reason, until)
         self.agent = agent  # whose usage limit it is
+
+
+class RefusedPush(Held):
+    """The remote answers, but refuses a commit. The cause may be the commit's content."""

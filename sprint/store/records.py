@@ -22,6 +22,7 @@ class Outcome(StrEnum):
     RUNNING = "running"
     LANDED = "landed"
     DONE = "done"
+    PARTIAL = "partial"
     FAILED = "failed"
     PARKED = "parked"
     HELD = "held"
@@ -31,6 +32,11 @@ class Outcome(StrEnum):
     @property
     def is_success(self) -> bool:
         return self in (Outcome.LANDED, Outcome.DONE)
+
+    @property
+    def goes_on(self) -> bool:
+        """Nothing is wrong with the task, and a later firing takes it up."""
+        return self in (Outcome.HELD, Outcome.PARTIAL)
 
 
 class HoldKind(StrEnum):
@@ -62,6 +68,7 @@ class Conversation(Struct, frozen=True):
     id: str
     usd: float = 0
     tokens: int = 0
+    folder: str = ""  # a digest of the path where it began
 
 
 class Runner(NamedTuple):
@@ -92,6 +99,9 @@ class FiringRecord(Struct):
     output: str = ""  # the end of what the failing command printed
     work: str = ""  # the agent's change, as a commit on the tip that it started from
     finished_work: bool = False  # the agent is through, and only the gate and the landing are left
+    continues: int = 0  # the firing whose work was in its files at the start
+    repairs: list[str] = []  # the gate's failures that went back to the agent
+    gate_failure: str = ""  # a fingerprint of how the gate failed in the end
     wording: str = ""  # the item's fingerprint when the agent saw it
     already_done: bool = False
     approved: bool = False
@@ -99,6 +109,7 @@ class FiringRecord(Struct):
     called: bool = False  # an agent was started, so there is a cost even if it is unknown
     usd: float | None = None
     tokens: int | None = None
+    cost_is_incomplete: bool = False  # a run was cut off, or a subagent's cost was not reported
     summary: str = ""
     notes: str = ""
     followups: list[str] = []
@@ -113,6 +124,16 @@ class FiringRecord(Struct):
     pull_request: str = ""
     clone: str = ""  # where it ran, if the sprint has a remote
     runner: Runner | None = None
+
+    @property
+    def kept_work(self) -> str:
+        """A name for `git show`, if it left work that did not land."""
+        if not self.work or self.outcome in (Outcome.LANDED, Outcome.RUNNING):
+            return ""
+        return self.work[:12] if self.clone else work_ref(self.id)
+
+    def flag(self, *texts: str) -> None:
+        self.flags = [*dict.fromkeys((*self.flags, *texts))]
 
 
 class Loop(Struct):
@@ -181,7 +202,10 @@ class Watcher(Struct):
 class ItemRecord(Struct):
     attempts: int = 0
     conflicts: int = 0
+    sittings: int = 0  # that were paid for and left unfinished, without using an attempt
     counted_from: int = 0  # the item's budget counts firings from this ID on
+    fresh_from: int = 0  # the work of earlier firings is not to be used
+    in_the_way: str = ""  # the user's uncommitted files: percent-encoded, with spaces between
     note: str = ""  # a `sprint: parked` line that is not in the backlog yet
     answers: list[str] = []
     proposed: bool = False  # by an agent, so its own follow-ups only reach the inbox
@@ -192,8 +216,9 @@ class ItemRecord(Struct):
     questioned_landing: int = 0  # the person has been asked whether to repeat this firing
 
     def restart(self, next_firing: int) -> None:
-        """Count its attempts, conflicts and budget afresh from this firing on."""
-        self.attempts, self.conflicts, self.counted_from = 0, 0, next_firing
+        """Count its attempts, conflicts, sittings and budget afresh from this firing on."""
+        self.attempts = self.conflicts = self.sittings = 0
+        self.counted_from, self.in_the_way = next_firing, ""
 
 
 class Message(Struct):
@@ -210,7 +235,6 @@ class Hold(Struct):
     kind: HoldKind
     reason: str
     until: datetime | None = None
-    paths: list[str] = []  # the files that block a landing, percent-encoded
     # The hold lifts when this changes. It is empty if the cause is checked at every firing.
     fingerprint: str = field(name="circumstances", default="")
     host: str = ""  # the only machine that it binds, of those that share a remote
@@ -238,7 +262,7 @@ class Spend(Struct):
     usd: float | None  # None where no agent reported any
     tokens: int | None
     firings: int
-    unpriced: int  # firings whose agent reported no cost
+    unpriced: int  # firings whose agent reported no cost, or not all of it
 
 
 def loop_key(loop_id: str) -> Key:

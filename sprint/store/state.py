@@ -103,8 +103,10 @@ class State:
         usd, tokens, firings, unpriced = self._db.run(
             """SELECT sum(json_extract(data, '$.usd')), sum(json_extract(data, '$.tokens')),
                 total(json_extract(data, '$.outcome') != 'held'),
-                total(json_extract(data, '$.called') AND json_extract(data, '$.usd') IS NULL
-                    AND json_extract(data, '$.outcome') != 'running')
+                total(json_extract(data, '$.called')
+                    AND json_extract(data, '$.outcome') != 'running'
+                    AND (json_extract(data, '$.usd') IS NULL
+                        OR json_extract(data, '$.cost_is_incomplete')))
             FROM firings WHERE id >= ? AND started >= ? AND ? IN ('', item_id)""",
             first,
             since.timestamp() if since else 0,

@@ -1,6 +1,7 @@
 """Finding and ending everything that a command started, and nothing else."""
 
 import os
+import signal
 import time
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import psutil
 
 from sprint.system.debug import ignoring
 
-_GRACE = 3.0  # seconds between SIGTERM and SIGKILL
+GRACE = 3.0  # seconds between one signal and the next
 _GONE = (psutil.Error, ProcessLookupError, PermissionError)
 
 
@@ -37,20 +38,22 @@ def is_alive(identity: Identity) -> bool:
 
 def stop(marker: str, session: int | None = None) -> None:
     """End the processes that carry the marker or are in the session, and all that they started."""
-    deadline = time.monotonic() + _GRACE
+    deadline = time.monotonic() + GRACE
     known: set[psutil.Process] = set()
     while alive := {p for p in known if _runs(p)} | _find(marker, session):
         late = time.monotonic() - deadline
-        if late > _GRACE:
+        if late > GRACE:
             return  # stuck in the kernel, or not ours to signal
-        for process in alive if late > 0 else alive - known:
-            with ignoring("the process has ended, or is not ours", *_GONE):
-                if late > 0:
-                    process.kill()
-                elif process.name() != "bwrap":  # which would kill its command with no grace
-                    process.terminate()
+        for process in _oldest_first(alive if late > 0 else alive - known):
+            _send(process, signal.SIGKILL if late > 0 else signal.SIGTERM)
         known |= alive
         time.sleep(0.02)
+
+
+def interrupt(marker: str, session: int) -> None:
+    """Send the same processes a SIGINT, as Ctrl-C would."""
+    for process in _oldest_first(_find(marker, session)):
+        _send(process, signal.SIGINT)
 
 
 def wait_for(marker: str, seconds: float) -> bool:
@@ -61,6 +64,18 @@ def wait_for(marker: str, seconds: float) -> bool:
             return False
         time.sleep(0.02)
     return True
+
+
+def _oldest_first(processes: set[psutil.Process]) -> list[psutil.Process]:
+    """Otherwise a script could go on to its next line when only its child has been ended."""
+    return sorted(processes, key=lambda process: (process.create_time(), process.pid))
+
+
+def _send(process: psutil.Process, number: signal.Signals) -> None:
+    with ignoring("the process has ended, or is not ours", *_GONE):
+        # On any signal, bwrap kills its command with no grace.
+        if number == signal.SIGKILL or process.name() != "bwrap":
+            process.send_signal(number)
 
 
 def _find(marker: str, session: int | None) -> set[psutil.Process]:

@@ -1,5 +1,6 @@
 """A log file with a cap on its size, and no secrets in it."""
 
+import re
 from pathlib import Path
 
 from sprint.system.secrets import Secrets
@@ -7,6 +8,12 @@ from sprint.system.text import printable
 
 MAX_HEAD = 9_000_000
 MAX_TAIL = 1_000_000
+_START, _FIRST_ERROR, _END = 1500, 3000, 5000  # bytes in an excerpt
+_ERROR = re.compile(
+    rb"\b(?:FAIL(?:ED|URES?)?|ERRORS?|\w*Error|\w*Exception|Traceback|panic(?:ked)?)\b"
+    rb"|\berror(?:[:\[]| TS\d)|^not ok|" + "✕|✗|✖".encode(),
+    re.MULTILINE,
+)
 
 
 class Log:
@@ -15,6 +22,7 @@ class Log:
     def __init__(self, path: Path, secrets: Secrets) -> None:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._file = path.open("ab", buffering=0)
+        self._path, self._offset = path, self._file.tell()
         self._secrets = secrets
         self._room = max(MAX_HEAD - self._file.tell(), 0)
         self._tail_size = MAX_TAIL if self._room else MAX_TAIL // 100
@@ -43,4 +51,27 @@ class Log:
         del self._tail[: -self._tail_size]
 
     def tail(self, size: int = 8000) -> str:
-        return printable(self._tail[-size:].decode(errors="replace")).strip()
+        return _text(bytes(self._tail[-size:]))
+
+    def excerpt(self) -> str:
+        """The start, the first error and the end of what was written. Call it after closing."""
+        with self._path.open("rb") as file:
+            file.seek(self._offset)
+            data = file.read()
+        if len(data) <= _START + _FIRST_ERROR + _END:
+            return _text(data)
+        parts = [data[: _START + _FIRST_ERROR], data[-_END:]]
+        if (error := _ERROR.search(data, 0, len(data) - _END)) and error.start() > _START:
+            line = max(data.rfind(b"\n", 0, error.start()) + 1, error.start() - 200, _START)
+            parts[:1] = data[:_START], data[line : min(line + _FIRST_ERROR, len(data) - _END)]
+        return "\n[…]\n".join(map(_text, parts))
+
+
+def first_error(text: str) -> str:
+    """The first line that names a failed test or an error, if there is one."""
+    lines = (line for line in text.splitlines() if not line.startswith("=="))  # not a heading
+    return next((line for line in lines if _ERROR.search(line.encode())), "")
+
+
+def _text(data: bytes) -> str:
+    return printable(data.decode(errors="replace")).strip()

@@ -47,6 +47,7 @@ class Command:
     directory: Path
     env: Mapping[str, str]
     stdin: bytes = b""
+    interrupt_first: bool = False  # to stop it, try SIGINT before SIGTERM
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,10 @@ def run(command: Command, watch: Watch) -> Exit:
         try:
             watch.started(child.pid)
             stopped = _follow(child, output, watch)
+            if stopped and command.interrupt_first:
+                descendants.interrupt(watch.marker, child.pid)
+                grace = descendants.GRACE
+                _follow(child, output, Watch(grace, grace, watch.stdout, watch.stderr))
         finally:
             descendants.stop(watch.marker, session=child.pid)
         output.drain()

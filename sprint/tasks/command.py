@@ -2,7 +2,7 @@
 
 from sprint.branch.view import View
 from sprint.firing.context import Firing
-from sprint.firing.work import changing_files, copy_refs_back
+from sprint.firing.work import begin_work, copy_refs_back, store_work
 from sprint.settings.schema import Sandbox
 from sprint.store.endings import Failed
 from sprint.store.project import Project
@@ -22,12 +22,13 @@ class CommandTask(LoopTask):
 
     def work(self, firing: Firing) -> None:
         argv = process.shell(self.run.spec.command)
-        with changing_files(firing):
-            result = firing.run("command", argv, "command.log", self.timeout)
-            if not result.ending.stopped:
-                copy_refs_back(firing)
-            if not result.ending.ok:
-                last_line = one_line(result.output.rpartition("\n")[2], 200)
-                reason = f"the command {result.ending}{last_line and ': '}{last_line}"
-                raise Failed(reason, result.output)
-            firing.record.summary = result.output
+        begin_work(firing)
+        result = firing.run("command", argv, "command.log", self.timeout)
+        if not result.ending.stopped:
+            copy_refs_back(firing)
+        if not result.ending.ok:
+            last_line = one_line(result.output.rpartition("\n")[2], 200)
+            reason = f"the command {result.ending}{last_line and ': '}{last_line}"
+            raise Failed(reason, result.output)
+        firing.record.summary = result.output
+        store_work(firing)

@@ -1,28 +1,27 @@
 """A backlog item: an agent builds it, and the landing ticks it."""
 
 from sprint.backlog.model import ItemState
-from sprint.branch import followups
+from sprint.branch import backlog_commits, followups
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.view import View, read_view, read_view_to_land
-from sprint.firing.agent import call_agent
 from sprint.firing.context import Firing
-from sprint.firing.forbidden import check_changes
-from sprint.firing.gate import denials_advice
+from sprint.firing.gate.forbidden import check_changes
+from sprint.firing.gate.verify import denials_advice
 from sprint.firing.task import Task
-from sprint.firing.work import changing_files
+from sprint.planning import continuing, parking
 from sprint.planning.next_step import update_and_plan, write_idle_note
 from sprint.planning.plan import Idle, Plan
-from sprint.store.endings import Cancelled, Failed, Parked
+from sprint.store.endings import Cancelled, Ending, Failed, FailedGate, Held, Parked, RefusedPush
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord
 from sprint.system.errors import SettingsError
 from sprint.system.text import head, one_line
+from sprint.tasks.agent_work import AgentWork
 from sprint.tasks.message import landing_message
 from sprint.tasks.templates import Prompts, describe_call, fill, has_failed
 
 _NOTES_SHOWN = 10
 _ATTEMPTS_SHOWN = 3
-_MAX_DIFF = 60_000
 _MAX_PROSE = 20_000
 
 
@@ -42,37 +41,35 @@ class ItemTask(Task):
         item = plan.view.backlog.find(plan.key)
         assert item
         self._item, self.checks = item, item.checks
-        prose = [head(text, _MAX_PROSE) for text in item.prose]
-        self._prompts = Prompts(project, plan, {"item": item, "task": item.source, "prose": prose})
-
-    def prompt(self, firing_id: int) -> str:
-        earlier = [record for record in self.plan.earlier if record.work or has_failed(record)]
-        work = next((record.work for record in reversed(earlier) if record.work), "")
-        return self._prompts.render(
-            "item.md",
-            firing=firing_id,
-            attempt=self.plan.attempt,
-            earlier=earlier[-_ATTEMPTS_SHOWN:],
-            diff=self.project.git.patch_of(work, _MAX_DIFF) if work else "",
-            notes=self.project.state.latest_with_notes(_NOTES_SHOWN),
-        )
+        values = {
+            "item": item,
+            "task": item.source,
+            "prose": [head(text, _MAX_PROSE) for text in item.prose],
+            "attempt": plan.attempt,
+            "timeout": self.timeout,
+            "notes": project.state.latest_with_notes(_NOTES_SHOWN),
+        }
+        earlier = [record for record in plan.earlier if record.work or has_failed(record)]
+        last = continuing.last_work(project, plan)
+        prompts = Prompts(project, plan, values)
+        self._agent = AgentWork(prompts, "item.md", earlier[-_ATTEMPTS_SHOWN:], last)
 
     def preview(self, firing_id: int) -> tuple[str, str]:
         task = f"{self._item.name} ({self.plan.view.settings.backlog}:{self._item.line})"
-        return describe_call(self.plan, firing_id, task), self.prompt(firing_id)
+        return describe_call(self.plan, firing_id, task), self._agent.preview(firing_id)
 
     def begin(self, record: FiringRecord) -> None:
         if not one_line(self._subject(record.id)):
             raise SettingsError(
                 f"sprint.toml: `subject` is empty for {self._item.name}; add {{{{ text }}}}"
             )
-        self._prompts.check("item.md", lambda: self.prompt(record.id))
+        self._agent.check_templates(record.id)
         self.project.state.notifications.forget_announced()
 
     def work(self, firing: Firing) -> None:
-        with changing_files(firing):
-            report = call_agent(firing, self.prompt(firing.record.id))
-            firing.record.already_done = report.status == "already-done"
+        record, report = firing.record, self._agent.work(firing)
+        # With earlier work in the files, "already done" is about that work.
+        record.already_done = report.status == "already-done" and not record.continues
 
     def accept(self, firing: Firing, changes: dict[str, str]) -> bool:
         record = firing.record
@@ -103,7 +100,24 @@ class ItemTask(Task):
         return landing_message(firing, self._subject(firing.record.id), redo=earlier_landing)
 
     def review_prompt(self, work: str) -> str:
-        return self._prompts.review(work)
+        return self._agent.prompts.review(work)
+
+    def repairs_allowed(self) -> int:
+        return self._agent.repairs
+
+    def repair(self, firing: Firing, failure: FailedGate, base: str) -> None:
+        self._agent.repair(firing, failure, base)
+
+    def blame_refused_push(self, firing: Firing, view: View, refusal: RefusedPush) -> Ending:
+        """If the remote takes the commit that parks the item, the change's content is at fault."""
+        reason = firing.secrets.mask(f"The remote refuses this change: {refusal.output}")
+        note = parking.note_of(firing.record, reason)
+        try:
+            backlog_commits.park(self.project, view, self._item, note)
+        except Held:
+            return refusal
+        self.project.state.progress.extend_parked_streak()
+        return Parked(reason, refusal.output)
 
     def finish(self, record: FiringRecord) -> None:
         followups.add_to_backlog(self.project, record)

@@ -6,11 +6,11 @@ from datetime import datetime
 
 from sprint.branch.view import View
 from sprint.firing.context import Firing
-from sprint.firing.forbidden import check_changes
+from sprint.firing.gate.forbidden import check_changes
 from sprint.firing.task import Task
 from sprint.planning.plan import plan_task
 from sprint.settings.loop_spec import LoopSpec
-from sprint.store.endings import Ending, Failed, Landed
+from sprint.store.endings import Ending, Failed, Landed, RefusedPush
 from sprint.store.project import Project
 from sprint.store.records import Conversation, loop_key
 from sprint.system import process
@@ -50,6 +50,10 @@ class LoopTask(Task):
 
     def commit_message(self, firing: Firing) -> str:
         return landing_message(firing, f"chore: {self.plan.name}")
+
+    def blame_refused_push(self, firing: Firing, view: View, refusal: RefusedPush) -> Ending:
+        """Only this loop stops, by pausing after repeated failures."""
+        return Failed(refusal.reason, refusal.output)
 
     def pass_on_result(self, firing: Firing, ending: Ending) -> Ending:
         """A result equal to the last one is not sent. Failing to send cannot undo a landing."""

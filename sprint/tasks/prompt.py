@@ -1,12 +1,13 @@
 """A loop's prompt: an agent answers it, and whatever the agent changes lands."""
 
 from sprint.branch.view import View
-from sprint.firing.agent import call_agent
 from sprint.firing.context import Firing
-from sprint.firing.work import changing_files
-from sprint.store.endings import Failed
+from sprint.planning import continuing
+from sprint.planning.plan import Plan
+from sprint.store.endings import Failed, FailedGate
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord
+from sprint.store.records import FiringRecord, Outcome
+from sprint.tasks.agent_work import AgentWork
 from sprint.tasks.loop import LoopRun, LoopTask
 from sprint.tasks.templates import Prompts, describe_call, has_failed
 from sprint.workspace.workspace import OUTCOME_FILE
@@ -15,33 +16,45 @@ from sprint.workspace.workspace import OUTCOME_FILE
 class PromptTask(LoopTask):
     def __init__(self, project: Project, view: View, run: LoopRun) -> None:
         super().__init__(project, view, run, run.spec.agent or view.settings.default_agent)
-        values = {"item": None, "task": run.spec.prompt, "prose": ()}
-        self._prompts = Prompts(project, self.plan, values)
+        values = {
+            "item": None,
+            "task": run.spec.prompt,
+            "prose": (),
+            "spec": run.spec,
+            "data": run.data,
+            "last_result": run.last_result,
+            "timeout": self.timeout,
+        }
+        last = _unfinished_run(project, self.plan)
+        earlier = [last] if last else [*filter(has_failed, self.plan.earlier)][-1:]
+        prompts = Prompts(project, self.plan, values)
+        self._agent = AgentWork(prompts, "loop.md", earlier, last, run.deadline)
         if run.spec.is_self_paced:  # agents store conversations by folder, so it keeps its own
             self.own_workspace = f"loop-{run.id}"
 
     def preview(self, firing_id: int) -> tuple[str, str]:
-        return describe_call(self.plan, firing_id, self.plan.name), self._prompt(firing_id)
+        return describe_call(self.plan, firing_id, self.plan.name), self._agent.preview(firing_id)
 
     def begin(self, record: FiringRecord) -> None:
-        self._prompts.check("loop.md", lambda: self._prompt(record.id))
+        self._agent.check_templates(record.id)
 
     def work(self, firing: Firing) -> None:
-        run, record = self.run, firing.record
-        with changing_files(firing):
-            report = call_agent(firing, self._prompt(record.id), run.conversation, run.deadline)
-            if not report.status and report.wake_in is None:
-                raise Failed(f"the agent wrote no status to {OUTCOME_FILE}", record.summary)
+        report = self._agent.work(firing, self.run.conversation)
+        if not report.status and report.wake_in is None:
+            raise Failed(f"the agent wrote no status to {OUTCOME_FILE}", firing.record.summary)
 
     def review_prompt(self, work: str) -> str:
-        return self._prompts.review(work)
+        return self._agent.prompts.review(work)
 
-    def _prompt(self, firing_id: int) -> str:
-        return self._prompts.render(
-            "loop.md",
-            firing=firing_id,
-            earlier=[record for record in self.plan.earlier if has_failed(record)][-1:],
-            spec=self.run.spec,
-            data=self.run.data,
-            last_result=self.run.last_result,
-        )
+    def repairs_allowed(self) -> int:
+        return self._agent.repairs
+
+    def repair(self, firing: Firing, failure: FailedGate, base: str) -> None:
+        self._agent.repair(firing, failure, base)
+
+
+def _unfinished_run(project: Project, plan: Plan) -> FiringRecord | None:
+    """A loop's work goes on within one run. After a failure, the next run is a new one."""
+    last = continuing.last_work(project, plan)
+    since = [record.outcome for record in plan.earlier if last and record.id >= last.id]
+    return last if all(each.goes_on or each == Outcome.PARKED for each in since) else None

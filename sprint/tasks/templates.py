@@ -1,7 +1,7 @@
 """Prompts, from the project's own Jinja templates or else the built-in ones."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -12,6 +12,7 @@ from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome
 from sprint.system import files
 from sprint.system.errors import SprintError
+from sprint.tasks import diffs
 from sprint.workspace.workspace import OUTCOME_FILE
 
 _MAX_REVIEWED_DIFF = 400_000
@@ -35,14 +36,11 @@ class Prompts:
         return fill(self._source(name), f"{settings.prompts}/{name}", values)
 
     def review(self, work: str) -> str:
-        return self.render("review.md", diff=self.project.git.patch_of(work, _MAX_REVIEWED_DIFF))
+        diff = diffs.for_prompt(self.project.git, work, _MAX_REVIEWED_DIFF)
+        return self.render("review.md", diff=diff)
 
-    def check(self, name: str, render: Callable[[], str]) -> None:
-        """Raise the error of a mistake in the project's own template, or in its review template."""
-        if self._own(name):
-            render()
-        if self.plan.view.settings.review and self._own("review.md"):
-            self.render("review.md", diff="")
+    def is_own(self, name: str) -> bool:
+        return bool(self._own(name))
 
     def _source(self, name: str) -> str:
         data = self._own(name) or (files.bundled("prompts") / name).read_bytes()

@@ -1,6 +1,7 @@
 """Storing the files that a task changed as one commit. What it committed itself does not matter."""
 
 import os
+import stat
 from pathlib import Path
 
 from sprint.system import files
@@ -16,6 +17,11 @@ _STRAYS = (
     *("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".coverage"),
     *(".DS_Store", "nohup.out", ".*.sw[op]", ".aider*.history*", ".aider.tags.cache*/"),
 )
+# An agent's own sandbox mounts over these, and may leave an empty file where there was none.
+_PLACEHOLDERS = {
+    *(".bashrc", ".bash_profile", ".zshrc", ".zprofile", ".profile", ".gitconfig", ".gitmodules"),
+    *(".ripgreprc", ".mcp.json", ".vscode", ".idea", ".claude", ".codex", ".agents", ".gemini"),
+}
 
 
 def begin(workspace: Workspace, base: str, backlog: str) -> None:
@@ -47,8 +53,8 @@ def take(workspace: Workspace, message: str, secrets: Secrets) -> tuple[str, lis
         if unpublished not in ("", workspace.memo.submodules.get(path)):
             raise MachineError(f"it is inside the submodule {path}, which is another repository")
     changed = _changed(workspace, "--modified", "--others", "--exclude-standard")
-    absent = _left_out_by_sparse_checkout(workspace)
-    found = stage(workspace, [path for path in changed if path not in absent], secrets, base)
+    left_out = _left_out_by_sparse_checkout(workspace) | _placeholders(workspace, changed)
+    found = stage(workspace, [path for path in changed if path not in left_out], secrets, base)
     work = workspace.git("commit-tree", "-p", base, "-m", message, workspace.git("write-tree"))
     workspace.holds = (work, base)
     return work, found
@@ -68,12 +74,35 @@ def stage(workspace: Workspace, changed: list[str], secrets: Secrets, base: str)
     found = leaks.remove(workspace, changed, secrets, base)
     # A file whose folder became a link cannot be looked at, only removed.
     gone = [path for path in changed if not paths.is_inside(workspace.path, path)]
-    present = sorted(set(changed) - set(gone))
+    _update_index(workspace, gone, sorted(set(changed) - set(gone)))
+    return found
+
+
+def stage_conflicted(workspace: Workspace, conflicts: list[str]) -> None:
+    """Put each file in the runner's index as the merge left it, with its markers."""
+    top = workspace.path
+    present = [
+        p for p in conflicts if paths.is_inside(top, p) and not paths.is_plain_folder(top / p)
+    ]
+    _update_index(workspace, conflicts, present)
+
+
+def _update_index(workspace: Workspace, gone: list[str], present: list[str]) -> None:
     for flags, group in (("--force-remove", gone), ("--add --remove --replace", present)):
         if group:
             listed = os.fsencode("\0".join(group))
             workspace.run_git("update-index", *flags.split(), "-z", "--stdin", stdin=listed)
-    return found
+
+
+def _placeholders(workspace: Workspace, changed: list[str]) -> set[str]:
+    """New empty files that are read-only, or have a name that sandboxes protect."""
+    found = set()
+    for path in (path for path in changed if paths.is_plain_file(workspace.path, path)):
+        info = (workspace.path / path).stat()
+        is_suspect = not info.st_mode & stat.S_IWUSR or Path(path).parts[0] in _PLACEHOLDERS
+        if not info.st_size and is_suspect and Path(path).name != ".gitkeep":
+            found.add(path)
+    return found and found - set(workspace.git.fields("ls-files", "-z"))
 
 
 def _left_out_by_sparse_checkout(workspace: Workspace) -> set[str]:

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from sprint.settings.message_kinds import MessageKind
 from sprint.settings.schema import Sandbox
+from sprint.store.endings import Conflicted
 from sprint.store.project import Project
 from sprint.system import files, process
 from sprint.system.debug import ignoring
@@ -155,8 +156,9 @@ class Workspace:
         if not reply.status:
             return []
         unmerged = self.git.fields("ls-files", "--unmerged", "-z")
-        conflicts = [*dict.fromkeys(entry.partition("\t")[2] for entry in unmerged)]
-        return conflicts or ["files that `setup` or `copy` made"]
+        if not unmerged:
+            raise Conflicted("conflicts with files that `setup` or `copy` made")
+        return [*dict.fromkeys(entry.partition("\t")[2] for entry in unmerged)]
 
     def never_committed(self) -> list[str]:
         """Ignore patterns for what `setup` and `copy` made."""

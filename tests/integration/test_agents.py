@@ -85,6 +85,31 @@ def test_codex_keeps_no_sandbox_of_its_own_inside_ours(machine, real_agent):
     assert machine.path("data/x").exists()
 
 
+@pytest.mark.parametrize("sandboxed", [False, True])
+@pytest.mark.parametrize("name", AGENT_KINDS)
+def test_a_red_gate_is_repaired_in_the_same_conversation(machine, real_agent, name, sandboxed):
+    script = f"if [ -e bug ]; then rm bug; else touch bug; {BUILD}; fi"
+    project, agent = buildable(machine, "one", script=script), real_agent(name)
+    verify = f"! ls bug || {{ echo 'RUN: {BUILD_COMMAND}'; false; }}"
+    settings = {"verify": verify, "allow": [BUILD_COMMAND], "sandbox": {"enabled": sandboxed}}
+    project.configure(**agent.settings(), **settings)
+    project.sprint("run")
+    (firing,) = project.firings()
+    assert (firing["outcome"], len(firing["repairs"]), firing["tokens"]) == ("landed", 1, 4 * 1240)
+    last = json.dumps(agent.model.requests()[-1])
+    assert "Your change is still in your files" in last and "# The item" in last
+
+
+@pytest.mark.parametrize("sandboxed", [False, True])
+def test_claude_reports_the_cost_of_a_run_that_is_cut_off(machine, real_agent, sandboxed):
+    project = buildable(machine, "one", script="touch half; sleep 300")
+    settings = {"silence": "30s", "allow": [BUILD_COMMAND], "sandbox": {"enabled": sandboxed}}
+    project.configure(**real_agent("claude").settings(), **settings)
+    project.sprint("fire", expect=1)
+    (firing,) = project.firings()
+    assert (firing["usd"] > 0, firing["tokens"]) == (True, 1240) and "`silence`" in firing["reason"]
+
+
 ORDINARY = (
     "git mv build.sh make.sh && git status --short && git log --oneline | head -3",
     "mkdir -p src && cp make.sh src/a.sh && grep -rn set src | wc -l && find . -name '*.sh'",

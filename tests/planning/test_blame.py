@@ -2,21 +2,13 @@
 
 import os
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
+from tests.support.replays import SAMPLES, replay
 from tests.support.repo import BUILD, boxes, report, write_program
 
-SAMPLES = Path(__file__).parents[1] / "agents/samples"
 FAIL_BAD = f'{BUILD}; case "$SPRINT_ITEM" in bad*) exit 1;; esac'
-
-
-def replay(repo, sample, status=0, first="true"):
-    """Stand in for Claude Code with something that it really printed."""
-    repo.set_agent(
-        f'printf "%s\\n" "$@" > "$HOME/argv"; {first}; cat "{sample}"; exit {status}', "bin/claude"
-    )
 
 
 def attempts(repo):

@@ -61,7 +61,7 @@ def test_a_package_that_is_no_longer_declared_is_gone(repo):
     ("script", "verify"),
     [
         (r"printf 'a\r\n' > new", "test $(wc -c < new) = 2"),
-        ("touch new; chmod 400 new", "ls -l new | grep ^-rw"),
+        ("echo x > new; chmod 400 new", "ls -l new | grep ^-rw"),
         ("touch new; mkdir empty", "test ! -e empty"),
         ("echo '* text eol=crlf' > .gitattributes", "test $(wc -c < src/a) = 6"),
     ],

@@ -23,7 +23,7 @@ from sprint.planning.readiness import is_disabled, ready_items
 from sprint.schedule.protocol import TICK_VARIABLE
 from sprint.store.claims import live_claims
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord, Outcome
+from sprint.store.records import FiringRecord
 from sprint.system.text import printable
 from sprint.tasks.item import ItemTask
 from sprint.tasks.loop import LoopTask
@@ -77,7 +77,7 @@ def _on_schedule(root: Path, part: str) -> int:
 def _exit_code(controls: Controls, ended: list[FiringRecord]) -> int:
     if controls.closing.is_set():
         return INTERRUPTED
-    return int(any(not r.outcome.is_success and r.outcome != Outcome.HELD for r in ended))
+    return int(any(not (r.outcome.is_success or r.outcome.goes_on) for r in ended))
 
 
 def _preview_item(project: Project) -> int:

@@ -9,7 +9,7 @@ from sprint.cli.common import json_option, open_project, print_json
 from sprint.cli.progress import duration
 from sprint.planning import budget
 from sprint.report import transcript
-from sprint.report.listing import firing_records, firing_result, kept_work
+from sprint.report.listing import firing_records, firing_result
 from sprint.report.transcript import Line, Reader
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome, Spend
@@ -81,18 +81,21 @@ def _show_one(project: Project, record: FiringRecord) -> None:
 
 def _show_facts(project: Project, record: FiringRecord) -> None:
     logs, agent = project.logs_of(record.id), record.agent and f", by {record.agent}"
+    spend = Spend(record.usd, record.tokens, 1, int(record.cost_is_incomplete))
     facts: list[tuple[str, output.Cell]] = [
         ("firing", f"{record.id}, attempt {record.attempt}{agent}"),
         ("item", record.item),
         ("outcome", output.state(record.outcome)),
         ("reason", record.reason),
+        ("continues", f"the work of firing {record.continues}" if record.continues else ""),
+        *(("repair", f"after {failure}") for failure in record.repairs),
         *(("look", flag) for flag in record.flags),
         *(("denied", call) for call in record.denials),
         ("started", format_time(record.started)),
         ("took", duration(record)),
-        ("cost", budget.describe(Spend(record.usd, record.tokens, 1, 0)) if record.called else ""),
+        ("cost", budget.describe(spend) if record.called else ""),
         ("summary", one_line(record.summary)),
-        ("change", (change := record.commit[:12] or kept_work(record)) and f"git show {change}"),
+        ("change", (change := record.commit[:12] or record.kept_work) and f"git show {change}"),
         ("request", record.pull_request),
         ("logs", str(logs) if logs.exists() else ""),
     ]

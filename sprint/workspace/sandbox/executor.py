@@ -6,7 +6,7 @@ import shlex
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sprint.agents.description import Description
@@ -80,7 +80,7 @@ class Sandboxed(Executor, ABC):
                 script += f'export {name}={shlex.quote(inside)}"${{{name}:+:${name}}}"; '
         enter = ["/bin/sh", "-c", f'{script}exec "$@"', "sh"]
         argv = [*self.prefix(env, agent), *enter, *command.argv]
-        return Command(argv, command.directory, env, command.stdin)
+        return replace(command, argv=argv, env=env)
 
     def problem(self) -> str:
         """Found by running it. The word comes back only if the command really ran."""

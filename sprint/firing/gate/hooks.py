@@ -1,8 +1,8 @@
 """The repository's git hooks. They run in the workspace, like all that an agent can edit."""
 
-from sprint.firing import forbidden
 from sprint.firing.context import Firing, Result
-from sprint.firing.prepare import GateFailure, install
+from sprint.firing.gate import forbidden
+from sprint.firing.prepare import CommandFailed, install
 from sprint.firing.work import copy_refs_back
 from sprint.store.endings import Ending, Failed
 from sprint.system import process
@@ -40,7 +40,7 @@ def before_commit(firing: Firing, base: str, message: str) -> str:
         if result.ending.ok or not changed:
             break
     if not result.ending.ok:
-        raise GateFailure(f"a commit hook {result.ending}", result.output)
+        raise CommandFailed(f"a commit hook {result.ending}", result.output)
     edited = paths.read(workspace.path, _MESSAGE_FILE, _MAX_MESSAGE).decode(errors="replace")
     return firing.secrets.mask(printable(edited)).strip() or message
 
@@ -59,7 +59,7 @@ def after_landing(firing: Firing) -> None:
     except (Ending, MachineError, OSError) as error:
         problem = f"did not finish: {error}"
     if problem:
-        firing.record.flags.append(one_line(f"the post-commit hook {problem}", 200))
+        firing.record.flag(one_line(f"the post-commit hook {problem}", 200))
 
 
 def _run_commit_hooks(firing: Firing, base: str, message: str) -> tuple[Result, list[str]]:

@@ -35,6 +35,10 @@ def flags(git: Git, work: str, changes: dict[str, str]) -> list[str]:
     return [*_weakened_tests(git, work, changes), *_bulk(git, work, added)]
 
 
+def is_test_file(path: str) -> bool:
+    return bool(_TEST_FILE.search(path))
+
+
 def _bulk(git: Git, work: str, added: list[str]) -> Iterator[str]:
     """New files that a tool may have left: very many of them, or large ones."""
     if not added:
@@ -63,7 +67,7 @@ def _binary(git: Git, work: str) -> list[str]:
 
 
 def _weakened_tests(git: Git, work: str, changes: dict[str, str]) -> list[str]:
-    tests = [path for path in changes if _TEST_FILE.search(path) or path.endswith(".rs")]
+    tests = [path for path in changes if is_test_file(path) or path.endswith(".rs")]
     if not tests:
         return []
     options = ("-p", "-U0", "-M", "--no-commit-id", work, "--", *map(literal, tests[:_MAX_FILES]))
@@ -73,7 +77,7 @@ def _weakened_tests(git: Git, work: str, changes: dict[str, str]) -> list[str]:
     for line in patch.splitlines():
         if line.startswith(("--- a/", "+++ b/")):
             path = line[6:].rstrip("\t")
-        elif line == "+++ /dev/null" and _TEST_FILE.search(path):
+        elif line == "+++ /dev/null" and is_test_file(path):
             found.append(f"deleted the test file {path}")
         elif line.startswith("+") and _SKIP.search(line):
             found.append(f"new skip in {path}: {one_line(line[1:], 80)}")

@@ -1,10 +1,11 @@
 """An optional review by a second, fresh agent. No verdict is no approval."""
 
 from sprint.firing import outcome_file
-from sprint.firing.agent import require_success, run_agent
+from sprint.firing.agent import require_success
+from sprint.firing.agent_run import run_agent
 from sprint.firing.context import Firing
 from sprint.planning.usage_limits import available_agent
-from sprint.store.endings import Failed
+from sprint.store.endings import Failed, FailedGate
 from sprint.system.text import head, one_line
 from sprint.workspace import paths
 from sprint.workspace.workspace import OUTCOME_FILE
@@ -23,6 +24,6 @@ def review(firing: Firing) -> None:
         objections = outcome_file.joined(run.report.objections or run.report.summary)
         if run.report.status != "rejected":
             raise Failed("the review gave no verdict", head(objections, 8000))
-        raise Failed(f"the review objects: {one_line(objections, 200)}", head(objections, 8000))
+        raise FailedGate(f"the review objects: {one_line(objections, 200)}", head(objections, 8000))
     record.approved = True
     firing.save()

@@ -5,8 +5,8 @@ from sprint.branch import trailers
 from sprint.branch.backlog_commits import commit_tree
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.view import View
-from sprint.firing import hooks
 from sprint.firing.context import Firing
+from sprint.firing.gate import hooks
 from sprint.firing.work import keep_under_ref
 from sprint.store.endings import Conflicted, Held
 from sprint.store.records import HoldKind, gate_ref

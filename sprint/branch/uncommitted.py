@@ -1,0 +1,48 @@
+"""The user's uncommitted files, which a landing never overwrites."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+from urllib.parse import quote, unquote
+
+from sprint.store.project import Project
+from sprint.store.records import ItemRecord
+from sprint.system.git import Git
+from sprint.system.text import one_line
+
+_MAX_REMEMBERED = 200
+
+
+def among(checkout: Path, paths: Iterable[str]) -> list[str]:
+    """The user's changed, untracked and ignored files that writing these paths would overwrite."""
+    git, written = Git(checkout).with_options("--no-optional-locks"), set(paths)
+    folders = {str(folder) for path in written for folder in PurePosixPath(path).parents}
+    options = ("-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
+    found = []
+    for path in (line[3:] for line in git.fields("status", "--porcelain", *options)):
+        if path.endswith("/"):  # an ignored folder, which git does not look into
+            inside = (each for each in written if f"{each}/".startswith(path))
+            found += [each for each in inside if os.path.lexists(checkout / each)]
+        elif path in written | folders or written & set(map(str, PurePosixPath(path).parents)):
+            found.append(path)
+    return sorted(found)
+
+
+def describe(checkout: Path, paths: list[str]) -> str:
+    return (
+        f"your uncommitted {one_line(', '.join(paths), 200)} in {checkout}; "
+        "commit, revert or move it, and the verified work lands"
+    )
+
+
+def encode(paths: Iterable[str]) -> str:
+    """For `ItemRecord.in_the_way`. JSON cannot hold a name that is not UTF-8."""
+    return " ".join(quote(os.fsencode(path)) for path in [*paths][:_MAX_REMEMBERED])
+
+
+def still_in_the_way(project: Project, item_record: ItemRecord) -> str:
+    """A description of the files that the task's finished work waits for, if there are any."""
+    if not (item_record.in_the_way and (checkout := project.branch().checkout)):
+        return ""
+    names = (unquote(name, errors="surrogateescape") for name in item_record.in_the_way.split())
+    return describe(checkout, found) if (found := among(checkout, names)) else ""

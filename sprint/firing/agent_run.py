@@ -1,0 +1,149 @@
+"""One run of an agent's program in the workspace: its command line, its output and its cost."""
+
+import os
+import shutil
+import time
+from dataclasses import dataclass
+
+from sprint import agents
+from sprint.agents import allowed_commands
+from sprint.agents.protocol import Agent, Brief, Progress, Verdict, VerdictKind, simple_commands
+from sprint.firing import outcome_file
+from sprint.firing.context import Firing
+from sprint.firing.credentials import agent_variables
+from sprint.firing.outcome_file import Report
+from sprint.planning import budget
+from sprint.store.endings import Failed
+from sprint.store.records import Conversation
+from sprint.system import process
+from sprint.workspace import paths, snapshot
+from sprint.workspace.sandbox import logins
+from sprint.workspace.sandbox.executor import AgentRun
+from sprint.workspace.workspace import OUTCOME_FILE
+
+_LINGER = 5.0  # seconds that an agent may take to exit after its closing event
+_LOGIN_SYNC = 1.0  # seconds; other workers need a renewed login at once
+
+
+@dataclass(frozen=True)
+class Run:
+    agent: str
+    verdict: Verdict
+    progress: Progress
+    report: Report
+    output: str
+
+
+class _Cost:
+    """Adds a run's cost to the record as it is reported, so that a crash does not lose it."""
+
+    def __init__(self, firing: Firing) -> None:
+        self._firing, record = firing, firing.record
+        self._before = (record.usd, record.tokens, record.cost_is_incomplete)
+
+    def update(self, usd: float | None, tokens: int | None, *, is_incomplete: bool) -> None:
+        record, (usd_before, tokens_before, was_incomplete) = self._firing.record, self._before
+        total = (
+            usd_before if usd is None else (usd_before or 0) + usd,
+            tokens_before if tokens is None else (tokens_before or 0) + tokens,
+            was_incomplete or is_incomplete,
+        )
+        if total != (record.usd, record.tokens, record.cost_is_incomplete):
+            record.usd, record.tokens, record.cost_is_incomplete = total
+            self._firing.save()
+
+
+def run_agent(
+    firing: Firing, name: str, prompt: str, role: str, resume: Conversation | None = None
+) -> Run:
+    firing.check_stop()
+    firing.doing(role)
+    agent, cost = agents.for_profile(firing.settings.profiles[name]), _Cost(firing)
+    command, progress = _command(firing, name, agent, prompt, role, resume), agent.progress
+    with firing.open_log(f"{role}-prompt.md") as log:
+        log.write(command.stdin)
+    firing.record.called = True
+    firing.save()
+    try:
+        ending, output, errors = _supervise(firing, agent, command, role, cost)
+    finally:
+        logins.sync(firing.workspace.private)
+    if not progress.finished and not ending.ok:
+        firing.check_stop()
+    verdict, report = _with_report(firing, agent.judge(ending, errors, firing.project.clock()))
+    if progress.usd is None and progress.tokens is None:
+        cost.update(report.usd, report.tokens, is_incomplete=False)
+    if ending.stopped and report.status and not (progress.finished or progress.awaits_subagent):
+        verdict = Verdict(VerdictKind.DONE)  # it reported, and then hung
+    return Run(name, verdict, progress, report, output)
+
+
+def _with_report(firing: Firing, verdict: Verdict) -> tuple[Verdict, Report]:
+    try:
+        if snapshot.is_deleted(firing.workspace):
+            raise Failed("it deleted its workspace")
+        return verdict, outcome_file.take(firing.workspace.path / OUTCOME_FILE)
+    except Failed as unreadable:
+        is_done = verdict.kind == VerdictKind.DONE
+        return Verdict(VerdictKind.FAILED, unreadable.reason) if is_done else verdict, Report()
+
+
+def _command(
+    firing: Firing, name: str, agent: Agent, prompt: str, role: str, resume: Conversation | None
+) -> process.Command:
+    settings, top = firing.settings, firing.workspace.path
+    profile, sandbox = settings.profiles[name], firing.task.sandbox
+    (scratch := paths.make_room(top, ".git/agent")).mkdir()
+    usd_left = budget.usd_left(firing.project, settings.budget, firing.record.item_id)
+    launch = agent.launch(Brief(top, scratch, _allowed(firing), usd_left, resume, sandbox.enabled))
+    own = agent_variables(settings, profile, firing.outside_env, firing.checkout, firing.secrets)
+    env = firing.env | own | launch.env | {"SPRINT_OUTCOME": str(top / OUTCOME_FILE)}
+    program, *arguments = (*profile.wrap, *launch.argv)
+    # Found on our own PATH, since the agent itself may live in the checkout's virtual environment.
+    found = not sandbox.command and shutil.which(program, path=profile.env.get("PATH"))
+    argv = [os.path.abspath(found) if found else program, *arguments]  # noqa: PTH100
+    description, stdin = agents.describe(profile), prompt.encode(errors="replace")
+    command = process.Command(argv, top, env, stdin, description.reports_cost_on_sigint)
+    return firing.workspace.executor.wrap(command, AgentRun(description, role, bool(resume)))
+
+
+def _allowed(firing: Firing) -> tuple[str, ...] | None:
+    settings = firing.settings
+    if settings.permissions == "full":
+        return None
+    lines = (settings.verify, settings.setup, *firing.task.checks)
+    own = [part for line in lines for part in simple_commands(line)]
+    usual = allowed_commands.by_default(firing.workspace.path)
+    return tuple(dict.fromkeys((*own, *usual, *settings.allow)))
+
+
+def _supervise(
+    firing: Firing, agent: Agent, command: process.Command, role: str, cost: _Cost
+) -> tuple[process.Exit, str, str]:
+    progress, errors = agent.progress, bytearray()
+    last_heard = synced = time.monotonic()
+
+    def on_stdout(data: bytes) -> None:
+        nonlocal last_heard
+        before, was_finished = progress.action, progress.finished
+        log.write(data)
+        agent.read(data)
+        cost.update(progress.usd, progress.tokens, is_incomplete=progress.cost_is_incomplete)
+        last_heard = last_heard if was_finished else time.monotonic()
+        if progress.action != before:
+            firing.doing(f"{role}: {progress.action[:400]}")
+
+    def on_stderr(data: bytes) -> None:
+        log.write(data)
+        errors[:] = (errors + data)[-4000:]
+
+    def lingers() -> bool:
+        nonlocal synced
+        if time.monotonic() - synced > _LOGIN_SYNC:
+            synced = time.monotonic()
+            logins.sync(firing.workspace.private)
+        return progress.finished and time.monotonic() - last_heard > _LINGER
+
+    with firing.open_log(f"{role}.log") as log:
+        ending = firing.supervise(command, firing.task.timeout, on_stdout, on_stderr, lingers)
+    return ending, log.tail(2000), firing.secrets.mask(errors.decode(errors="replace"))

@@ -1,0 +1,1 @@
+"""All that a change must pass before it lands. Start with `gate.py`."""

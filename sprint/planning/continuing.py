@@ -1,0 +1,49 @@
+"""Which earlier work a firing starts from."""
+
+import re
+
+from sprint.planning.plan import Plan
+from sprint.store.endings import Ending
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord, Outcome
+from sprint.system.text import digest
+
+MAX_SITTINGS = 10
+# Times, durations, addresses, ports, process IDs, seeds, and the names of temporary folders.
+_CHANGES_EACH_RUN = re.compile(
+    r"\d+[.:,]\d[\d.:]*|\d+ ?(?:[mµ]?s|sec\w*)\b|0x[0-9a-f]+|\b\d{4,}\b|\b[0-9a-f]{12,}\b"
+    r"|\bworker-\d+-\w{4}|(?:/tmp|/var/folders)/\S*"
+)
+
+
+def last_work(project: Project, plan: Plan) -> FiringRecord | None:
+    """The latest firing that left work, unless the user has dropped that work."""
+    for record in reversed(plan.earlier):
+        is_wanted = record.work and record.id >= plan.item_record.fresh_from
+        if is_wanted and project.git.resolve(f"{record.work}^{{commit}}"):
+            return record
+    return None
+
+
+def should_continue(plan: Plan, last: FiringRecord, *, continue_work: bool) -> bool:
+    """Work for a task that has since been reworded may do what is no longer wanted."""
+    is_on = continue_work or was_partial(plan)
+    return is_on and last.wording == plan.wording and not is_stuck(plan, last)
+
+
+def was_partial(plan: Plan) -> bool:
+    tries = (r for r in plan.earlier if r.id >= plan.item_record.fresh_from)
+    return any(record.outcome == Outcome.PARTIAL for record in tries)
+
+
+def is_stuck(plan: Plan, last: FiringRecord) -> bool:
+    """Whether this try and the one before it failed the gate in the same way."""
+    counted = (r for r in plan.earlier if r.id >= plan.item_record.counted_from)
+    failures = [record.gate_failure for record in counted if record.gate_failure]
+    return failures[-2:] == [last.gate_failure] * 2
+
+
+def fingerprint(failure: Ending) -> str:
+    """The lines are sorted, since parallel tests end in any order."""
+    text = _CHANGES_EACH_RUN.sub("", f"{failure.reason}\n{failure.output}")
+    return digest(*sorted(line.strip(" =-") for line in text.splitlines()))

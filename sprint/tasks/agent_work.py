@@ -1,0 +1,140 @@
+"""The work of a task that an agent does: starting clean or from earlier work, and repairing."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from sprint.firing import outcome_file
+from sprint.firing.agent import call_agent
+from sprint.firing.context import Firing
+from sprint.firing.outcome_file import Report
+from sprint.firing.work import Start, begin_work, is_unchanged, store_work
+from sprint.planning import continuing
+from sprint.store.endings import Failed, FailedGate, Partial
+from sprint.store.records import Conversation, FiringRecord
+from sprint.system.text import one_line
+from sprint.tasks import diffs
+from sprint.tasks.templates import Prompts
+from sprint.workspace import paths
+
+_MAX_DIFF = 60_000
+_LOGS = ".git/sprint-logs"  # in the workspace, since a sandbox hides the real logs
+
+
+@dataclass
+class AgentWork:
+    prompts: Prompts
+    template: str
+    earlier: list[FiringRecord]  # the firings that the prompt tells of
+    last: FiringRecord | None  # the firing whose work may be continued
+    deadline: datetime | None = None  # for the jobs that the agent asks to schedule
+
+    @cached_property
+    def repairs(self) -> int:
+        setting = self.prompts.plan.view.settings.repairs
+        return int(self._is_built_in) if setting is None else setting
+
+    @cached_property
+    def continued(self) -> FiringRecord | None:
+        plan, setting = self.prompts.plan, self.prompts.plan.view.settings.continue_work
+        if not self.last:
+            return None
+        is_on = self._is_built_in if setting is None else setting
+        return (
+            self.last if continuing.should_continue(plan, self.last, continue_work=is_on) else None
+        )
+
+    def preview(self, firing_id: int) -> str:
+        return self._prompt(firing_id, Start("", has_earlier_work=bool(self.continued)))
+
+    def check_templates(self, firing_id: int) -> None:
+        """Raise the error of a mistake in one of the project's own templates."""
+        if self.prompts.is_own(self.template) or self.prompts.is_own("earlier.md"):
+            self.preview(firing_id)
+        if self.prompts.is_own("repair.md"):
+            self._repair_text(FailedGate(), "", is_resumed=True)
+        if self.prompts.plan.view.settings.review and self.prompts.is_own("review.md"):
+            self.prompts.render("review.md", diff="")
+
+    def work(self, firing: Firing, conversation: Conversation | None = None) -> Report:
+        record, continued = firing.record, self.continued
+        start = begin_work(firing, continued.work if continued else "")
+        if continued and start.has_earlier_work:
+            record.continues, record.followups = continued.id, continued.followups
+        for each in self.earlier:
+            self._copy_log(firing, each.id)
+        prompt = self._prompt(record.id, start)
+        report = call_agent(firing, lambda _: prompt, conversation, self.deadline)
+        self._store(firing, start, report)
+        if record.continues and not report.status and is_unchanged(firing, start):
+            self._doubt_silence(record)
+        return report
+
+    def repair(self, firing: Firing, failure: FailedGate, base: str) -> None:
+        """In the same conversation if it can be resumed, or else with the whole prompt."""
+        record = firing.record
+        if not (start := begin_work(firing, record.work, base)).has_earlier_work:
+            raise failure
+        logs = [self._copy_log(firing, each.id) for each in (*self.earlier, record)]
+
+        def prompt(is_resumed: bool) -> str:
+            text = self._repair_text(failure, logs[-1], is_resumed=is_resumed)
+            whole = "" if is_resumed else f"{self._prompt(record.id, start, is_repair=True)}\n"
+            return firing.secrets.mask(whole + text)
+
+        for log in ("agent.log", "agent-prompt.md", "gate.log"):
+            firing.write_heading(f"repair {len(record.repairs)}", log)
+        record.agent = self.prompts.plan.agent  # the work may be that of an earlier firing
+        self._store(firing, start, call_agent(firing, prompt, record.conversation, self.deadline))
+        if is_unchanged(firing, start):
+            raise failure
+
+    @cached_property
+    def _is_built_in(self) -> bool:
+        """A shell agent or a custom prompt was written for one call and a clean start."""
+        plan = self.prompts.plan
+        profile = plan.view.settings.profiles.get(plan.agent)
+        return bool(profile and profile.kind) and not self.prompts.is_own(self.template)
+
+    def _store(self, firing: Firing, start: Start, report: Report) -> None:
+        store_work(firing)
+        if report.status != "partial":
+            return
+        if is_unchanged(firing, start):
+            raise Failed("the agent reported `partial`, but changed no file", firing.record.summary)
+        left = one_line(outcome_file.joined(report.notes or report.summary), 300)
+        raise Partial(f"the agent did a part{left and ': '}{left}")
+
+    def _doubt_silence(self, record: FiringRecord) -> None:
+        """The agent was given earlier work, and neither changed it nor called it done."""
+        if continuing.was_partial(self.prompts.plan):
+            raise Failed("no change to the unfinished work, and no report", record.summary)
+        record.flag(f"the agent left the work of firing {record.continues} as it was, unreported")
+
+    def _prompt(self, firing_id: int, start: Start, *, is_repair: bool = False) -> str:
+        project, plan, last = self.prompts.project, self.prompts.plan, self.last
+        logged = (r.id for r in self.earlier if (project.logs_of(r.id) / "gate.log").is_file())
+        values: dict[str, object] = {
+            "firing": firing_id,
+            "earlier": self.earlier,
+            "diff": diffs.for_prompt(project.git, last.work, _MAX_DIFF) if last else "",
+            "earlier_work": last.kept_work if last else "",
+            "continued": start.has_earlier_work and not is_repair,
+            "repairing": is_repair,
+            "conflicts": [one_line(path) for path in start.conflicts],
+            "stuck": bool(last and continuing.is_stuck(plan, last)),
+            "logs": {number: f"{_LOGS}/{number}.log" for number in logged},
+        }
+        tries = self.prompts.render("earlier.md", **values) if self.earlier else ""
+        return self.prompts.render(self.template, earlier_tries=tries, **values)
+
+    def _repair_text(self, failure: FailedGate, log: str, *, is_resumed: bool) -> str:
+        values = {"reason": failure.reason, "output": failure.output, "log": log}
+        return self.prompts.render("repair.md", resumed=is_resumed, **values)
+
+    def _copy_log(self, firing: Firing, firing_id: int) -> str:
+        """Returns the copy's path, or nothing if that firing has no log of its gate here."""
+        if not (log := firing.project.logs_of(firing_id) / "gate.log").is_file():
+            return ""
+        paths.write(firing.workspace.path, copy := f"{_LOGS}/{firing_id}.log", log.read_bytes())
+        return copy
