@@ -15,7 +15,7 @@ from sprint.branch.view import read_view
 from sprint.firing.context import Controls
 from sprint.loops import registry
 from sprint.notify.heartbeat import pinging
-from sprint.planning import actions
+from sprint.planning import actions, audits
 from sprint.planning.actions import refuse_inside_firing
 from sprint.planning.plan import Idle
 from sprint.planning.readiness import is_disabled
@@ -83,7 +83,8 @@ class Sprint:
             with pinging(project):
                 if loop:
                     return fire_loop(project, controls, registry.find(project, loop), "user")
-                if item_id and not read_view(project).backlog.with_id(item_id):
+                is_item = item_id not in ("", audits.KEY.id)
+                if is_item and not read_view(project).backlog.with_id(item_id):
                     raise SprintError(f"no item has the ID {item_id!r}; `items()` gives the IDs")
                 return fire_item(project, controls, item_id)
 

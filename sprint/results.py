@@ -21,6 +21,7 @@ class Item(Struct, frozen=True):
     checks: list[str]
     agent: str
     description: str  # what its text says after the name
+    file: str
 
 
 class Firing(Struct, frozen=True):

@@ -6,6 +6,7 @@ Each function takes the bytes that the item was read from, and changes only thos
 import re
 from collections.abc import Collection
 
+from sprint.backlog.grouping import ADDED_BOX
 from sprint.backlog.model import Bullet, Item
 from sprint.backlog.outline import BOM, plain_spaces, split_lines
 from sprint.system.text import one_line
@@ -14,21 +15,25 @@ _NOTE_WIDTH = 600
 
 
 def tick(data: bytes, item: Item, *, strike: bool = False) -> bytes:
-    """Tick the item and the open boxes under it."""
+    """Tick the item, the open boxes under it and its tests. A task with no box gets one."""
     bom, lines = _split(data)
-    for box in item.open_boxes:
+    for box in (box for each in (item, *item.tests) for box in each.open_boxes):
         if strike:
             _strike(lines, box)
         _set_mark(lines, box, "x")
+    if not item.open_boxes:
+        _insert_list(lines, item.first_box_line, f"- [x] {ADDED_BOX}")
     return _join(bom, lines)
 
 
 def park(data: bytes, item: Item, note: str) -> bytes:
-    """Add a `sprint: parked` line under the item's first open box."""
+    """Add a `sprint: parked` line under the item's first open box, or else under its heading."""
     bom, lines = _split(data)
-    box = item.open_boxes[0]
-    text = f"{_child_indent(lines, box)}- sprint: parked — {inert(note)}"
-    _insert(lines, box.text_end, text)
+    text = f"- sprint: parked — {inert(note)}"
+    if item.open_boxes:
+        _insert(lines, item.open_boxes[0].text_end, _child_indent(lines, item.open_boxes[0]) + text)
+    else:
+        _insert_list(lines, item.first_box_line, text)
     return _join(bom, lines)
 
 
@@ -77,10 +82,15 @@ def add_after(data: bytes, item: Item, *texts: str) -> bytes:
 
 def append(data: bytes, heading: str, *texts: str) -> bytes:
     """Add open items at the end of the file, under a new heading if one is given."""
+    new = [*[f"# {heading}", ""] * bool(heading), *(f"- [ ] {one_line(t)}" for t in texts)]
+    return append_markdown(data, "\n".join(new))
+
+
+def append_markdown(data: bytes, markdown: str) -> bytes:
     bom, lines = _split(data)
     ending = (_line_end(lines[0]) if lines else "") or "\n"
     gap = [""] * (bool(lines) + bool(lines and not _line_end(lines[-1])))
-    new = [*gap, *[f"# {heading}", ""] * bool(heading), *(f"- [ ] {one_line(t)}" for t in texts)]
+    new = [*gap, *(line.rstrip("\r\n") for line in split_lines(markdown))]
     return _join(bom, [*lines, *(line + ending for line in new)])
 
 
@@ -121,6 +131,14 @@ def _insert(lines: list[str], position: int, text: str) -> None:
     if not ending:
         lines[position - 1] += _line_end(lines[0]) or "\n"
     lines.insert(position, text + ending)
+
+
+def _insert_list(lines: list[str], position: int, text: str) -> None:
+    """With a blank line after it, or the next line would become part of it."""
+    is_followed = "".join(lines[position : position + 1]).strip()
+    _insert(lines, position, text)
+    if is_followed:
+        _insert(lines, position + 1, "")
 
 
 def _line_end(line: str) -> str:

@@ -8,6 +8,7 @@ Order = Literal["free", "sections", "strict"]
 
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 30
+MAX_FILES = 1000  # in a folder of plans
 
 SKIPPED_SECTIONS = (
     "Done",
@@ -43,6 +44,7 @@ class Rules:
     skip_sections: tuple[str, ...] = SKIPPED_SECTIONS
     section: str = ""
     order: Order = "free"
+    is_folder: bool = False  # so the name of its file is part of an item's identity
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,10 @@ class Bullet:
 
 @dataclass(slots=True)
 class Item:
+    file: str  # as the settings spell it
     line: int  # from 1
     heading_level: int  # the level of its `Task N:` heading; 0 for an item that is a box
+    first_box_line: int  # from 0; where a box or a note goes if it has no box
     title: str
     name: str
     description: str  # what the title says after the name; empty where the name is all of it
@@ -86,6 +90,12 @@ class Item:
     agent: str
     is_in_skipped_section: bool  # by `skip_sections`, or because it is outside `section`
     key: Key = Key("", "")
+    aliases: list[str] = field(default_factory=list)  # other IDs by which items may need it
+    written_needs: list[str] = field(default_factory=list)  # found in prose, so never an error
+    plan: str = ""  # the sections of its file that hold no work
+    is_checkpoint: bool = False  # it only asks whether the earlier work passes
+    is_test_first: bool = False  # its tests fail until a later item is built
+    tests: list["Item"] = field(default_factory=list)  # those that it builds and ticks too
 
     @property
     def unfinished(self) -> bool:
@@ -102,6 +112,11 @@ class Backlog:
     items: list[Item] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    def place_of(self, item: Item) -> str:
+        """Its line, after the name of its file if there are several."""
+        is_one_file = self.items[0].file == self.items[-1].file
+        return str(item.line) if is_one_file else f"{item.file.rpartition('/')[2]}:{item.line}"
+
     def find(self, key: Key) -> Item | None:
         in_place = (item for item in self.items if item.key.address == key.address)
         moved = (item for item in self.items if item.key.id == key.id)
@@ -112,3 +127,9 @@ class Backlog:
 
     def in_state(self, *states: ItemState) -> list[Item]:
         return [item for item in self.items if item.state in states]
+
+
+def is_plan(path: str, backlog: str) -> bool:
+    """Whether a path in the repository is the backlog, or one of the plans in its folder."""
+    is_in_folder = path.rpartition("/")[0] == backlog and path.endswith(".md")
+    return bool(backlog) and (path == backlog or is_in_folder)

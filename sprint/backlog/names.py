@@ -1,10 +1,23 @@
 """Derive an item's name from its title, and normalise headings for comparison."""
 
 import re
+from functools import lru_cache
 
+from sprint.backlog.model import Rules
+from sprint.backlog.outline import Heading
 from sprint.system.text import one_line
 
-TASK_HEADING = re.compile(r"[*_]*((?:Task|Iteration) \d+(?:\.\d+)*[a-z]?|US-\d+)[*_]*:[*_]*\s*")
+_TASK = (
+    "Task|Iteration|Aufgabe|Tâche|Tarea|Tarefa|Tasca|Attività|Compito|Taak|Zadanie|Úkol|Úloha|"
+    "Uppgift|Oppgave|Opgave|Tehtävä|Feladat|Sarcina|Görev|Tugas|Nhiệm vụ|Задача|Задание|Завдання|"
+    "Итерация|Iteración|Itération|Iteração|Εργασία|משימה|المهمة|مهمة|कार्य|งาน"
+)
+_NUMBER = r"\d+(?:\.\d+)*[a-z]?"
+_WITHOUT_SPACES = rf"(?:任务|任務|迭代|タスク|작업|태스크) ?(?:{_NUMBER}|[一二三四五六七八九十]+)"
+_ID = rf"(?:{_TASK}) {_NUMBER}|{_WITHOUT_SPACES}|US-\d+"
+TASK_HEADING = re.compile(rf"[*_]*({_ID})[*_]* ?[:\uff1a][*_]*\s*")
+# For a plan that has no other item.
+STEP_HEADING = re.compile(rf"\W*((?i:{_ID}|(?:Step|Story) {_NUMBER}))[*_]*(?:\.| ?[:—–-]|$)\s*")
 
 _NAME_WIDTH = 48
 _EMOJI_CODE = re.compile(r"(?<!\w):[a-z_]+:")
@@ -16,12 +29,12 @@ _LEADS = (
 )
 
 
-def split_title(title: str) -> tuple[str, str]:
+def split_title(title: str, lead_pattern: re.Pattern[str] = TASK_HEADING) -> tuple[str, str]:
     """Split a title into the item's name and its description.
 
     The name is an ID, the leading bold text, the text before a dash, or the shortened title.
     """
-    for pattern in (TASK_HEADING, *_LEADS):
+    for pattern in (lead_pattern, *_LEADS):
         if lead := pattern.match(title + " "):
             rest = title[lead.end() :].replace("**", "").lstrip(" :—–-")
             return one_line(lead[1].replace("`", ""), 2 * _NAME_WIDTH), rest
@@ -36,3 +49,16 @@ def words(heading: str) -> str:
 def subject(heading: str) -> str:
     """The words of a heading, up to a remark after `(`, `:` or a spaced dash."""
     return words(re.split(r"[(:]| (?:[—–]|--?) ", _EMOJI_CODE.sub("", heading))[0])
+
+
+@lru_cache(maxsize=256)
+def is_named(heading: str, wanted: tuple[str, ...]) -> bool:
+    spellings = (subject(heading), words(heading))
+    return any(name and (words(name) or heading) in spellings for name in wanted)
+
+
+def skipped_section(headings: tuple[Heading, ...], rules: Rules) -> str:
+    """Why what is under these headings is skipped, if it is."""
+    skipped = (h.text for h in headings if is_named(h.text, rules.skip_sections))
+    chosen = any(is_named(h.text, (rules.section,)) for h in headings[-1:])
+    return "" if chosen else next((f"under {text}" for text in skipped), "")

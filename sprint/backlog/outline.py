@@ -27,6 +27,7 @@ class Heading:
     line: int
     level: int
     text: str
+    end: int
 
 
 @dataclass
@@ -34,7 +35,16 @@ class Outline:
     lines: list[str]  # as written, with their line ends
     blocks: list[Heading | Bullet] = field(default_factory=list)  # in the order of the file
     prose: list[range] = field(default_factory=list)  # top-level blocks that hold no box
+    paragraphs: list[tuple[int, str]] = field(default_factory=list)  # outside quotes, by line
+    front_matter: range = range(0)  # its lines, with both fences
     warnings: list[tuple[int, str]] = field(default_factory=list)
+
+    @property
+    def headings(self) -> list[Heading]:
+        return [block for block in self.blocks if isinstance(block, Heading)]
+
+    def text(self, start: int, end: int) -> str:
+        return "".join(self.lines[start:end])
 
 
 def split_lines(text: str) -> list[str]:
@@ -48,7 +58,9 @@ def plain_spaces(text: str) -> str:
 
 def outline(data: bytes, origin: str) -> Outline:
     result = Outline(split_lines(_decode(data, origin).removeprefix(BOM)))
-    lines = _without_front_matter([plain_spaces(line.rstrip("\r\n")) for line in result.lines])
+    lines = [plain_spaces(line.rstrip("\r\n")) for line in result.lines]
+    result.front_matter = _front_matter(lines)
+    lines[: result.front_matter.stop] = [""] * result.front_matter.stop
     tokens = _parser(origin).parse("\n".join(lines) + "\n")
     quotes = 0
     for index, token in enumerate(tokens):
@@ -77,19 +89,14 @@ def _decode(data: bytes, origin: str) -> str:
         ) from None
 
 
-def _without_front_matter(lines: list[str]) -> list[str]:
-    """Replace front matter with blank lines, so that line numbers do not change.
-
-    A `---` with no `key:` under it is a horizontal rule, not front matter.
-    """
+def _front_matter(lines: list[str]) -> range:
+    """A `---` with no `key:` under it is a horizontal rule, not front matter."""
     fence = lines[0].rstrip() if lines else ""
     if fence not in ("---", "+++"):
-        return lines
+        return range(0)
     end = next((n for n, line in enumerate(lines) if n and line.rstrip() in (fence, "...")), 0)
     first = next((line for line in lines[1:end] if line.strip() and line[0] != "#"), "")
-    if not re.match(r"[\w\"'][\w\"' .-]*[:=]", first):
-        return lines
-    return [""] * (end + 1) + lines[end + 1 :]
+    return range(end + 1 if re.match(r"[\w\"'][\w\"' .-]*[:=]", first) else 0)
 
 
 @lru_cache(maxsize=2)
@@ -113,12 +120,13 @@ def _add_block(
 ) -> None:
     token = tokens[0]
     if token.type == "heading_open" and token.level == 0:
-        result.blocks.append(Heading(start, int(token.tag[1]), tokens[1].content))
+        result.blocks.append(Heading(start, int(token.tag[1]), tokens[1].content, end))
     elif token.type == "list_item_open" and (bullet := _bullet(tokens, end)):
         result.blocks.append(bullet)
         if bullet.mark is not None and result.prose and start in result.prose[-1]:
             result.prose.pop()
     elif token.type == "inline":
+        result.paragraphs.append((start, token.content))
         result.warnings += [
             (line, "looks like a box but is not one; write `- [ ] text`")
             for line in range(start, end)

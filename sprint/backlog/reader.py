@@ -1,22 +1,20 @@
-"""Turn a Markdown outline into backlog items."""
+"""Turn Markdown files into backlog items."""
 
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import lru_cache
+from pathlib import PurePath
 
-from sprint.backlog import names
+from sprint.backlog import around, kinds, names, states, written_needs
+from sprint.backlog.grouping import Group, groups
 from sprint.backlog.model import Backlog, Bullet, Item, ItemState, Key, Rules
 from sprint.backlog.outline import Heading, Outline, outline, plain_spaces
 from sprint.backlog.waiting import mark_waiting
 from sprint.system.errors import BacklogError, suggest
 from sprint.system.text import digest
 
-_DEFERRED = re.compile(r"(?i:\((?:blocked|deferred)\b)|[-—–] DEFERRED\b")
-_STRUCK = re.compile(r"~~((?:(?!~~).)+)~~", re.DOTALL)
-_PARKED = re.compile(r"sprint: parked\b[ —–:-]*")
 _DIRECTIVE = re.compile(r"(needs|check|agent):\s*(?=`)", re.IGNORECASE)
 _CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)", re.DOTALL)
 _DEPENDS_ON = re.compile(r"\(depends on ([^()]+)\)", re.IGNORECASE)
@@ -27,100 +25,86 @@ class NoBoxes(BacklogError):
     pass
 
 
-@dataclass(slots=True)
-class _Group:
-    """The blocks that make one item."""
-
-    top: Heading | Bullet
-    headings: tuple[Heading, ...]
-    bullets: list[Bullet]
-    end: int
+def read(data: bytes, origin: str, rules: Rules) -> Backlog:
+    """Parse one file. Results are cached and shared, so callers must not modify them."""
+    return read_all(((origin, data),), origin, rules)
 
 
 @lru_cache(maxsize=2)
-def read(data: bytes, origin: str, rules: Rules) -> Backlog:
-    """Parse a backlog. Results are cached and shared, so callers must not modify them."""
-    document = outline(data, origin)
-    prose = _prose_by_heading(document)
-    items = [_item(group, document, prose, rules) for group in _groups(document)]
-    _require_section(document, origin, rules.section)
+def read_all(files: tuple[tuple[str, bytes], ...], origin: str, rules: Rules) -> Backlog:
+    """Parse the files of one backlog, given by name and content, in their order."""
+    documents = {name: outline(data, name) for name, data in files}
+    items = [item for name, each in documents.items() for item in _items(each, name, rules)]
+    if not (rules.is_folder and origin in documents):  # one plan of several need not have it
+        _require_section(documents.values(), origin, rules.section)
     if not items:
-        hint = "".join(f"; line {line + 1} {text}" for line, text in document.warnings[:1])
-        problem = "has no boxes" if data.strip() else "is empty"
-        raise NoBoxes(f"{origin}: the backlog {problem}{hint or '; add `- [ ] a task`'}")
-    _assign_keys(items)
-    warnings = [(line + 1, text) for line, text in document.warnings]
-    warnings += mark_waiting(items, rules.order, origin)
-    return Backlog(items, [f"{origin}:{line}: {text}" for line, text in sorted(warnings)])
+        raise NoBoxes(f"{origin}: {_why_no_items(documents, rules)}")
+    for item, text in mark_waiting(items, rules.order):
+        documents[item.file].warnings.append((item.line - 1, text))
+    warnings = [
+        f"{name}:{line + 1}: {text}"
+        for name, document in documents.items()
+        for line, text in sorted(document.warnings)
+    ]
+    return Backlog(items, warnings)
 
 
-def _groups(document: Outline) -> Iterator[_Group]:
-    headings: tuple[Heading, ...] = ()
-    group: _Group | None = None
-    for block in document.blocks:
-        if group and _belongs(block, group.top):
-            group.bullets += [block] if isinstance(block, Bullet) else []
-            continue
-        if group:
-            group.end = min(group.end, block.line)
-            yield group
-        group = None
-        if isinstance(block, Heading):
-            headings = tuple(outer for outer in headings if outer.level < block.level)
-            if names.TASK_HEADING.match(block.text):
-                group = _Group(block, headings, [], len(document.lines))
-            headings += (block,)
-        elif block.mark is not None:
-            group = _Group(block, headings, [block], block.end)
-    if group:
-        yield group
+def _why_no_items(documents: dict[str, Outline], rules: Rules) -> str:
+    for name, document in documents.items():
+        if name.endswith((".json", ".yaml", ".yml")) or document.text(0, 1).startswith("{"):
+            return "this is not Markdown; `sprint import` reads a prd.json or a tasks.json"
+    near_misses = (each for d in documents.values() for each in d.warnings if not rules.is_folder)
+    hint = next((f"line {line + 1} {text}" for line, text in near_misses), "")
+    has_text = any("".join(document.lines).strip() for document in documents.values())
+    advice = hint or "add `- [ ] a task`, or run `sprint plan GOAL`"
+    return f"the backlog {'has no boxes' if has_text else 'is empty'}; {advice}"
 
 
-def _belongs(block: Heading | Bullet, top: Heading | Bullet) -> bool:
-    if isinstance(top, Bullet):
-        return block.line < top.end
-    return isinstance(block, Bullet) or block.level > top.level
+def _items(document: Outline, origin: str, rules: Rules) -> list[Item]:
+    found, prose = groups(document, rules), around.prose_by_heading(document)
+    items = [_item(group, document, origin, prose, rules) for group in found]
+    if not items:
+        if "".join(document.lines).strip() and PurePath(origin).stem.upper() != "README":
+            document.warnings += [(0, "has no item, so nothing in it is built")] * rules.is_folder
+        return []
+    plan = "" if found[0].is_whole_file else around.sections_without_work(document, found)
+    for item in items:
+        item.plan = plan
+    _assign_keys(items, (PurePath(origin).name,) if rules.is_folder else ())
+    if sentences := _paragraphs_under(document, "dependenc"):
+        written_needs.add_from_section(sentences, written_needs.Index(items))
+    doubts = kinds.classify(items, around.title_of(document))
+    document.warnings += [(line - 1, text) for line, text in doubts]
+    return items
 
 
-def _prose_by_heading(document: Outline) -> dict[int, str]:
-    """Map each heading's line to its prose.
-
-    The key -1 is the top of the file, including the prose under the title.
-    """
-    headings = [block for block in document.blocks if isinstance(block, Heading)]
-    owners = [-1, *(heading.line for heading in headings)]
-    if headings and headings[0].level == 1 and not names.TASK_HEADING.match(headings[0].text):
-        owners[1] = -1
-    found: dict[int, list[str]] = {}
-    for block in document.prose:
-        owner = owners[bisect_left(headings, block.start, key=lambda heading: heading.line)]
-        found.setdefault(owner, []).append(
-            "".join(document.lines[block.start : block.stop]).strip()
-        )
-    return {line: "\n\n".join(texts) for line, texts in found.items()}
-
-
-def _item(group: _Group, document: Outline, prose: dict[int, str], rules: Rules) -> Item:
-    struck = _STRUCK.fullmatch(group.top.text)
-    title = " ".join((struck[1] if struck else group.top.text).split())
-    name, description = names.split_title(title)
-    notes = [b for b in group.bullets if b.mark is None and _PARKED.match(b.text)]
-    open_boxes = [b for b in group.bullets if b.mark == " " and not _why_skipped(b)]
-    state, reason = _state(group, open_boxes, notes, rules)
-    if state == ItemState.DONE and open_boxes:
+def _item(
+    group: Group, document: Outline, origin: str, prose: dict[int, str], rules: Rules
+) -> Item:
+    top, source = group.top, document.text(group.top.line, group.end).rstrip()
+    struck = states.STRUCK.fullmatch(top.text)
+    title = " ".join((struck[1] if struck else top.text).split())
+    name, description = names.split_title(title, group.lead)
+    notes = [b for b in group.bullets if b.mark is None and states.PARKED.match(b.text)]
+    open_boxes = [b for b in group.bullets if b.mark == " " and not states.why_skipped(b)]
+    state, reason = states.state_of(group, source, open_boxes, notes, rules)
+    if state == ItemState.DONE and open_boxes and not group.is_whole_file:
         document.warnings.append((open_boxes[0].line, "an open box under a ticked one is no item"))
     directives = _directives(group.bullets, document.warnings)
-    around = (-1, *(heading.line for heading in group.headings))
+    owners = () if group.is_whole_file else (around.TOP, *(h.line for h in group.headings))
+    paragraphs = (p for p in _paragraphs(document, top.line, group.end) if not _DIRECTIVE.match(p))
     return Item(
-        line=group.top.line + 1,
-        heading_level=group.top.level if isinstance(group.top, Heading) else 0,
+        file=origin,
+        line=top.line + 1,
+        heading_level=top.level if isinstance(top, Heading) else 0,
+        first_box_line=top.end,
         title=title,
         name=name,
         description=description,
-        source="".join(document.lines[group.top.line : group.end]).rstrip(),
+        source=source,
         wording=_wording(group, document.lines, notes),
         headings=tuple(heading.text for heading in group.headings),
-        prose=tuple(prose[line] for line in around if line in prose),
+        prose=tuple(prose[line] for line in owners if line in prose),
         state=state,
         reason=reason,
         open_boxes=open_boxes,
@@ -130,65 +114,30 @@ def _item(group: _Group, document: Outline, prose: dict[int, str], rules: Rules)
         checks=directives["check"],
         agent="".join(directives["agent"][-1:]),
         is_in_skipped_section=bool(
-            _skipped_section(group.headings, rules) or _outside_section(group, rules.section)
+            names.skipped_section(group.headings, rules)
+            or states.outside_section(group, rules.section)
         ),
+        aliases=written_needs.aliases(title, group.facts),
+        written_needs=written_needs.of_item(title, paragraphs, group.facts),
     )
 
 
-def _state(
-    group: _Group, open_boxes: list[Bullet], notes: list[Bullet], rules: Rules
-) -> tuple[ItemState, str]:
-    if isinstance(group.top, Bullet):
-        done = group.top.mark in ("x", "X")
-        skipped = _why_skipped(group.top) or _skipped_section(group.headings, rules)
-    else:
-        done = not open_boxes and any(b.mark in ("x", "X") for b in group.bullets)
-        skipped = _why_deferred(group.top.text) if open_boxes else "has no open box to tick"
-    if done:
-        return ItemState.DONE, ""
-    if skipped := skipped or _outside_section(group, rules.section):
-        return ItemState.SKIPPED, skipped
-    if notes:
-        return ItemState.PARKED, " ".join(_PARKED.sub("", notes[-1].text, count=1).split())
-    return ItemState.OPEN, ""
+def _paragraphs(document: Outline, start: int, end: int) -> list[str]:
+    first, last = (bisect_left(document.paragraphs, (line, "")) for line in (start, end))
+    return [text for _, text in document.paragraphs[first:last]]
 
 
-def _why_skipped(box: Bullet) -> str:
-    if box.optional or box.mark != " ":
-        return f"marked [{box.mark}]{'*' if box.optional else ''}"
-    return _why_deferred(box.text) if box.text else "has no text"
+def _paragraphs_under(document: Outline, word: str) -> list[str]:
+    """Of each section whose heading holds this word."""
+    headings = document.headings
+    ends = [*(heading.line for heading in headings[1:]), len(document.lines)]
+    chosen = ((h, end) for h, end in zip(headings, ends, strict=False) if word in h.text.lower())
+    return [text for heading, end in chosen for text in _paragraphs(document, heading.end, end)]
 
 
-def _why_deferred(text: str) -> str:
-    if _STRUCK.match(text):
-        return "struck through"
-    deferred = _DEFERRED.search(text)
-    return f"says {deferred[0].lstrip('(-—– ').lower()}" if deferred else ""
-
-
-def _skipped_section(headings: tuple[Heading, ...], rules: Rules) -> str:
-    skipped = (h.text for h in headings if _is_named(h.text, rules.skip_sections))
-    chosen = any(_is_named(h.text, (rules.section,)) for h in headings[-1:])
-    return "" if chosen else next((f"under {text}" for text in skipped), "")
-
-
-def _outside_section(group: _Group, section: str) -> str:
-    if not section or any(
-        _is_named(block.text, (section,)) for block in (*group.headings, group.top)
-    ):
-        return ""
-    return f"not under {section}"
-
-
-@lru_cache(maxsize=256)
-def _is_named(heading: str, wanted: tuple[str, ...]) -> bool:
-    spellings = (names.subject(heading), names.words(heading))
-    return any(name and (names.words(name) or heading) in spellings for name in wanted)
-
-
-def _require_section(document: Outline, origin: str, section: str) -> None:
-    headings = [block.text for block in document.blocks if isinstance(block, Heading)]
-    if section and not any(_is_named(heading, (section,)) for heading in headings):
+def _require_section(documents: Iterable[Outline], origin: str, section: str) -> None:
+    headings = [heading.text for each in documents for heading in each.headings]
+    if section and not any(names.is_named(heading, (section,)) for heading in headings):
         fix = suggest(section, headings) if headings else "remove the `section` setting"
         raise BacklogError(f"{origin}: no heading matches section = {section!r}; {fix}")
 
@@ -211,18 +160,19 @@ def _depends_on(title: str) -> list[str]:
     return [name.strip("` ") for name in re.split(r",| and ", listed) if name.strip("` ")]
 
 
-def _wording(group: _Group, lines: list[str], notes: list[Bullet]) -> str:
+def _wording(group: Group, lines: list[str], notes: list[Bullet]) -> str:
     noted = {line for note in notes for line in range(note.line, note.text_end)}
     text = "".join(lines[n] for n in range(group.top.line, group.end) if n not in noted)
     without_bullet = text[text.find("[") :] if isinstance(group.top, Bullet) else text
     return digest(" ".join(_MARKS.sub("", plain_spaces(without_bullet)).split()))
 
 
-def _assign_keys(items: list[Item]) -> None:
+def _assign_keys(items: list[Item], scope: tuple[str, ...]) -> None:
     equal_texts = Counter(item.title for item in items)
     places: Counter[tuple[str, ...]] = Counter()
     for item in items:
-        place = (item.title, *item.headings)
+        place = (*scope, item.title, *item.headings)
         places[place] += 1
         address = digest(*place, places[place])
-        item.key = Key(digest(item.title) if equal_texts[item.title] == 1 else address, address)
+        is_unique = equal_texts[item.title] == 1
+        item.key = Key(digest(*scope, item.title) if is_unique else address, address)

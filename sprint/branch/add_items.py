@@ -1,26 +1,62 @@
-"""Adding a person's items to the backlog, at a place where they will be built."""
+"""Adding items to the backlog, at a place where they will be built."""
 
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-from sprint.backlog import editor
-from sprint.backlog.model import Item
-from sprint.backlog.reader import NoBoxes, read
-from sprint.branch import backlog_commits, journal, trailers
+from sprint.backlog import editor, reader
+from sprint.backlog.model import Item, Rules
+from sprint.backlog.reader import NoBoxes
+from sprint.branch import backlog_commits, documents, journal, trailers
+from sprint.branch.documents import Document
 from sprint.branch.trailers import CommitOutcome
-from sprint.branch.view import backlog_file, read_view
+from sprint.branch.view import View, read_view, read_view_of_any_size
 from sprint.remote.sharing import synced
-from sprint.settings.schema import Settings
 from sprint.store.endings import Held
 from sprint.store.project import Project
-from sprint.system import files
 from sprint.system.errors import MachineError, SprintError
 from sprint.system.text import count, one_line
 
 MAX_LENGTH = 10_000
-
 _OWN_BULLET = re.compile(r"^(?:[-*+] )?(?:\[ \] )?")
 _PLACES_TRIED = 20
+_NEW_PLAN = "more.md"  # in a folder where no plan can take an item
+# Versions of a file with the new items in it, the best first.
+Candidates = Callable[[View, bytes], Iterator[bytes]]
+
+
+def add(project: Project, lines: list[str]) -> list[Item]:
+    """One item for each line, after the last unfinished item or else at the end."""
+    texts = titles(lines)
+
+    def candidates(view: View, data: bytes) -> Iterator[bytes]:
+        items = _items(view, data)
+        last_of_sections = list({item.headings: item for item in items}.values())
+        anchors = [item for item in items if item.unfinished][-1:] + last_of_sections[::-1]
+        for anchor in anchors[:_PLACES_TRIED]:
+            yield editor.add_after(data, anchor, *texts)
+        for heading in ("", view.settings.section or "Backlog"):
+            yield editor.append(data, heading, *texts)
+
+    what = one_line(texts[0], 60) if len(texts) == 1 else count(len(texts), "item")
+    return _add(project, candidates, len(texts), what)
+
+
+def add_section(project: Project, heading: str, markdown: str) -> list[Item]:
+    """Add these items as they are written, at the end and under a heading of their own."""
+
+    def candidates(view: View, data: bytes) -> Iterator[bytes]:
+        for mark in ("##", "#"):
+            title = view.settings.section or heading
+            yield editor.append_markdown(data, f"{mark} {title}\n\n{markdown}")
+
+    number = len(parse_section(markdown))
+    return _add(project, candidates, number, count(number, "item"))
+
+
+def parse_section(markdown: str, origin: str = "the new items") -> list[Item]:
+    return reader.read(markdown.encode(), origin, Rules()).items
 
 
 def titles(lines: list[str]) -> list[str]:
@@ -28,28 +64,6 @@ def titles(lines: list[str]) -> list[str]:
     if not texts or max(map(len, texts)) > MAX_LENGTH:
         raise SprintError(f"an item is one line of 1 to {MAX_LENGTH:,} characters; give its text")
     return texts
-
-
-def add(project: Project, lines: list[str]) -> list[Item]:
-    texts = titles(lines)
-    what = one_line(texts[0], 60) if len(texts) == 1 else count(len(texts), "item")
-    message = trailers.compose(
-        f"chore(backlog): add {what}", "", {trailers.OUTCOME: CommitOutcome.ADDED}
-    )
-    with synced(project):
-        journal.repair(project)
-        settings = project.settings(project.branch())
-        try:
-            before = (view := read_view(project)).data
-            backlog_commits.edit(project, view, lambda data: _with(data, texts, settings), message)
-        except NoBoxes:
-            if not (file := backlog_file(project)):
-                raise
-            before = b""
-            files.rewrite(file, lambda data: _with(data, texts, settings))
-        except Held as held:
-            raise MachineError(f"nothing was added: {held.reason}") from None
-        return _new(before, read_view(project).data, settings)
 
 
 def count_equal_items(project: Project, line: str) -> int:
@@ -60,32 +74,71 @@ def _title(line: str) -> str:
     return _OWN_BULLET.sub("", one_line(line))
 
 
-def _with(data: bytes, texts: list[str], settings: Settings) -> bytes:
-    for candidate in _candidates(data, texts, settings):
-        new = _new(data, candidate, settings)
-        if len(new) == len(texts) and not any(item.is_in_skipped_section for item in new):
+def _add(project: Project, candidates: Candidates, number: int, what: str) -> list[Item]:
+    message = trailers.compose(
+        f"chore(backlog): add {what}", "", {trailers.OUTCOME: CommitOutcome.ADDED}
+    )
+    with synced(project):
+        journal.repair(project)
+        before = read_view_of_any_size(project)
+        places = _places(project, before)
+        view = next((v for v in places if _fitting(v, v.document.data, candidates, number)), None)
+        if not view:
+            raise SprintError(
+                f"{before.settings.backlog} has no place where an item would count; add it by hand"
+            )
+        if view.document.file and not view.document.file.exists():
+            view.document.file.touch()
+        try:
+            after = backlog_commits.edit(
+                project,
+                view,
+                lambda data: _fitting(view, data, candidates, number) or data,
+                message,
+            )
+        except Held as held:
+            raise MachineError(f"nothing was added: {held.reason}") from None
+        return _new(before.backlog.items, after.backlog.items)
+
+
+def _places(project: Project, view: View) -> Iterator[View]:
+    """The file of the last unfinished item, then the last file, then a new one in a folder."""
+    unfinished = [item.file for item in view.backlog.items if item.unfinished]
+    yield from map(view.at, (*unfinished[-1:], *(each.name for each in view.documents[-1:])))
+    if view.rules.is_folder:
+        name = posixpath.join(view.settings.backlog, _NEW_PLAN)
+        if view.at(name).document.name:
+            yield view.at(name)
+        elif view.branch.checkout or not view.path:
+            yield replace(view, document=documents.locate(project, view.branch, name))
+        else:
+            yield replace(view, document=Document(name, f"{view.path}/{_NEW_PLAN}", None))
+
+
+def _fitting(view: View, data: bytes, candidates: Candidates, number: int) -> bytes | None:
+    """The first version in which every new item counts, and every old one is still there."""
+    old = _items(view, data)
+    for candidate in candidates(view, data):
+        new = _new(old, items := _items(view, candidate))
+        is_whole = len(new) == number == len(items) - len(old)
+        if is_whole and not any(item.is_in_skipped_section for item in new):
+            _require_no_cycle(view, candidate)
             return candidate
-    raise SprintError(f"{settings.backlog} has no place where an item would count; add it by hand")
+    return None
 
 
-def _candidates(data: bytes, texts: list[str], settings: Settings) -> Iterator[bytes]:
-    """After the last unfinished item; else at the end of a list; else at the end of the file."""
-    items = _items(data, settings)
-    last_of_sections = list({item.headings: item for item in items}.values())
-    anchors = [item for item in items if item.unfinished][-1:] + last_of_sections[::-1]
-    for anchor in anchors[:_PLACES_TRIED]:
-        yield editor.add_after(data, anchor, *texts)
-    for heading in ("", settings.section or "Backlog"):
-        yield editor.append(data, heading, *texts)
+def _require_no_cycle(view: View, candidate: bytes) -> None:
+    files = {each.name: each.data for each in view.documents} | {view.document.name: candidate}
+    reader.read_all(tuple(files.items()), view.settings.backlog, view.rules)
 
 
-def _new(before: bytes, after: bytes, settings: Settings) -> list[Item]:
-    old = {item.key.address for item in _items(before, settings)}
-    return [item for item in _items(after, settings) if item.key.address not in old]
+def _new(before: list[Item], after: list[Item]) -> list[Item]:
+    old = {item.key.address for item in before}
+    return [item for item in after if item.key.address not in old]
 
 
-def _items(data: bytes, settings: Settings) -> list[Item]:
+def _items(view: View, data: bytes) -> list[Item]:
     try:
-        return read(data, settings.backlog, settings.rules).items if data.strip() else []
+        return view.read(data).items if data.strip() else []
     except NoBoxes:
         return []

@@ -10,9 +10,10 @@ from pathlib import Path
 from sprint.backlog import editor
 from sprint.backlog.model import Item, Key
 from sprint.branch import trailers
+from sprint.branch.documents import Entry, entry_at
 from sprint.branch.landing_choice import landing_for
 from sprint.branch.trailers import CommitOutcome
-from sprint.branch.view import Entry, View, entry_at, read_view
+from sprint.branch.view import View, read_again
 from sprint.store.endings import Held
 from sprint.store.project import Project
 from sprint.store.records import HoldKind
@@ -30,32 +31,35 @@ def commit_saved_edits(project: Project, view: View) -> View:
     message = trailers.compose(
         "chore(backlog): save edits", "", {trailers.OUTCOME: CommitOutcome.EDITED}
     )
-    while view.path and view.file and _commit(project, view, view.data, message) is not None:
-        view = read_view(project, view.settings)
+    for name in [each.name for each in view.documents if each.path and each.file]:
+        while (one := view.at(name)).document.path:
+            if _commit(project, one, one.document.data, message) is None:
+                break
+            view = read_again(project, view)
     return view
 
 
 def edit(project: Project, view: View, change: Callable[[bytes], bytes], message: str) -> View:
-    """Change the backlog, and commit that if it is tracked. Returns the view after that."""
+    """Change the view's chosen file, and commit that if it is tracked. Returns the view after."""
     view.require_free_branch()
-    if view.file:
+    if file := view.document.file:
         with ignoring(_COMMITTED_LATER, Held):
             view = commit_saved_edits(project, view)
-    if view.file:
-        files.rewrite(view.file, change)
-        view = read_view(project, view.settings)
-        if view.path:
+        files.rewrite(file, change)
+        view = read_again(project, view)
+        if view.document.path:
             with ignoring(_COMMITTED_LATER, Held):
-                _commit(project, view, view.data, message)
-    elif _commit(project, view, change(view.data), message) is False:
-        return edit(project, read_view(project, view.settings), change, message)
-    return read_view(project, view.settings)
+                _commit(project, view, view.document.data, message)
+    elif _commit(project, view, change(view.document.data), message) is False:
+        return edit(project, read_again(project, view), change, message)
+    return read_again(project, view)
 
 
 def park(project: Project, view: View, item: Item, note: str) -> View:
     def add_note(data: bytes, item: Item) -> bytes:
         return editor.park(data, item, note) if item.is_wanted else data
 
+    view = view.at(item.file)
     return edit(
         project,
         view,
@@ -65,7 +69,10 @@ def park(project: Project, view: View, item: Item, note: str) -> View:
 
 
 def unpark(project: Project, view: View, item: Item, answer: str) -> View:
-    message = message_about(item, "reopen", CommitOutcome.REOPENED, answer)
+    view, message = (
+        view.at(item.file),
+        message_about(item, "reopen", CommitOutcome.REOPENED, answer),
+    )
     return edit(project, view, change_to(view, item.key, editor.unpark), message)
 
 
@@ -86,18 +93,19 @@ def _commit(project: Project, view: View, data: bytes, message: str) -> bool | N
 
     This is plumbing, since hooks in the user's checkout might stash or reformat their work.
     """
-    old = entry_at(project.root, view.branch.tip, view.path) or Entry("100644", "")
+    path = view.document.path
+    old = entry_at(project.root, view.branch.tip, path) or Entry("100644", "")
     if old.blob == _sha1_blob(data):
         return None
     git = Git(view.branch.checkout or project.root)
-    filters = f"--path={view.path}" if view.file else "--no-filters"
+    filters = f"--path={path}" if view.document.file else "--no-filters"
     blob = git("hash-object", "-w", "--stdin", filters, stdin=data)
     if blob == old.blob:
         return None
     with tempfile.TemporaryDirectory() as folder:
         git = git.with_env({"GIT_INDEX_FILE": str(Path(folder, "index"))})
         git("read-tree", view.branch.tip)
-        git("update-index", "--add", "--cacheinfo", old.mode, blob, view.path)
+        git("update-index", "--add", "--cacheinfo", old.mode, blob, path)
         tree = git("write-tree")
     commit = commit_tree(project, tree, view.branch.tip, message)
     return landing_for(project, view.settings).move_branch(view, commit)

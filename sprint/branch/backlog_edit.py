@@ -3,7 +3,7 @@
 from msgspec import Struct, field
 
 from sprint.backlog import editor
-from sprint.backlog.model import ItemState, Key, Rules
+from sprint.backlog.model import Backlog, Item, ItemState, Key, Rules
 from sprint.backlog.reader import read
 from sprint.branch.view import View
 
@@ -20,15 +20,24 @@ class BacklogEdit(Struct):
 
     @classmethod
     def of(cls, view: View, key: Key, untick: list[str] | None = None) -> "BacklogEdit":
-        settings, file = view.settings, str(view.file or "")
-        return cls(file, settings.backlog, settings.rules, key, settings.strike, untick)
+        """`view` has the item's file chosen."""
+        file, name = str(view.document.file or ""), view.document.name
+        return cls(file, name, view.rules, key, view.settings.strike, untick)
 
     def apply(self, data: bytes) -> bytes:
         """The backlog with the edit made. Making it twice changes nothing more."""
-        item = read(data, self.origin, self.rules).find(self.key)
+        item = (backlog := read(data, self.origin, self.rules)).find(self.key)
         if item is None:
             return data
         is_done = item.state == ItemState.DONE
         if self.untick is not None:
-            return editor.untick(data, item, self.untick) if is_done else data
+            for each in (item, *_tests_ticked_on(backlog, self.untick)) if is_done else ():
+                data = editor.untick(data, each, self.untick)
+            return data
         return data if is_done else editor.tick(data, item, strike=self.strike)
+
+
+def _tests_ticked_on(backlog: Backlog, lines: list[str]) -> list[Item]:
+    """The tests that landed together with an item."""
+    tests = (i for i in backlog.items if i.is_test_first and i.state == ItemState.DONE)
+    return [item for item in tests if item.source.partition("\n")[0].strip() in lines]

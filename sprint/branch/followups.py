@@ -22,7 +22,7 @@ def add_to_backlog(project: Project, record: FiringRecord) -> None:
         return
     for text in reversed(record.followups):
         with ignoring("the inbox has the proposal anyway", BacklogError, Held):
-            view = _add(project, view, origin, text) if origin else view
+            view = _add(project, view.at(origin.file), origin, text) if origin else view
 
 
 def _add(project: Project, view: View, origin: Item, text: str) -> View:
@@ -30,7 +30,8 @@ def _add(project: Project, view: View, origin: Item, text: str) -> View:
         view, origin.key, lambda data, item: editor.add_after(data, item, editor.inert(text))
     )
     known = {item.title for item in view.backlog.items}
-    for item in [item for item in view.read(add(view.data)).items if item.title not in known]:
+    after = view.read(add(view.document.data))
+    for item in [item for item in after.items if item.title not in known]:
         with project.state.changing_item(item.key.id) as item_record:
             item_record.proposed, item_record.proposed_by = True, origin.key.id
         message = backlog_commits.message_about(item, "add", CommitOutcome.ADDED, "")

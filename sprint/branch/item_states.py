@@ -4,20 +4,20 @@ import dataclasses
 from collections.abc import Iterator
 
 from sprint.backlog import editor, reader
-from sprint.backlog.model import Backlog, Item, ItemState
+from sprint.backlog.model import Backlog, Item, ItemState, Rules
 from sprint.branch import uncommitted
 from sprint.settings.schema import Settings
 from sprint.store.project import Project
 from sprint.store.records import ItemRecord
 
 
-def read(project: Project, data: bytes, settings: Settings) -> Backlog:
-    backlog = reader.read(data, settings.backlog, settings.rules)
+def read(project: Project, files: dict[str, bytes], settings: Settings, rules: Rules) -> Backlog:
+    backlog = reader.read_all(tuple(files.items()), settings.backlog, rules)
     requests = project.state.items(having="request") if settings.remote else {}
     if merged := {item_id for item_id, record in requests.items() if record.merged}:
-        for item in (item for item in backlog.items if item.key.id in merged):
-            data = editor.tick(data, item)
-        backlog = reader.read(data, settings.backlog, settings.rules)
+        for item in (i for i in reversed(backlog.items) if i.key.id in merged and i.unfinished):
+            files = files | {item.file: editor.tick(files[item.file], item)}
+        backlog = reader.read_all(tuple(files.items()), settings.backlog, rules)
     waits: dict[str, list[str]] = {}
     for item_id, what in (
         *_request_waits(project, requests),

@@ -14,7 +14,8 @@ from msgspec import Struct, field
 
 from sprint.branch import cut_merge
 from sprint.branch.backlog_edit import BacklogEdit
-from sprint.branch.view import View, entry_at
+from sprint.branch.documents import entry_at
+from sprint.branch.view import View
 from sprint.store.endings import Held
 from sprint.store.project import Project
 from sprint.store.records import HoldKind
@@ -39,12 +40,12 @@ class Journal(Struct):
 
 
 def begin(project: Project, view: View, commit: str, edit: BacklogEdit | None) -> Journal:
-    checkout, old, new = view.branch.checkout, "", ""
-    if checkout and view.path and (entry := entry_at(project.root, commit, view.path)):
-        old = _index_entry(Git(checkout), view.path)
-        new = f"{entry.mode} {entry.blob} 0\t{view.path}\0"
+    checkout, path, old, new = view.branch.checkout, view.document.path, "", ""
+    if checkout and path and (entry := entry_at(project.root, commit, path)):
+        old = _index_entry(Git(checkout), path)
+        new = f"{entry.mode} {entry.blob} 0\t{path}\0"
         if old and " 0\t" not in old:
-            reason = f"{view.path} has a conflict; resolve it"
+            reason = f"{path} has a conflict; resolve it"
             raise Held(HoldKind.LANDING, reason)
     marker, place = descendants.new_marker(), str(checkout or "")
     journal = Journal(commit, view.branch.ref, place, view.path, old, new, edit, marker)

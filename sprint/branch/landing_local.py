@@ -71,7 +71,7 @@ def _fast_forward(git: Git, view: View, entry: Journal) -> Reply:
 
 def _changed(git: Git, view: View, commit: str) -> list[str]:
     paths = git.fields("diff-tree", "-r", "-z", "--name-only", view.branch.tip, commit)
-    return [path for path in paths if path != view.path]
+    return [path for path in paths if path != view.document.path]
 
 
 def _why_refused(git: Git, view: View, commit: str, reply: Reply) -> Ending:

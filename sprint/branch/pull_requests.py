@@ -59,7 +59,7 @@ def _write_ticks(project: Project, view: View) -> View:
             message = backlog_commits.message_about(
                 item, "tick", CommitOutcome.MERGED, merged[item.key.id]
             )
-            tick = BacklogEdit.of(view, item.key).apply
+            tick = BacklogEdit.of(view := view.at(item.file), item.key).apply
             view = backlog_commits.edit(project, view, tick, message)
             with project.state.changing_item(item.key.id) as item_record:
                 item_record.request, item_record.merged = "", False

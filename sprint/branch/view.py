@@ -1,39 +1,46 @@
 """The sprint as it is at one moment: its branch, its settings and its backlog."""
 
-import os
-from dataclasses import dataclass
-from functools import lru_cache
+import posixpath
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
-from sprint.backlog.model import MAX_BYTES, Backlog, Rules
-from sprint.backlog.reader import read
-from sprint.branch import item_states
+from sprint.backlog import reader
+from sprint.backlog.model import Backlog, Rules
+from sprint.backlog.reader import NoBoxes
+from sprint.branch import documents, item_states
+from sprint.branch.documents import Document
 from sprint.settings.schema import Settings
 from sprint.store.endings import Held
 from sprint.store.project import Branch, Project
 from sprint.store.records import Hold, HoldKind
-from sprint.system.errors import BacklogError
-from sprint.system.git import Git, literal
+from sprint.system.debug import ignoring
 
-
-class Entry(NamedTuple):
-    mode: str
-    blob: str
+_NO_DOCUMENT = Document("", "", None)
 
 
 @dataclass(frozen=True)
 class View:
     branch: Branch
     settings: Settings
-    path: str  # the backlog in the repository; empty if it is never committed
-    file: Path | None  # the backlog on disk; None if it is read from the branch's tip
-    data: bytes
+    rules: Rules
     backlog: Backlog
+    documents: tuple[Document, ...] = ()
+    document: Document = _NO_DOCUMENT  # the one that an edit or a landing changes
+
+    @property
+    def path(self) -> str:
+        """The backlog's file or folder in the repository. Empty if it is never committed."""
+        path = next((each.path for each in self.documents if each.path), "")
+        return posixpath.dirname(path) if self.rules.is_folder else path
+
+    def at(self, name: str) -> "View":
+        """The same view, for editing the file of this name."""
+        found = (each for each in self.documents if each.name == name)
+        return replace(self, document=next(found, _NO_DOCUMENT))
 
     def read(self, data: bytes) -> Backlog:
-        """Another version of the backlog, under the same rules."""
-        return read(data, self.settings.backlog, self.settings.rules)
+        """Another version of the chosen file, under the same rules."""
+        return reader.read(data, self.document.name, self.rules)
 
     def busy_hold(self) -> Hold | None:
         """Nothing can land while the user is in the middle of a merge or a rebase."""
@@ -46,11 +53,21 @@ class View:
 
 
 def read_view(project: Project, settings: Settings | None = None) -> View:
-    branch = project.branch()
-    settings = settings or project.settings(branch)
-    path, file = _locate(project, branch, settings.backlog)
-    data = backlog_bytes(file) if file else project.git.file_at(branch.tip, path) or b""
-    return View(branch, settings, path, file, data, item_states.read(project, data, settings))
+    view = _read_files(project, settings)
+    return replace(view, backlog=_parse(project, view))
+
+
+def read_view_of_any_size(project: Project, settings: Settings | None = None) -> View:
+    """For adding items, where a backlog without any is no error."""
+    view = _read_files(project, settings)
+    with ignoring("it has no item yet", NoBoxes):
+        return replace(view, backlog=_parse(project, view))
+    return view
+
+
+def read_again(project: Project, view: View) -> View:
+    """The sprint as it is now, with the same settings and the same file chosen."""
+    return read_view_of_any_size(project, view.settings).at(view.document.name)
 
 
 def read_view_to_land(project: Project, settings: Settings, *, backlog: bool = True) -> View:
@@ -60,65 +77,29 @@ def read_view_to_land(project: Project, settings: Settings, *, backlog: bool = T
     return view
 
 
-def backlog_file(project: Project) -> Path | None:
-    branch = project.branch()
-    return _locate(project, branch, project.settings(branch).backlog)[1]
-
-
 def read_view_without_backlog(project: Project, settings: Settings | None = None) -> View:
     """For loops, which run even if the backlog is missing or broken."""
     branch = project.branch()
-    return View(branch, settings or project.settings(branch), "", None, b"", Backlog())
+    settings = settings or project.settings(branch)
+    return View(branch, settings, settings.rules, Backlog())
 
 
-def read_file(file: Path, rules: Rules) -> Backlog:
-    return read(backlog_bytes(file), str(file), rules)
+def read_file(place: Path, rules: Rules) -> Backlog:
+    """A file or a folder of plans, with no repository."""
+    if not place.is_dir():
+        return reader.read(documents.read_bytes(place), str(place), rules)
+    names = documents.plan_names(str(place), (x.name for x in place.iterdir() if x.is_file()))
+    files = tuple((name, documents.read_bytes(Path(name))) for name in names)
+    return reader.read_all(files, str(place), replace(rules, is_folder=True))
 
 
-def backlog_bytes(file: Path) -> bytes:
-    try:
-        with file.open("rb") as stream:
-            return stream.read(MAX_BYTES + 1)
-    except FileNotFoundError:
-        raise BacklogError(
-            f"{file}: the backlog is missing; restore it, or run `sprint init FILE`"
-        ) from None
-    except OSError as error:
-        raise BacklogError(
-            f"{file}: {error.strerror}; the backlog must be a readable file"
-        ) from None
+def _read_files(project: Project, settings: Settings | None) -> View:
+    view = read_view_without_backlog(project, settings)
+    found, is_folder = documents.read(project, view.branch, view.settings.backlog)
+    rules, last = replace(view.rules, is_folder=is_folder), found[-1] if found else _NO_DOCUMENT
+    return replace(view, rules=rules, documents=tuple(found), document=last)
 
 
-@lru_cache(maxsize=32)
-def entry_at(root: Path, commit: str, path: str) -> Entry | None:
-    """The regular file at this path in a commit, if there is one."""
-    fields = Git(root)("ls-tree", "-z", commit, "--", literal(path)).split(maxsplit=3)
-    return Entry(fields[0], fields[2]) if fields and fields[0].startswith("100") else None
-
-
-def _locate(project: Project, branch: Branch, setting: str) -> tuple[str, Path | None]:
-    top = branch.checkout or project.home
-    named = Path(os.path.normpath(top / Path(setting).expanduser()))
-    real = named.resolve()
-    for candidate in (real,) if branch.checkout else (named, real):
-        path = _relative(candidate, top)
-        if path and entry_at(project.root, branch.tip, path):
-            return path, real if branch.checkout else None
-    if branch.remote:
-        raise BacklogError(f"{setting} is not on {branch.label}; commit it and push")
-    path = _relative(real, top)
-    if not path or real != named:
-        return "", real
-    if branch.checkout:
-        is_plain_new_file = Git(top).run("check-ignore", "--quiet", "--", f"./{path}").status == 1
-        return path if is_plain_new_file else "", real
-    if Git(top)("ls-files", "--", literal(path)):
-        raise BacklogError(
-            f"{setting} is not on the sprint's branch {branch.name!r}; commit it there, "
-            "or choose another with `sprint init --branch NAME`"
-        )
-    return "", real
-
-
-def _relative(file: Path, top: Path) -> str:
-    return file.relative_to(top).as_posix() if file.is_relative_to(top) and file != top else ""
+def _parse(project: Project, view: View) -> Backlog:
+    files = {each.name: each.data for each in view.documents}
+    return item_states.read(project, files, view.settings, view.rules)

@@ -21,7 +21,7 @@ _GROUPS = {
     "Schedule": ("start", "stop", "pause", "resume", "serve"),
     "Repeat and wait": ("loop", "cron", "watch", "monitor", "mcp"),
     "Inspect": ("status", "top", "list", "log", "inbox"),
-    "Direct the work": ("add", "retry", "reject"),
+    "Direct the work": ("plan", "import", "add", "retry", "reject"),
     "Beyond one machine": ("export", "fleet"),
     "Maintenance": ("doctor", "clean", "completion"),
 }

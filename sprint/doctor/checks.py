@@ -49,12 +49,14 @@ def checks_here(project: Project, view: View) -> list[Check]:
     to_do = sum(item.unfinished for item in view.backlog.items)
     checks = [
         Check("backlog", "ok", f"{settings.backlog} has {count(to_do, 'item')} to do")
-    ] * bool(view.data)
+    ] * bool(view.documents)
     checks += [Check("backlog", "warning", warning) for warning in view.backlog.warnings]
     checks += [_commits(project, view), *_remote(project, view)]
     named = (settings.default_agent, settings.fallback, settings.last_attempt, settings.review)
     of_loops = [spec.agent for spec in (*settings.loop, *(x.spec for x in project.state.loops()))]
-    for name in filter(settings.profiles.__contains__, dict.fromkeys((*named, *of_loops))):
+    for name in filter(
+        settings.profiles.__contains__, dict.fromkeys((*named, settings.audit, *of_loops))
+    ):
         checks += _agent(project, settings, name)
     warnings = (copies.warning_for(project.home, pattern) for pattern in settings.copy)
     checks += [Check("copy", "warning", warning) for warning in warnings if warning]

@@ -22,6 +22,7 @@ class Report(Struct):
     objections: Text = None
     wake_in: float | None = None
     reason: Text = None
+    items: Any = None  # of a plan or an audit, which checks them
     schedule: Any = None  # checked later, so that a bad job does not fail the work
     usd: Annotated[float, Meta(ge=0)] | None = None
     tokens: Annotated[int, Meta(ge=0, le=10**12)] | None = None

@@ -33,7 +33,7 @@ def begin_work(firing: Firing, earlier_work: str = "", base: str = "") -> Start:
     open_workspace(firing)
     if not (start := earlier_work and _start_from(firing, earlier_work, base)):
         start = _start_clean(firing, base)
-    copies.replace_linked_backlog(workspace, view.settings.backlog, view.data)
+    copies.replace_linked_backlog(workspace, view.settings.backlog, view.document.data)
     snapshot.begin(workspace, base, view.path or os.path.normpath(view.settings.backlog))
     return start
 

@@ -151,7 +151,8 @@ def _list_ready(project: Project, schedule: Schedule) -> tuple[Plan | Idle, list
             project.announce(MessageKind.SCHEDULE_ENDED, why, share=True)
             return Idle(SprintState.IDLE, why), []
         ready = ready_items(project, read_view(project), live_claims(project))
-        return upcoming, [item.key.id for item in ready][:_MAX_LISTED]
+        audit = [upcoming.key.id] if isinstance(upcoming, Plan) else []  # which is no item
+        return upcoming, [item.key.id for item in ready][:_MAX_LISTED] or audit
 
 
 def _update_and_plan(project: Project) -> Plan | Idle:

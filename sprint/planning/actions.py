@@ -100,13 +100,15 @@ def find_item(backlog: Backlog, name: str) -> Item:
     """The unfinished item with this name, this line, or these words in its text."""
     wanted, items = name.casefold(), [item for item in backlog.items if item.unfinished]
     matches = [item for item in backlog.items if wanted in (item.name.casefold(), item.key.id)]
-    matches = matches or [item for item in items if name == str(item.line)]
+    matches = matches or [
+        item for item in items if name in (str(item.line), backlog.place_of(item))
+    ]
     matches = matches or [item for item in items if wanted in item.title.casefold()]
     if matches and not any(item.unfinished for item in matches):
         raise SprintError(f"{matches[0].name} is {matches[0].state}; name an unfinished item")
     matches = [item for item in matches if item.state == ItemState.PARKED] or matches
     if len(matches) > 1:
-        lines = ", ".join(str(item.line) for item in matches[:10])
+        lines = ", ".join(backlog.place_of(item) for item in matches[:10])
         raise SprintError(f"{name!r} matches the items on lines {lines}; give the line instead")
     if not matches:
         fix = suggest(name, [item.name for item in items[:20]]) if items else "all are finished"

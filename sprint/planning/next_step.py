@@ -41,12 +41,12 @@ def write_idle_note(project: Project, view: View, idle: Idle) -> None:
     """Let later firings exit early, if only three files, a command or the clock can bring work."""
     will_last = idle.state in _LASTING_STATES or (idle.hold and idle.hold.kind in _TIMED_HOLDS)
     is_checked_out = view.branch.checkout == project.root and not view.branch.busy
-    if not (will_last and is_checked_out) or _has_chores(project, view):
+    if not (will_last and is_checked_out) or view.rules.is_folder or _has_chores(project, view):
         return
     evidence = {
         project.common / "HEAD": os.fsencode(f"ref: {view.branch.ref}\n"),
         project.root / config.FILE_NAME: project.state.setup.get().settings,
-        project.root / Path(view.settings.backlog).expanduser(): view.data,
+        project.root / Path(view.settings.backlog).expanduser(): view.document.data,
     }
     until = idle.hold.until.timestamp() if idle.hold and idle.hold.until else None
     with ignoring("the note only saves time", OSError):

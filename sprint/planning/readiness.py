@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 
 from sprint import agents
-from sprint.backlog.model import Backlog, Item, ItemState
+from sprint.backlog.model import Item, ItemState
 from sprint.branch import item_states, uncommitted
 from sprint.branch.view import View
-from sprint.planning import all_clear, budget, holds, usage_limits
+from sprint.planning import all_clear, audits, budget, holds, usage_limits
 from sprint.planning.plan import Idle, Plan, plan_item
 from sprint.remote import remote_firings
 from sprint.settings.loop_spec import LoopSpec
@@ -32,10 +32,10 @@ def next_item(
     """The plan for the top ready item, or only for the item with this ID."""
     if hold := holds.for_remote(project):
         return Idle.held(hold)
-    live = [claim for claim in live if not claim.loop]
+    live = [claim for claim in live if claim.loop in ("", audits.NAME)]
     item = next((i for i in ready_items(project, view, live) if only in ("", i.key.id)), None)
     if item is None and not (live or view.backlog.in_state(ItemState.OPEN)):
-        return _waiting_for_files(project, view) or _nothing_open(view.backlog)
+        return _waiting_for_files(project, view) or _nothing_open(project, view, only)
     if project.state.progress.get().paused:
         return _PAUSED
     if hold := holds.in_force(project) or view.busy_hold():
@@ -71,6 +71,12 @@ def why_loop_waits(project: Project, plan: Plan, loop_id: str, spec: LoopSpec) -
     if spec.only_relays:
         return None
     hold = plan.view.busy_hold() or holds.for_full_disk(project) or _agent_hold(project, plan)
+    return Idle.held(hold) if hold else None
+
+
+def why_agent_waits(project: Project, plan: Plan) -> Idle | None:
+    """For a task that only calls its agent, and lands nothing."""
+    hold = holds.for_remote(project) or holds.for_full_disk(project) or _agent_hold(project, plan)
     return Idle.held(hold) if hold else None
 
 
@@ -114,9 +120,23 @@ def _waiting_for_files(project: Project, view: View) -> Idle | None:
     return None
 
 
-def _nothing_open(backlog: Backlog) -> Idle:
+def _audit_or_all_clear(project: Project, view: View, only: str) -> Plan | Idle:
+    if not (plan := audits.due(project, view)):
+        headline = all_clear.headline(view.backlog) + audits.remark(project, view)
+        return Idle(SprintState.ALL_CLEAR, headline)
+    is_elsewhere = any(r.loop == audits.NAME for r in remote_firings.running(project))
+    if is_elsewhere or only not in ("", audits.KEY.id):
+        return Idle(SprintState.RUNNING, "only the audit is left")
+    if project.state.progress.get().paused:
+        return _PAUSED
+    hold = holds.in_force(project)
+    return Idle.held(hold) if hold else why_agent_waits(project, plan) or plan
+
+
+def _nothing_open(project: Project, view: View, only: str) -> Plan | Idle:
+    backlog = view.backlog
     if not any(item.unfinished for item in backlog.items):
-        return Idle(SprintState.ALL_CLEAR, all_clear.headline(backlog))
+        return _audit_or_all_clear(project, view, only)
     parked, waiting = (len(backlog.in_state(s)) for s in (ItemState.PARKED, ItemState.WAITING))
     if not parked:
         reason = f"{count(waiting, 'item')} waiting; `sprint list` says for what"

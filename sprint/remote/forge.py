@@ -1,4 +1,4 @@
-"""Pull requests, through GitHub's `gh`."""
+"""Pull requests and issues, through GitHub's `gh`."""
 
 import os
 import shutil
@@ -37,7 +37,7 @@ def request_for(project: Project, head: str) -> str:
 def open_request(project: Project, head: str, title: str, body: str) -> str:
     base = project.state.setup.get().branch
     options = ("--base", base, "--head", head, f"--title={title}", "--body-file", "-")
-    return _gh(project, "create", *options, stdin=body).strip().rpartition("\n")[2]
+    return _gh(project, "pr", "create", *options, stdin=body).strip().rpartition("\n")[2]
 
 
 def ended(project: Project, urls: set[str]) -> dict[str, bool]:
@@ -49,26 +49,37 @@ def ended(project: Project, urls: set[str]) -> dict[str, bool]:
     return {url: state == "MERGED" for url, state in states.items() if state != "OPEN"}
 
 
+def open_issues(project: Project, labels: tuple[str, ...], repository: str, most: int) -> bytes:
+    """As JSON. It asks for one too many, so that a list that is too long can be refused."""
+    options = ["--state", "open", "--limit", str(most + 1), "--json", "number,title,body,url"]
+    options += [f"--label={label}" for label in labels] + [f"--repo={repository}"] * bool(
+        repository
+    )
+    return os.fsencode(_gh(project, "issue", "list", *options))
+
+
 def _listed(project: Project, *filters: str) -> list[str]:
     options = (*filters, "--limit", _MAX_LISTED, "--json", "url")
     return [request.url for request in _query(project, list[_Request], "list", *options)]
 
 
 def _query(project: Project, shape: type[Answer], verb: str, *arguments: str) -> Answer:
-    printed = _gh(project, verb, *arguments)
+    printed = _gh(project, "pr", verb, *arguments)
     try:
         return msgspec.json.decode(printed, type=shape)
     except ValueError:
         raise ForgeError(f"`gh pr {verb}` printed {one_line(printed, 80)!r}; upgrade gh") from None
 
 
-def _gh(project: Project, verb: str, *arguments: str, stdin: str = "") -> str:
+def _gh(project: Project, *arguments: str, stdin: str = "") -> str:
+    name = f"`gh {' '.join(arguments[:2])}`"
     if not shutil.which("gh"):
-        raise ForgeError('land = "pr" needs `gh` on PATH; install it, and run `gh auth login`')
-    repository = project.git.setting(f"remote.{project.remote}.url")
-    env = {**os.environ, "GH_PROMPT_DISABLED": "1", "GH_REPO": repository}
-    command = process.Command(["gh", "pr", verb, *arguments], project.root, env, stdin.encode())
+        raise ForgeError(f"{name} needs `gh` on PATH; install it, and run `gh auth login`")
+    env = {**os.environ, "GH_PROMPT_DISABLED": "1"}
+    if project.remote:
+        env["GH_REPO"] = project.git.setting(f"remote.{project.remote}.url")
+    command = process.Command(["gh", *arguments], project.root, env, stdin.encode())
     ending, output, error = process.capture(command, _TIMEOUT)
     if not ending.ok:
-        raise ForgeError(f"`gh pr {verb}` {ending}: {one_line(scrubbed(error), 300)}")
+        raise ForgeError(f"{name} {ending}: {one_line(scrubbed(error), 300)}")
     return output

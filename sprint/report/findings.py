@@ -3,6 +3,7 @@
 import posixpath
 from collections import Counter
 
+from sprint.backlog.model import is_plan
 from sprint.branch.trailers import CommitOutcome
 from sprint.report import diffs, duplicates, timing
 from sprint.report.history import History
@@ -66,7 +67,10 @@ def _ticked_boxes(history: History) -> tuple[set[str], list[tuple[str, str, str]
     if history.backlog:
         others = (commit.id for commit in history.commits if commit.id not in landings)
         ticks = diffs.ticked_boxes(history.git, others, literal(history.backlog))
-        return {history.backlog}, list(ticks)
+        path = posixpath.normpath(history.backlog)
+        files = (file for _, file, _ in diffs.ticked_boxes(history.git, landings, literal(path)))
+        plans = {path} if path.endswith(".md") else {path, *files}
+        return plans, [tick for tick in ticks if is_plan(tick[1], path)]
     # Without settings, the backlog is the file in which landings tick boxes.
     found = list(diffs.ticked_boxes(history.git, (c.id for c in history.commits), _MARKDOWN))
     backlogs = {file for commit, file, _ in found if commit in landings}

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
+from sprint.backlog.model import is_plan
 from sprint.branch import trailers
 from sprint.branch.trailers import CommitOutcome
 from sprint.firing.gate import risks
@@ -72,7 +73,7 @@ def review(history: History, found: list[Finding], backlog: str) -> list[Landing
     for patch in diffs.patches(history.git, list(commits)):
         commit, changed = commits[patch.commit], changes.get(patch.commit, [])
         files = excerpts.of_patch(patch.text, changed, is_whole=patch.is_whole)
-        files = [file for file in files if file.change.path != backlog]
+        files = [file for file in files if not is_plan(file.change.path, backlog)]
         files = excerpts.within(files, excerpts.MAX_LANDING_LINES)
         flags = _flags(history, commit, patch, changed)
         landings.append(

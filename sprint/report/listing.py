@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from sprint import results
-from sprint.backlog.model import Backlog, Item, ItemState
+from sprint.backlog.model import Backlog, Item, ItemState, Key
 from sprint.remote import remote_firings
 from sprint.store.claims import live_claims
 from sprint.store.project import Project
@@ -18,8 +18,8 @@ _RUNNER_DIED = "the runner died; the next firing recovers its work"
 
 def items(backlog: Backlog, project: Project | None = None) -> list[results.Item]:
     """With a project, the items that are being built show as running."""
-    running = _running_lines(backlog, project) if project else set()
-    return [item_result(item, is_running=item.line in running) for item in backlog.items]
+    running = _running_keys(backlog, project) if project else set()
+    return [item_result(item, is_running=item.key in running) for item in backlog.items]
 
 
 def item_result(item: Item, *, is_running: bool = False) -> results.Item:
@@ -35,6 +35,7 @@ def item_result(item: Item, *, is_running: bool = False) -> results.Item:
         checks=list(item.checks),
         agent=item.agent,
         description=item.description,
+        file=item.file,
     )
 
 
@@ -65,7 +66,7 @@ def firing_result(project: Project, record: FiringRecord) -> results.Firing:
     return msgspec.convert(msgspec.structs.asdict(record) | derived, results.Firing)
 
 
-def _running_lines(backlog: Backlog, project: Project) -> set[int]:
+def _running_keys(backlog: Backlog, project: Project) -> set[Key]:
     running = [backlog.find(claim.key) for claim in live_claims(project)]
     running += [backlog.with_id(record.item_id) for record in remote_firings.running(project)]
-    return {item.line for item in running if item and item.unfinished}
+    return {item.key for item in running if item and item.unfinished}

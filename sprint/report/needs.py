@@ -38,7 +38,7 @@ def of_scheduler(project: Project) -> list[Need]:
 
 def to_answer(items: list[results.Item], loops: list[Loop]) -> list[Need]:
     parked = [
-        Need(f"{item.name}: {item.reason}", f"sprint retry {_argument_for(item)} -m ANSWER")
+        Need(f"{item.name}: {item.reason}", f"sprint retry {_argument_for(item, items)} -m ANSWER")
         for item in items
         if item.state == ItemState.PARKED
     ]
@@ -61,5 +61,8 @@ def to_read(unread: int) -> list[Need]:
     return [Need(f"{count(unread, 'message')} unread", "sprint inbox")] if unread else []
 
 
-def _argument_for(item: results.Item) -> str:
-    return item.name if shlex.quote(item.name) == item.name else str(item.line)
+def _argument_for(item: results.Item, items: list[results.Item]) -> str:
+    """Its name, or else its line, or else its ID: the first that is plain and means only it."""
+    if shlex.quote(item.name) == item.name and sum(x.name == item.name for x in items) == 1:
+        return item.name
+    return str(item.line) if sum(x.line == item.line for x in items) == 1 else item.id

@@ -99,7 +99,7 @@ def _check_agents(settings: Settings) -> None:
         if bool(profile.kind) == bool(profile.command):
             kinds = ", ".join(AGENT_KINDS)
             raise SettingsError(f"[agents.{name}] needs either `kind` ({kinds}) or `command`")
-    for setting in ("agent", "fallback", "last_attempt", "review"):
+    for setting in ("agent", "fallback", "last_attempt", "review", "audit"):
         require_agent(settings, getattr(settings, setting), f"`{setting}`")
     for spec in settings.loop:
         require_agent(settings, spec.agent, f"[[loop]] {spec.name}")

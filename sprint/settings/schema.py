@@ -109,8 +109,9 @@ class Settings(Struct, frozen=True):
     verify: str = ""
     protect: tuple[str, ...] = ()
     review: str = ""
+    audit: str = ""
     prove: bool = False
-    subject: str = "{% if description %}feat({{ name }}): {{ description }}{% else %}feat: {{ text }}{% endif %}"  # noqa: E501
+    subject: str = "{% if description %}feat({{ name }}): {{ description | conventional }}{% else %}feat: {{ text | conventional }}{% endif %}"  # noqa: E501
 
     workers: Annotated[int, Meta(ge=1, le=MAX_WORKERS)] = 1
     attempts: Annotated[int, Meta(ge=1)] = 3

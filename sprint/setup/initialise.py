@@ -27,8 +27,6 @@ Each open box is one job for one agent, built from the top down. For example:
   - Notes under an item reach the agent too.
   - check: `pytest tests/test_greet.py`
 -->
-
-- [ ] readme — make the README say how to install, run and test this project
 """
 _TEMPLATE = """\
 # Settings for sprint. The manual has them all, in docs/settings.md.
@@ -64,7 +62,7 @@ def set_up(project: Project, backlog: Path | None, given: dict[str, object]) -> 
     file = project.root / Path(settings.backlog).expanduser()
     written = []
     if os.path.lexists(file) and (not file.is_file() or file.stat().st_size):
-        read_file(file, settings.rules)
+        _require_readable(file, settings)
     elif not project.git.resolve(f"refs/heads/{branch}:{settings.backlog}") or file.exists():
         written.append(settings.backlog)
     _ensure_branch(project, branch)
@@ -76,6 +74,12 @@ def set_up(project: Project, backlog: Path | None, given: dict[str, object]) -> 
         written.append(config.FILE_NAME)
     project.adopt(branch, data)
     return written
+
+
+def _require_readable(file: Path, settings: Settings) -> None:
+    """Only our own starter may have no item. Any other such file is likely the wrong one."""
+    if not (file.is_file() and file.read_bytes() == _STARTER.encode()):
+        read_file(file, settings.rules)
 
 
 def _require_ready(project: Project) -> None:
@@ -100,7 +104,8 @@ def _require_remote(project: Project, settings: Settings) -> None:
 
 def _detected(project: Project) -> dict[str, object]:
     agent = agents.first_installed() or Settings().default_agent
-    return {"agent": agent, **detect.commands(project.root)._asdict()}
+    found = detect.commands(project.root, Path.cwd())
+    return {"agent": agent, "verify": found.verify, "setup": found.setup}
 
 
 def _edited(data: bytes, changes: dict[str, object]) -> bytes:
@@ -124,6 +129,9 @@ def _edited(data: bytes, changes: dict[str, object]) -> bytes:
 def _as_setting(backlog: Path, root: Path) -> str:
     """A link stays a link, so only the folder is resolved."""
     path = backlog.absolute().parent.resolve() / backlog.name
+    path = path.resolve() if path.name == ".." else path
+    if path == root:
+        raise SprintError("every Markdown file here would be a plan; name a file or a subfolder")
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
 
 

@@ -16,6 +16,7 @@ from sprint.system.debug import log
 Listener = Callable[[bytes], object]
 
 _MAX_LINE = 4_000_000  # a longer line is passed on in pieces
+_MAX_CAPTURED = 8_000_000
 _POLL = 0.05
 # A hook or an alias that starts sprint leaves these set, and they would redirect every git command.
 _GIT_REPOSITORY_VARIABLES = (
@@ -113,7 +114,7 @@ def capture(command: Command, timeout: float) -> tuple[Exit, str, str]:
     out, err = bytearray(), bytearray()
 
     def into(buffer: bytearray) -> Listener:
-        return lambda data: buffer.extend(data[: _MAX_LINE - len(buffer)])
+        return lambda data: buffer.extend(data[: _MAX_CAPTURED - len(buffer)])
 
     ending = run(command, Watch(timeout, timeout, into(out), into(err)))
     return ending, os.fsdecode(bytes(out)), os.fsdecode(bytes(err))

@@ -8,7 +8,8 @@ from sprint.firing.context import Firing
 from sprint.firing.gate.forbidden import check_changes
 from sprint.firing.gate.verify import denials_advice
 from sprint.firing.task import Task
-from sprint.planning import continuing, parking
+from sprint.firing.work import changed_files
+from sprint.planning import audits, continuing, parking
 from sprint.planning.next_step import update_and_plan, write_idle_note
 from sprint.planning.plan import Idle, Plan
 from sprint.store.endings import Cancelled, Ending, Failed, FailedGate, Held, Parked, RefusedPush
@@ -18,11 +19,13 @@ from sprint.system.errors import SettingsError
 from sprint.system.text import head, one_line
 from sprint.tasks.agent_work import AgentWork
 from sprint.tasks.message import landing_message
+from sprint.tasks.planner import AuditTask
 from sprint.tasks.templates import Prompts, describe_call, fill, has_failed
 
 _NOTES_SHOWN = 10
 _ATTEMPTS_SHOWN = 3
 _MAX_PROSE = 20_000
+_MAX_PLAN = 40_000
 
 
 def choose_item(project: Project, workers: int | None, only: str = "") -> Task | Idle:
@@ -32,7 +35,7 @@ def choose_item(project: Project, workers: int | None, only: str = "") -> Task |
     if isinstance(upcoming, Idle):
         write_idle_note(project, view, upcoming)
         return upcoming
-    return ItemTask(project, upcoming)
+    return (AuditTask if upcoming.key == audits.KEY else ItemTask)(project, upcoming)
 
 
 class ItemTask(Task):
@@ -40,10 +43,15 @@ class ItemTask(Task):
         super().__init__(project, plan)
         item = plan.view.backlog.find(plan.key)
         assert item
-        self._item, self.checks = item, item.checks
+        self._item = item
+        self.checks = [check for each in (item, *item.tests) for check in each.checks]
+        self._may_only_check = item.is_checkpoint and bool(plan.view.settings.verify)
         values = {
             "item": item,
-            "task": item.source,
+            "task": "\n".join(each.source for each in (*item.tests, item)),
+            "checks": self.checks,
+            "checkpoint": self._may_only_check,
+            "plan": head(item.plan, _MAX_PLAN),
             "prose": [head(text, _MAX_PROSE) for text in item.prose],
             "attempt": plan.attempt,
             "timeout": self.timeout,
@@ -55,7 +63,7 @@ class ItemTask(Task):
         self._agent = AgentWork(prompts, "item.md", earlier[-_ATTEMPTS_SHOWN:], last)
 
     def preview(self, firing_id: int) -> tuple[str, str]:
-        task = f"{self._item.name} ({self.plan.view.settings.backlog}:{self._item.line})"
+        task = f"{self._item.name} ({self._item.file}:{self._item.line})"
         return describe_call(self.plan, firing_id, task), self._agent.preview(firing_id)
 
     def begin(self, record: FiringRecord) -> None:
@@ -70,10 +78,12 @@ class ItemTask(Task):
         record, report = firing.record, self._agent.work(firing)
         # With earlier work in the files, "already done" is about that work.
         record.already_done = report.status == "already-done" and not record.continues
+        if self._may_only_check and report.status == "done":
+            record.already_done = not changed_files(firing)
 
     def accept(self, firing: Firing, changes: dict[str, str]) -> bool:
         record = firing.record
-        if record.already_done and not self.checks:
+        if record.already_done and not (self.checks or self._may_only_check):
             said = one_line(record.summary, 300)
             raise Parked(f"The agent says this is already done, and it has no `check`. {said}")
         if not changes and not record.already_done:
@@ -90,7 +100,9 @@ class ItemTask(Task):
             raise Cancelled(f"the item was {change} meanwhile")
         if item.wording != self.plan.wording:
             raise Cancelled("the item was reworded meanwhile")
-        return view
+        if [each.wording for each in item.tests] != [each.wording for each in self._item.tests]:
+            raise Cancelled("the tests that land with the item were changed meanwhile")
+        return view.at(item.file)
 
     def backlog_edit(self, view: View) -> BacklogEdit:
         return BacklogEdit.of(view, self.plan.key)

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from sprint.branch import landing_log, trailers
 from sprint.branch.backlog_edit import BacklogEdit
+from sprint.branch.documents import entry_at
 from sprint.branch.landing_choice import landing_for
 from sprint.branch.trailers import CommitOutcome
-from sprint.branch.view import View, entry_at, read_view, read_view_to_land
+from sprint.branch.view import View, read_view, read_view_to_land
 from sprint.firing.context import Firing
 from sprint.firing.task import Task
 from sprint.planning import holds
@@ -42,6 +43,8 @@ class RevertTask(Task):
         self._commit, found = _landing(project, view, rejected)
         self._item_name = found.get(trailers.ITEM, "")
         self._item_id = found.get(trailers.ITEM_ID, "")
+        item = view.backlog.with_id(self._item_id)
+        view = view.at(item.file) if item else view
         self._ticked = _ticked_lines(project, view, self._commit)
         self.loop = f"reject-{rejected}"
         plan = plan_task(project, view, f"reject {self._item_name}", loop_key(self.loop))
@@ -60,7 +63,7 @@ class RevertTask(Task):
         view = read_view_to_land(self.project, self.plan.view.settings)
         if rejection_of(self.project, view, self._rejected):
             raise Cancelled("another clone has rejected it meanwhile")
-        return view
+        return view.at(self.plan.view.document.name)
 
     def backlog_edit(self, view: View) -> BacklogEdit | None:
         item = self.plan.view.backlog.with_id(self._item_id)
@@ -110,9 +113,9 @@ def _landing(project: Project, view: View, firing_id: int) -> tuple[str, dict[st
 
 def _ticked_lines(project: Project, view: View, commit: str) -> list[str]:
     """So that boxes which were ticked before the landing stay so."""
-    if not view.path:
+    if not view.document.path:
         return []
-    patch = project.git("diff-tree", "-p", "-U0", commit, "--", literal(view.path))
+    patch = project.git("diff-tree", "-p", "-U0", commit, "--", literal(view.document.path))
     return [line[1:].strip() for line in patch.splitlines() if line.startswith("+")]
 
 
@@ -121,6 +124,6 @@ def _reverse_commit(project: Project, view: View, commit: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
         git = project.git.with_env({"GIT_INDEX_FILE": str(Path(folder, "index"))})
         git("read-tree", f"{commit}^")
-        if entry := view.path and entry_at(project.root, commit, view.path):
-            git("update-index", "--add", "--cacheinfo", entry.mode, entry.blob, view.path)
+        if entry := (path := view.document.path) and entry_at(project.root, commit, path):
+            git("update-index", "--add", "--cacheinfo", entry.mode, entry.blob, path)
         return git("commit-tree", "-p", commit, "-m", f"Undo {commit}", git("write-tree"))

@@ -73,8 +73,16 @@ def _compile(source: str) -> jinja2.Template:
     environment = jinja2.Environment(
         undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
-    environment.filters["fenced"] = _fenced
+    environment.filters |= {"fenced": _fenced, "conventional": _conventional}
     return environment.from_string(source)
+
+
+def _conventional(text: str) -> str:
+    """As commitlint wants a subject: no capital first and no full stop last. It ignores quotes."""
+    word, space, rest = text.rstrip(". ").partition(" ")
+    if word[:1].isupper():
+        word = word.lower() if word[1:] == word[1:].lower() or word.isupper() else f"'{word}'"
+    return word + space + rest or text
 
 
 def _fenced(text: str) -> str:

@@ -12,6 +12,7 @@ from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Loop, Outcome
 from sprint.system.errors import SchedulerError
 from sprint.tasks.item import choose_item
+from sprint.tasks.planner import Goal, choose_planner
 from sprint.tasks.revert import choose_revert
 from sprint.triggers import loop_sync, scheduler_sync
 
@@ -23,6 +24,10 @@ def fire_item(project: Project, controls: Controls, only: str = "") -> FiringRec
 
 def fire_revert(project: Project, controls: Controls, firing: int, why: str) -> FiringRecord | Idle:
     return _fire(project, controls, lambda: choose_revert(project, firing, why))
+
+
+def fire_planner(project: Project, controls: Controls, goal: Goal) -> FiringRecord | Idle:
+    return _fire(project, controls, lambda: choose_planner(project, goal))
 
 
 def fire_loop(

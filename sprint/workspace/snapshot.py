@@ -4,6 +4,7 @@ import os
 import stat
 from pathlib import Path
 
+from sprint.backlog.model import is_plan
 from sprint.system import files
 from sprint.system.errors import MachineError
 from sprint.system.git import literal
@@ -125,6 +126,6 @@ def _changed(workspace: Workspace, *options: str, only: list[str] | None = None)
             files.remove(workspace.path / path / ".git")
         return _changed(workspace, *options, only=only)
     memo = workspace.memo
-    left_out = {memo.backlog, *memo.copied} - {""}
-    found = [path.rstrip("/") for path in dict.fromkeys(found)]
+    left_out = set(memo.copied)
+    found = [p.rstrip("/") for p in dict.fromkeys(found) if not is_plan(p, memo.backlog)]
     return [path for path in found if left_out.isdisjoint({path, *map(str, Path(path).parents)})]

@@ -22,7 +22,7 @@ def test_init_writes_a_starter_and_is_safe_to_run_again(repo, home):
     write_program(home / "bin/codex", "exit 1")
     repo.write("Makefile", "test:\n\ttrue\n")
     printed = repo.sprint("init", "backlog.md").stdout
-    assert "1 open" in printed and "make test" in printed and "codex" in printed
+    assert "no item yet" in printed and "make test" in printed and "codex" in printed
     repo.write("sprint.toml", repo.read("sprint.toml") + "strike = true  # mine\n")
     before = (repo.read(), repo.read("sprint.toml"))
     assert "Already set up" in repo.sprint("init").stdout

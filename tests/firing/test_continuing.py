@@ -131,6 +131,7 @@ def test_partial_work_goes_on_for_free_even_with_a_shell_agent(repo):
     assert (repo.drain(), len(steps(repo))) == (["partial", "landed"], 3)
     assert "the docs are left" in repo.prompts[1]
 
+
 @pytest.mark.parametrize("ending", [PARTIAL, f"{report(usd=1)}; exit 75"])
 def test_ten_unfinished_sittings_park_the_item(repo, ending):
     repo.set_up(boxes("a"), f"{STEP}; {ending}", attempts=1, continue_work=True)

@@ -7,7 +7,7 @@ import pytest
 from sprint.settings.schema import AGENT_KINDS
 from tests.integration.machine import Checkout
 from tests.integration.projects import BUILD_COMMAND, SUMMARY, VERIFY, buildable
-from tests.support.repo import BUILD, boxes
+from tests.support.repo import BUILD, boxes, report
 
 pytestmark = pytest.mark.integration
 
@@ -108,6 +108,18 @@ def test_claude_reports_the_cost_of_a_run_that_is_cut_off(machine, real_agent, s
     project.sprint("fire", expect=1)
     (firing,) = project.firings()
     assert (firing["usd"] > 0, firing["tokens"]) == (True, 1240) and "`silence`" in firing["reason"]
+
+
+def test_claude_goes_from_a_goal_to_all_clear(machine, real_agent):
+    items = [{"name": name, "description": f"RUN: {BUILD_COMMAND}"} for name in ("one", "two")]
+    plan = f"[ $SPRINT_ITEM != plan ] || {{ {report(status='done', items=items)}; exit; }}"
+    project = buildable(machine, script=f"{plan}\n{BUILD}")
+    project.configure(
+        **real_agent("claude", "--run", BUILD_COMMAND).settings(), allow=[BUILD_COMMAND]
+    )
+    project.sprint("plan", "Two files", "--yes")
+    assert "ALL CLEAR" in project.sprint("run").stdout
+    assert project.landings() == [(2, "one"), (3, "two")]
 
 
 ORDINARY = (

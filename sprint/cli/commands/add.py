@@ -5,8 +5,7 @@ import click
 
 from sprint.api import Sprint
 from sprint.backlog.model import MAX_BYTES
-from sprint.cli import output
-from sprint.cli.commands.list import show
+from sprint.cli.commands.list import say_how_to_build, show
 from sprint.cli.common import open_project
 from sprint.planning.actions import refuse_inside_firing
 from sprint.system.errors import SprintError
@@ -21,8 +20,7 @@ def command(words: tuple[str, ...]) -> None:
     texts = _lines_of_stdin() if from_stdin else [" ".join(words)]
     project = open_project()
     show(Sprint(project).add(*texts))
-    if not project.state.scheduling.get().schedule:
-        output.say("`sprint run` builds now, and `sprint start` while you are away.")
+    say_how_to_build(project)
 
 
 def _lines_of_stdin() -> list[str]:

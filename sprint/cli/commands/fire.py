@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from sprint.api import Sprint
+from sprint.backlog.model import ItemState
 from sprint.branch import landing_log
 from sprint.branch.view import read_view, read_view_without_backlog
 from sprint.cli import output
@@ -17,13 +18,15 @@ from sprint.loops import registry
 from sprint.loops.choose import task_of
 from sprint.notify.heartbeat import pinging
 from sprint.planning import parking, readiness
-from sprint.planning.actions import refuse_inside_firing
+from sprint.planning.actions import find_item, refuse_inside_firing
 from sprint.planning.plan import Idle, plan_item
 from sprint.planning.readiness import is_disabled, ready_items
+from sprint.remote import sharing
 from sprint.schedule.protocol import TICK_VARIABLE
 from sprint.store.claims import live_claims
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord
+from sprint.system.errors import SprintError
 from sprint.system.text import printable
 from sprint.tasks.item import ItemTask
 from sprint.tasks.loop import LoopTask
@@ -33,27 +36,42 @@ from sprint.triggers.housekeeping import errors_to_inbox, housekeeping
 
 @click.command("fire")
 @click.argument("loop", default="", metavar="[LOOP]")
+@click.option("--item", default="", metavar="NAME", help="Build this item, and not the top one.")
 @click.option("--dry-run", is_flag=True, help="Print the next task and its prompt; call no agent.")
 @click.option("--scheduled", type=click.Path(path_type=Path), hidden=True)
-def command(loop: str, dry_run: bool, scheduled: Path | None) -> int:
+def command(loop: str, item: str, dry_run: bool, scheduled: Path | None) -> int:
     """Build the top item: one firing, as cron runs it.
 
     With LOOP, a name or an ID, fire that loop now instead.
     """
+    if loop and item:
+        raise SprintError("both LOOP and --item say what to fire; give one")
     if dry_run:
         project = open_project()
-        return _preview_loop(project, loop) if loop else _preview_item(project)
+        return _preview_loop(project, loop) if loop else _preview_item(project, item)
     refuse_inside_firing()
-    return _on_schedule(scheduled, loop) if scheduled else _by_hand(open_project(), loop)
+    return _on_schedule(scheduled, loop) if scheduled else _by_hand(open_project(), loop, item)
 
 
-def _by_hand(project: Project, loop: str) -> int:
+def _chosen_id(project: Project, name: str) -> str:
+    if not name:
+        return ""
+    sharing.sync_briefly(project)
+    item = find_item(read_view(project).backlog, name)
+    if item.state == ItemState.PARKED:
+        raise SprintError(f"{item.name} is parked: {item.reason}; `sprint retry` reopens it")
+    if item.state != ItemState.OPEN:
+        raise SprintError(f"{item.name} is waiting {item.reason}; build that first")
+    return item.key.id
+
+
+def _by_hand(project: Project, loop: str, item: str) -> int:
     was_clear = project.state.progress.get().all_clear
     idle: list[Idle] = []
     with Progress() as progress:
         controls = dataclasses.replace(progress.controls, on_idle=idle.append)
-        Sprint(project, controls).fire(loop=loop)
-    if idle and sys.stdout.isatty():
+        Sprint(project, controls).fire(loop=loop, item_id=_chosen_id(project, item))
+    if idle and (item or sys.stdout.isatty()):
         output.say(output.state(idle[0].state, 10), idle[0].reason)
     elif project.state.progress.get().all_clear and not was_clear:
         output.say(output.styled("ALL CLEAR", "bold green"))
@@ -80,14 +98,15 @@ def _exit_code(controls: Controls, ended: list[FiringRecord]) -> int:
     return int(any(not (r.outcome.is_success or r.outcome.goes_on) for r in ended))
 
 
-def _preview_item(project: Project) -> int:
-    view = read_view(project)
+def _preview_item(project: Project, name: str) -> int:
+    only, view = _chosen_id(project, name), read_view(project)
     with project.lock():
         landing_log.catch_up(project, view.branch.tip)
     live, to_park = live_claims(project), parking.reasons_to_park(project, view)
     if isinstance(idle := readiness.next_item(project, view, live), Idle):
         output.say(output.state(idle.state, 10), idle.reason)
-    if item := next((i for i in ready_items(project, view, live) if i.key.id not in to_park), None):
+    ready = (i for i in ready_items(project, view, live) if only in ("", i.key.id))
+    if item := next((i for i in ready if i.key.id not in to_park), None):
         _preview(ItemTask(project, plan_item(project, view, item)))
     return 0
 

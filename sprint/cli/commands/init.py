@@ -4,7 +4,7 @@ import click
 
 from sprint import agents
 from sprint.backlog.model import ItemState
-from sprint.branch.view import View, read_view
+from sprint.branch.view import View, read_view_of_any_size
 from sprint.cli import output
 from sprint.cli.commands import list as list_command
 from sprint.cli.commands.start import chosen_expression, cron_option, every_option, start_schedule
@@ -23,7 +23,7 @@ _ITEMS_SHOWN = 8
 
 
 @click.command("init")
-@click.argument("backlog", required=False, type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("backlog", required=False, type=click.Path(path_type=Path))
 @click.option("--agent", metavar="NAME", help="claude, codex, gemini, opencode or a profile.")
 @click.option(
     "--agent-command", metavar="CMD", help="A shell command that reads a prompt on stdin."
@@ -41,7 +41,10 @@ _ITEMS_SHOWN = 8
 @every_option
 @cron_option
 def command(backlog: Path | None, every: str | None, cron: str | None, **flags: object) -> None:
-    """Set this repository up to build BACKLOG. Safe to run again."""
+    """Set this repository up to build BACKLOG. Safe to run again.
+
+    BACKLOG is a Markdown file, or a folder of them.
+    """
     refuse_inside_firing()
     if flags["agent"] and flags["agent_command"]:
         raise SprintError("--agent and --agent-command both say who builds; give one")
@@ -51,30 +54,46 @@ def command(backlog: Path | None, every: str | None, cron: str | None, **flags: 
     given = {name: value for name, value in flags.items() if value not in (None, ())}
     if "sandbox" not in given and _wants_sandbox(project):
         given["sandbox"] = True
+    scheduled = _scheduled_backlog(project)
     written = initialise.set_up(project, backlog, given)
     output.say(f"Wrote {' and '.join(written)}.\n" if written else "Already set up.\n")
+    if scheduled not in ("", now := project.last_settings.backlog):
+        output.warn(
+            f"the schedule now builds {now} and no longer {scheduled}; "
+            "to build both, put them in one folder and name that"
+        )
     if _awaits_push(project):
         return
-    view = read_view(project)
+    view = read_view_of_any_size(project)
     _show_backlog(view)
     _show_settings(project, view)
-    is_starter = view.settings.backlog in written
-    if every or cron or (not is_starter and _wants_schedule(project, view)):
+    if view.backlog.items and (every or cron or _wants_schedule(project, view)):
         start_schedule(project, every, cron)
         return
-    edit = [(f"edit {view.settings.backlog}", "to say what to build")] if is_starter else []
+    if every or cron:
+        output.warn("nothing is scheduled, since there is no item; `sprint start` does that later")
+    fill = [
+        ("sprint plan GOAL", "has the agent write the items"),
+        ("sprint import SOURCE", "takes them from a prd.json, a tasks.json or `github`"),
+        (f"edit {view.settings.backlog}", "to write them yourself"),
+    ]
     is_untracked = not project.git.resolve(f"{view.branch.ref}:{config.FILE_NAME}")
     verb = "commit and push" if view.branch.remote else "commit"
     commit = [(f"{verb} {config.FILE_NAME}", "so that every clone has it")] if is_untracked else []
     output.table(
         [
-            *edit,
+            *([] if view.backlog.items else fill),
             *commit,
             ("sprint fire --dry-run", "shows the first prompt"),
             ("sprint run", "builds the backlog now"),
             ("sprint start", "has cron build it while you are away"),
         ]
     )
+
+
+def _scheduled_backlog(project: Project) -> str:
+    is_scheduled = project.has_state and project.state.scheduling.get().schedule
+    return project.last_settings.backlog if is_scheduled else ""
 
 
 def _awaits_push(project: Project) -> bool:
@@ -91,9 +110,10 @@ def _awaits_push(project: Project) -> bool:
 def _show_backlog(view: View) -> None:
     items = listing.items(view.backlog)
     to_show = [item for item in items if item.state != ItemState.DONE]
-    list_command.show(to_show[:_ITEMS_SHOWN])
+    list_command.show(to_show[:_ITEMS_SHOWN], items)
     more = "; `sprint list` shows them all" if len(to_show) > _ITEMS_SHOWN else ""
-    output.say(f"{view.settings.backlog}: {listing.tally(listing.count_states(items))}{more}\n")
+    tally = listing.tally(listing.count_states(items)) or "no item yet"
+    output.say(f"{view.settings.backlog}: {tally}{more}\n")
     for warning in view.backlog.warnings:
         output.warn(warning)
 
@@ -118,7 +138,8 @@ def _show_settings(project: Project, view: View) -> None:
     if problem := sandbox_problem(project, settings.sandbox):
         output.warn(problem)
     if not settings.verify:
-        output.warn("no test command was found, so any change lands; give one with --verify CMD")
+        output.say(output.styled("NO GATE: no test command was found.", "bold red"))
+        output.warn("any change lands, even a broken one; run `sprint init --verify CMD`")
     if program := agents.missing_program(settings.profiles[settings.default_agent]):
         output.warn(f"`{program}` is not on PATH; install it, or use --agent or --agent-command")
     output.say()

@@ -1,9 +1,10 @@
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
 from sprint import results
-from sprint.backlog.model import ItemState, Rules
+from sprint.backlog.model import Item, ItemState, Rules
 from sprint.branch.view import View, read_file, read_view
 from sprint.cli import output
 from sprint.cli.common import json_option, open_project, print_json
@@ -11,7 +12,7 @@ from sprint.report import listing
 from sprint.store.project import Project
 from sprint.system.errors import SprintError
 from sprint.system.git import literal
-from sprint.system.text import one_line
+from sprint.system.text import count, one_line
 
 
 @click.command("list")
@@ -27,7 +28,7 @@ def command(file: Path | None, show_done: bool, as_json: bool) -> None:
     if as_json:
         print_json(items=items, warnings=backlog.warnings)
         return
-    show([item for item in items if show_done or item.state != ItemState.DONE])
+    show([item for item in items if show_done or item.state != ItemState.DONE], items)
     output.say(listing.tally(listing.count_states(items)))
     for warning in warnings_of(project, view) if project and view else backlog.warnings:
         output.warn(warning)
@@ -49,17 +50,35 @@ def _unpushed(project: Project, view: View) -> list[str]:
     return []
 
 
-def show(items: list[results.Item]) -> None:
-    rows = [(str(item.line), output.state(item.state), _describe(item)) for item in items]
+def show(items: list[results.Item], among: Iterable[results.Item] = ()) -> None:
+    """If these items, or those that they are among, have several files, each names its own."""
+    has_files = len({item.file for item in (*items, *among)}) > 1
+    places = (f"{Path(i.file).name}:{i.line}" if has_files else str(i.line) for i in items)
+    rows = [(p, output.state(i.state), _describe(i)) for p, i in zip(places, items, strict=True)]
     if rows:
         output.table(rows, ("line", "state", "item"))
+
+
+def show_added(project: Project, added: list[Item]) -> None:
+    show([listing.item_result(item) for item in added])
+    output.say(f"Added {count(len(added), 'item')} to {added[0].file}." if added else "")
+    say_how_to_build(project)
+
+
+def say_how_to_build(project: Project) -> None:
+    if not project.state.scheduling.get().schedule:
+        output.say("`sprint run` builds now, and `sprint start` while you are away.")
 
 
 def _project_of(file: Path) -> Project | None:
     """The current project, if this file is its backlog and so must be read with its settings."""
     try:
         project = Project.find(Path.cwd())
-        return project if project.has_state and read_view(project).file == file.resolve() else None
+        if not project.has_state:
+            return None
+        view = read_view(project)
+        place = (view.branch.checkout or project.home) / Path(view.settings.backlog).expanduser()
+        return project if view.document.file and place.resolve() == file.resolve() else None
     except SprintError:
         return None
 

@@ -3,6 +3,7 @@ from datetime import datetime
 from itertools import islice
 
 import click
+from msgspec.structs import replace
 
 from sprint import agents
 from sprint.backlog.model import ItemState
@@ -11,10 +12,14 @@ from sprint.cli import output
 from sprint.cli.commands.doctor import show
 from sprint.cli.common import open_project
 from sprint.cli.loop_options import say_if_rounded, warn_of_trouble
+from sprint.doctor import trials
 from sprint.doctor.checks import rehearse
+from sprint.planning import audits, readiness
 from sprint.planning.actions import refuse_inside_firing
+from sprint.planning.plan import Idle
 from sprint.schedule import expression
 from sprint.schedule.expression import Expression
+from sprint.store.claims import live_claims
 from sprint.store.project import Project
 from sprint.store.records import Schedule
 from sprint.system.clock import format_duration, format_time, parse_time
@@ -35,7 +40,10 @@ cron_option = click.option("--cron", metavar="EXPR", help="Fire on this cron exp
 @cron_option
 @click.option("--drain", is_flag=True, help="Build all ready items in each scheduled run.")
 @click.option("--until", metavar="07:00", help="End at this time, date and time, or duration.")
-def command(every: str | None, cron: str | None, drain: bool, until: str | None) -> None:
+@click.option("--quick", is_flag=True, help="Do not run `setup` and `verify` first.")
+def command(
+    every: str | None, cron: str | None, drain: bool, until: str | None, quick: bool
+) -> None:
     """Schedule the sprint, until ALL CLEAR."""
     refuse_inside_firing()
     project = open_project()
@@ -43,7 +51,7 @@ def command(every: str | None, cron: str | None, drain: bool, until: str | None)
     end = parse_time(until, now) if until else None
     if end and end <= now:
         raise SprintError(f"--until {until} is in the past; give a later time")
-    start_schedule(project, every, cron, drain=drain, until=end)
+    start_schedule(project, every, cron, drain=drain, until=end, quick=quick)
 
 
 def chosen_expression(every: str | None, cron: str | None) -> Expression:
@@ -59,19 +67,34 @@ def start_schedule(
     *,
     drain: bool = False,
     until: datetime | None = None,
+    quick: bool = False,
 ) -> None:
     view = read_view(project)
     if not (every or cron):
         every, cron = view.settings.every, view.settings.cron
     times = chosen_expression(every, cron)
-    if not any(item.unfinished for item in view.backlog.items):
+    if not (any(item.unfinished for item in view.backlog.items) or audits.due(project, view)):
         output.say(f"Nothing is scheduled: {view.settings.backlog} has no item left to do.")
         return
     _check_environment(project, view)
+    if not quick:
+        _try_gate(project, view)
     scheduler_sync.start(project, schedule := Schedule(times.text, project.clock(), drain, until))
     say_if_rounded(every or "")
     _forecast(view, times, schedule)
     warn_of_trouble(project, [])
+    idle = readiness.next_item(project, view, live_claims(project))
+    if isinstance(idle, Idle) and idle.hold:
+        output.warn(f"the sprint is on hold, so nothing fires yet: {idle.reason}")
+
+
+def _try_gate(project: Project, view: View) -> None:
+    """A red gate is only a warning, since the first item may be what turns it green."""
+    with output.working("Running `setup` and `verify` once; --quick skips this"):
+        checks = trials.baseline(project, view)
+    show([replace(c, status="warning") if c.status == "problem" else c for c in checks])
+    if any(check.status == "problem" for check in checks):
+        output.warn("unless the first item fixes that, nothing lands and the sprint goes on hold")
 
 
 def _check_environment(project: Project, view: View) -> None:

@@ -4,12 +4,16 @@ from sprint.backlog.model import MAX_BYTES
 from sprint.branch import trailers
 from sprint.branch.backlog_commits import commit_tree
 from sprint.branch.backlog_edit import BacklogEdit
+from sprint.branch.documents import entry_at
 from sprint.branch.view import View
 from sprint.firing.context import Firing
 from sprint.firing.gate import hooks
 from sprint.firing.work import keep_under_ref
 from sprint.store.endings import Conflicted, Held
 from sprint.store.records import HoldKind, gate_ref
+from sprint.system.debug import ignoring
+from sprint.system.errors import BacklogError
+from sprint.system.text import one_line
 from sprint.workspace import paths
 from sprint.workspace.workspace import Workspace
 
@@ -20,8 +24,10 @@ def make_commit(firing: Firing, base: str, message: str, view: View | None = Non
     workspace.memo.backlog = (view and view.path) or workspace.memo.backlog
     text, own_trailers = trailers.split(message)
     text = hooks.before_commit(firing, base, text)
-    if view and view.path and (edit := firing.task.backlog_edit(view)):
-        _edit_backlog(workspace, view.path, edit)
+    if view and view.document.path and (edit := firing.task.backlog_edit(view)):
+        _update_archived_plan(
+            firing, view, base, _edit_backlog(workspace, view.document.path, edit)
+        )
     tree = workspace.git("write-tree")
     try:
         commit = commit_tree(project, tree, base, trailers.append(text, own_trailers))
@@ -31,7 +37,7 @@ def make_commit(firing: Firing, base: str, message: str, view: View | None = Non
     return commit
 
 
-def _edit_backlog(workspace: Workspace, path: str, edit: BacklogEdit) -> None:
+def _edit_backlog(workspace: Workspace, path: str, edit: BacklogEdit) -> bytes:
     """It starts from the index, so what an agent or a hook did to the file does not count."""
     paths.remove(workspace.path, path)
     workspace.run_git("checkout-index", "--force", "--", path)
@@ -40,3 +46,25 @@ def _edit_backlog(workspace: Workspace, path: str, edit: BacklogEdit) -> None:
         raise Conflicted(f"the item is not open in the committed {path}")
     (workspace.path / path).write_bytes(after)
     workspace.run_git("update-index", "--", path)
+    return after
+
+
+def _update_archived_plan(firing: Firing, view: View, base: str, ticked: bytes) -> None:
+    """An agent that moves the plan only adds a copy. That lands ticked, or not until it is done."""
+    workspace, root = firing.workspace, firing.project.root
+    for path in (p for p in firing.changed if p.endswith(".md") and not entry_at(root, base, p)):
+        if _titles(view, paths.read(workspace.path, path, MAX_BYTES)) != _titles(view, ticked):
+            continue
+        if any(item.unfinished for item in view.read(ticked).items):
+            paths.remove(workspace.path, path)
+            firing.record.flag(f"the plan is unfinished, so it was not copied to {one_line(path)}")
+        else:
+            paths.write(workspace.path, path, ticked)
+            firing.record.flag(f"the plan is archived as {one_line(path)}; delete the original")
+        workspace.run_git("update-index", "--remove", "--", path)
+
+
+def _titles(view: View, data: bytes) -> list[str] | None:
+    with ignoring("it is no plan", BacklogError):
+        return [item.title for item in view.read(data).items]
+    return None

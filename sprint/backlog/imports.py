@@ -1,0 +1,195 @@
+"""Other tools' task lists as drafts: Ralph's prd.json, Task Master's tasks.json, GitHub issues."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from sprint.backlog.drafts import Draft
+from sprint.backlog.model import MAX_BYTES
+from sprint.system.errors import SprintError, suggest
+
+Shape = TypeVar("Shape")
+Id = int | float | str
+_FINISHED = ("done", "completed", "cancelled")
+_POSTPONED = ("deferred", "blocked")
+
+
+class _Story(Struct, rename="camel"):
+    id: Id
+    title: str = ""
+    description: str | None = None
+    acceptance_criteria: list[str] | str | None = None
+    notes: str | None = None
+    priority: float | str | None = None
+    passes: bool | None = None
+    depends_on: list[Id] | None = None
+    dependencies: list[Id] | None = None
+
+
+class _Prd(Struct, rename="camel"):
+    user_stories: list[_Story]
+    project: str | None = None
+    branch_name: str | None = None
+    description: str | None = None
+
+
+class _Task(Struct, rename="camel"):
+    id: Id
+    title: str = ""
+    description: str | None = None
+    details: str | None = None
+    test_strategy: str | None = None
+    status: str | None = None
+    dependencies: list[Id] | None = None
+    subtasks: "list[_Task] | None" = None
+
+
+class _Tasks(Struct):
+    tasks: list[_Task]
+
+
+class _Issue(Struct):
+    number: int
+    title: str
+    url: str
+    body: str | None = None
+
+
+def from_file(data: bytes, origin: str, tag: str = "") -> tuple[list[Draft], str]:
+    """The unfinished tasks, and what the file says about them all."""
+    top = _parse(data, origin)
+    if isinstance(top, dict) and "userStories" in top:
+        prd = _convert(top, _Prd, origin)
+        return _without_finished(*_stories(prd)), prd.description or ""
+    tags = {"master": top} if isinstance(top, dict) and "tasks" in top else top
+    found = [k for k, v in tags.items() if _has_tasks(v)] if isinstance(tags, dict) else []
+    if not found:
+        raise SprintError(
+            f"{origin}: it has no `userStories` (Ralph) and no `tasks` (Task Master); "
+            "for any other plan, run `sprint plan --from FILE`"
+        )
+    with_work = [name for name in found if tags[name]["tasks"]]
+    tag = tag or (with_work[0] if len(with_work) == 1 else "master")
+    if tag not in found:
+        raise SprintError(f"{origin}: it has no tag {tag!r}; for --tag, {suggest(tag, found)}")
+    return _TaskMaster(_convert(tags[tag], _Tasks, origin).tasks, tag).drafts(), ""
+
+
+def from_github(data: bytes) -> list[Draft]:
+    """`data` is the output of `gh issue list`. The oldest issue comes first."""
+    origin = "`gh issue list`"
+    issues = sorted(_convert(_parse(data, origin), list[_Issue], origin), key=lambda x: x.number)
+    return [Draft(f"issue-{x.number}", x.title, [x.body or ""], source=x.url) for x in issues]
+
+
+def _stories(prd: _Prd) -> tuple[list[Draft], set[str]]:
+    def rank(story: _Story) -> float:
+        return story.priority if isinstance(story.priority, int | float) else float("inf")
+
+    drafts = []
+    for story in sorted(prd.user_stories, key=rank):
+        criteria = story.acceptance_criteria or []
+        listed = [criteria] if isinstance(criteria, str) else [f"- {each}" for each in criteria]
+        details = [story.description or "", _labelled("Acceptance criteria", "\n".join(listed))]
+        needs = [str(each) for each in story.depends_on or story.dependencies or ()]
+        source = f"{prd.branch_name or prd.project or 'prd.json'} {story.id}"
+        details.append(_labelled("Notes", story.notes))
+        drafts.append(Draft(str(story.id), story.title, details, needs, source=source))
+    return drafts, {str(story.id) for story in prd.user_stories if story.passes}
+
+
+class _TaskMaster:
+    """A task with unfinished subtasks is no item itself. To need it is to need all of them."""
+
+    def __init__(self, tasks: list[_Task], tag: str) -> None:
+        self._tasks = tasks
+        self._prefix = "task" if tag == "master" else tag
+        self._parts = {
+            self._name(task.id): [self._name(task.id, sub.id) for sub in task.subtasks or ()]
+            for task in tasks
+            if _open_subtasks(task)
+        }
+
+    def drafts(self) -> list[Draft]:
+        finished = {self._name(task.id) for task in self._tasks if task.status in _FINISHED} | {
+            self._name(task.id, sub.id)
+            for task in self._tasks
+            for sub in task.subtasks or ()
+            if sub.status in _FINISHED or task.status in _FINISHED
+        }
+        return _without_finished([d for task in self._tasks for d in self._of(task)], finished)
+
+    def _of(self, task: _Task) -> Iterator[Draft]:
+        needs = [self._name(each) for each in task.dependencies or ()]
+        whole = self._draft(task, self._name(task.id), needs)
+        if not _open_subtasks(task):
+            yield whole
+        for sub in _open_subtasks(task):
+            own = [
+                self._name(each) if "." in str(each) else self._name(task.id, each)
+                for each in sub.dependencies or ()
+            ]
+            part = self._draft(sub, self._name(task.id, sub.id), [*needs, *own])
+            about = "\n\n".join(filter(None, (task.title, *whole.details)))
+            details = [*part.details, _labelled("It is one part of this task", about)]
+            yield replace(part, details=details, is_deferred=part.is_deferred or whole.is_deferred)
+
+    def _draft(self, task: _Task, name: str, needs: list[str]) -> Draft:
+        details = [
+            task.description or "",
+            task.details or "",
+            _labelled("Test", task.test_strategy),
+        ]
+        needs = [part for each in needs for part in self._parts.get(each, [each])]
+        source, is_deferred = f"Task Master {name}", task.status in _POSTPONED
+        return Draft(name, task.title, details, needs, source=source, is_deferred=is_deferred)
+
+    def _name(self, *ids: Id) -> str:
+        return f"{self._prefix}-{'.'.join(map(str, ids))}"
+
+
+def _open_subtasks(task: _Task) -> list[_Task]:
+    if task.status in _FINISHED:
+        return []
+    return [sub for sub in task.subtasks or () if sub.status not in _FINISHED]
+
+
+def _without_finished(drafts: list[Draft], finished: set[str]) -> list[Draft]:
+    return [
+        replace(draft, needs=[name for name in draft.needs if name not in finished])
+        for draft in drafts
+        if draft.name not in finished
+    ]
+
+
+def _has_tasks(value: object) -> bool:
+    return isinstance(value, dict) and "tasks" in value
+
+
+def _labelled(label: str, text: str | None) -> str:
+    return f"{label}:\n{text}" if text else ""
+
+
+def _parse(data: bytes, origin: str) -> Any:
+    if len(data) > MAX_BYTES:
+        raise SprintError(f"{origin}: larger than {MAX_BYTES // 10**6} MB; import it in parts")
+    try:
+        return json.loads(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise SprintError(f"{origin}: the encoding is not UTF-8; save it as UTF-8") from None
+    except json.JSONDecodeError as error:
+        advice = "correct it, or for a plan in prose run `sprint plan --from FILE`"
+        raise SprintError(f"{origin}:{error.lineno}: not JSON: {error.msg}; {advice}") from None
+    except (RecursionError, ValueError):
+        raise SprintError(f"{origin}: nested too deeply, or a number is too long; fix it") from None
+
+
+def _convert(value: object, shape: type[Shape], origin: str) -> Shape:
+    try:
+        return msgspec.convert(value, shape, strict=False)
+    except (msgspec.ValidationError, RecursionError, UnicodeError) as error:
+        raise SprintError(f"{origin}: {error}; correct it") from None

@@ -1,0 +1,144 @@
+"""Finding and reading the backlog's files: one file, or each plan of a folder."""
+
+import io
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from sprint.backlog.model import MAX_BYTES, MAX_FILES
+from sprint.store.project import Branch, Project
+from sprint.system.errors import BacklogError
+from sprint.system.git import Git, literal
+
+_FOLDER = "040000"  # as a mode in a tree
+
+
+class Entry(NamedTuple):
+    mode: str
+    blob: str
+
+
+@dataclass(frozen=True)
+class Document:
+    """One file of the backlog."""
+
+    name: str  # as the settings spell it
+    path: str  # in the repository; empty if it is never committed
+    file: Path | None  # on disk; None if it is read from the branch's tip
+    data: bytes = b""
+
+
+def read(project: Project, branch: Branch, setting: str) -> tuple[list[Document], bool]:
+    """The files in their order, and whether the backlog is a folder."""
+    names = _plans_in(project, branch, setting)
+    found = [locate(project, branch, name) for name in ([setting] if names is None else names)]
+    committed = _committed(project, branch, [each.path for each in found if not each.file])
+    documents, size = [], 0
+    for each in found:
+        data = read_bytes(each.file) if each.file else next(committed)
+        documents.append(Document(each.name, each.path, each.file, data))
+        if (size := size + len(data)) > MAX_BYTES and names:
+            raise BacklogError(f"{setting}: its plans pass 5 MB; move finished ones to a subfolder")
+    return documents, names is not None
+
+
+def plan_names(folder: str, names: Iterable[str]) -> list[str]:
+    """The Markdown files among these, with 2 before 10."""
+
+    def numerically(name: str) -> list[str]:
+        return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+    plans = [name for name in names if name.endswith(".md") and not name.startswith(".")]
+    if len(plans) > MAX_FILES:
+        raise BacklogError(f"{folder}: over {MAX_FILES:,} plans; move finished ones to a subfolder")
+    return [posixpath.join(folder, name) for name in sorted(plans, key=numerically)]
+
+
+def read_bytes(file: Path) -> bytes:
+    try:
+        with file.open("rb") as stream:
+            return stream.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        raise BacklogError(
+            f"{file}: the backlog is missing; restore it, or run `sprint init FILE`"
+        ) from None
+    except OSError as error:
+        raise BacklogError(
+            f"{file}: {error.strerror}; the backlog must be a readable file"
+        ) from None
+
+
+def entry_at(root: Path, commit: str, path: str) -> Entry | None:
+    """The regular file at this path in a commit, if there is one."""
+    entry = _entry(root, commit, path)
+    return entry if entry and entry.mode.startswith("100") else None
+
+
+def locate(project: Project, branch: Branch, name: str) -> Document:
+    """Where a file is, without its content."""
+    top = branch.checkout or project.home
+    named = Path(os.path.normpath(top / Path(name).expanduser()))
+    real = named.resolve()
+    for candidate in (real,) if branch.checkout else (named, real):
+        path = _relative(candidate, top)
+        if path and entry_at(project.root, branch.tip, path):
+            return Document(name, path, real if branch.checkout else None)
+    if branch.remote:
+        raise BacklogError(f"{name} is not on {branch.label}; commit it and push")
+    path = _relative(real, top)
+    if not path or real != named:
+        return Document(name, "", real)
+    if branch.checkout:
+        is_plain_new_file = Git(top).run("check-ignore", "--quiet", "--", f"./{path}").status == 1
+        return Document(name, path if is_plain_new_file else "", real)
+    if Git(top)("ls-files", "--", literal(path)):
+        raise BacklogError(
+            f"{name} is not on the sprint's branch {branch.name!r}; commit it there, "
+            "or choose another with `sprint init --branch NAME`"
+        )
+    return Document(name, "", real)
+
+
+def _plans_in(project: Project, branch: Branch, setting: str) -> list[str] | None:
+    """None if the backlog is no folder."""
+    top = branch.checkout or project.home
+    place = Path(os.path.normpath(top / Path(setting).expanduser()))
+    path = "" if branch.checkout else _relative(place, top)
+    if path and (entry := _entry(project.root, branch.tip, path)):
+        if entry.mode == _FOLDER:
+            return plan_names(setting, _entries(project.root, branch.tip, path))
+        if entry.mode.startswith("100"):
+            return None
+    if not place.is_dir():
+        return None
+    return plan_names(setting, (each.name for each in place.iterdir() if each.is_file()))
+
+
+def _entry(root: Path, commit: str, path: str) -> Entry | None:
+    folder, name = posixpath.split(path)
+    return _entries(root, commit, folder).get(name)
+
+
+@lru_cache(maxsize=16)
+def _entries(root: Path, commit: str, folder: str) -> dict[str, Entry]:
+    only = [literal(f"{folder}/")] if folder else []
+    rows = (row.partition("\t") for row in Git(root).fields("ls-tree", "-z", commit, "--", *only))
+    return {posixpath.basename(path): Entry(*facts.split()[::2]) for facts, _, path in rows}
+
+
+def _committed(project: Project, branch: Branch, paths: list[str]) -> Iterator[bytes]:
+    """The content of each file at the tip, from one git command."""
+    entries = (entry_at(project.root, branch.tip, path) for path in paths)
+    blobs = "".join(f"{entry.blob}\n" for entry in entries if entry).encode()
+    stream = io.BytesIO(project.git.check("cat-file", "--batch=%(objectsize)", stdin=blobs).data)
+    while size := stream.readline():
+        yield stream.read(int(size) + 1)[:-1]
+
+
+def _relative(file: Path, top: Path) -> str:
+    return file.relative_to(top).as_posix() if file.is_relative_to(top) and file != top else ""

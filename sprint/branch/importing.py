@@ -1,0 +1,70 @@
+"""`sprint import`: adding another tool's tasks to the backlog, each only once."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from sprint.backlog import drafts, imports
+from sprint.backlog.drafts import Draft
+from sprint.backlog.model import MAX_BYTES, Item
+from sprint.branch import add_items, landing_log
+from sprint.branch.view import View, read_view_of_any_size
+from sprint.remote import forge
+from sprint.remote.sharing import synced
+from sprint.store.project import Project
+from sprint.system.errors import SprintError
+from sprint.system.text import digest, one_line
+
+
+class Imported(NamedTuple):
+    added: list[Item]
+    known: int  # how many the backlog had already
+
+
+def from_file(project: Project, file: Path, tag: str = "") -> Imported:
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        advice = "name a prd.json or a tasks.json, or `github`"
+        raise SprintError(f"{file}: {error.strerror}; {advice}") from None
+    found, about = imports.from_file(data, str(file), tag)
+    return _add(project, found, str(file), f"Imported: {one_line(file.name)}", about)
+
+
+def from_github(project: Project, labels: tuple[str, ...], repository: str) -> Imported:
+    found = imports.from_github(forge.open_issues(project, labels, repository, drafts.MAX_DRAFTS))
+    return _add(project, found, "GitHub", "Imported: GitHub issues", "")
+
+
+def _add(project: Project, found: list[Draft], origin: str, heading: str, about: str) -> Imported:
+    with synced(project):
+        view = read_view_of_any_size(project)
+        landing_log.catch_up(project, view.branch.tip)
+        known = _known(project, view, found)
+        new = [
+            replace(draft, needs=[*filter(None, (known.get(name, name) for name in draft.needs))])
+            for draft in found
+            if draft.name not in known
+        ]
+        if not new:
+            return Imported([], len(known))
+        markdown = drafts.as_markdown(new, view.backlog.items, origin)
+        add_items.parse_section(markdown, origin)  # a cycle is then reported as the file's
+        preface = "\n".join([*drafts.quoted(about), "", ""]) if about.strip() else ""
+        return Imported(add_items.add_section(project, heading, preface + markdown), len(known))
+
+
+def _known(project: Project, view: View, found: list[Draft]) -> dict[str, str]:
+    """For each draft that was imported before, its item's name. Empty if that is gone."""
+    names = {
+        line.strip().removeprefix("- "): item.name
+        for item in view.backlog.items
+        for line in (item.title, *item.source.splitlines())
+    }
+    landed = project.state.landings()
+    known = {draft.name: "" for draft in found if digest(draft.title) in landed}
+    for draft in found:
+        if name := names.get(draft.source_line) or names.get(draft.title):
+            known[draft.name] = name
+    return known

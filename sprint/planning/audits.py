@@ -1,0 +1,40 @@
+"""Whether the `audit` agent must look at the result before ALL CLEAR."""
+
+from sprint.branch.view import View
+from sprint.planning.plan import Plan, plan_task
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord, Outcome, loop_key
+
+NAME = "audit"
+KEY = loop_key(NAME)
+MAX_AUDITS = 3  # in one sprint, failed ones included
+MAX_ITEMS = 10  # from each
+
+
+def due(project: Project, view: View) -> Plan | None:
+    if not (_is_unaudited(project, view) and len(_used(project)) < MAX_AUDITS):
+        return None
+    return plan_task(project, view, NAME, KEY, agent=view.settings.audit)
+
+
+def remark(project: Project, view: View) -> str:
+    """For ALL CLEAR, if the audits were used up first."""
+    if not _is_unaudited(project, view):
+        return ""
+    return f"; the last work is unaudited, since all {MAX_AUDITS} audits are used"
+
+
+def _is_unaudited(project: Project, view: View) -> bool:
+    """Whether an item of this sprint was built after the last audit that succeeded."""
+    progress = project.state.progress.get()
+    if not view.settings.audit or progress.all_clear:
+        return False
+    firings = project.state.firings(progress.first_firing)
+    last = [r for r in firings if r.outcome.is_success and r.loop in ("", NAME)][-1:]
+    return any(record.loop != NAME for record in last)
+
+
+def _used(project: Project) -> list[FiringRecord]:
+    first = project.state.progress.get().first_firing
+    free = (Outcome.HELD, Outcome.CANCELLED, Outcome.RUNNING)
+    return [r for r in project.state.firings(first) if r.loop == NAME and r.outcome not in free]

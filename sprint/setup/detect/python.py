@@ -1,0 +1,113 @@
+"""The tests and the set-up of a Python project."""
+
+import ast
+import configparser
+import re
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from sprint.setup.detect.manifests import (
+    Commands,
+    file_names,
+    subfolders,
+    table,
+    text,
+    toml,
+    upwards,
+)
+from sprint.system.debug import ignoring
+
+_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py", "Pipfile", "requirements*")
+_TEST_FILE = re.compile(r"(?:test_.*|.*_test|tests)\.py")
+_FOR_TESTS = ("dev", "develop", "test", "tests", "testing")
+_NOT_FOR_TESTS = re.compile(r"doc|prod|lint|release|deploy|gpu|cuda")
+
+
+def detect(folder: Path, root: Path) -> Commands | None:
+    manifest = toml(folder / "pyproject.toml")
+    if not _has_tests(folder, manifest):
+        return None
+    tool = table(manifest, "tool")
+    configured = text(folder / "pytest.ini") + text(folder / "setup.cfg") + text(folder / "tox.ini")
+    uses_pytest = "pytest" in tool or "DJANGO_SETTINGS_MODULE" in configured
+    is_django = (folder / "manage.py").exists() and not uses_pytest
+    tests = "python manage.py test" if is_django else "pytest"
+    if top := next((each for each in upwards(folder, root) if (each / "uv.lock").exists()), None):
+        return _uv(top, tests)
+    if (folder / "poetry.lock").exists() or "poetry" in tool:
+        return Commands(f"poetry run {tests}", "poetry install")
+    if (folder / "pdm.lock").exists():
+        return Commands(f"pdm run {tests}", "pdm install")
+    if (folder / "Pipfile").exists():
+        return Commands(f"pipenv run {tests}", "pipenv install --dev")
+    return _pip(folder, manifest, "manage.py test" if is_django else "-m pytest")
+
+
+def _has_tests(folder: Path, manifest: dict[str, Any]) -> bool:
+    """Without a manifest here, the tests of a package below belong to that package."""
+    if table(manifest, "tool", "pytest"):
+        return True
+    if not (manifest.keys() - {"tool"} or table(manifest, "tool", "uv") or _has_others(folder)):
+        own = [each for each in subfolders(folder) if not _has_manifest(each)]
+        names = [
+            *(each.name for each in folder.iterdir()),
+            *(n for x in own for n in file_names(x)),
+        ]
+        return any(map(_TEST_FILE.fullmatch, names))
+    return any(map(_TEST_FILE.fullmatch, file_names(folder)))
+
+
+def _has_manifest(folder: Path) -> bool:
+    return (folder / "pyproject.toml").exists() or _has_others(folder)
+
+
+def _has_others(folder: Path) -> bool:
+    return any(next(folder.glob(name), None) for name in _MANIFESTS[1:])
+
+
+def _uv(top: Path, tests: str) -> Commands:
+    locked = toml(top / "uv.lock").get("package", [])
+    lacks_pytest = tests == "pytest" and locked and "pytest" not in str(locked)
+    members = " --all-packages" * bool(
+        table(toml(top / "pyproject.toml"), "tool", "uv", "workspace")
+    )
+    run = f"uv run{' --with pytest' if lacks_pytest else ''} {tests}"
+    return Commands(run, f"uv sync --frozen --all-extras{members}", top)
+
+
+def _pip(folder: Path, manifest: dict[str, Any], arguments: str) -> Commands:
+    files = (*folder.glob("*requirements*.txt"), *folder.glob("requirements/*.txt"))
+    names = sorted(str(file.relative_to(folder)) for file in files)
+    wanted = [f"-r {shlex.quote(name)}" for name in names if not _NOT_FOR_TESTS.search(name)]
+    if "project" in manifest or (folder / "setup.py").exists():
+        declared = (*table(manifest, "project", "optional-dependencies"), *_old_extras(folder))
+        extras = ",".join(_for_tests(declared))
+        wanted.append(f"-e '.[{extras}]'" if extras else "-e .")
+    groups = [f"--group {name}" for name in _for_tests(table(manifest, "dependency-groups"))]
+    if not (wanted or groups):
+        return Commands(f"python3 {arguments}")
+    packages = ["pytest"] * ("pytest" in arguments) + wanted + groups
+    install = f".venv/bin/pip install -q {' '.join(packages)}"
+    if groups:  # which the pip that comes with Python may not know yet
+        install = f".venv/bin/pip install -q --upgrade pip && {install}"
+    return Commands(f".venv/bin/python {arguments}", f"python3 -m venv .venv && {install}")
+
+
+def _for_tests(names: Iterable[str]) -> list[str]:
+    return [name for name in dict.fromkeys(names) if name in _FOR_TESTS]
+
+
+def _old_extras(folder: Path) -> list[str]:
+    """The extras of setup.cfg, and those that setup.py spells out. It is parsed, never run."""
+    found: list[str] = []
+    with ignoring("setup.cfg has no extras that can be read", configparser.Error):
+        (parser := configparser.RawConfigParser()).read_string(text(folder / "setup.cfg"))
+        found += parser.options("options.extras_require")
+    with ignoring("setup.py cannot be parsed", SyntaxError, ValueError, RecursionError):
+        for node in ast.walk(ast.parse(text(folder / "setup.py"))):
+            is_extras = isinstance(node, ast.keyword) and node.arg == "extras_require"
+            if is_extras and isinstance(value := getattr(node, "value", None), ast.Dict):
+                found += [str(key.value) for key in value.keys if isinstance(key, ast.Constant)]
+    return found

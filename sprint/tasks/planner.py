@@ -1,0 +1,151 @@
+"""Tasks in which an agent reads the project and proposes items: a new plan, and the audit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from sprint.backlog import drafts
+from sprint.backlog.drafts import Draft
+from sprint.branch import add_items
+from sprint.branch.view import read_view_of_any_size
+from sprint.firing import outcome_file
+from sprint.firing.agent import call_agent
+from sprint.firing.context import Firing
+from sprint.firing.outcome_file import Report
+from sprint.firing.task import Task
+from sprint.firing.work import begin_work
+from sprint.planning import audits
+from sprint.planning.next_step import update_and_plan
+from sprint.planning.plan import Idle, Plan, plan_task
+from sprint.planning.readiness import why_agent_waits
+from sprint.settings.message_kinds import MessageKind
+from sprint.store.endings import Failed
+from sprint.store.project import Project
+from sprint.store.records import FiringRecord, loop_key
+from sprint.system.errors import SprintError
+from sprint.system.text import count, head
+from sprint.tasks.templates import Prompts
+from sprint.workspace import snapshot
+
+MAX_PLANNED = 100
+_MAX_BACKLOG = 200_000  # characters in a prompt
+_ORIGIN = "the agent's plan"
+
+
+@dataclass(frozen=True)
+class Goal:
+    text: str
+    file: str = ""
+    document: str = ""  # that file's text
+
+
+class _Proposed(Struct):
+    name: str
+    description: str
+    details: outcome_file.Text = None
+    needs: outcome_file.Text = None
+    check: outcome_file.Text = None
+
+
+class _Proposing(Task):
+    """Whatever the agent edits is discarded."""
+
+    def __init__(self, project: Project, plan: Plan, template: str, values: Mapping[str, object]):
+        super().__init__(project, plan)
+        self.loop = plan.name
+        files = (each.data.decode("utf-8-sig") for each in plan.view.documents)
+        common = {"timeout": self.timeout, "backlog": head("\n\n".join(files), _MAX_BACKLOG)}
+        self._prompts, self._template = Prompts(project, plan, {**common, **values}), template
+
+    def begin(self, record: FiringRecord) -> None:
+        self._prompts.render(self._template)  # a mistake in it then costs nothing
+
+    def commit_message(self, firing: Firing) -> str:
+        raise AssertionError("this task has nothing to commit")
+
+    def propose(self, firing: Firing) -> list[Draft]:
+        begin_work(firing)
+        snapshot.end(firing.workspace)  # so its files are not kept as work
+        report = call_agent(firing, lambda _: self._prompts.render(self._template))
+        firing.record.followups, firing.record.requests = [], []
+        return _drafts(report, firing)
+
+    def as_markdown(self, proposed: list[Draft]) -> str:
+        try:
+            existing = read_view_of_any_size(self.project).backlog.items
+            markdown = drafts.as_markdown(proposed, existing, _ORIGIN)
+            add_items.parse_section(markdown, _ORIGIN)
+        except SprintError as error:
+            raise Failed(str(error)) from None
+        return markdown
+
+
+class PlanTask(_Proposing):
+    def work(self, firing: Firing) -> None:
+        if not (proposed := self.propose(firing)):
+            raise Failed(
+                "the agent proposed no item; say more about the goal", firing.record.summary
+            )
+        proposal_file(self.project, firing.record.id).write_text(
+            self.as_markdown(proposed), "utf-8"
+        )
+        firing.record.summary = f"Proposed {count(len(proposed), 'item')}."
+
+
+class AuditTask(_Proposing):
+    def __init__(self, project: Project, plan: Plan) -> None:
+        super().__init__(project, plan, "audit.md", {"most": audits.MAX_ITEMS})
+
+    def work(self, firing: Firing) -> None:
+        """No person sees these items first, so they get no `check`, which would be run."""
+        proposed = self.propose(firing)
+        if len(proposed) > audits.MAX_ITEMS:
+            raise Failed(f"the audit proposed more than {audits.MAX_ITEMS} items")
+        known = {item.title for item in self.plan.view.backlog.items}
+        if new := [replace(draft, checks=()) for draft in proposed if draft.title not in known]:
+            heading = f"Audit: firing {firing.record.id}"
+            added = add_items.add_section(self.project, heading, self.as_markdown(new))
+            names = ", ".join(item.name for item in added)
+            self.project.announce(MessageKind.FOLLOWUP, f"The audit added {names}")
+        firing.record.summary = f"Added {count(len(new), 'item')}. {firing.record.summary}".strip()
+
+    def finish(self, record: FiringRecord) -> None:
+        update_and_plan(self.project, read_view_of_any_size(self.project))
+
+
+def choose_planner(project: Project, goal: Goal) -> Task | Idle:
+    """A person asked for it, so a pause does not stop it."""
+    view = read_view_of_any_size(project)
+    plan = plan_task(project, view, "plan", loop_key("plan"), agent=view.settings.default_agent)
+    values = {"goal": goal, "most": MAX_PLANNED}
+    return why_agent_waits(project, plan) or PlanTask(project, plan, "plan.md", values)
+
+
+def proposal_file(project: Project, firing_id: int) -> Path:
+    return project.logs_of(firing_id) / "plan.md"
+
+
+def _drafts(report: Report, firing: Firing) -> list[Draft]:
+    if report.items is None or report.status == "partial":
+        raise Failed("the agent did not finish with `items` in its report", firing.record.summary)
+    try:
+        text = firing.secrets.mask(msgspec.json.encode(report.items).decode())
+        proposed = msgspec.json.decode(text, type=list[_Proposed])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise Failed(f"{_ORIGIN} is malformed: {error}; try again") from None
+    if len(proposed) > MAX_PLANNED:
+        raise Failed(f"{_ORIGIN} has more than {MAX_PLANNED} items; plan the goal in parts")
+    lines = outcome_file.lines
+    return [
+        Draft(
+            x.name,
+            x.description,
+            lines(x.details),
+            lines(x.needs),
+            [*map(str.strip, lines(x.check))],
+        )
+        for x in proposed
+    ]

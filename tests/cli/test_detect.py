@@ -1,0 +1,88 @@
+"""`init` finds the gate in the project's manifests."""
+
+import pytest
+
+from sprint.setup import detect
+from tests.support.repo import boxes, sprint
+
+NODE = '{"scripts": {"test": "vitest run"}}'
+PYTEST = ".venv/bin/python -m pytest"
+
+
+def found(root, files, here="."):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    return detect.commands(root, root / here)
+
+
+@pytest.mark.parametrize(
+    ("files", "verify", "in_setup"),
+    [
+        (
+            {"manage.py": "", "requirements.txt": "", "a/tests.py": ""},
+            ".venv/bin/python manage.py test",
+            "-r",
+        ),
+        (
+            {"manage.py": "", "pyproject.toml": "[tool.pytest.ini_options]\na=1"},
+            "python3 -m pytest",
+            "",
+        ),
+        (
+            {"pyproject.toml": "project.optional-dependencies.test = []", "test_a.py": ""},
+            PYTEST,
+            "[test]",
+        ),
+        ({"setup.py": "setup(extras_require={'dev': []})", "test_a.py": ""}, PYTEST, "[dev]"),
+        (
+            {
+                "pyproject.toml": "tool.uv.workspace.members = []",
+                "uv.lock": "",
+                "a/test_a.py": "",
+                "package.json": NODE,
+            },
+            "uv run pytest && npm test",
+            "--all-packages && npm install",
+        ),
+        (
+            {"api/requirements.txt": "", "api/test_a.py": "", "web/package.json": NODE},
+            f"cd api && {PYTEST} && cd ../web && npm test",
+            "cd api && python3 -m venv",
+        ),
+        ({"package.json": '{"devDependencies": {"test": "1"}}'}, "", ""),
+        ({"package.json": "{broken", "pyproject.toml": "["}, "", ""),
+        ({"package.json": f"\ufeff{NODE}", "examples/a/Cargo.toml": ""}, "npm test", ""),
+        ({"pom.xml": "", "mvnw": "", "module/pom.xml": ""}, "./mvnw -B test", ""),
+        ({"build.gradle.kts": ""}, "gradle --no-daemon test", ""),
+        ({"My App.sln": ""}, "dotnet test 'My App.sln'", ""),
+        ({"mix.exs": ""}, "mix test", "deps.get"),
+        ({"deno.json": '{"tasks": {"test": "x"}}'}, "deno task test", ""),
+        ({"Gemfile": "", "spec/a_spec.rb": ""}, "bundle exec rspec", "bundle install"),
+        (
+            {"composer.json": '{"require-dev": {"phpunit/phpunit": "1"}}'},
+            "vendor/bin/phpunit",
+            "composer",
+        ),
+        ({"Makefile": "test:\n", "web/package.json": NODE}, "make test", "cd web && npm"),
+    ],
+)
+def test_the_gate_of_a_project(tmp_path, files, verify, in_setup):
+    commands = found(tmp_path / "project", files)
+    assert commands.verify == verify and in_setup in commands.setup
+
+
+def test_inside_a_package_only_its_tests_are_the_gate(tmp_path):
+    files = {"go.mod": "", "pnpm-lock.yaml": "", "web/package.json": NODE, "web/docs/plan.md": ""}
+    commands = found(tmp_path / "project", files, "web/docs")
+    assert (commands.verify, commands.setup) == (
+        "cd web && pnpm test",
+        "pnpm install --frozen-lockfile",
+    )
+
+
+def test_init_uses_the_folder_where_it_is_typed_and_is_loud_without_a_gate(repo):
+    repo.commit("Code", {"a/b/c/Cargo.toml": "", "backlog.md": boxes("a")})
+    assert "NO GATE" in repo.sprint("init").stdout
+    (repo.root / "sprint.toml").unlink()
+    assert "cd a/b/c && cargo test" in sprint("init", cwd=repo.root / "a/b/c").stdout
