@@ -13,7 +13,7 @@ from sprint import results
 from sprint.branch import add_items
 from sprint.branch.view import read_view
 from sprint.firing.context import Controls
-from sprint.loops import registry
+from sprint.loops import registry, watchdog
 from sprint.notify.heartbeat import pinging
 from sprint.planning import actions, audits
 from sprint.planning.actions import refuse_inside_firing
@@ -61,6 +61,7 @@ class Sprint:
 
     def status(self) -> results.Status:
         with self._reading() as project:
+            watchdog.check(project)
             return read_status(project)
 
     def report(self, *revisions: str) -> results.Report:

@@ -42,6 +42,7 @@ class Firing(Struct, frozen=True):
     tokens: int | None
     summary: str
     flags: list[str]
+    denials: list[str]  # tool calls that its agent was refused
     continues: int  # the firing whose work it went on with, or 0
     repairs: list[str]  # the gate's failures that went back to the agent
     work: str  # for `git show`, if it left work that did not land

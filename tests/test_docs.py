@@ -30,7 +30,7 @@ def page(name):
     ],
 )
 def test_every_key_is_in_the_manual(shape, name):
-    assert [key for key in shape.__struct_fields__ if f"`{key}`" not in page(name)] == []
+    assert [key for key in shape.__struct_encode_fields__ if f"`{key}`" not in page(name)] == []
 
 
 def test_every_command_is_in_the_manual():

@@ -122,6 +122,9 @@ class Claude:
         if brief.resume:
             argv += ["--resume", brief.resume.id]
             self._before = brief.resume
+        if brief.instructions:
+            (file := brief.scratch / "instructions.md").write_text(brief.instructions, "utf-8")
+            argv += ["--append-system-prompt-file", str(file)]
         argv += ["--disallowedTools", "ScheduleWakeup"]
         if brief.allow is None:
             argv += ["--permission-mode", "bypassPermissions"]
@@ -289,6 +292,7 @@ DESCRIPTION = Description(
         ),
     ),
     settings_in_home=(".claude.json",),
+    takes_instructions=True,
     reports_cost_on_sigint=True,
     resumes_in_any_folder=True,
     refuses_full_permissions_to_root=True,

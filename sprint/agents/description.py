@@ -46,6 +46,7 @@ class Description:
     location_variables: tuple[str, ...] = ()  # that say where its own files are
     state_folders: tuple[StateFolder, ...] = ()
     settings_in_home: tuple[str, ...] = ()  # files that are outside those folders
+    takes_instructions: bool = False
     reports_usd: bool = True
     reports_cost_on_sigint: bool = False
     resumes_in_any_folder: bool = False  # others fail, or go on working in the old folder

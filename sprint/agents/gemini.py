@@ -1,9 +1,9 @@
 """Gemini CLI, through `gemini -o stream-json`. Its exit status is the HTTP status modulo 256."""
 
-import json
 from datetime import datetime
 from typing import Any
 
+import tomlkit
 from msgspec import Struct
 
 from sprint.agents.description import COMMON_SETTINGS, Description, StateFolder
@@ -112,11 +112,17 @@ class Gemini:
         return Login(None, "the method chosen in ~/.gemini/settings.json")
 
 
-def _policy(commands: tuple[str, ...]) -> str:
-    return (
-        '[[rule]]\ntoolName = "run_shell_command"\n'
-        f"commandPrefix = {json.dumps(commands, ensure_ascii=False)}\n"
-        'decision = "allow"\npriority = 100\nallowRedirection = true\n'
+def _policy(allow: tuple[str, ...]) -> str:
+    """An entry is a command, or an MCP server's tool as in `mcp__server__tool`."""
+    commands = [entry for entry in allow if not entry.startswith("mcp__")]
+    rules: list[dict[str, object]] = [
+        {"toolName": "run_shell_command", "commandPrefix": commands, "allowRedirection": True}
+    ]
+    for entry in (entry for entry in allow if entry.startswith("mcp__")):
+        server, _, tool = entry.removeprefix("mcp__").partition("__")
+        rules.append({"mcpName": server, "toolName": tool or "*"})
+    return tomlkit.dumps(
+        {"rule": [rule | {"decision": "allow", "priority": 100} for rule in rules]}
     )
 
 

@@ -34,6 +34,7 @@ class Brief:
     max_usd: float | None = None
     resume: Conversation | None = None
     sandboxed: bool = False  # a CLI's own sandbox cannot start inside ours, and is turned off
+    instructions: str = ""  # beside the message on stdin, if its description `takes_instructions`
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,10 @@ from sprint.system.git import Git, literal
 _FOLDER = "040000"  # as a mode in a tree
 
 
+class MissingBacklog(BacklogError):
+    pass
+
+
 class Entry(NamedTuple):
     mode: str
     blob: str
@@ -64,7 +68,7 @@ def read_bytes(file: Path) -> bytes:
         with file.open("rb") as stream:
             return stream.read(MAX_BYTES + 1)
     except FileNotFoundError:
-        raise BacklogError(
+        raise MissingBacklog(
             f"{file}: the backlog is missing; restore it, or run `sprint init FILE`"
         ) from None
     except OSError as error:
@@ -89,7 +93,7 @@ def locate(project: Project, branch: Branch, name: str) -> Document:
         if path and entry_at(project.root, branch.tip, path):
             return Document(name, path, real if branch.checkout else None)
     if branch.remote:
-        raise BacklogError(f"{name} is not on {branch.label}; commit it and push")
+        raise MissingBacklog(f"{name} is not on {branch.label}; commit it and push")
     path = _relative(real, top)
     if not path or real != named:
         return Document(name, "", real)

@@ -8,7 +8,7 @@ from sprint.backlog import reader
 from sprint.backlog.model import Backlog, Rules
 from sprint.backlog.reader import NoBoxes
 from sprint.branch import documents, item_states
-from sprint.branch.documents import Document
+from sprint.branch.documents import Document, MissingBacklog
 from sprint.settings.schema import Settings
 from sprint.store.endings import Held
 from sprint.store.project import Branch, Project
@@ -63,6 +63,20 @@ def read_view_of_any_size(project: Project, settings: Settings | None = None) ->
     with ignoring("it has no item yet", NoBoxes):
         return replace(view, backlog=_parse(project, view))
     return view
+
+
+def read_view_if_any(project: Project) -> View:
+    """A project that only has jobs needs no backlog. Its view then has no documents."""
+    try:
+        return read_view(project)
+    except (NoBoxes, MissingBacklog) as error:
+        state, view = project.state, read_view_without_backlog(project)
+        has_jobs = view.settings.loop or state.watchers() or state.has_fired(loops=True)
+        is_new = isinstance(error, NoBoxes) and not state.has_fired(loops=False)
+        is_unused = project.is_personal or is_new or has_jobs or state.loops()
+        if is_unused and not state.scheduling.get().schedule:
+            return view
+        raise
 
 
 def read_again(project: Project, view: View) -> View:

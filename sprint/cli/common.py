@@ -8,6 +8,7 @@ import click
 import msgspec
 
 from sprint.remote import sharing
+from sprint.setup import projects
 from sprint.store.project import Project
 
 INTERRUPTED = 130
@@ -15,8 +16,15 @@ INTERRUPTED = 130
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
-def open_project() -> Project:
-    sharing.sync_briefly(project := Project.open(Path.cwd()))
+def open_project(*, or_personal: bool = False) -> Project:
+    sharing.sync_briefly(project := find_project(or_personal=or_personal))
+    return project
+
+
+def find_project(*, or_personal: bool) -> Project:
+    """Without asking its remote. Commands about jobs use the personal home outside a repository."""
+    project = (projects.open_or_personal if or_personal else Project.open)(Path.cwd())
+    projects.remember(project)
     return project
 
 

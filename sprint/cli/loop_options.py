@@ -1,6 +1,7 @@
 """The options and the output that all loop-creating commands share."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import click
@@ -24,6 +25,9 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 _OPTIONS = (
     click.option("--name", metavar="N", help="The loop's name."),
     click.option("--agent", metavar="NAME", help="The agent or profile that gets the prompt."),
+    click.option("--in", "folder", metavar="DIR", help="Run in DIR itself: no gate, no commit."),
+    click.option("--allow", metavar="CMD", multiple=True, help="A command or tool for its agent."),
+    click.option("--permissions", type=click.Choice(["edit", "full"]), help="What that may run."),
     click.option("--timeout", metavar="10m", help="The longest that a firing's task may run."),
     click.option("--until", metavar="WHEN", help="End at a time, after a duration, or 'forever'."),
     click.option("--firings", metavar="N", type=click.IntRange(1), help="End after N firings."),
@@ -50,24 +54,28 @@ def loop_options(command: Command) -> Command:
 
 def register(as_json: bool, **given: object) -> None:
     refuse_inside_firing()
+    given["in"] = given.pop("folder")
     spec = msgspec.convert({name: v for name, v in given.items() if v is not None}, LoopSpec)
-    project = open_project()
+    project = open_project(or_personal=True)
     with loop_sync.editing(project):
-        loop, is_new = registry.create(project, spec)
+        loop, is_new = registry.create_or_update(project, spec, Path.cwd())
     if as_json:
         print_json(**summary(project, loop), created=is_new)
         return
-    output.say(f"Created loop {loop.id}." if is_new else f"Loop {loop.id} is there already.")
+    where = " in your personal home" if project.is_personal else ""
+    output.say(f"{'Created' if is_new else 'Updated'} loop {loop.id}{where}.")
     upcoming = timing.next_firing(loop, project.clock())
     is_now = upcoming and upcoming <= project.clock()
+    is_default_end = loop.fires_on_expiry and not spec.at
     rows = [
         ("name", loop.spec.name),
         ("fires", timing.schedule_in_words(loop)),
+        ("in", loop.spec.folder),
         ("next", "within a minute" if is_now else format_time(upcoming) if upcoming else "paused"),
-        ("ends", timing.end_in_words(loop)),
+        ("ends", timing.end_in_words(loop) + "; `--until forever` keeps it" * is_default_end),
         ("delete", f"sprint cron delete {loop.id}"),
     ]
-    output.table(rows)
+    output.table(row for row in rows if row[1])
     say_if_rounded("" if spec.is_self_paced else spec.every)
     warn_of_trouble(project, [spec])
 

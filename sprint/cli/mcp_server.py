@@ -17,6 +17,7 @@ from sprint.loops.watch import registry as watchers
 from sprint.loops.watch.spec import normalised
 from sprint.planning.actions import refuse_inside_firing
 from sprint.settings.loop_spec import LoopSpec
+from sprint.setup import projects
 from sprint.store.project import Project
 from sprint.store.records import WatchSpec
 from sprint.system.errors import SprintError
@@ -85,7 +86,7 @@ class _Tools:
             if not prompt.strip():
                 raise SprintError("there is nothing to fire; give a prompt")
             with loop_sync.editing(project):
-                loop = registry.create(project, spec)[0]
+                loop = registry.create_or_update(project, spec, self._directory)[0]
             return _with_scheduler_warning(project, listing.summary(project, loop))
 
     def create_watcher(
@@ -120,6 +121,8 @@ class _Tools:
     def add_item(self, text: str) -> Json:
         """Add one line of work to the backlog."""
         with self._project(to_change=True) as project:
+            if project.is_personal:
+                raise SprintError("this chat is in no repository, so there is no backlog")
             (item,) = Sprint(project).add(text)
             return {"name": item.name, "line": item.line, "state": item.state}
 
@@ -138,7 +141,7 @@ class _Tools:
         try:
             if to_change:
                 refuse_inside_firing()
-            yield Project.open(self._directory)
+            yield projects.open_or_personal(self._directory)
         except (SprintError, OSError) as error:
             raise ToolError(str(error)) from None
 

@@ -51,17 +51,19 @@ def checks_here(project: Project, view: View) -> list[Check]:
         Check("backlog", "ok", f"{settings.backlog} has {count(to_do, 'item')} to do")
     ] * bool(view.documents)
     checks += [Check("backlog", "warning", warning) for warning in view.backlog.warnings]
-    checks += [_commits(project, view), *_remote(project, view)]
+    checks += [] if project.is_personal else [_commits(project, view), *_remote(project, view)]
     named = (settings.default_agent, settings.fallback, settings.last_attempt, settings.review)
-    of_loops = [spec.agent for spec in (*settings.loop, *(x.spec for x in project.state.loops()))]
-    for name in filter(
-        settings.profiles.__contains__, dict.fromkeys((*named, settings.audit, *of_loops))
-    ):
+    specs = (*settings.loop, *(loop.spec for loop in project.state.loops()))
+    prompted = (spec for spec in specs if not (spec.command or spec.only_relays))
+    of_loops = [spec.agent or settings.default_agent for spec in prompted]
+    wanted = (*(() if project.is_personal else named), settings.audit, *of_loops)
+    for name in filter(settings.profiles.__contains__, dict.fromkeys(wanted)):
         checks += _agent(project, settings, name)
     warnings = (copies.warning_for(project.home, pattern) for pattern in settings.copy)
     checks += [Check("copy", "warning", warning) for warning in warnings if warning]
     checks += _sandbox(project, settings)
-    return [*checks, *_commands(project, settings), *_notifications(project, settings)]
+    checks += [] if project.is_personal else _commands(project, settings)
+    return [*checks, *_notifications(project, settings)]
 
 
 def sandbox_problem(project: Project, sandbox: Sandbox) -> str:

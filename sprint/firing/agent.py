@@ -7,13 +7,13 @@ from datetime import datetime
 from sprint import agents
 from sprint.agents.protocol import VerdictKind
 from sprint.firing import outcome_file
-from sprint.firing.agent_run import Run, run_agent
+from sprint.firing.agent_run import Prompt, Run, run_agent
 from sprint.firing.context import Firing
 from sprint.firing.outcome_file import Report
 from sprint.planning import budget
 from sprint.store.endings import Cancelled, Failed, Held, Parked
 from sprint.store.records import Conversation, HoldKind, Request
-from sprint.system.text import digest, head, one_line
+from sprint.system.text import digest, one_line, shortened
 
 _MAX_SUMMARY = 4000
 _MAX_NOTES = 600
@@ -24,7 +24,7 @@ _HOLD_ADVICE = {HoldKind.LOGIN: "; log in, then run `sprint resume`"}
 
 def call_agent(
     firing: Firing,
-    prompt: Callable[[bool], str],
+    prompt: Callable[[bool], Prompt],
     conversation: Conversation | None = None,
     deadline: datetime | None = None,
 ) -> Report:
@@ -73,7 +73,7 @@ def _require_known_status(report: Report) -> None:
 
 def _can_resume(firing: Firing, conversation: Conversation) -> bool:
     description = agents.describe(firing.settings.profiles[firing.record.agent])
-    is_here = conversation.folder == digest(firing.workspace.path)
+    is_here = conversation.folder == digest(firing.site.path)
     is_theirs = conversation.agent == firing.record.agent
     return is_theirs and (is_here or description.resumes_in_any_folder)
 
@@ -83,7 +83,7 @@ def _conversation(firing: Firing, run: Run, resumed: Conversation | None) -> Con
     if not progress.session:
         return resumed
     usd, tokens = before.usd + (progress.usd or 0), before.tokens + (progress.tokens or 0)
-    return Conversation(run.agent, progress.session, usd, tokens, digest(firing.workspace.path))
+    return Conversation(run.agent, progress.session, usd, tokens, digest(firing.site.path))
 
 
 def _requests(firing: Firing, report: Report, deadline: datetime | None) -> list[Request]:
@@ -99,8 +99,10 @@ def _take_report(firing: Firing, run: Run) -> None:
     def line(text: outcome_file.Text) -> str:
         return one_line(mask(outcome_file.joined(text)), _MAX_NOTES)
 
-    summary = head(mask(outcome_file.joined(report.summary)), _MAX_SUMMARY)
-    record.summary = summary or record.summary or head(mask(run.progress.summary), _MAX_SUMMARY)
+    summary = outcome_file.joined(report.summary) or (
+        "" if record.summary else run.progress.summary
+    )
+    record.summary = shortened(mask(summary), _MAX_SUMMARY) or record.summary
     record.notes = line(report.notes) or record.notes
     proposals = (*record.followups, *map(line, outcome_file.lines(report.followups)))
     record.followups = [*dict.fromkeys(proposals)][:_MAX_FOLLOWUPS]

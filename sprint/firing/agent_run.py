@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sprint import agents
 from sprint.agents import allowed_commands
@@ -16,13 +17,16 @@ from sprint.planning import budget
 from sprint.store.endings import Failed
 from sprint.store.records import Conversation
 from sprint.system import process
-from sprint.workspace import paths, snapshot
 from sprint.workspace.sandbox import logins
 from sprint.workspace.sandbox.executor import AgentRun
-from sprint.workspace.workspace import OUTCOME_FILE
 
 _LINGER = 5.0  # seconds that an agent may take to exit after its closing event
 _LOGIN_SYNC = 1.0  # seconds; other workers need a renewed login at once
+
+
+class Prompt(NamedTuple):
+    text: str
+    slash_command: str = ""  # the whole task, for a CLI that runs one only as its first words
 
 
 @dataclass(frozen=True)
@@ -54,14 +58,14 @@ class _Cost:
 
 
 def run_agent(
-    firing: Firing, name: str, prompt: str, role: str, resume: Conversation | None = None
+    firing: Firing, name: str, prompt: Prompt, role: str, resume: Conversation | None = None
 ) -> Run:
     firing.check_stop()
     firing.doing(role)
     agent, cost = agents.for_profile(firing.settings.profiles[name]), _Cost(firing)
     command, progress = _command(firing, name, agent, prompt, role, resume), agent.progress
     with firing.open_log(f"{role}-prompt.md") as log:
-        log.write(command.stdin)
+        log.write(prompt.text.encode(errors="replace"))
     firing.record.called = True
     firing.save()
     try:
@@ -80,41 +84,46 @@ def run_agent(
 
 def _with_report(firing: Firing, verdict: Verdict) -> tuple[Verdict, Report]:
     try:
-        if snapshot.is_deleted(firing.workspace):
+        if firing.site.is_deleted():
             raise Failed("it deleted its workspace")
-        return verdict, outcome_file.take(firing.workspace.path / OUTCOME_FILE)
+        return verdict, outcome_file.take(firing.site.outcome_file)
     except Failed as unreadable:
         is_done = verdict.kind == VerdictKind.DONE
         return Verdict(VerdictKind.FAILED, unreadable.reason) if is_done else verdict, Report()
 
 
 def _command(
-    firing: Firing, name: str, agent: Agent, prompt: str, role: str, resume: Conversation | None
+    firing: Firing, name: str, agent: Agent, prompt: Prompt, role: str, resume: Conversation | None
 ) -> process.Command:
-    settings, top = firing.settings, firing.workspace.path
+    settings, site = firing.settings, firing.site
     profile, sandbox = settings.profiles[name], firing.task.sandbox
-    (scratch := paths.make_room(top, ".git/agent")).mkdir()
+    description = agents.describe(profile)
+    # The slash command is then the message, and the rest of the prompt goes beside it.
+    message = prompt.slash_command if description.takes_instructions else ""
+    instructions = prompt.text if message else ""
     usd_left = budget.usd_left(firing.project, settings.budget, firing.record.item_id)
-    launch = agent.launch(Brief(top, scratch, _allowed(firing), usd_left, resume, sandbox.enabled))
+    places = (site.path, site.new_scratch())
+    brief = Brief(*places, _allowed(firing), usd_left, resume, sandbox.enabled, instructions)
+    launch = agent.launch(brief)
     own = agent_variables(settings, profile, firing.outside_env, firing.checkout, firing.secrets)
-    env = firing.env | own | launch.env | {"SPRINT_OUTCOME": str(top / OUTCOME_FILE)}
+    env = firing.env | own | launch.env | {"SPRINT_OUTCOME": str(site.outcome_file)}
     program, *arguments = (*profile.wrap, *launch.argv)
     # Found on our own PATH, since the agent itself may live in the checkout's virtual environment.
     found = not sandbox.command and shutil.which(program, path=profile.env.get("PATH"))
     argv = [os.path.abspath(found) if found else program, *arguments]  # noqa: PTH100
-    description, stdin = agents.describe(profile), prompt.encode(errors="replace")
-    command = process.Command(argv, top, env, stdin, description.reports_cost_on_sigint)
-    return firing.workspace.executor.wrap(command, AgentRun(description, role, bool(resume)))
+    stdin = (message or prompt.text).encode(errors="replace")
+    command = process.Command(argv, site.path, env, stdin, description.reports_cost_on_sigint)
+    return site.executor.wrap(command, AgentRun(description, role, bool(resume)))
 
 
 def _allowed(firing: Firing) -> tuple[str, ...] | None:
     settings = firing.settings
-    if settings.permissions == "full":
+    if firing.task.permissions == "full":
         return None
     lines = (settings.verify, settings.setup, *firing.task.checks)
     own = [part for line in lines for part in simple_commands(line)]
-    usual = allowed_commands.by_default(firing.workspace.path)
-    return tuple(dict.fromkeys((*own, *usual, *settings.allow)))
+    usual = allowed_commands.by_default(firing.site.path)
+    return tuple(dict.fromkeys((*own, *usual, *firing.task.allow)))
 
 
 def _supervise(

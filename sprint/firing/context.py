@@ -24,9 +24,10 @@ from sprint.system.debug import log
 from sprint.system.log_file import Log
 from sprint.system.secrets import Secrets
 from sprint.system.text import one_line
-from sprint.workspace import copies, environment
+from sprint.workspace import copies
 from sprint.workspace.refs import Ref
 from sprint.workspace.sandbox import refusals
+from sprint.workspace.site import Site
 from sprint.workspace.workspace import Workspace
 
 Observer = Callable[[FiringRecord, str], None]
@@ -49,7 +50,7 @@ class Controls:
 @dataclass(frozen=True)
 class Result:
     ending: process.Exit
-    output: str  # the end of it; after a failure, also its start and its first error
+    output: str  # its start and its end; after a failure, also its first error
 
 
 @dataclass
@@ -94,8 +95,13 @@ class Firing:
         return Workspace(self.project, Path(claim.workspace), claim.marker, self.task.sandbox)
 
     @cached_property
+    def site(self) -> Site:
+        return self.task.site(self)
+
+    @cached_property
     def files_to_copy(self) -> list[str]:
         found = copies.always_wanted(self.workspace, self.checkout)
+        found += (name for each in self.task.copy for name in copies.matching(self.checkout, each))
         for pattern in self.settings.copy:
             found += (matches := copies.matching(self.checkout, pattern))
             if not matches and (warning := copies.warning_for(self.checkout, pattern)):
@@ -104,9 +110,8 @@ class Firing:
 
     @property
     def env(self) -> dict[str, str]:
-        """For commands in the workspace."""
-        inherited = self.workspace.executor.environment(self.outside_env)
-        return environment.for_workspace(inherited, self.checkout, self.workspace.path)
+        """For the commands that run at its site."""
+        return self.site.environment(self.outside_env, self.checkout)
 
     @property
     def outside_env(self) -> dict[str, str]:
@@ -125,6 +130,11 @@ class Firing:
         log("firing %d: %s", self.record.id, activity)
         self.controls.on_activity(self.record, activity)
 
+    def warn(self, text: str) -> None:
+        """Flag the firing, and tell the user the first time that this is so."""
+        self.record.flag(text := one_line(self.secrets.mask(text), 400))
+        self.project.announce_once(MessageKind.ERROR, f"{self.record.item}: {text}")
+
     def save(self) -> None:
         self.project.state.save_firing(self.record)
 
@@ -142,10 +152,10 @@ class Firing:
             raise Parked("You stopped it")
 
     def run(self, step: str, argv: Sequence[str], log_name: str = "", timeout: str = "") -> Result:
-        """Run a command in the workspace. Without a log of its own it is a step of the gate."""
+        """Run a command at its site. Without a log of its own it is a step of the gate."""
         if not log_name:
             self.write_heading(step)
-        command = self.workspace.executor.wrap(process.Command(argv, self.workspace.path, self.env))
+        command = self.site.executor.wrap(process.Command(argv, self.site.path, self.env))
         return self.execute(step, command, log_name or "gate.log", timeout or self.settings.timeout)
 
     def execute(self, step: str, command: process.Command, log_name: str, timeout: str) -> Result:
@@ -155,7 +165,7 @@ class Firing:
             ending = self.supervise(command, timeout, file.write, file.write, self._base_dropped)
         if not ending.ok:
             self.check_stop()
-        return Result(ending, file.tail() if ending.ok else file.excerpt())
+        return Result(ending, file.ends() if ending.ok else file.excerpt())
 
     def supervise(
         self,

@@ -94,7 +94,7 @@ def _true_ending(firing: Firing, ending: Ending) -> Ending:
 def _keep_work(project: Project, worker: Worker, record: FiringRecord, secrets: Secrets) -> None:
     workspace = Workspace(project, Path(worker.claim.workspace), worker.claim.marker)
     is_unsaved = workspace.has_unsaved_work and not record.finished_work
-    if is_unsaved and not snapshot.is_deleted(workspace):
+    if is_unsaved and not workspace.is_deleted():
         try:
             latest = snapshot.take(workspace, f"Work of firing {record.id}", secrets)[0]
             record.work = latest if _has_changes(project, latest) else record.work

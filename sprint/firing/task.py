@@ -10,6 +10,7 @@ from sprint.planning.plan import Plan
 from sprint.store.endings import Ending, FailedGate, RefusedPush
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord
+from sprint.workspace.site import Site
 
 if TYPE_CHECKING:
     from sprint.firing.context import Firing
@@ -21,6 +22,7 @@ class Task(ABC):
     loop = ""  # the ID that its firings are recorded under, unless it is a backlog item
     locks: tuple[str, ...] = ()  # no two running tasks share one
     checks: Sequence[str] = ()  # shell commands that must pass after `verify`
+    copy: Sequence[str] = ()  # untracked files that it needs in its workspace, if there are any
     own_workspace = ""  # the name of a workspace to use in place of the worker's
 
     def __init__(self, project: Project, plan: Plan) -> None:
@@ -28,6 +30,12 @@ class Task(ABC):
         self.plan = plan
         self.timeout = plan.view.settings.timeout  # for its agent or its command
         self.sandbox = plan.view.settings.sandbox
+        self.permissions = plan.view.settings.permissions
+        self.allow = plan.view.settings.allow
+
+    def site(self, firing: "Firing") -> Site:
+        """Where its commands run."""
+        return firing.workspace
 
     def begin(self, record: FiringRecord) -> None:  # noqa: B027
         """Complete the new record. A `SprintError` here means that nothing is claimed or spent."""

@@ -41,7 +41,7 @@ def begin_work(firing: Firing, earlier_work: str = "", base: str = "") -> Start:
 def store_work(firing: Firing) -> None:
     """Snapshot the files as the record's work."""
     record, workspace = firing.record, firing.workspace
-    if snapshot.is_deleted(workspace):
+    if workspace.is_deleted():
         raise Failed("it deleted its workspace")
     try:
         record.work, leaks = snapshot.take(workspace, f"Work of firing {record.id}", firing.secrets)

@@ -1,5 +1,6 @@
 """Turning a loop into a task, if it may fire now. Call these under the project's lock."""
 
+import dataclasses
 from typing import Literal
 
 import platformdirs
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from sprint.branch import landing_log
 from sprint.branch.view import View, read_view_without_backlog
 from sprint.firing.task import Task
-from sprint.loops import lifetime, registry, timing
+from sprint.loops import lifetime, registry, timing, watchdog
 from sprint.planning import holds
 from sprint.planning.plan import Idle
 from sprint.planning.readiness import why_loop_waits
@@ -19,6 +20,7 @@ from sprint.store.records import HoldKind, Loop, SprintState
 from sprint.system import files
 from sprint.system.errors import SprintError
 from sprint.tasks.command import CommandTask
+from sprint.tasks.in_place import CommandInPlace, PromptInPlace
 from sprint.tasks.loop import LoopRun, LoopTask
 from sprint.tasks.prompt import PromptTask
 from sprint.tasks.relay import RelayTask
@@ -30,6 +32,7 @@ _OWN_PROMPT = "loop.md"
 
 def choose_loop(project: Project, loop_id: str, trigger: Trigger) -> Task | Idle:
     view = read_view_without_backlog(project)
+    watchdog.tell_of_missed_runs(project)
     loop = next((each for each in registry.everything(project) if each.id == loop_id), None)
     if not loop:
         return Idle(SprintState.IDLE, "that loop has ended")
@@ -58,8 +61,13 @@ def task_of(project: Project, view: View, loop: Loop, spec: LoopSpec) -> LoopTas
 
 
 def task_for(project: Project, view: View, run: LoopRun) -> LoopTask:
+    """The personal home has no files of its own, so its jobs run in the user's home by default."""
     if run.spec.only_relays:
         return RelayTask(project, view, run)
+    if project.is_personal and not run.spec.folder:
+        run = dataclasses.replace(run, spec=replace(run.spec, folder="~"))
+    if run.spec.folder:
+        return (CommandInPlace if run.spec.command else PromptInPlace)(project, view, run)
     return (CommandTask if run.spec.command else PromptTask)(project, view, run)
 
 
@@ -84,6 +92,7 @@ def _record_choice(
         return _has_ended(loop)
     if loop.cron and trigger != "user":
         loop.last_run, loop.due = now, now if idle and _stays_due(project, loop, idle) else None
+    loop.missed = loop.missed if idle else None
     project.state.save_loop(loop)
     return chosen
 

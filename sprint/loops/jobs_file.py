@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import tomlkit
@@ -17,20 +18,50 @@ _MODES: dict[str, Mode] = {"bg": "bg", "in-session": "in-session", "split": "spl
 
 
 def merged(settings: bytes, file: Path, session: str, deliver: str) -> bytes:
-    """Return the settings with a `[[loop]]` table appended for each job that they lack."""
-    specs = list(config.parse(settings).loop)
-    known = len(specs)
-    for number, line in enumerate(_lines(file), 1):
-        try:
-            spec = _spec(line, session, deliver) if line.strip()[:1] not in ("", "#") else None
-        except SprintError as error:
-            raise SprintError(f"{file}:{number}: {error}") from None
-        if spec and _identity(spec) not in map(_identity, specs):
-            specs.append(replace(spec, name=_unused_name(spec, specs)))
+    """Return the settings with each job's `[[loop]]` table updated, or else appended.
+
+    A job's table is the one with the same text. Of several, it is the one with the same times.
+    """
+    specs, jobs = list(config.parse(settings).loop), _jobs(file, session, deliver)
+    known, document = len(specs), tomlkit.parse(settings.decode("utf-8-sig"))
+    free = dict(enumerate(specs))
+    exact = {_identity(spec) for spec in specs}
+    for job in sorted(jobs, key=lambda job: _identity(job) not in exact):
+        alike = [n for n, spec in free.items() if spec.cron and _text(spec) == _text(job)]
+        if alike := sorted(alike, key=lambda n: _identity(free[n]) != _identity(job)):
+            _update(document["loop"][alike[0]], free.pop(alike[0]), job)
+        else:
+            specs.append(replace(job, name=_unused_name(job, specs)))
+    if document.unwrap() != config.load_toml(settings, config.FILE_NAME):
+        settings = tomlkit.dumps(document).encode()
     tables = tomlkit.dumps({"loop": msgspec.to_builtins(specs[known:])}) if specs[known:] else ""
     ending = "\r\n" if b"\r\n" in settings else "\n"
     config.parse(data := settings + (tables and f"\n{tables}").replace("\n", ending).encode())
     return data
+
+
+def _jobs(file: Path, session: str, deliver: str) -> list[LoopSpec]:
+    jobs: dict[tuple[str, ...], LoopSpec] = {}
+    for number, line in enumerate(_lines(file), 1):
+        try:
+            if line.strip()[:1] not in ("", "#"):
+                jobs.setdefault(_identity(job := _spec(line, session, deliver)), job)
+        except SprintError as error:
+            raise SprintError(f"{file}:{number}: {error}") from None
+    return [*jobs.values()]
+
+
+def _update(table: Any, old: LoopSpec, job: LoopSpec) -> None:
+    """What the jobs file cannot say stays as the user has it."""
+    for key in ("cron", "mode", "session", "deliver"):
+        if not (value := getattr(job, key)):
+            table.pop(key, None)
+        elif value != getattr(old, key):
+            table[key] = value
+
+
+def _text(spec: LoopSpec) -> tuple[str, str]:
+    return spec.prompt, spec.command
 
 
 def _lines(file: Path) -> list[str]:

@@ -65,7 +65,7 @@ def pause(project: Project, loop: Loop, why: str) -> None:
 def try_until_command(project: Project, loop: Loop) -> None:
     """End the loop if its `until_command` succeeds, and pause it if that cannot run."""
     line = loop.spec.until_command
-    command = process.Command(process.shell(line), project.home, os.environ)
+    command = process.Command(process.shell(line), project.default_folder, os.environ)
     ending, _, error = process.capture(command, _UNTIL_TIMEOUT)
     with project.lock():
         for current in (x for x in catch_up(project) if x.id == loop.id and not x.ended):

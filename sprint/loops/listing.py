@@ -1,6 +1,7 @@
 """Loops as plain data, for JSON and for tools."""
 
 from sprint.loops import timing
+from sprint.schedule import expression
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Loop, loop_key
 
@@ -11,6 +12,18 @@ def state_of(loop: Loop) -> str:
 
 def last_firing(project: Project, loop: Loop) -> FiringRecord | None:
     return next(iter(project.state.firings_of(loop_key(loop.id).id, last=1)), None)
+
+
+def backlog_schedule(project: Project) -> dict[str, object] | None:
+    if not (schedule := project.state.scheduling.get().schedule):
+        return None
+    return {
+        "backlog": project.last_settings.backlog,
+        "schedule": schedule.expression,
+        "next": next(expression.parse(schedule.expression).after(project.clock())),
+        "until": schedule.until,
+        "repository": str(project.home),
+    }
 
 
 def summary(project: Project, loop: Loop) -> dict[str, object]:
@@ -30,6 +43,7 @@ def summary(project: Project, loop: Loop) -> dict[str, object]:
         "mode": spec.mode,
         "prompt": spec.prompt,
         "command": spec.command,
+        "in": spec.folder or None,
         "origin": loop.origin,
         "repository": str(project.home),
     }

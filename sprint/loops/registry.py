@@ -1,11 +1,12 @@
 """Making, finding and removing loops. Call these under the project's lock."""
 
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from sprint.loops import lifetime, timing
+from sprint.loops import jitter, lifetime, timing
 from sprint.settings import config, loop_spec
 from sprint.settings.loop_spec import FOREVER, MAX_LOOPS, LoopSpec
 from sprint.settings.schema import Settings
@@ -18,6 +19,26 @@ from sprint.system.text import digest, one_line
 LIFETIME = timedelta(days=7)
 
 _NAME_WIDTH = 40
+
+
+def create_or_update(project: Project, spec: LoopSpec, here: Path) -> tuple[Loop, bool]:
+    """For a person's command, typed in this folder. Returns the loop and whether it is new.
+
+    It updates the loop of the same name, or else one that does the same at the same times.
+    """
+    spec = _normalised(_with_folder(project, spec, here), project.clock())
+    own = [loop for loop in lifetime.catch_up(project) if loop.origin == "command"]
+    matches = [loop for loop in own if loop.spec.name == spec.name]
+    matches += [loop for loop in own if _identity(loop.spec) == _identity(spec)]
+    if not matches:
+        return create(project, spec)
+    old = matches[0]
+    config.require_agent(project.settings(project.branch()), spec.agent, "the loop")
+    new = Loop(old.id, replace(spec, name=old.spec.name), "command", project.clock())
+    new.result, new.conversation = old.result, old.conversation
+    return _start_and_save(
+        project, new, old.cron if _times(old.spec) == _times(spec) else ""
+    ), False
 
 
 def create(
@@ -36,21 +57,42 @@ def create(
     config.require_agent(settings, spec.agent, "the loop")
     loop_id = digest(msgspec.json.encode(replace(spec, name="")), data)[:8]
     loops = lifetime.catch_up(project)
-    if same := next((loop for loop in loops if loop.id == loop_id), None):
-        return same, False
+    while same := next((loop for loop in loops if loop.id == loop_id), None):
+        if replace(same.spec, name="") == replace(spec, name=""):
+            return same, False
+        loop_id = digest(loop_id)[:8]  # that loop has been updated since it got this ID
     if sum(not loop.ended for loop in loops) >= MAX_LOOPS:
         raise SprintError(f"the limit is {MAX_LOOPS} loops; remove one with `sprint cron delete`")
     if spec.name in {loop.spec.name for loop in loops} | {each.name for each in settings.loop}:
         raise SprintError(f"another loop is called {spec.name!r}; delete it, or choose a new name")
     name = spec.name or one_line(spec.prompt or spec.command, _NAME_WIDTH) or "loop.md"
-    loop = _started(project, Loop(loop_id, replace(spec, name=name), origin, now, data=data))
-    loop.deadline = deadline
+    loop = Loop(loop_id, replace(spec, name=name), origin, now, data=data, deadline=deadline)
+    return _start_and_save(project, loop), True
+
+
+def _start_and_save(project: Project, loop: Loop, kept_cron: str = "") -> Loop:
+    spec, loop = loop.spec, _started(project, loop)
     if _is_past(loop):
         raise SprintError(f"{spec.until or spec.at} is in the past; give a later time")
     if not (spec.at or spec.until or spec.firings or spec.until_command):
-        loop.expires, loop.fires_on_expiry = now + LIFETIME, True
-    project.state.save_loop(loop)
-    return loop, True
+        loop.expires, loop.fires_on_expiry = loop.since + LIFETIME, True
+    project.state.save_loop(replace(loop, cron=kept_cron or loop.cron))
+    jitter.keep_order(project, set() if kept_cron else {loop.id})
+    return next(each for each in project.state.loops() if each.id == loop.id)
+
+
+def _with_folder(project: Project, spec: LoopSpec, here: Path) -> LoopSpec:
+    """A job of the personal home runs where it was created, unless it names a folder."""
+    if not (spec.folder or (project.is_personal and not spec.only_relays)):
+        return spec
+    if not (folder := (here / Path(spec.folder).expanduser()).resolve()).is_dir():
+        raise SprintError(f"--in {spec.folder}: no such folder; make it, or name another")
+    return replace(spec, folder=str(folder))
+
+
+def _identity(spec: LoopSpec) -> tuple[str, ...]:
+    when, what = (spec.cron, spec.every, spec.at), (spec.prompt, spec.command, spec.folder)
+    return *when, *what, spec.mode, spec.session, spec.deliver
 
 
 def delete(project: Project, name: str) -> Loop:
@@ -100,7 +142,7 @@ def find(project: Project, name: str) -> Loop:
 def adopt_manifest(project: Project) -> list[tuple[str, Loop]]:
     """Make the stored loops match the manifest. Returns each change as a verb and a loop."""
     specs = {_id_in_manifest(spec): spec for spec in project.settings(project.branch()).loop}
-    done = []
+    done, retimed = [], set()
     for loop in everything(project):
         if loop.origin != "manifest":
             continue
@@ -109,8 +151,17 @@ def adopt_manifest(project: Project) -> list[tuple[str, Loop]]:
             done.append(("remove", loop))
         elif spec != loop.spec or not (loop.active or loop.ended):
             verb = "change" if loop.active or loop.ended else "add"
-            project.state.save_loop(loop := _revised(project, loop, spec))
-            done.append((verb, loop))
+            revised = _revised(project, loop, spec)
+            if loop.active and _times(spec) == _times(loop.spec):
+                revised.cron = revised.cron and loop.cron
+            else:
+                revised.watched_from = project.clock()
+                retimed.add(loop.id)
+            project.state.save_loop(revised)
+            done.append((verb, revised))
+    jitter.keep_order(project, retimed)
+    stored = {loop.id: loop for loop in project.state.loops()}
+    done = [(verb, stored.get(loop.id, loop)) for verb, loop in done]
     if sum(loop.active for loop in lifetime.catch_up(project)) > MAX_LOOPS:
         raise SprintError(f"the limit is {MAX_LOOPS} loops; remove some with `sprint cron delete`")
     return done
@@ -138,6 +189,10 @@ def _normalised(spec: LoopSpec, now: datetime) -> LoopSpec:
     return replace(spec, at=at)
 
 
+def _times(spec: LoopSpec) -> tuple[object, ...]:
+    return spec.cron, spec.every, spec.at, spec.jitter
+
+
 def _end_conditions(spec: LoopSpec) -> tuple[object, ...]:
     return spec.at, spec.is_self_paced, spec.until, spec.firings, spec.until_command
 
@@ -154,7 +209,7 @@ def _revised(project: Project, loop: Loop, spec: LoopSpec) -> Loop:
             project, Loop(loop.id, spec, "manifest", project.clock(), result=loop.result)
         )
         return replace(new, active=False, ended="its time has passed") if _is_past(new) else new
-    return replace(loop, spec=spec, cron=_cron(project, loop.id, spec), paused="", failures=0)
+    return replace(loop, spec=spec, cron=_cron(project, spec), paused="", failures=0)
 
 
 def _started(project: Project, loop: Loop) -> Loop:
@@ -164,7 +219,7 @@ def _started(project: Project, loop: Loop) -> Loop:
     return replace(
         loop,
         active=True,
-        cron=_cron(project, loop.id, spec),
+        cron=_cron(project, spec),
         due=due,
         expires=expires or (max(due, now) + LIFETIME if due and spec.at else None),
         fires_on_expiry=bool(spec.at) and not expires,
@@ -172,8 +227,8 @@ def _started(project: Project, loop: Loop) -> Loop:
     )
 
 
-def _cron(project: Project, loop_id: str, spec: LoopSpec) -> str:
+def _cron(project: Project, spec: LoopSpec) -> str:
     try:
-        return timing.jittered(spec, project.id + loop_id) if spec.is_periodic else ""
+        return timing.jittered(spec, project.id) if spec.is_periodic else ""
     except SprintError as error:
         raise SprintError(f"{config.FILE_NAME}: [[loop]] {spec.name}: {error}") from None

@@ -60,7 +60,7 @@ def _validate(project: Project, request: Request) -> LoopSpec | Watcher:
     if job.watch:
         title, place = one_line(job.prompt, 60), {"path": job.path, "url": job.url}
         spec = WatchSpec(title, job.watch, date=job.date, prompt=job.prompt, **place)
-        spec = normalised(spec, now, project.home, force=False)
+        spec = normalised(spec, now, project.default_folder, force=False)
         watcher = watchers.prepare(project, spec, "agent")
         watcher.expires = watcher.deadline = deadline
         return watcher

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import islice, pairwise
 
 from sprint.schedule import expression
@@ -28,15 +29,30 @@ def base_expression(spec: LoopSpec) -> Expression:
 
 def interval(spec: LoopSpec) -> timedelta:
     """The shortest time between two of the loop's scheduled runs."""
-    runs = islice(base_expression(spec).after(datetime(2001, 1, 1, tzinfo=UTC), UTC), 61)
+    return _interval_of(base_expression(spec).text)
+
+
+@cache
+def _interval_of(text: str) -> timedelta:
+    runs = islice(expression.parse(text).after(datetime(2001, 1, 1, tzinfo=UTC), UTC), 61)
     return min((later - earlier for earlier, later in pairwise(runs)), default=timedelta(days=1))
 
 
 def jittered(spec: LoopSpec, seed: str) -> str:
-    """Delay every run by the same few minutes. Runs stay in their hour, so no date changes."""
+    return delayed(spec, int(digest(seed), 16) % (_MAX_JITTER + 1))
+
+
+def jitter_of(loop: Loop) -> int:
+    """In minutes."""
+    plain = base_expression(loop.spec)
+    return expression.parse(loop.cron or plain.text).fields[0][0] - plain.fields[0][0]
+
+
+def delayed(spec: LoopSpec, wanted: int) -> str:
+    """Delay every run by up to these minutes. Runs stay in their hour, so no date changes."""
     plain = base_expression(spec)
     most = min(interval(spec) // timedelta(minutes=2), _MAX_JITTER, 59 - plain.fields[0][-1])
-    offset = int(digest(seed), 16) % (most + 1) if spec.jitter else 0
+    offset = min(wanted, most) if spec.jitter else 0
     minutes = ",".join(str(minute + offset) for minute in plain.fields[0])
     return f"{minutes} {plain.text.partition(' ')[2]}" if offset else plain.text
 
@@ -89,9 +105,8 @@ def schedule_in_words(loop: Loop) -> str:
 
     if not loop.spec.is_periodic:
         return "once" if loop.spec.at else "self-paced"
-    plain = base_expression(loop.spec)
-    late = expression.parse(loop.cron or plain.text).fields[0][0] - plain.fields[0][0]
-    return in_words(plain) + (f" (+{late}m jitter)" if late else "")
+    late = jitter_of(loop)
+    return in_words(base_expression(loop.spec)) + (f" (+{late}m jitter)" if late else "")
 
 
 def end_in_words(loop: Loop) -> str:

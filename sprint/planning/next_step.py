@@ -23,7 +23,7 @@ def update_and_plan(
     project: Project, view: View, workers: int | None = None, only: str = ""
 ) -> Plan | Idle:
     """This is where a hold, a stall or ALL CLEAR is noticed. Needs the project's lock."""
-    if not project.state.remote.get().unreachable:
+    if view.documents and not project.state.remote.get().unreachable:
         view = _update(project, view)
     upcoming = readiness.next_item(project, view, live_claims(project), workers, only)
     if isinstance(upcoming, Plan):

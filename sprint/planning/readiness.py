@@ -32,6 +32,8 @@ def next_item(
     """The plan for the top ready item, or only for the item with this ID."""
     if hold := holds.for_remote(project):
         return Idle.held(hold)
+    if not view.documents:
+        return _without_backlog(project)
     live = [claim for claim in live if claim.loop in ("", audits.NAME)]
     item = next((i for i in ready_items(project, view, live) if only in ("", i.key.id)), None)
     if item is None and not (live or view.backlog.in_state(ItemState.OPEN)):
@@ -52,7 +54,6 @@ def next_item(
 
 
 def why_loop_waits(project: Project, plan: Plan, loop_id: str, spec: LoopSpec) -> Idle | None:
-    """A hold that is about an agent does not stop a loop that needs none."""
     if hold := holds.for_remote(project):
         return Idle.held(hold)
     if project.state.progress.get().paused:
@@ -60,7 +61,7 @@ def why_loop_waits(project: Project, plan: Plan, loop_id: str, spec: LoopSpec) -
     if any(record.loop == loop_id for record in remote_firings.running(project)):
         return Idle(SprintState.IDLE, f"{plan.name} is running in another clone")
     hold = None if spec.only_relays else holds.in_force(project)
-    if hold and (plan.agent or hold.kind not in holds.OF_AN_AGENT):
+    if hold and _binds(hold, plan, spec):
         return Idle.held(hold)
     if files := uncommitted.still_in_the_way(project, plan.item_record):
         return Idle(SprintState.HELD, f"{plan.name} waits for {files}")
@@ -70,12 +71,27 @@ def why_loop_waits(project: Project, plan: Plan, loop_id: str, spec: LoopSpec) -
         return _waiting_for(blocking or running)
     if spec.only_relays:
         return None
-    hold = plan.view.busy_hold() or holds.for_full_disk(project) or _agent_hold(project, plan)
-    return Idle.held(hold) if hold else None
+    hold = None if spec.folder else plan.view.busy_hold()
+    return Idle.held(hold) if hold else why_agent_waits(project, plan)
+
+
+def _binds(hold: Hold, plan: Plan, spec: LoopSpec) -> bool:
+    """A job in place has no gate and no landing, and a command has no agent."""
+    if hold.kind in holds.OF_AN_AGENT:
+        return bool(plan.agent)
+    return not spec.folder
+
+
+def _without_backlog(project: Project) -> Idle:
+    if project.state.progress.get().paused:
+        return _PAUSED
+    if hold := holds.in_force(project):
+        return Idle.held(hold)
+    advice = "" if project.is_personal else "; `sprint plan`, `import` or `add` makes some"
+    return Idle(SprintState.IDLE, f"there are no backlog items{advice}")
 
 
 def why_agent_waits(project: Project, plan: Plan) -> Idle | None:
-    """For a task that only calls its agent, and lands nothing."""
     hold = holds.for_remote(project) or holds.for_full_disk(project) or _agent_hold(project, plan)
     return Idle.held(hold) if hold else None
 

@@ -17,6 +17,7 @@ MAX_FIRINGS = 5000
 
 _DETAILED_FIRINGS = 100
 _MAX_MESSAGES = 200
+_OF_ONE_CLONE = ("due", "last_run", "conversation", "missed", "watched_from")  # of a loop
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -140,9 +141,9 @@ def _key(message: Message) -> str:
 
 
 def _unscheduled(loop: Loop) -> Loop:
-    return replace(loop, active=False, cron="", due=None, last_run=None, conversation=None)
+    return replace(loop, active=False, cron="", **dict.fromkeys(_OF_ONE_CLONE))
 
 
 def _scheduled_like(loop: Loop, own: Loop) -> Loop:
-    local = {field: getattr(own, field) for field in ("cron", "due", "last_run", "conversation")}
+    local = {field: getattr(own, field) for field in ("cron", *_OF_ONE_CLONE)}
     return replace(loop, active=own.active and not loop.ended, **local)

@@ -4,11 +4,13 @@ import shlex
 
 from sprint import results
 from sprint.backlog.model import ItemState
+from sprint.loops.listing import last_firing
 from sprint.planning.plan import Idle
 from sprint.planning.readiness import is_disabled
 from sprint.results import Need
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, HoldKind, Loop, SprintState
+from sprint.system.clock import format_time
 from sprint.system.debug import ignoring
 from sprint.system.errors import SchedulerError
 from sprint.system.text import count
@@ -44,6 +46,20 @@ def to_answer(items: list[results.Item], loops: list[Loop]) -> list[Need]:
     ]
     paused = [Need(f"{x.spec.name}: {x.paused}", f"sprint retry {x.id}") for x in loops if x.paused]
     return parked + paused
+
+
+def of_loops(project: Project, loops: list[Loop]) -> list[Need]:
+    """The loops whose last run was missed, failed or was flagged."""
+    found = []
+    for loop in (loop for loop in loops if not loop.paused):
+        name, last = loop.spec.name, last_firing(project, loop)
+        if loop.missed:
+            text = f"{name} missed its run of {format_time(loop.missed)}"
+            found.append(Need(text, f"sprint fire {loop.id}"))
+        elif last and (loop.failures or (last.flags and not last.commit)):
+            cause = last.reason or next(iter(last.flags), "its last run failed")
+            found.append(Need(f"{name}: {cause}", f"sprint log {last.id}"))
+    return found
 
 
 def to_review(

@@ -7,7 +7,7 @@ from itertools import islice
 from statistics import mean
 
 from sprint.backlog.model import ItemState
-from sprint.branch.view import View, read_view
+from sprint.branch.view import View, read_view_if_any
 from sprint.loops import timing
 from sprint.planning import readiness
 from sprint.planning.plan import Idle
@@ -40,7 +40,7 @@ _MAX_FORECAST = 2000
 def read_status(project: Project, *, ask_scheduler: bool = True) -> Status:
     state, now = project.state, project.clock()
     with project.lock():
-        view, live = read_view(project), live_claims(project)
+        view, live = read_view_if_any(project), live_claims(project)
         upcoming = readiness.next_item(project, view, live)
         items, scheduling = listing.items(view.backlog, project), state.scheduling.get()
     if is_disabled():
@@ -69,12 +69,13 @@ def read_status(project: Project, *, ask_scheduler: bool = True) -> Status:
             *needs.to_resume(idle),
             *(needs.of_scheduler(project) if ask_scheduler else ()),
             *needs.to_answer(items, loops),
+            *needs.of_loops(project, loops),
             *needs.to_review(project, items, landed),
             *needs.to_read(unread),
         ],
         unread=unread,
         time=now,
-        backlog=view.settings.backlog,
+        backlog=view.settings.backlog if view.documents else "",
         remote=view.branch.remote,
         fleet=scheduling.has_fleet,
     )

@@ -68,7 +68,8 @@ def _refuse_unknown(table: object, shape: Any, prefix: str) -> None:
         for name, value in table.items():
             _refuse_unknown(value, get_args(shape)[1], f"{prefix}{name}.")
     elif isinstance(shape, type) and issubclass(shape, Struct):
-        fields = shape.__annotations__
+        types = (shape.__annotations__[name] for name in shape.__struct_fields__)
+        fields = dict(zip(shape.__struct_encode_fields__, types, strict=True))
         for name, value in table.items():
             if name not in fields:
                 misplaced = prefix and name in Settings.__struct_fields__

@@ -1,9 +1,10 @@
 """What a loop is: a `[[loop]]` table of `sprint.toml`, or the same made by a command."""
 
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from sprint.system.clock import parse_time, seconds
 from sprint.system.errors import SprintError
@@ -41,6 +42,9 @@ class LoopSpec(Struct, frozen=True, omit_defaults=True):
     until: str = ""
     firings: Annotated[int, Meta(ge=1)] | None = None
     until_command: str = ""
+    folder: str = field(name="in", default="")  # it runs there, with no workspace, gate or commit
+    permissions: Literal["", "edit", "full"] = ""
+    allow: tuple[str, ...] = ()
     sandbox: bool = True  # false lets a command run outside the project's sandbox
 
     @property
@@ -108,6 +112,15 @@ def _rules(spec: LoopSpec) -> list[tuple[object, str]]:
             not (spec.sandbox or spec.command),
             "only a command can leave the sandbox; remove `sandbox = false`",
         ),
+        (
+            spec.folder and spec.only_relays,
+            f"mode {spec.mode} runs nothing, so it has no folder; remove `in`",
+        ),
+        (
+            (spec.allow or spec.permissions) and (spec.command or spec.only_relays),
+            "`allow` and `permissions` are for an agent, and this job has none; remove them",
+        ),
+        (re.match("~[^/]", spec.folder), "`in` cannot begin with ~USER; write the whole path"),
         (
             spec.command and spec.only_relays,
             f"mode {spec.mode} passes a prompt on; give one in place of the command",

@@ -18,7 +18,7 @@ from sprint.store.records import FiringRecord, Message
 from sprint.store.state import State
 from sprint.system import files
 from sprint.system.clock import Clock, now
-from sprint.system.errors import NotARepository, SettingsError, SprintError
+from sprint.system.errors import NotARepository, OutsideRepository, SettingsError, SprintError
 from sprint.system.git import Git, git_dir_of
 from sprint.system.text import digest, one_line
 
@@ -71,7 +71,7 @@ class Project:
         folders = (directory.absolute(), *directory.absolute().parents)
         is_bare = (directory / "HEAD").exists()
         if reply.status and not (is_bare or any((each / ".git").exists() for each in folders)):
-            raise NotARepository(
+            raise OutsideRepository(
                 f"{directory.absolute()} is not in a git repository; go to your project, "
                 "or run `git init` and make a first commit"
             )
@@ -96,6 +96,20 @@ class Project:
             branch = named or project.recorded_branch() or project.current_branch()
             project.adopt(branch, path.read_bytes())
         return project
+
+    @staticmethod
+    def personal_root() -> Path:
+        return files.user_state() / "personal"
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether this is the home of the jobs that belong to no repository."""
+        return self.root.name == "personal" and self.root == self.personal_root()
+
+    @property
+    def default_folder(self) -> Path:
+        """Where the user's own commands run."""
+        return Path.home() if self.is_personal else self.home
 
     @property
     def has_state(self) -> bool:

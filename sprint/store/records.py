@@ -151,6 +151,8 @@ class Loop(Struct):
     due: datetime | None = None  # from when a firing is owed
     reason: str = ""  # why then
     last_run: datetime | None = field(name="ticked", default=None)  # by the scheduler
+    missed: datetime | None = None  # the first run that was missed since it last fired
+    watched_from: datetime | None = None  # no run before this counts as missed
     data: str = ""
     seen: int = 0  # the last firing that the fields below take account of
     firings: int = 0

@@ -65,6 +65,11 @@ class State:
         query = "firings WHERE item_id = ? ORDER BY id DESC LIMIT ?"
         return self._db.load(FiringRecord, query, item_id, last)[::-1]
 
+    def has_fired(self, *, loops: bool) -> bool:
+        """Whether there is a firing of a loop, or else of an item."""
+        query = "SELECT 1 FROM firings WHERE (json_extract(data, '$.loop') != '') = ? LIMIT 1"
+        return bool(self._db.run(query, loops))
+
     def running_firings(self) -> list[FiringRecord]:
         return self._db.load(
             FiringRecord, "firings WHERE json_extract(data, '$.outcome') = 'running'"

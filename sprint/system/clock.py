@@ -9,7 +9,13 @@ from sprint.system.errors import SprintError
 Clock = Callable[[], datetime]
 
 _SECONDS_IN = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-_DURATION = re.compile(r"(\d{1,6}(?:\.\d+)?)([smhd])")
+_UNITS = {"w": 7 * 86400, **_SECONDS_IN}
+_PART = re.compile(r"(\d{1,6}(?:\.\d+)?)([smhdw])")
+_DURATION = re.compile(rf"(?:{_PART.pattern}){{1,5}}")
+_UNIT_WORDS = "s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|wks?|weeks?"
+_SPOKEN_PART = re.compile(rf"(\d+(?:\.\d+)?|an? |half an? ) ?({_UNIT_WORDS})(?![a-z])", re.I)
+SPOKEN_DURATION = rf"{_SPOKEN_PART.pattern}(?:(?: and |, | )?{_SPOKEN_PART.pattern}){{0,4}}"
+_FAR = timedelta(days=180)
 _DAY_AND_TIME = re.compile(r"(?:([a-z]+) )?(?:at )?(\d\d?)(?::(\d\d))? ?([ap]m)?")
 _LAST_YEAR = 3000  # so that any duration can be added to a time
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -20,15 +26,24 @@ def now() -> datetime:
 
 
 def seconds(duration: str) -> float:
-    match = _DURATION.fullmatch(duration)
-    if not match or not float(match[1]):
-        raise SprintError(f"{duration!r} is not a duration; write one like 90s, 5m, 2h or 7d")
-    return float(match[1]) * _SECONDS_IN[match[2]]
+    parts = _PART.findall(duration) if _DURATION.fullmatch(duration) else []
+    if not (total := sum(float(amount) * _UNITS[unit] for amount, unit in parts)):
+        raise SprintError(f"{duration!r} is not a duration; write one like 90s, 5m, 1h30m or 7d")
+    return total
+
+
+def short_duration(words: str) -> str:
+    """A duration such as "an hour and 30 minutes" as "1h30m". Other text stays as it is."""
+    if not re.fullmatch(SPOKEN_DURATION, words, re.IGNORECASE):
+        return words
+    amounts = {"a": "1", "h": "0.5"}
+    parts = _SPOKEN_PART.findall(words.lower())
+    return "".join(amounts.get(amount[0], amount) + unit[0] for amount, unit in parts)
 
 
 def parse_time(text: str, now: datetime) -> datetime:
     """A time as people type it, in local time unless it has an offset."""
-    words = " ".join(text.lower().split()).removeprefix("in ")
+    words = short_duration(" ".join(text.lower().split()).removeprefix("in "))
     try:
         if _DURATION.fullmatch(words):
             return now + timedelta(seconds=seconds(words))
@@ -77,4 +92,6 @@ def format_duration(length: float) -> str:
 
 
 def format_time(instant: datetime) -> str:
-    return instant.astimezone().strftime("%b %d %H:%M")
+    """With the year if it is over half a year away."""
+    is_far = abs(instant - now()) > _FAR
+    return instant.astimezone().strftime("%b %d %Y %H:%M" if is_far else "%b %d %H:%M")

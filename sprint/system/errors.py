@@ -20,6 +20,10 @@ class NotARepository(SprintError):
     """The folder is not in a usable git checkout."""
 
 
+class OutsideRepository(NotARepository):
+    """No folder above is a git checkout at all."""
+
+
 class SettingsError(SprintError):
     """`sprint.toml` is missing or wrong, or names a branch that does not exist."""
 

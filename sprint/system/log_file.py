@@ -1,5 +1,6 @@
 """A log file with a cap on its size, and no secrets in it."""
 
+import hashlib
 import re
 from pathlib import Path
 
@@ -28,6 +29,7 @@ class Log:
         self._tail_size = MAX_TAIL if self._room else MAX_TAIL // 100
         self._overflow = 0
         self._tail = bytearray()
+        self._checksum = hashlib.sha256()
 
     def __enter__(self) -> "Log":
         return self
@@ -47,17 +49,23 @@ class Log:
             self._file.write(kept)
         self._room -= len(kept)
         self._overflow += len(data) - len(kept)
+        self._checksum.update(data)
         self._tail += data
         del self._tail[: -self._tail_size]
 
     def tail(self, size: int = 8000) -> str:
         return _text(bytes(self._tail[-size:]))
 
+    def ends(self) -> str:
+        """The start and the end of what was written, with a checksum. Call it when closed."""
+        if len(data := self._written()) <= _START + _FIRST_ERROR + _END:
+            return _text(data)
+        gap = f"[more is in the log; checksum {self._checksum.hexdigest()[:12]}]"
+        return f"{_text(data[: _START + _FIRST_ERROR])}\n{gap}\n{_text(data[-_END:])}"
+
     def excerpt(self) -> str:
-        """The start, the first error and the end of what was written. Call it after closing."""
-        with self._path.open("rb") as file:
-            file.seek(self._offset)
-            data = file.read()
+        """The start, the first error and the end of what was written. Call it when closed."""
+        data = self._written()
         if len(data) <= _START + _FIRST_ERROR + _END:
             return _text(data)
         parts = [data[: _START + _FIRST_ERROR], data[-_END:]]
@@ -65,6 +73,11 @@ class Log:
             line = max(data.rfind(b"\n", 0, error.start()) + 1, error.start() - 200, _START)
             parts[:1] = data[:_START], data[line : min(line + _FIRST_ERROR, len(data) - _END)]
         return "\n[…]\n".join(map(_text, parts))
+
+    def _written(self) -> bytes:
+        with self._path.open("rb") as file:
+            file.seek(self._offset)
+            return file.read()
 
 
 def first_error(text: str) -> str:

@@ -46,6 +46,13 @@ def head(text: str, limit: int) -> str:
     return f"{text[:limit]}\n[cut after {limit:,} characters]"
 
 
+def shortened(text: str, limit: int) -> str:
+    """As `head`, with a checksum, so that two texts stay unequal if only their ends differ."""
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}\n[cut after {limit:,} characters; checksum {digest(text)}]"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from sprint.firing import outcome_file
 from sprint.firing.agent import call_agent
+from sprint.firing.agent_run import Prompt
 from sprint.firing.context import Firing
 from sprint.firing.outcome_file import Report
 from sprint.firing.work import Start, begin_work, is_unchanged, store_work
@@ -56,14 +57,16 @@ class AgentWork:
         if self.prompts.plan.view.settings.review and self.prompts.is_own("review.md"):
             self.prompts.render("review.md", diff="")
 
-    def work(self, firing: Firing, conversation: Conversation | None = None) -> Report:
+    def work(
+        self, firing: Firing, conversation: Conversation | None = None, slash_command: str = ""
+    ) -> Report:
         record, continued = firing.record, self.continued
         start = begin_work(firing, continued.work if continued else "")
         if continued and start.has_earlier_work:
             record.continues, record.followups = continued.id, continued.followups
         for each in self.earlier:
             self._copy_log(firing, each.id)
-        prompt = self._prompt(record.id, start)
+        prompt = Prompt(self._prompt(record.id, start), slash_command)
         report = call_agent(firing, lambda _: prompt, conversation, self.deadline)
         self._store(firing, start, report)
         if record.continues and not report.status and is_unchanged(firing, start):
@@ -77,10 +80,10 @@ class AgentWork:
             raise failure
         logs = [self._copy_log(firing, each.id) for each in (*self.earlier, record)]
 
-        def prompt(is_resumed: bool) -> str:
+        def prompt(is_resumed: bool) -> Prompt:
             text = self._repair_text(failure, logs[-1], is_resumed=is_resumed)
             whole = "" if is_resumed else f"{self._prompt(record.id, start, is_repair=True)}\n"
-            return firing.secrets.mask(whole + text)
+            return Prompt(firing.secrets.mask(whole + text))
 
         for log in ("agent.log", "agent-prompt.md", "gate.log"):
             firing.write_heading(f"repair {len(record.repairs)}", log)
@@ -102,8 +105,7 @@ class AgentWork:
             return
         if is_unchanged(firing, start):
             raise Failed("the agent reported `partial`, but changed no file", firing.record.summary)
-        left = one_line(outcome_file.joined(report.notes or report.summary), 300)
-        raise Partial(f"the agent did a part{left and ': '}{left}")
+        raise partial(report)
 
     def _doubt_silence(self, record: FiringRecord) -> None:
         """The agent was given earlier work, and neither changed it nor called it done."""
@@ -138,3 +140,8 @@ class AgentWork:
             return ""
         paths.write(firing.workspace.path, copy := f"{_LOGS}/{firing_id}.log", log.read_bytes())
         return copy
+
+
+def partial(report: Report) -> Partial:
+    left = one_line(outcome_file.joined(report.notes or report.summary), 300)
+    return Partial(f"the agent did a part{left and ': '}{left}")

@@ -10,13 +10,15 @@ from sprint.firing.gate.forbidden import check_changes
 from sprint.firing.task import Task
 from sprint.planning.plan import plan_task
 from sprint.settings.loop_spec import LoopSpec
+from sprint.settings.schema import Sandbox
 from sprint.store.endings import Ending, Failed, Landed, RefusedPush
 from sprint.store.project import Project
 from sprint.store.records import Conversation, loop_key
 from sprint.system import process
-from sprint.system.text import digest, printable
+from sprint.system.text import digest, one_line, printable
 from sprint.tasks.message import landing_message
 from sprint.tasks.tmux import type_into
+from sprint.workspace import snapshot
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,23 @@ class LoopTask(Task):
         super().__init__(project, plan)
         self.run, self.loop, self.locks = run, run.id, spec.locks
         self.timeout = spec.timeout or self.timeout
+        self.permissions = spec.permissions or self.permissions
+        self.allow = (*self.allow, *spec.allow)
+        if self.sandbox.enabled and not spec.sandbox:  # it must find no file of an agent's
+            self.sandbox, self.own_workspace = Sandbox(enabled=False), f"loop-{run.id}"
 
     @abstractmethod
     def preview(self, firing_id: int) -> tuple[str, str]:
         """For `--dry-run`: a sentence on what would happen, and the text that it is about."""
+
+    def warn_of_dropped_files(self, firing: Firing) -> None:
+        ignored, backlog = snapshot.dropped(firing.workspace, firing.settings.keep)
+        advice = "to work in your checkout itself, create the job with `--in .`"
+        if ignored:
+            names = one_line(", ".join(ignored), 120)
+            firing.warn(f"it wrote {names}, which git ignores, so that was deleted; {advice}")
+        if backlog:
+            firing.warn(f"its edit to the backlog was dropped; {advice}")
 
     def accept(self, firing: Firing, changes: dict[str, str]) -> bool:
         check_changes(firing, changes)
@@ -74,7 +89,8 @@ class LoopTask(Task):
             type_into(spec.session, printable(text), f"sprint-{firing.record.id}")
         elif spec.deliver:
             argv = process.shell(spec.deliver)
-            command = process.Command(argv, firing.checkout, firing.outside_env, text.encode())
+            folder = self.project.default_folder if self.project.is_personal else firing.checkout
+            command = process.Command(argv, folder, firing.outside_env, text.encode())
             result = firing.execute("deliver", command, "gate.log", self.timeout)
             if not result.ending.ok:
                 raise Failed(f"`deliver` {result.ending}", result.output)

@@ -13,6 +13,7 @@ from sprint.branch import add_items
 from sprint.branch.view import read_view_of_any_size
 from sprint.firing import outcome_file
 from sprint.firing.agent import call_agent
+from sprint.firing.agent_run import Prompt
 from sprint.firing.context import Firing
 from sprint.firing.outcome_file import Report
 from sprint.firing.task import Task
@@ -69,7 +70,7 @@ class _Proposing(Task):
     def propose(self, firing: Firing) -> list[Draft]:
         begin_work(firing)
         snapshot.end(firing.workspace)  # so its files are not kept as work
-        report = call_agent(firing, lambda _: self._prompts.render(self._template))
+        report = call_agent(firing, lambda _: Prompt(self._prompts.render(self._template)))
         firing.record.followups, firing.record.requests = [], []
         return _drafts(report, firing)
 

@@ -1,7 +1,11 @@
 """A loop's prompt: an agent answers it, and whatever the agent changes lands."""
 
+import re
+
 from sprint.branch.view import View
 from sprint.firing.context import Firing
+from sprint.firing.gate.verify import denials_advice
+from sprint.firing.outcome_file import Report
 from sprint.planning import continuing
 from sprint.planning.plan import Plan
 from sprint.store.endings import Failed, FailedGate
@@ -12,11 +16,19 @@ from sprint.tasks.loop import LoopRun, LoopTask
 from sprint.tasks.templates import Prompts, describe_call, has_failed
 from sprint.workspace.workspace import OUTCOME_FILE
 
+_SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
+_OWN_COMMANDS = (".claude/commands", ".claude/skills", ".gemini/commands", ".agents/skills")
+
 
 class PromptTask(LoopTask):
     def __init__(self, project: Project, view: View, run: LoopRun) -> None:
         super().__init__(project, view, run, run.spec.agent or view.settings.default_agent)
+        self.slash_command = run.spec.prompt if _SLASH_COMMAND.match(run.spec.prompt) else ""
+        self.copy = _OWN_COMMANDS if self.slash_command else ()
+        self.allow += ("Skill",)
         values = {
+            "slash_command": self.slash_command,
+            "folder": run.spec.folder,
             "item": None,
             "task": run.spec.prompt,
             "prose": (),
@@ -26,11 +38,16 @@ class PromptTask(LoopTask):
             "timeout": self.timeout,
         }
         last = _unfinished_run(project, self.plan)
-        earlier = [last] if last else [*filter(has_failed, self.plan.earlier)][-1:]
-        prompts = Prompts(project, self.plan, values)
+        told = (r for r in self.plan.earlier if has_failed(r) or r.outcome == Outcome.PARTIAL)
+        earlier = [last] if last else [*told][-1:]
+        prompts = Prompts(project, self.plan, values | {"outcome_file": self.outcome_name})
         self._agent = AgentWork(prompts, "loop.md", earlier, last, run.deadline)
         if run.spec.is_self_paced:  # agents store conversations by folder, so it keeps its own
             self.own_workspace = f"loop-{run.id}"
+
+    @property
+    def outcome_name(self) -> str:
+        return OUTCOME_FILE
 
     def preview(self, firing_id: int) -> tuple[str, str]:
         return describe_call(self.plan, firing_id, self.plan.name), self._agent.preview(firing_id)
@@ -39,9 +56,20 @@ class PromptTask(LoopTask):
         self._agent.check_templates(record.id)
 
     def work(self, firing: Firing) -> None:
-        report = self._agent.work(firing, self.run.conversation)
+        self.take_report(
+            firing, self._agent.work(firing, self.run.conversation, self.slash_command)
+        )
+        self.warn_of_dropped_files(firing)
+
+    def take_report(self, firing: Firing, report: Report) -> None:
+        """An agent that was denied a tool often says "done" anyway."""
+        record = firing.record
         if not report.status and report.wake_in is None:
-            raise Failed(f"the agent wrote no status to {OUTCOME_FILE}", firing.record.summary)
+            reason = f"the agent wrote no status to {self.outcome_name}{denials_advice(record)}"
+            raise Failed(reason, record.summary)
+        if record.denials:
+            calls = ", ".join(f"`{call}`" for call in record.denials[:3])
+            firing.warn(f"the agent was denied {calls}; create the job again with --allow")
 
     def review_prompt(self, work: str) -> str:
         return self._agent.prompts.review(work)

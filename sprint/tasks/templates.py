@@ -27,10 +27,10 @@ class Prompts:
     def render(self, name: str, **values: object) -> str:
         settings = self.plan.view.settings
         values |= {
+            "outcome_file": OUTCOME_FILE,
             **self.values,
             "answers": self.plan.item_record.answers,
             "settings": settings,
-            "outcome_file": OUTCOME_FILE,
             "scheduling": self._source("schedule.md") if settings.self_schedule else "",
         }
         return fill(self._source(name), f"{settings.prompts}/{name}", values)

@@ -52,11 +52,18 @@ def plan_sweep(project: Project) -> None:
     """Decide whether the sweep is needed, and at which minutes."""
     loops = [loop for loop in lifetime.catch_up(project) if loop.active]
     watchers = project.state.watchers()
-    has_work = watchers or any(not x.cron or x.due or x.spec.missed == "run" for x in loops)
+    has_work = watchers or any(map(_needs_sweep, loops))
     failing = set(project.state.notifications.get().undelivered) - {DESKTOP}
     must_resend = failing and project.state.scheduling.get().program
     times = _sweep_times([loop for loop in loops if not loop.paused], watchers, project.clock())
     project.state.scheduling.set_sweep(times if has_work or must_resend else "")
+
+
+def _needs_sweep(loop: Loop) -> bool:
+    """To fire it, or to notice a run that is killed or missed before its own next run would."""
+    if not loop.cron or loop.due or loop.spec.missed == "run":
+        return True
+    return timing.interval(loop.spec).total_seconds() > _SWEEP_INTERVAL
 
 
 def _sweep_times(loops: list[Loop], watchers: list[Watcher], now: datetime) -> str:

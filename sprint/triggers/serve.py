@@ -4,6 +4,7 @@ import threading
 import time
 from datetime import datetime
 
+from sprint.branch.view import read_view_if_any
 from sprint.firing.context import Controls
 from sprint.notify.heartbeat import pinging
 from sprint.schedule import expression
@@ -16,11 +17,11 @@ from sprint.triggers.housekeeping import errors_only_to_inbox
 _POLL = 0.25
 
 
-def serve(project: Project, controls: Controls, schedule: Schedule) -> None:
+def serve(project: Project, controls: Controls, schedule: Schedule, *, has_backlog: bool) -> None:
     """Fire each part on its expression, until no part is left. The backlog starts at once."""
     threads: list[threading.Thread] = []
     last, known = project.clock(), set[str]()
-    while not controls.closing.is_set() and (parts := _parts(project, schedule)):
+    while not controls.closing.is_set() and (parts := _parts(project, schedule, has_backlog)):
         now = project.clock()
         at_once = {scheduler_sync.BACKLOG, scheduler_sync.SWEEP} - known
         for part, text in parts.items():
@@ -42,7 +43,7 @@ def is_run_due(text: str, last: datetime, now: datetime) -> bool:
     return next(expression.parse(text).after(max(last, now - ON_TIME))) <= now
 
 
-def _parts(project: Project, schedule: Schedule) -> dict[str, str]:
+def _parts(project: Project, schedule: Schedule, has_backlog: bool) -> dict[str, str]:
     """The parts to fire.
 
     While loops keep `serve` running, the backlog stays among them, so that items added after ALL
@@ -50,16 +51,15 @@ def _parts(project: Project, schedule: Schedule) -> dict[str, str]:
     """
     parts = scheduler_sync.expressions(project)
     parts.pop(scheduler_sync.BACKLOG, None)
-    if scheduler_sync.why_over(project, schedule) or (
-        project.state.progress.get().all_clear and not parts
-    ):
+    is_clear = project.state.progress.get().all_clear or not has_backlog
+    if scheduler_sync.why_over(project, schedule) or (is_clear and not parts):
         return parts
     return parts | {scheduler_sync.BACKLOG: schedule.expression}
 
 
 def _run(project: Project, controls: Controls, schedule: Schedule, part: str) -> None:
     with errors_only_to_inbox(project), pinging(project):
-        if part == scheduler_sync.BACKLOG:
-            scheduled_run.run_backlog(project, controls, schedule)
-        else:
+        if part != scheduler_sync.BACKLOG:
             scheduled_run.dispatch(project, controls, part)
+        elif read_view_if_any(project).documents:
+            scheduled_run.run_backlog(project, controls, schedule)

@@ -1,11 +1,11 @@
-"""The sweep: check watchers and fire due loops, in parallel so that none delays another."""
+"""The sweep: notice killed and missed runs, then check watchers and fire due loops in parallel."""
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 from sprint.firing.context import Controls
 from sprint.firing.recover import recover
-from sprint.loops import lifetime, timing
+from sprint.loops import lifetime, timing, watchdog
 from sprint.loops.watch.checking import process_watcher
 from sprint.loops.watch.registry import MAX_WATCHERS
 from sprint.settings.loop_spec import MAX_LOOPS
@@ -35,6 +35,7 @@ def sweep(
 
     with project.lock():
         recover(project)
+        watchdog.tell_of_missed_runs(project)
         now, loops = project.clock(), lifetime.catch_up(project)
     due = [each for each in loops if timing.is_due(each, now + lookahead * (not each.cron))]
     with ThreadPoolExecutor(MAX_LOOPS + MAX_WATCHERS, "sweep") as threads:

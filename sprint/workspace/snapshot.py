@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Iterable
 from pathlib import Path
 
 from sprint.backlog.model import is_plan
@@ -38,12 +39,23 @@ def end(workspace: Workspace) -> None:
         workspace.save_memo()
 
 
-def is_deleted(workspace: Workspace) -> bool:
-    """In a sandbox the folder itself cannot be deleted, only emptied."""
-    if not paths.is_plain_folder(workspace.path):
-        return True
-    workspace.path.chmod(0o755)
-    return all(entry.name == OUTCOME_FILE for entry in workspace.path.iterdir())
+def dropped(workspace: Workspace, keep: Iterable[str]) -> tuple[list[str], list[str]]:
+    """What a task wrote that no snapshot takes: its new ignored files, and the backlog's."""
+    import pathspec
+
+    expected = pathspec.GitIgnoreSpec.from_lines((*workspace.never_committed(), *_STRAYS, *keep))
+    listing = ("ls-files", "-z", "--others", "--exclude-standard")
+    ignored = workspace.git.fields(*listing, "--ignored", "--directory", "--no-empty-directory")
+    backlog, copied = workspace.memo.backlog, workspace.memo.copied
+    edited = workspace.git.fields(*listing, "--modified")
+    return (
+        [
+            p
+            for p in ignored
+            if not (expected.match_file(p) or any(c.startswith(p) for c in copied))
+        ],
+        [path for path in edited if is_plan(path, backlog) and path not in copied],
+    )
 
 
 def take(workspace: Workspace, message: str, secrets: Secrets) -> tuple[str, list[str]]:

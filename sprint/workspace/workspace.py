@@ -6,7 +6,7 @@ It uses the user's git directory, with the folder as the work tree and an index 
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from sprint.system.debug import ignoring
 from sprint.system.errors import MachineError
 from sprint.system.git import TIMEOUT, Git, Reply
 from sprint.system.text import one_line
-from sprint.workspace import git_config, memo, paths
+from sprint.workspace import environment, git_config, memo, paths
 from sprint.workspace.sandbox import choice, logins
 from sprint.workspace.sandbox.executor import Executor, Scope
 
@@ -48,6 +48,10 @@ class Workspace:
     @property
     def path(self) -> Path:
         return self._slot.with_name(self.memo.folder or self._slot.name)
+
+    @property
+    def outcome_file(self) -> Path:
+        return self.path / OUTCOME_FILE
 
     @property
     def has_unsaved_work(self) -> bool:
@@ -77,6 +81,20 @@ class Workspace:
             "GIT_INDEX_FILE": str(self.index),
         }
         return Git(self.path, self._marker | self._overrides | view)
+
+    def environment(self, inherited: Mapping[str, str], checkout: Path) -> dict[str, str]:
+        return environment.for_workspace(self.executor.environment(inherited), checkout, self.path)
+
+    def new_scratch(self) -> Path:
+        (scratch := paths.make_room(self.path, ".git/agent")).mkdir()
+        return scratch
+
+    def is_deleted(self) -> bool:
+        """In a sandbox the folder itself cannot be deleted, only emptied."""
+        if not paths.is_plain_folder(self.path):
+            return True
+        self.path.chmod(0o755)
+        return all(entry.name == OUTCOME_FILE for entry in self.path.iterdir())
 
     def save_memo(self) -> None:
         memo.save(self._slot.with_suffix(".json"), self.memo)

@@ -122,6 +122,20 @@ def test_claude_goes_from_a_goal_to_all_clear(machine, real_agent):
     assert project.landings() == [(2, "one"), (3, "two")]
 
 
+@pytest.mark.parametrize("sandboxed", [False, True])
+def test_claude_expands_a_slash_command_with_its_tools(machine, real_agent, sandboxed):
+    facts = f"---\nallowed-tools: Bash({BUILD_COMMAND})\n---\n"
+    body = f"{facts}Prepare for $ARGUMENTS.\nRUN: {BUILD_COMMAND}\n"
+    project, claude = buildable(machine, "one"), real_agent("claude")
+    machine.write(project.root / ".claude/commands/prep.md", body)
+    project.configure(**claude.settings(), sandbox={"enabled": sandboxed}, scheduler="serve")
+    project.sprint("loop", "0 9 * * *", "/prep Monday", "--name", "prep", *["--in=."] * sandboxed)
+    project.sprint("fire", "prep")
+    sent = json.dumps(claude.model.requests()[-1])
+    assert "Prepare for Monday." in sent and "unattended" in sent
+    assert project.read("prep.txt") == "prep\n"
+
+
 ORDINARY = (
     "git mv build.sh make.sh && git status --short && git log --oneline | head -3",
     "mkdir -p src && cp make.sh src/a.sh && grep -rn set src | wc -l && find . -name '*.sh'",

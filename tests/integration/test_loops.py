@@ -71,3 +71,18 @@ def test_a_wakeup_resumes_a_claude_code_conversation(machine, real_agent):
     last = json.dumps(claude.model.requests()[-1])
     assert "look number 1" in last and "look number 2" in last
     assert project.json("cron", "list")["loops"] == []
+
+
+def test_a_user_with_no_repository_gets_a_reminder_a_backup_and_word_of_a_kill(machine, cron):
+    every_minute = ("cron", "create", "* * * * *", "--firings", "1", "--command")
+    machine.write("notes/today.md", "mine")
+    machine.sprint("cron", "create", "--at", "in 2 seconds", "--mode", "remind", "Call the bank")
+    machine.sprint(*every_minute, "cp -r notes backup")
+    machine.sprint(*every_minute, "sleep 20; kill -9 $PPID", "--name", "doomed")
+    command = "mkdir -p told; cat >> told/all"
+    personal = machine.path(".local/state/sprint/personal/sprint.toml")
+    personal.write_text(f'{personal.read_text()}[notify]\ncommand = "cd; {command}"\n')
+    told = machine.path("told/all")
+    wait_until(lambda: told.exists() and "the runner died" in told.read_text(), 200)
+    assert "Call the bank" in told.read_text()
+    assert machine.path("backup/today.md").read_text() == "mine"

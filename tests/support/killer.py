@@ -8,6 +8,7 @@ long. The answer to each line is the exit status.
 import importlib
 import itertools
 import os
+import re
 import signal
 import sys
 import threading
@@ -17,6 +18,13 @@ from sprint.cli.app import run
 
 EVENTS = ("subprocess.Popen", "os.rename", "os.remove")
 WRITES = ("REPLACE", "INSERT", "COMMIT")
+
+
+def is_scratch(path, folder_descriptor):
+    """A file of a whole folder that is being deleted, or of a workspace's private repository."""
+    return folder_descriptor not in (None, -1) or bool(
+        re.search(r"/worktrees/.*/\.git/", str(path))
+    )
 
 
 def die_at_step(number):
@@ -31,7 +39,11 @@ def die_at_step(number):
         if is_sql and frame.f_locals["statement"].startswith(WRITES):
             step()
 
-    sys.addaudithook(lambda event, _: event in EVENTS and step())
+    def on_event(event, arguments):
+        if event in EVENTS and not (event == "os.remove" and is_scratch(*arguments)):
+            step()
+
+    sys.addaudithook(on_event)
     sys.setprofile(on_call)
     threading.setprofile(on_call)
 

@@ -13,7 +13,8 @@ def command() -> None:
 
     Logs and kept work stay.
     """
-    output.say(f"Removed {count(remove_workspaces(open_project(), spare=set()), 'workspace')}.")
+    removed = remove_workspaces(open_project(or_personal=True), spare=set())
+    output.say(f"Removed {count(removed, 'workspace')}.")
     for scheduler, entry, gone in list(dead_entries()):
         scheduler.change([], [entry.id])
         output.say(f"Removed the {scheduler.name} entry {entry.id}, since {gone} is gone.")

@@ -8,14 +8,15 @@ import click
 from sprint.cli import output
 from sprint.cli.common import json_option, open_project, print_json
 from sprint.cli.loop_options import loop_options, register, say_if_rounded, warn_of_trouble
-from sprint.loops import jobs_file, listing, registry, timing
+from sprint.loops import jobs_file, listing, registry, timing, watchdog
 from sprint.planning.actions import refuse_inside_firing
+from sprint.schedule import expression
 from sprint.schedule.entries import Change
 from sprint.settings import config
 from sprint.store.project import Project
 from sprint.store.records import Loop
 from sprint.system import files
-from sprint.system.clock import format_time
+from sprint.system.clock import format_time, short_duration
 from sprint.system.debug import ignoring
 from sprint.system.errors import MachineError, NotARepository, SettingsError, SprintError
 from sprint.system.text import count, one_line
@@ -31,7 +32,7 @@ def command() -> None:
 @click.argument("words", metavar="[EXPR] [PROMPT]", nargs=-1)
 @click.option("--command", "shell", metavar="CMD", help="Run this in place of a prompt.")
 @click.option("--every", metavar="5m", help="An interval, in place of EXPR.")
-@click.option("--at", metavar="WHEN", help="Fire once, such as 'tomorrow 15:00' or 2h.")
+@click.option("--at", metavar="WHEN", help="Fire once, such as 'tomorrow 15:00' or 'in 2 hours'.")
 @loop_options
 def create(
     words: tuple[str, ...], shell: str | None, every: str | None, at: str | None, **options: Any
@@ -51,26 +52,35 @@ def create(
         raise SprintError("there is nothing to fire; give a PROMPT or --command CMD")
     if not cron and re.match(r"(?:[\d*][\d*/,-]* ){3}", prompt):
         raise SprintError("a cron expression and --every or --at both say when to fire; give one")
-    register(cron=cron, every=every, at=at, prompt=prompt, command=shell, **options)
+    register(
+        cron=cron,
+        every=every and short_duration(every),
+        at=at,
+        prompt=prompt,
+        command=shell,
+        **options,
+    )
 
 
 @command.command("list")
 @click.option("--all", "everywhere", is_flag=True, help="Include all your repositories.")
 @json_option
 def list_loops(everywhere: bool, as_json: bool) -> None:
-    """Show the loops, with their next and last firing."""
-    projects = _scheduled_projects() if everywhere else [open_project()]
+    """Show the loops with their next and last firing, and the backlog's schedule."""
+    projects = _scheduled_projects() if everywhere else [open_project(or_personal=True)]
+    for project in projects:
+        watchdog.check(project)
     found = [(project, registry.everything(project)) for project in projects]
     if as_json:
         print_json(
-            loops=[listing.summary(p, x) for p, loops in found for x in loops if not x.ended]
+            loops=[listing.summary(p, x) for p, loops in found for x in loops if not x.ended],
+            backlogs=[*filter(None, map(listing.backlog_schedule, projects))],
         )
         return
     for project, loops in found:
         if everywhere:
-            schedule = project.state.scheduling.get().schedule
-            backlog = f"  backlog: {schedule.expression}" if schedule else ""
-            output.say(output.styled(str(project.home), "bold"), backlog)
+            output.say(output.styled(str(project.home), "bold"))
+        _show_backlog(project)
         for loop in loops:
             _show(project, loop)
     if not any(loops for _, loops in found):
@@ -82,7 +92,7 @@ def list_loops(everywhere: bool, as_json: bool) -> None:
 def delete(loop: str) -> None:
     """Delete a loop, by its ID or name."""
     refuse_inside_firing()
-    project = open_project()
+    project = open_project(or_personal=True)
     with loop_sync.editing(project):
         deleted = registry.delete(project, loop)
     output.say(f"Deleted loop {deleted.id} ({deleted.spec.name}).")
@@ -101,7 +111,7 @@ def delete(loop: str) -> None:
 def sync(dry_run: bool, jobs: Path | None, session: str, deliver: str) -> None:
     """Make the scheduler match the [[loop]] tables of sprint.toml."""
     refuse_inside_firing()
-    project = open_project()
+    project = open_project(or_personal=True)
     if jobs and _import(project, jobs, session, deliver, dry_run=dry_run) and dry_run:
         return
     with project.lock(), project.state.transaction(keep=not dry_run):
@@ -133,15 +143,18 @@ def _import(project: Project, jobs: Path, session: str, deliver: str, *, dry_run
     if after != before:
         if not dry_run:
             files.rewrite(file, lambda data: jobs_file.merged(data, jobs, session, deliver))
-        output.say(f"{'Would add' if dry_run else 'Added'} to {config.FILE_NAME}:")
-        output.say(after[len(before) :].decode())
+        output.say(f"{'Would change' if dry_run else 'Changed'} {config.FILE_NAME}:")
+        _show_lines(before.decode("utf-8-sig"), after.decode("utf-8-sig"), config.FILE_NAME)
     return after != before
 
 
 def _show_difference(change: Change) -> None:
-    before, after = "\n".join(change.before).splitlines(), change.after.splitlines()
-    label = f"{change.scheduler.name} {change.id}"
-    for line in difflib.unified_diff(before, after, label, label, lineterm=""):
+    _show_lines("\n".join(change.before), change.after, f"{change.scheduler.name} {change.id}")
+
+
+def _show_lines(before: str, after: str, label: str) -> None:
+    old, new = before.splitlines(), after.splitlines()
+    for line in difflib.unified_diff(old, new, label, label, lineterm=""):
         output.say(output.styled(line, {"+": "green", "-": "red"}.get(line[0], "")))
 
 
@@ -151,6 +164,16 @@ def _scheduled_projects() -> list[Project]:
         with ignoring("`sprint doctor` reports it", NotARepository, SettingsError, MachineError):
             projects += [Project.open(root)] if (root / ".git").exists() else []
     return projects
+
+
+def _show_backlog(project: Project) -> None:
+    if schedule := project.state.scheduling.get().schedule:
+        times = expression.parse(schedule.expression)
+        until = f", or {format_time(schedule.until)}" if schedule.until else ""
+        output.say(output.styled("backlog ", "cyan"), "  ", project.last_settings.backlog)
+        upcoming = format_time(next(times.after(project.clock())))
+        rows = {"fires": schedule.expression, "next": upcoming, "ends": f"at ALL CLEAR{until}"}
+        output.table((f"  {name}", value) for name, value in rows.items())
 
 
 def _show(project: Project, loop: Loop) -> None:
@@ -165,7 +188,9 @@ def _show(project: Project, loop: Loop) -> None:
     output.say(output.styled(loop.id, "cyan"), "  ", output.styled(loop.spec.name, "bold"))
     rows = [
         ("  fires", timing.schedule_in_words(loop)),
+        ("  in", loop.spec.folder),
         ("  next", following),
+        ("  missed", format_time(loop.missed) if loop.missed else ""),
         ("  last", f"{format_time(last.started)}, #{last.id} {last.outcome}" if last else "never"),
         ("  ends", timing.end_in_words(loop) if loop.active else ""),
     ]

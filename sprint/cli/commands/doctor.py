@@ -3,11 +3,11 @@ import os
 import click
 from msgspec.structs import replace
 
-from sprint.branch.view import read_view, read_view_without_backlog
+from sprint.branch.view import read_view_if_any, read_view_without_backlog
 from sprint.cli import output
 from sprint.cli.common import json_option, open_project, print_json
 from sprint.doctor import checks as basics
-from sprint.doctor import schedules, trials
+from sprint.doctor import jobs, schedules, trials
 from sprint.doctor.checks import Check
 from sprint.planning.actions import refuse_inside_firing
 from sprint.store.project import Project
@@ -24,16 +24,17 @@ def command(here: bool, canary: bool, as_json: bool) -> int:
     """Check what the night depends on, and which login pays."""
     if canary:
         refuse_inside_firing()
-    project = open_project()
+    project = open_project(or_personal=True)
     try:
-        view, checks = read_view(project), []
+        view, checks = read_view_if_any(project), []
     except SprintError as error:
         view, checks = read_view_without_backlog(project), [Check("backlog", "problem", str(error))]
     checks += basics.checks_here(project, view)
     if not here:
         checks += _under_scheduler(project, checks)
         with output.working("Running the gate on the branch as it is"):
-            checks += trials.baseline(project, view)
+            checks += [] if project.is_personal else trials.baseline(project, view)
+        checks += jobs.checks(project, view)
         checks += schedules.checks(project)
     if canary and (trouble := scheduler_sync.scheduler(project).trouble()):
         checks.append(Check("canary", "problem", trouble))

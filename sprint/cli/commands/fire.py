@@ -47,10 +47,12 @@ def command(loop: str, item: str, dry_run: bool, scheduled: Path | None) -> int:
     if loop and item:
         raise SprintError("both LOOP and --item say what to fire; give one")
     if dry_run:
-        project = open_project()
+        project = open_project(or_personal=bool(loop))
         return _preview_loop(project, loop) if loop else _preview_item(project, item)
     refuse_inside_firing()
-    return _on_schedule(scheduled, loop) if scheduled else _by_hand(open_project(), loop, item)
+    if scheduled:
+        return _on_schedule(scheduled, loop)
+    return _by_hand(open_project(or_personal=bool(loop)), loop, item)
 
 
 def _chosen_id(project: Project, name: str) -> str:

@@ -32,7 +32,7 @@ def command(wanted: str, follow: bool, as_json: bool) -> None:
 
     ID is a firing's number, or the name of an item or a loop for its latest firing.
     """
-    project = open_project()
+    project = open_project(or_personal=True)
     records = [_chosen(firing_records(project), wanted)] if wanted else firing_records(project)
     if as_json:
         print_json(firings=[firing_result(project, record) for record in records])

@@ -39,7 +39,7 @@ def command(
     Without --prompt the lines go to the inbox, and no agent is called.
     """
     refuse_inside_firing()
-    project = open_project()
+    project = open_project(or_personal=True)
     name = one_line(f"monitor {shlex.join(words)}", 40)
     task = LoopSpec(name, every=gap, prompt=prompt, agent=agent, mode="bg" if prompt else "remind")
     loop_spec.check(task)

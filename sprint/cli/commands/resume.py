@@ -1,7 +1,7 @@
 import click
 
 from sprint.api import Sprint
-from sprint.branch.view import read_view
+from sprint.branch.view import read_view_if_any
 from sprint.cli import output
 from sprint.cli.common import open_project
 from sprint.loops import lifetime
@@ -15,12 +15,12 @@ from sprint.store.claims import live_claims
 def command() -> None:
     """Lift a pause or a hold."""
     refuse_inside_firing()
-    project = open_project()
+    project = open_project(or_personal=True)
     paused = [loop for loop in lifetime.catch_up(project) if loop.paused and not loop.ended]
     Sprint(project).resume()
     for loop in paused:
         output.say(f"{loop.spec.name} is resumed.")
-    upcoming = readiness.next_item(project, read_view(project), live_claims(project))
+    upcoming = readiness.next_item(project, read_view_if_any(project), live_claims(project))
     if isinstance(upcoming, Idle):
         output.say(output.state(upcoming.state), ": ", upcoming.reason)
     else:

@@ -22,7 +22,7 @@ def command(item: str, message: str, fresh: bool) -> None:
     """
     refuse_inside_firing()
     answer = message.encode(errors="replace").decode()
-    project = open_project()
+    project = open_project(or_personal=True)
     if item and (loops := loop_sync.unpause(project, item, answer)):
         if fresh:
             drop_work(project, loop_key(loops[0].id).id)

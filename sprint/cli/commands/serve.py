@@ -1,6 +1,6 @@
 import click
 
-from sprint.branch.view import read_view
+from sprint.branch.view import read_view_if_any
 from sprint.cli import output
 from sprint.cli.commands.start import chosen_expression, cron_option, every_option
 from sprint.cli.common import INTERRUPTED, open_project
@@ -32,17 +32,19 @@ def command(every: str | None, cron: str | None) -> int:
     refuse_inside_firing()
     if is_disabled():
         raise SprintError(f"{DISABLED}; unset it")
-    project = open_project()
+    project = open_project(or_personal=True)
     schedule = _schedule(project, every, cron)
     with Foreground(project.directory).running(), Progress() as progress:
         controls = progress.with_housekeeping(project)
-        _prepare(project)
+        has_backlog = _prepare(project)
         progress.follow_inbox(project)
-        serve(project, controls, schedule)
+        serve(project, controls, schedule, has_backlog=has_backlog)
     if controls.closing.is_set():
         if any(change.job for change in scheduler_sync.drift(project)):
             output.warn("some loops or watchers now have no scheduler; run `sprint cron sync`")
         return INTERRUPTED
+    if not has_backlog:
+        return 0
     if not (is_clear := project.state.progress.get().all_clear):
         output.say(scheduler_sync.why_over(project, schedule))
     return int(not is_clear)
@@ -56,12 +58,13 @@ def _schedule(project: Project, every: str | None, cron: str | None) -> Schedule
     )
 
 
-def _prepare(project: Project) -> None:
+def _prepare(project: Project) -> bool:
+    """Returns whether there is a backlog."""
     with project.lock():
         with project.state.transaction():
             registry.adopt_manifest(project)
             loop_sync.plan_sweep(project)
-        upcoming = update_and_plan(project, view := read_view(project))
+        upcoming = update_and_plan(project, view := read_view_if_any(project))
         scheduler_sync.sync_if_needed(project)
     loops = sum(loop.active for loop in project.state.loops())
     to_do = sum(item.unfinished for item in view.backlog.items)
@@ -69,3 +72,4 @@ def _prepare(project: Project) -> None:
         output.say(f"Serving {count(to_do, 'item')} and {count(loops, 'loop')}. Ctrl-C ends it.")
     if isinstance(upcoming, Idle):
         output.say(output.state(upcoming.state, 10), upcoming.reason)
+    return bool(view.documents)

@@ -1,3 +1,5 @@
+import os
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,15 +10,20 @@ from rich.text import Text
 from sprint.api import Sprint
 from sprint.backlog.model import ItemState
 from sprint.cli import output
-from sprint.cli.common import json_option, print_json
+from sprint.cli.common import find_project, json_option, print_json
 from sprint.cli.output import Cell
 from sprint.planning import budget
 from sprint.report.listing import tally
 from sprint.results import Status
+from sprint.settings.config import FILE_NAME
+from sprint.setup import projects
 from sprint.store.project import Project
 from sprint.store.records import SprintState
 from sprint.system.clock import format_duration, format_time
+from sprint.system.debug import ignoring
+from sprint.system.errors import SprintError
 from sprint.system.text import count, one_line
+from sprint.triggers import scheduler_sync
 
 Rows = Iterator[tuple[Cell, Cell]]
 
@@ -25,19 +32,66 @@ _SHOWN = 4  # rows of each kind, so that the status fits on one screen
 
 
 @click.command("status")
+@click.option("--all", "everywhere", is_flag=True, help="Every project and your personal home.")
 @json_option
-def command(as_json: bool = False) -> None:
+def command(everywhere: bool = False, as_json: bool = False) -> None:
     """Show where the sprint stands, and what needs you."""
-    project = Project.open(Path.cwd())
+    if everywhere:
+        _show_all(as_json)
+        return
+    project = find_project(or_personal=True)
     status = Sprint(project).status()
     if as_json:
         print_json(**msgspec.structs.asdict(status))
         return
-    output.table([*overview(status), *_activity(status), *_needs(status)])
+    output.table([*_home(project), *overview(status), *_activity(status), *_needs(status)])
     project.state.notifications.mark_looked(status.time)
 
 
+def _show_all(as_json: bool) -> None:
+    with ignoring("this folder is no project, or its error is listed", SprintError):
+        find_project(or_personal=False)
+    roots = sorted({*projects.remembered(), *scheduler_sync.scheduled_repositories()})
+    found = {root: _status_or_error(root) for root in roots}
+    if as_json:
+        print_json(projects=[_entry(root, each) for root, each in found.items()])
+        return
+    for root, each in found.items():
+        is_personal = root == Project.personal_root()
+        output.say(output.styled("personal home" if is_personal else str(root), "bold"))
+        if isinstance(each, Status):
+            output.table([*overview(each), *_activity(each), *_needs(each, root)])
+        else:
+            output.table([(output.state("error"), each)])
+        output.say("")
+    if not found:
+        output.say("No projects yet; `sprint init` makes one, and `sprint cron create` a job.")
+
+
+def _status_or_error(root: Path) -> Status | str:
+    if not os.path.lexists(root / ".git"):
+        return "it is gone, and its schedule removes itself at its next run"
+    try:
+        return Sprint.open(root).status()
+    except (SprintError, msgspec.MsgspecError, ValueError) as error:
+        return str(error)
+
+
+def _entry(root: Path, found: Status | str) -> dict[str, object]:
+    facts = msgspec.structs.asdict(found) if isinstance(found, Status) else {"error": found}
+    return {"path": str(root), "personal": root == Project.personal_root(), "error": None} | facts
+
+
+def _home(project: Project) -> Rows:
+    if project.is_personal:
+        yield "personal", f"this is no repository; the settings are {project.root / FILE_NAME}"
+
+
 def overview(status: Status) -> Rows:
+    if not status.backlog:
+        is_busy = status.state == SprintState.IDLE and (status.loops or status.watchers)
+        yield from () if is_busy else [(output.state(status.state), status.reason)]
+        return
     if status.state != SprintState.RUNNING:
         yield output.state(status.state), status.reason
     yield "progress", _bar(status.items) + output.styled(f"  {tally(status.items)}")
@@ -77,13 +131,17 @@ def _activity(status: Status) -> Rows:
         yield "loop", f"{one_line(loop.name, 30)}, next {format_time(time)}{reason}"
     if len(upcoming) > _SHOWN:
         yield "", f"and {len(upcoming) - _SHOWN} more; `sprint cron list` has them all"
+    if paused := [loop.name for loop in status.loops if not loop.next]:
+        yield output.state("paused"), one_line(", ".join(paused), 130)
     if status.watchers:
         yield "watching", one_line(", ".join(each.title for each in status.watchers), 130)
 
 
-def _needs(status: Status) -> Rows:
+def _needs(status: Status, root: Path | None = None) -> Rows:
+    """With a root, each command is written so that it works from any folder."""
+    program = f"sprint -C {shlex.quote(str(root))} " if root else "sprint "
     for number, need in enumerate(status.needs[:_SHOWN]):
         yield output.styled("" if number else "needs you", "yellow"), one_line(need.text, 130)
-        yield "", output.styled(f"  {need.command}", "bold")
+        yield "", output.styled(f"  {need.command.replace('sprint ', program, 1)}", "bold")
     if len(status.needs) > _SHOWN:
         yield "", f"and {len(status.needs) - _SHOWN} more; see `sprint list` and `sprint inbox`"

@@ -16,7 +16,7 @@ from sprint.triggers import loop_sync, scheduler_sync
 def command(everything: bool, firing: int | None) -> None:
     """Remove the backlog's schedule. Running firings will finish."""
     refuse_inside_firing()
-    project = open_project()
+    project = open_project(or_personal=True)
     if firing is not None:
         Sprint(project).stop(firing)
         click.echo(f"Firing {firing} is stopping. Its work is kept; `sprint retry` reopens it.")

@@ -49,7 +49,7 @@ def add(force: bool, as_json: bool, **given: str | None) -> None:
     K is file_exists, file_mtime, shell, date_reached, url_changed or gmail_search.
     """
     refuse_inside_firing()
-    project = open_project()
+    project = open_project(or_personal=True)
     spec = msgspec.convert(
         {name: value for name, value in given.items() if value is not None}, WatchSpec
     )
@@ -68,7 +68,7 @@ def add(force: bool, as_json: bool, **given: str | None) -> None:
 @json_option
 def list_watchers(as_json: bool) -> None:
     """Show the watchers that have yet to fire."""
-    watchers = registry.live(open_project())
+    watchers = registry.live(open_project(or_personal=True))
     if as_json:
         print_json(watchers=[registry.summary(watcher) for watcher in watchers])
         return
@@ -83,7 +83,7 @@ def list_watchers(as_json: bool) -> None:
 def delete(watcher: str) -> None:
     """Delete a watcher, by its ID or title."""
     refuse_inside_firing()
-    project = open_project()
+    project = open_project(or_personal=True)
     with loop_sync.editing(project):
         deleted = registry.delete(project, watcher)
     output.say(f"Deleted watcher {deleted.id} ({deleted.spec.title}).")
@@ -98,7 +98,7 @@ def sweep_now(ignore_cadence: bool) -> None:
     refuse_inside_firing()
     if is_disabled():
         return
-    project = open_project()
+    project = open_project(or_personal=True)
     with Progress() as progress:
         progress.follow_inbox(project)
         sweep(project, progress.with_housekeeping(project), ignore_cadence=ignore_cadence)

@@ -2,7 +2,7 @@
 
 from sprint.firing import outcome_file
 from sprint.firing.agent import require_success
-from sprint.firing.agent_run import run_agent
+from sprint.firing.agent_run import Prompt, run_agent
 from sprint.firing.context import Firing
 from sprint.planning.usage_limits import available_agent
 from sprint.store.endings import Failed, FailedGate
@@ -18,7 +18,8 @@ def review(firing: Firing) -> None:
     if not (is_due and (prompt := firing.task.review_prompt(record.work))):
         return
     paths.remove(firing.workspace.path, OUTCOME_FILE)  # the tests may have left one
-    run = run_agent(firing, available_agent(project, settings, settings.review), prompt, "review")
+    reviewer = available_agent(project, settings, settings.review)
+    run = run_agent(firing, reviewer, Prompt(prompt), "review")
     require_success(firing, run)
     if run.report.status != "approved":
         objections = outcome_file.joined(run.report.objections or run.report.summary)

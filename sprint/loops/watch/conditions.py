@@ -105,7 +105,7 @@ def _ask_network(project: Project, watcher: Watcher, **request: object) -> str:
 def _run(
     project: Project, watcher: Watcher, argv: list[str], stdin: bytes = b""
 ) -> tuple[process.Exit, str, str]:
-    command = process.Command(argv, project.home, os.environ, stdin)
+    command = process.Command(argv, project.default_folder, os.environ, stdin)
     return process.capture(command, seconds(watcher.spec.timeout))
 
 

@@ -1,0 +1,78 @@
+"""Finding the jobs whose folder, script or program is gone."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from sprint.agents.protocol import simple_commands
+from sprint.branch.view import View
+from sprint.doctor.checks import Check
+from sprint.loops import registry
+from sprint.settings.loop_spec import LoopSpec
+from sprint.store.project import Project
+from sprint.system import process
+from sprint.system.debug import ignoring
+
+_INTERPRETERS = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|ruby|perl|php")
+_PLAIN_WORD = re.compile(r"[\w.~/][\w ./+-]*")
+_TIMEOUT = 60
+
+
+def checks(project: Project, view: View) -> Iterator[Check]:
+    for loop in (loop for loop in registry.everything(project) if not loop.ended):
+        spec = registry.current_spec(view.settings, loop) or loop.spec
+        for gone in dict.fromkeys(_of_loop(project, view, spec)):
+            advice = f"restore that, or delete the job ({loop.id})"
+            yield Check("job", "problem", f"{spec.name} needs {gone}; {advice}")
+    for watcher in project.state.watchers():
+        for command in (watcher.spec.command, watcher.spec.password_command):
+            for gone in _missing(project, command, _on_disk(project.default_folder)):
+                advice = f"restore that, or run `sprint watch delete {watcher.id}`"
+                yield Check("job", "problem", f"{watcher.spec.title} needs {gone}; {advice}")
+
+
+def _of_loop(project: Project, view: View, spec: LoopSpec) -> Iterator[str]:
+    def is_in_workspace(path: str) -> bool:
+        is_tracked = project.git.resolve(f"{view.branch.tip}:{os.path.normpath(path)}")
+        may_be_made = view.settings.setup or view.settings.copy
+        return bool(is_tracked or (may_be_made and (project.home / path).exists()))
+
+    folder = project.default_folder / Path(spec.folder).expanduser()
+    if not folder.is_dir():
+        yield f"the folder {folder}, which is gone"
+        return
+    in_place = spec.folder or project.is_personal
+    yield from _missing(project, spec.command, _on_disk(folder) if in_place else is_in_workspace)
+    for command in (spec.deliver, spec.until_command):
+        yield from _missing(project, command, _on_disk(project.default_folder))
+
+
+def _on_disk(folder: Path) -> Callable[[str], bool]:
+    return lambda path: (folder / path).exists()
+
+
+def _missing(project: Project, line: str, has_file: Callable[[str], bool]) -> Iterator[str]:
+    """Of the line's first command only, since that may make or reach what the others need."""
+    words: list[str] = []
+    with ignoring("the shell would refuse it too", ValueError):
+        words = shlex.split(next(iter(simple_commands(line)), ""))
+    program, script, *_ = [*(w for w in words if not re.match(r"\w+=", w)), "", ""]
+    files = [program] if "/" in program else []
+    files += [script] if _INTERPRETERS.fullmatch(Path(program).name) else []
+    for file in filter(_PLAIN_WORD.fullmatch, files):
+        path = os.path.expanduser(file)  # noqa: PTH111
+        if not (Path(path).exists() if path.startswith("/") else has_file(path)):
+            yield f"{file}, which is gone"
+    if re.fullmatch(r"\w[\w.+-]*", program) and not _is_found(project, program):
+        yield f"`{program}`, which is not on the scheduler's PATH"
+
+
+def _is_found(project: Project, program: str) -> bool:
+    path = project.state.scheduling.get().env.get("PATH") or os.environ["PATH"]
+    if shutil.which(program, path=path) or (project.home / ".venv/bin" / program).exists():
+        return True
+    probe = [*process.shell('command -v "$1"'), "sh", program]  # for the shell's own commands
+    return process.capture(process.Command(probe, project.home, {"PATH": path}), _TIMEOUT)[0].ok

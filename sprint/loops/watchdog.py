@@ -1,0 +1,52 @@
+"""Noticing the runs of a loop that were killed or missed, which cannot tell of themselves."""
+
+from datetime import datetime, timedelta
+
+from sprint.firing.recover import recover
+from sprint.loops import lifetime, timing
+from sprint.schedule import expression
+from sprint.schedule.protocol import ON_TIME
+from sprint.settings.message_kinds import MessageKind
+from sprint.store.claims import claimed, live_claims
+from sprint.store.project import Project
+from sprint.store.records import Loop
+from sprint.system.clock import format_time
+
+_GRACE = ON_TIME * 2
+_FREQUENT = timedelta(hours=1)
+
+
+def check(project: Project) -> None:
+    """Announce each run that has died or was missed, once."""
+    with project.lock():
+        live = {claim.firing for claim in live_claims(project)}
+        if any(each.claim.loop and each.claim.firing not in live for each in claimed(project)):
+            recover(project)
+        tell_of_missed_runs(project)
+
+
+def tell_of_missed_runs(project: Project) -> None:
+    """Needs the project's lock. A frequent loop soon runs again, so that is only in the inbox."""
+    now = project.clock()
+    for loop in lifetime.catch_up(project):
+        if not (time := _first_missed(loop, now)):
+            continue
+        is_frequent = timing.interval(loop.spec) < _FREQUENT
+        text = (
+            f"{loop.spec.name} missed its run of {format_time(time)}; the machine may have been "
+            f"asleep. `sprint fire {loop.id}` runs it now, and `--missed run` always does"
+        )
+        with project.state.transaction():
+            if not loop.missed:
+                project.announce(MessageKind.WARNING if is_frequent else MessageKind.FAILED, text)
+            loop.missed, loop.watched_from = loop.missed or time, now - _GRACE
+            project.state.save_loop(loop)
+
+
+def _first_missed(loop: Loop, now: datetime) -> datetime | None:
+    is_expected = loop.active and loop.cron and not (loop.paused or loop.due)
+    if not is_expected or loop.spec.missed == "run":
+        return None
+    since = max(filter(None, (loop.since, loop.last_run, loop.watched_from)))
+    time = next(expression.parse(loop.cron).after(since), None)
+    return time if time and time <= now - _GRACE else None

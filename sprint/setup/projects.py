@@ -1,0 +1,66 @@
+"""The user's projects, and the personal home for the jobs that belong to none.
+
+The personal home is a repository of sprint's own with one empty commit. So its jobs have the same
+state, locks, logs and schedule entries as any project's.
+"""
+
+import os
+import tempfile
+from pathlib import Path
+
+from sprint import agents
+from sprint.settings import config
+from sprint.settings.schema import Settings
+from sprint.store.project import Project
+from sprint.system import files
+from sprint.system.debug import ignoring
+from sprint.system.errors import OutsideRepository
+from sprint.system.git import Git
+from sprint.system.text import digest
+
+_SETTINGS = """\
+# Settings for the jobs that belong to no repository. The manual has them all, in docs/settings.md.
+agent = "{agent}"
+"""
+_GIT_SETTINGS = {"user.name": "sprint", "user.email": "sprint@localhost", "commit.gpgSign": "false"}
+
+
+def open_or_personal(directory: Path) -> Project:
+    """The sprint of the repository that holds this folder, or the personal home outside any."""
+    try:
+        return Project.open(directory)
+    except OutsideRepository:
+        if not Project.personal_root().exists():
+            _create_personal(Project.personal_root())
+        return Project.open(Project.personal_root())
+
+
+def remember(project: Project) -> None:
+    if not (note := files.user_state() / "projects" / digest(project.home)).exists():
+        with ignoring("only `status --all` reads this", OSError):
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.write_bytes(os.fsencode(project.home))
+
+
+def remembered() -> list[Path]:
+    """Those that are still there."""
+    notes = (files.user_state() / "projects").glob("[0-9a-f]*")
+    roots = (Path(os.fsdecode(note.read_bytes())) for note in notes)
+    return [root for root in roots if os.path.lexists(root / ".git")]
+
+
+def _create_personal(root: Path) -> None:
+    """It is built under another name, so that no command sees half of it."""
+    root.parent.mkdir(parents=True, exist_ok=True)
+    git = Git(draft := Path(tempfile.mkdtemp(dir=root.parent)))
+    try:
+        git("init", "--quiet", "--template=", "--initial-branch=personal")
+        for name, value in _GIT_SETTINGS.items():
+            git("config", name, value)
+        git("commit", "--quiet", "--allow-empty", "--message=Start")
+        agent = agents.first_installed() or Settings().default_agent
+        (draft / config.FILE_NAME).write_text(_SETTINGS.format(agent=agent))
+        with ignoring("another command has made it meanwhile", OSError):
+            draft.rename(root)
+    finally:
+        files.remove(draft)
