@@ -81,7 +81,7 @@ class Sprint:
             raise SprintError("both `item_id` and `loop` say what to fire; give one")
 
         def fire(project: Project, controls: Controls) -> FiringRecord | Idle:
-            with pinging(project):
+            with pinging(project, by_hand=True):
                 if loop:
                     return fire_loop(project, controls, registry.find(project, loop), "user")
                 is_item = item_id not in ("", audits.KEY.id)

@@ -2,7 +2,7 @@
 
 import shutil
 
-from sprint.agents import claude, codex, command, gemini, opencode
+from sprint.agents import acp, claude, codex, command, gemini, opencode
 from sprint.agents.description import Description
 from sprint.agents.protocol import Agent
 from sprint.settings.schema import AGENT_KINDS, Profile
@@ -13,6 +13,8 @@ CLIS = {
 
 
 def describe(profile: Profile) -> Description:
+    if profile.kind == "acp":
+        return acp.describe(profile, CLIS)
     return CLIS[profile.kind] if profile.kind else command.DESCRIPTION
 
 

@@ -25,7 +25,7 @@ from sprint.agents.protocol import (
 )
 from sprint.settings.schema import Profile
 from sprint.store.records import Conversation
-from sprint.system.process import Exit
+from sprint.system.process import Exit, Interrupt
 
 _TOOL_RULE = re.compile(r"(?:[A-Z][A-Za-z]+|mcp__[\w*-]+)(?:\(.*\))?")
 _UNFINISHED_STOPS = ("tool_use", "max_tokens", "pause_turn", "refusal")
@@ -281,6 +281,7 @@ DESCRIPTION = Description(
     Claude,
     package="@anthropic-ai/claude-code",
     tested_version="2.1.358",
+    least_version="2.1.259",  # for --permission-prompts
     key_variables=("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"),
     location_variables=("CLAUDE_CONFIG_DIR",),
     state_folders=(
@@ -293,7 +294,7 @@ DESCRIPTION = Description(
     ),
     settings_in_home=(".claude.json",),
     takes_instructions=True,
-    reports_cost_on_sigint=True,
+    interrupt=Interrupt.ALL,
     resumes_in_any_folder=True,
     refuses_full_permissions_to_root=True,
 )

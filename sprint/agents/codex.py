@@ -29,6 +29,8 @@ _STATUS = re.compile(r"\bstatus:? (\d{3})\b")
 _OUTAGE = re.compile("high demand|at capacity|stream disconnected|network|error sending request")
 _RESET = re.compile(r"[Tt]ry again at (?:(\w{3} \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)")
 _SANDBOX_REFUSAL = re.compile("Read-only file system|Operation not permitted")
+# Its sandbox makes the home folder read-only, and these tools fail if they cannot write a cache.
+_CACHE_VARIABLES = ("UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache", "GOCACHE", "CCACHE_DIR")
 _NO_TOOL = ("agent_message", "reasoning", "error")  # of the types of item
 
 
@@ -76,14 +78,20 @@ class Codex:
     def launch(self, brief: Brief) -> Launch:
         argv = ["codex", "exec", "--json", *option("--model", self.profile.model)]
         argv += ["--disable", "unbounded_connection_retries"]
+        argv += ["-c", "allow_login_shell=false"]  # /etc/profile may reset PATH
+        env = {}
         if brief.allow is None:
             argv += ["--dangerously-bypass-approvals-and-sandbox"]
         else:
             own_sandbox = "danger-full-access" if brief.sandboxed else "workspace-write"
             argv += ["--sandbox", own_sandbox, "-c", 'approval_policy="never"']
+        if brief.allow is not None and not brief.sandboxed:
+            brief.cache.mkdir(parents=True, exist_ok=True)
+            argv += ["--add-dir", str(brief.cache)]
+            env = {name: str(brief.cache / name.lower()) for name in _CACHE_VARIABLES}
         self._tokens_before = brief.resume.tokens if brief.resume else 0
         resume = option("resume", brief.resume and brief.resume.id)
-        return Launch([*argv, *self.profile.args, *resume, "-"])
+        return Launch([*argv, *self.profile.args, *resume, "-"], env)
 
     def read(self, output: bytes) -> None:
         for event in events(output, _Event):
@@ -169,5 +177,6 @@ DESCRIPTION = Description(
         ),
     ),
     reports_usd=False,
+    sandbox_probe=("codex", "sandbox", "--", "/bin/sh", "-c", ":"),
     default_permissions="edit its workspace and run commands there, inside Codex's own sandbox",
 )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sprint.agents.protocol import Agent
 from sprint.settings.schema import Profile
+from sprint.system.process import Interrupt
 
 _ALLOW_LIST = "edit its workspace, and run git, file commands and the project's own tools{allow}"
 # What any CLI's settings may refer to, and the folders in which one may be installed.
@@ -37,10 +38,11 @@ class StateFolder:
 @dataclass(frozen=True)
 class Description:
     name: str  # as its makers write it
-    program: str  # also its `kind` in the settings; empty for a shell command
+    program: str  # for a built-in CLI also its `kind` in the settings; empty for a shell command
     create: Callable[[Profile], Agent]
     package: str = ""  # on npm
     tested_version: str = ""  # which the integration tests and exported jobs install
+    least_version: str = ""  # if an older one is known to fail
     key_variables: tuple[str, ...] = ()  # that it can log in with, the usual one first
     provider_keys: Mapping[str, str] = field(default_factory=dict)  # for `model = "provider/name"`
     location_variables: tuple[str, ...] = ()  # that say where its own files are
@@ -48,7 +50,9 @@ class Description:
     settings_in_home: tuple[str, ...] = ()  # files that are outside those folders
     takes_instructions: bool = False
     reports_usd: bool = True
-    reports_cost_on_sigint: bool = False
+    interrupt: Interrupt = Interrupt.NOBODY  # so that it reports its cost when it is stopped
+    sandbox_probe: tuple[str, ...] = ()  # a command that fails if its own sandbox cannot start
+    acp_env: Mapping[str, str] = field(default_factory=dict)  # for when it is started through ACP
     resumes_in_any_folder: bool = False  # others fail, or go on working in the old folder
     refuses_full_permissions_to_root: bool = False
     default_permissions: str = _ALLOW_LIST  # what it may do, in words

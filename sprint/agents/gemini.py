@@ -1,8 +1,12 @@
 """Gemini CLI, through `gemini -o stream-json`. Its exit status is the HTTP status modulo 256."""
 
+import os
+import re
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+import msgspec
 import tomlkit
 from msgspec import Struct
 
@@ -23,12 +27,20 @@ from sprint.agents.protocol import (
     unexplained,
 )
 from sprint.settings.schema import Profile
+from sprint.system.debug import ignoring
 from sprint.system.process import Exit
 from sprint.system.text import one_line
 
 _NO_CREDENTIALS = 41
 _HTTP_STATUS = {status % 256: status for status in (401, 403, 404, 429, 500, 502, 503, 504)}
 _MAX_SUMMARY = 4000
+_COMMENT = re.compile(
+    r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL
+)  # its JSON may have them
+
+
+class _Settings(Struct, rename="camel"):
+    policy_paths: list[str] = []
 
 
 class _Error(Struct):
@@ -69,6 +81,8 @@ class Gemini:
             policy = brief.scratch / "gemini-policy.toml"
             policy.write_text(_policy(brief.allow), encoding="utf-8")
             argv += ["--approval-mode", "auto_edit", "--policy", str(policy)]
+            env = {**os.environ, **self.profile.env}
+            argv += [word for path in _own_policies(env) for word in ("--policy", path)]
         env = {"GEMINI_SANDBOX": "false"} if brief.sandboxed else {}
         return Launch([*argv, *self.profile.args], env | {"GEMINI_CLI_TRUST_WORKSPACE": "true"})
 
@@ -112,6 +126,16 @@ class Gemini:
         return Login(None, "the method chosen in ~/.gemini/settings.json")
 
 
+def _own_policies(env: Mapping[str, str]) -> list[str]:
+    """`--policy` replaces the user's policies, so they must be named again."""
+    folder = DESCRIPTION.state_folders[0].path(env)
+    found = [str(folder / "policies")]
+    with ignoring("the user has no such setting", OSError, msgspec.DecodeError, UnicodeError):
+        text = _COMMENT.sub(r"\1", (folder / "settings.json").read_text("utf-8-sig"))
+        found += msgspec.json.decode(text, type=_Settings).policy_paths
+    return [os.path.expanduser(path) for path in found]  # noqa: PTH111
+
+
 def _policy(allow: tuple[str, ...]) -> str:
     """An entry is a command, or an MCP server's tool as in `mcp__server__tool`."""
     commands = [entry for entry in allow if not entry.startswith("mcp__")]
@@ -121,9 +145,8 @@ def _policy(allow: tuple[str, ...]) -> str:
     for entry in (entry for entry in allow if entry.startswith("mcp__")):
         server, _, tool = entry.removeprefix("mcp__").partition("__")
         rules.append({"mcpName": server, "toolName": tool or "*"})
-    return tomlkit.dumps(
-        {"rule": [rule | {"decision": "allow", "priority": 100} for rule in rules]}
-    )
+    lowest = {"decision": "allow", "priority": 0}  # so that any rule of the user's wins
+    return tomlkit.dumps({"rule": [rule | lowest for rule in rules]})
 
 
 DESCRIPTION = Description(
@@ -147,4 +170,5 @@ DESCRIPTION = Description(
         ),
     ),
     reports_usd=False,
+    acp_env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
 )

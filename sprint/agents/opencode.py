@@ -25,6 +25,11 @@ from sprint.agents.protocol import (
 from sprint.settings.schema import Profile
 from sprint.system.process import Exit
 
+# By default it asks about these, and the refusal ends the run. A denial lets it go on.
+_NEVER_ASK = {
+    "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"},
+    "doom_loop": "deny",
+}
 _REFUSALS = ("The user rejected permission", "The user has specified a rule")
 
 
@@ -79,7 +84,7 @@ class OpenCode:
             return Launch([*argv, "--auto"])
         allowed = {pattern: "allow" for entry in brief.allow for pattern in (entry, f"{entry} *")}
         rules = {"bash": {"*": "deny"} | allowed, "webfetch": "deny", "external_directory": "deny"}
-        return Launch(argv, {"OPENCODE_PERMISSION": json.dumps(rules)})
+        return Launch(argv, {"OPENCODE_PERMISSION": json.dumps(rules | _NEVER_ASK)})
 
     def read(self, output: bytes) -> None:
         for event in events(output, _Event):
@@ -137,6 +142,7 @@ DESCRIPTION = Description(
     OpenCode,
     package="opencode-ai",
     tested_version="1.19.5",
+    acp_env={"OPENCODE_PERMISSION": '{"bash": "ask", "webfetch": "ask"}'},  # or it asks nothing
     provider_keys={"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"},
     state_folders=(
         StateFolder(".local/share/opencode", "XDG_DATA_HOME", "opencode", ("bin",), ("auth.json",)),

@@ -30,6 +30,7 @@ _SIMPLE_COMMAND = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|[^;&|\n'
 class Brief:
     workspace: Path
     scratch: Path  # for files that the launch needs
+    cache: Path  # for package caches that only its commands use; it may not exist yet
     allow: tuple[str, ...] | None  # the commands it may run; None lifts every restriction
     max_usd: float | None = None
     resume: Conversation | None = None
@@ -41,6 +42,7 @@ class Brief:
 class Launch:
     argv: list[str]
     env: dict[str, str] = field(default_factory=dict)
+    client: list[str] = field(default_factory=list)  # a program of ours that starts and drives it
 
 
 @dataclass

@@ -7,6 +7,7 @@ and whoever holds the project's lock next finishes or undoes the landing.
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -80,9 +81,15 @@ def repair(project: Project) -> None:
         return
     journal = msgspec.json.decode(_file(project).read_bytes(), type=Journal)
     # Stopping its git command would leave the user's files half updated.
-    if not descendants.wait_for(journal.marker, _WAIT_FOR_GIT):
+    if not descendants.wait_for(journal.marker, _git_process(project), _WAIT_FOR_GIT):
         raise MachineError(f"git is still landing {journal.commit[:8]}; wait for it, or end it")
     finish(project, journal)
+
+
+def git_for(project: Project, journal: Journal, directory: Path) -> Git:
+    """Its commands can be found and waited for after the runner has died."""
+    on_start = partial(descendants.note, _git_process(project))
+    return Git(directory, {journal.marker: "1"}, on_start=on_start)
 
 
 def set_index_entry(git: Git, entry: str) -> Reply:
@@ -101,6 +108,10 @@ def retrying(command: Callable[[], Reply], is_final: Callable[[], object] = bool
 
 def _file(project: Project) -> Path:
     return project.directory / "landing.json"
+
+
+def _git_process(project: Project) -> Path:
+    return project.directory / "landing-process.json"
 
 
 def _index_entry(git: Git, path: str) -> str:

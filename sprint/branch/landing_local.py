@@ -21,7 +21,7 @@ class LocalLanding(Landing):
     def move_branch(self, view: View, commit: str, edit: BacklogEdit | None = None) -> bool:
         project, branch = self.project, view.branch
         entry = journal.begin(project, view, commit, edit)
-        git = Git(branch.checkout or project.root, {entry.marker: "1"})
+        git = journal.git_for(project, entry, branch.checkout or project.root)
         if branch.checkout:
             reply = _fast_forward(git, view, entry)
         else:

@@ -18,7 +18,8 @@ class PullRequestLanding(PushLanding):
         try:
             record.pull_request = self._open_request(candidate.commit, self._head_name(record))
         except forge.ForgeError as error:
-            raise Held(HoldKind.OUTAGE, str(error)) from None
+            kind = HoldKind.LOGIN if isinstance(error, forge.LoggedOut) else HoldKind.OUTAGE
+            raise Held(kind, str(error)) from None
         return Done()
 
     def why_no_revert(self) -> str:
@@ -26,9 +27,11 @@ class PullRequestLanding(PushLanding):
 
     def _head_name(self, record: FiringRecord) -> str:
         """Every clone and every retry gives an item's request the same name."""
+        # Git cannot have both a branch `sprint` and branches under `sprint/`.
+        prefix = forge.HEAD_PREFIXES[bool(transport.has_branch(self.project, "sprint"))]
         if record.loop:
-            return f"sprint/firing-{record.id}"
-        return f"sprint/{record.item_id}-{self.project.state.item(record.item_id).requests + 1}"
+            return f"{prefix}firing-{record.id}"
+        return f"{prefix}{record.item_id}-{self.project.state.item(record.item_id).requests + 1}"
 
     def _open_request(self, commit: str, name: str) -> str:
         """Safe to repeat: a crashed firing or another clone may have opened it already."""
@@ -39,7 +42,7 @@ class PullRequestLanding(PushLanding):
         as_code = "\n".join(f"    {line}" for line in message.strip("\n").splitlines())
         body = f"This passed the gate.\n\n{as_code}\n"
         for head in (name, f"{name}-{commit[:8]}"):  # an old branch may have the first name
-            if not (error := transport.push(project, f"{commit}:refs/heads/{head}")):
+            if not (error := transport.push_commit(project, commit, f"refs/heads/{head}")):
                 return forge.open_request(project, head, title, body)
         self.refresh()  # an outage ends here
         raise RefusedPush(HoldKind.LANDING, f"cannot push {head}: {error}", error)

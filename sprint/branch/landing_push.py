@@ -18,9 +18,9 @@ class PushLanding(Landing):
             raise Held(HoldKind.OUTAGE, str(error)) from None
 
     def move_branch(self, view: View, commit: str, edit: BacklogEdit | None = None) -> bool:
-        project, branch = self.project, view.branch
+        project, branch, ref = self.project, view.branch, f"refs/heads/{view.branch.name}"
         for _ in range(2):  # one refusal may be a passing fault of the remote
-            if not (error := transport.push(project, f"{commit}:refs/heads/{branch.name}")):
+            if not (error := transport.push_commit(project, commit, ref, expected=branch.tip)):
                 project.git.run("update-ref", branch.ref, commit, branch.tip)
                 return True
             time.sleep(0.1)  # another clone's push may have locked the ref and not moved it yet

@@ -25,7 +25,12 @@ def update_from_forge(project: Project, view: View) -> View:
         if not (item := view.backlog.with_id(item_id)):
             _forget_request(project, item_id)
         elif item_record.request in ended:
-            (_record_merge if ended[item_record.request] else _record_close)(project, item)
+            (_record_merge if ended[item_record.request].is_merged else _record_close)(
+                project, item
+            )
+    for request in ended.values():
+        if request.head.startswith(forge.HEAD_PREFIXES):  # the forge may have deleted it already
+            transport.push(project, f":refs/heads/{request.head}")
     return _write_ticks(project, read_view(project, view.settings))
 
 

@@ -95,6 +95,8 @@ def warn_of_trouble(project: Project, specs: list[LoopSpec]) -> None:
         trouble := scheduler_sync.scheduler(project).trouble()
     ):
         output.warn(trouble)
+    for caution in scheduler_sync.scheduler(project).cautions(project.home):
+        output.warn(caution)
     if trouble := scheduler_sync.zone_trouble(project):
         output.warn(trouble)
     if Foreground(project.directory).is_running():

@@ -2,9 +2,8 @@
 
 import importlib.util
 import os
-import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -16,14 +15,14 @@ from sprint.agents.protocol import simple_commands
 from sprint.branch import backlog_commits
 from sprint.branch.view import View
 from sprint.firing.credentials import agent_variables
-from sprint.remote import transport
-from sprint.settings.schema import Sandbox, Settings
+from sprint.remote import forge, transport
+from sprint.settings.schema import Profile, Sandbox, Settings
 from sprint.store.endings import Held
 from sprint.store.project import Project
 from sprint.system import process
 from sprint.system.errors import MachineError
 from sprint.system.secrets import Secrets
-from sprint.system.text import count, one_line
+from sprint.system.text import count, find_version, is_older, one_line
 from sprint.triggers import scheduler_sync
 from sprint.workspace import copies, environment
 from sprint.workspace.sandbox.choice import executor_for
@@ -51,6 +50,7 @@ def checks_here(project: Project, view: View) -> list[Check]:
         Check("backlog", "ok", f"{settings.backlog} has {count(to_do, 'item')} to do")
     ] * bool(view.documents)
     checks += [Check("backlog", "warning", warning) for warning in view.backlog.warnings]
+    checks += [Check("git", "problem", old) for old in [project.git.why_too_old()] if old]
     checks += [] if project.is_personal else [_commits(project, view), *_remote(project, view)]
     named = (settings.default_agent, settings.fallback, settings.last_attempt, settings.review)
     specs = (*settings.loop, *(loop.spec for loop in project.state.loops()))
@@ -124,14 +124,17 @@ def _remote(project: Project, view: View) -> Iterator[Check]:
         trouble = project.state.remote.get().unreachable or transport.push(
             project, f"{view.branch.tip}:{transport.own_refs(project)}/rehearsal", dry_run=True
         )
-    advice = "git must push without a prompt or an ssh-agent"
+    advice = "git must push without a prompt, and under cron without an ssh-agent"
     yield (
         Check("remote", "problem", f"{trouble}; {advice}")
         if trouble
         else Check("remote", "ok", f"can push to {view.branch.remote}")
     )
-    if view.settings.land == "pr" and not shutil.which("gh"):
-        yield Check("remote", "problem", 'land = "pr" needs `gh` on PATH; install it')
+    if view.settings.land == "pr":
+        try:
+            forge.require_login(project)
+        except forge.ForgeError as error:
+            yield Check("remote", "problem", str(error))
 
 
 def _agent(project: Project, settings: Settings, name: str) -> Iterator[Check]:
@@ -148,8 +151,46 @@ def _agent(project: Project, settings: Settings, name: str) -> Iterator[Check]:
     limits = (settings.budget.item, settings.budget.day, settings.budget.sprint)
     if not agent.reports_usd and any(limit.usd for limit in limits):
         yield Check("budget", "warning", f"{name} reports no USD; give it a `tokens` budget")
+    if profile.kind == "acp" and not importlib.util.find_spec("acp"):
+        yield Check("agent", "problem", f"{name} needs the ACP SDK; install sprint's `acp` extra")
+    yield from _program(settings, profile)
     if profile.kind or settings.credentials or profile.credentials:
         yield _login(project, settings, name)
+
+
+def _program(settings: Settings, profile: Profile) -> Iterator[Check]:
+    """Whether a built-in CLI is new enough, and its own sandbox can start."""
+    agent = agents.describe(profile)
+    if not agent.tested_version:
+        return
+    version = find_version(_ask(profile, os.environ | profile.env, [agent.program, "--version"])[1])
+    upgrade = f"run `npm install -g {agent.package}@latest`"
+    if is_older(version, agent.least_version):
+        yield Check(
+            "agent",
+            "problem",
+            f"{agent.name} {version} is older than {agent.least_version}; {upgrade}",
+        )
+    elif not agent.least_version and is_older(version, agent.tested_version):
+        text = (
+            f"{agent.name} {version} is older than {agent.tested_version}, the least that is tested"
+        )
+        yield Check("agent", "warning", f"{text}; {upgrade}")
+    if agent.sandbox_probe and settings.permissions != "full" and not settings.sandbox.enabled:
+        ending, _, error = _ask(profile, os.environ | profile.env, agent.sandbox_probe)
+        if not ending.ok:
+            cause = one_line(error.strip().rpartition("\n")[2], 200) or str(ending)
+            advice = 'allow user namespaces, or set permissions = "full"'
+            yield Check(
+                "agent", "problem", f"{agent.name}'s sandbox cannot start: {cause}; {advice}"
+            )
+
+
+def _ask(
+    profile: Profile, env: Mapping[str, str], argv: Sequence[str]
+) -> tuple[process.Exit, str, str]:
+    with tempfile.TemporaryDirectory() as folder:
+        return process.capture(process.Command([*profile.wrap, *argv], Path(folder), env), _TIMEOUT)
 
 
 def _login(project: Project, settings: Settings, name: str) -> Check:
@@ -158,13 +199,7 @@ def _login(project: Project, settings: Settings, name: str) -> Check:
         env = os.environ | agent_variables(settings, profile, os.environ, project.home, secrets)
     except Held as failure:
         return Check("login", "problem", secrets.mask(failure.reason))
-    with tempfile.TemporaryDirectory() as folder:
-
-        def ask(argv: list[str]) -> tuple[process.Exit, str]:
-            command = process.Command([*profile.wrap, *argv], Path(folder), env)
-            return process.capture(command, _TIMEOUT)[:2]
-
-        login = agents.for_profile(profile).login(ask)
+    login = agents.for_profile(profile).login(lambda argv: _ask(profile, env, argv)[:2])
     status: Literal["ok", "problem"] = "problem" if login.ok is False else "ok"
     return Check("login", status, secrets.mask(f"{name} is paid for by {login.payer}"))
 

@@ -12,7 +12,7 @@ from sprint.loops import registry
 from sprint.schedule import expression
 from sprint.settings import config
 from sprint.settings.loop_spec import LoopSpec
-from sprint.settings.schema import Settings
+from sprint.settings.schema import AGENT_KINDS, Settings
 from sprint.store.project import Project
 from sprint.system.clock import format_duration, seconds
 from sprint.system.errors import SprintError
@@ -127,7 +127,8 @@ def _job(
 ) -> Job:
     extra_agents = [settings.fallback, settings.review] if agents else []
     known = [agent for agent in (*agents, *extra_agents) if agent in settings.profiles]
-    programs = _distinct(settings.profiles[agent].kind for agent in known)
+    kinds = (settings.profiles[agent].kind for agent in known)
+    programs = _distinct(kind for kind in kinds if kind in AGENT_KINDS)
     keys = [key for agent in known for key in job_requirements.keys_of(settings, agent)]
     minutes = _time_limit(settings, spec)
     return Job(spec.name, loop_id, cron, minutes, programs, _distinct([*keys, *secrets]))

@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from sprint import agents
@@ -102,7 +102,7 @@ def _command(
     message = prompt.slash_command if description.takes_instructions else ""
     instructions = prompt.text if message else ""
     usd_left = budget.usd_left(firing.project, settings.budget, firing.record.item_id)
-    places = (site.path, site.new_scratch())
+    places = (site.path, site.new_scratch(), site.executor.scope.cache / "agents")
     brief = Brief(*places, _allowed(firing), usd_left, resume, sandbox.enabled, instructions)
     launch = agent.launch(brief)
     own = agent_variables(settings, profile, firing.outside_env, firing.checkout, firing.secrets)
@@ -112,8 +112,9 @@ def _command(
     found = not sandbox.command and shutil.which(program, path=profile.env.get("PATH"))
     argv = [os.path.abspath(found) if found else program, *arguments]  # noqa: PTH100
     stdin = (message or prompt.text).encode(errors="replace")
-    command = process.Command(argv, site.path, env, stdin, description.reports_cost_on_sigint)
-    return site.executor.wrap(command, AgentRun(description, role, bool(resume)))
+    command = process.Command(argv, site.path, env, stdin, description.interrupt)
+    command = site.executor.wrap(command, AgentRun(description, role, bool(resume)))
+    return replace(command, argv=[*launch.client, *command.argv])
 
 
 def _allowed(firing: Firing) -> tuple[str, ...] | None:

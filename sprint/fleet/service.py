@@ -4,13 +4,13 @@ import asyncio
 import os
 import re
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 
 from temporalio import client as api
 from temporalio.api.enums.v1 import DescribeTaskQueueMode, TaskQueueType
-from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.taskqueue.v1 import PollerInfo, TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.envconfig import ClientConfig
 from temporalio.service import RPCError, RPCStatusCode
@@ -79,8 +79,21 @@ class Fleet:
             # Deprecated, but the default mode reports only one of the queue's partitions.
             api_mode=DescribeTaskQueueMode.DESCRIBE_TASK_QUEUE_MODE_ENHANCED,
         )
-        queue = await self.client.workflow_service.describe_task_queue(request)
-        pollers = queue.versions_info[_UNVERSIONED].types_info[_ACTIVITIES].pollers
+        describe = self.client.workflow_service.describe_task_queue
+        pollers: Sequence[PollerInfo] | None = None
+        try:
+            if _UNVERSIONED in (versions := (await describe(request)).versions_info):
+                pollers = versions[_UNVERSIONED].types_info[_ACTIVITIES].pollers
+        except RPCError as error:
+            if error.status not in (RPCStatusCode.INVALID_ARGUMENT, RPCStatusCode.UNIMPLEMENTED):
+                raise
+        if pollers is None:  # the server no longer has that mode
+            plain = DescribeTaskQueueRequest(
+                namespace=request.namespace,
+                task_queue=request.task_queue,
+                task_queue_type=_ACTIVITIES,
+            )
+            pollers = (await describe(plain)).pollers
         return {
             poller.identity: datetime.fromtimestamp(poller.last_access_time.seconds).astimezone()
             for poller in pollers

@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -66,7 +66,9 @@ class _Stream:
         self._monitor = monitor
         self._secrets = Secrets.guessed_from(os.environ)
 
-    def follow(self, controls: Controls, marker: str) -> process.Exit:
+    def follow(
+        self, controls: Controls, marker: str, started: Callable[[int], None]
+    ) -> process.Exit:
         limit = self._monitor.limit
         watch = process.Watch(
             limit,
@@ -75,6 +77,7 @@ class _Stream:
             self._on_output,
             marker,
             should_stop=controls.closing.is_set,
+            started=started,
         )
         env = {**os.environ, "PYTHONUNBUFFERED": "1"}
         command = process.Command(self._monitor.argv, self._monitor.directory, env)
@@ -108,8 +111,8 @@ class _Stream:
 def run(project: Project, controls: Controls, monitor: Monitor) -> process.Exit:
     """Run the monitor until its command exits or its time limit passes."""
     stream, name, result = _Stream(monitor), os.urandom(4).hex(), ""
-    with supervised(project) as marker, ThreadPoolExecutor(1, "monitor") as thread:
-        following, not_before = thread.submit(stream.follow, controls, marker), 0.0
+    with supervised(project) as supervision, ThreadPoolExecutor(1, "monitor") as thread:
+        following, not_before = thread.submit(stream.follow, controls, *supervision), 0.0
         try:
             while lines := stream.next_batch(not_before):
                 result = _fire(project, controls, LoopRun(name, monitor.task, lines, result))

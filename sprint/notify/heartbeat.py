@@ -14,7 +14,7 @@ _TIMEOUT = 10
 
 
 @contextmanager
-def pinging(project: Project) -> Iterator[None]:
+def pinging(project: Project, *, by_hand: bool = False) -> Iterator[None]:
     """Ping before and after a scheduled run.
 
     `/fail` means that the run raised an error or could not reach its remote. A failed item does not
@@ -23,13 +23,29 @@ def pinging(project: Project) -> Iterator[None]:
     with ignoring("the last valid settings say where to report the failure", SettingsError):
         project.settings(project.branch())
     url = "" if is_disabled() else project.last_settings.notify.heartbeat
-    _ping(url, "/start")
+    is_first = bool(url) and (by_hand or _is_first_this_minute(project, "run"))
+    has_failed = False
+    _ping(url if is_first else "", "/start")
     try:
         yield
     except Exception:
-        _ping(url, "/fail")
+        has_failed = True
         raise
-    _ping(url, "/fail" if project.state.remote.get().unreachable else "")
+    finally:
+        if url and (has_failed or project.state.remote.get().unreachable):
+            _ping(url if by_hand or _is_first_this_minute(project, "failure") else "", "/fail")
+        elif is_first:
+            _ping(url, "")
+
+
+def _is_first_this_minute(project: Project, event: str) -> bool:
+    """The service drops pings above five a minute, and many loops may fire in the same one."""
+    file, minute = project.directory / f"last-pinged-{event}", f"{project.clock():%F %H:%M%z}"
+    with ignoring("a ping too many is better than none", OSError), project.lock():
+        if file.exists() and file.read_text() == minute:
+            return False
+        file.write_text(minute)
+    return True
 
 
 def _ping(url: str, ending: str) -> None:

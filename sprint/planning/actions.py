@@ -20,7 +20,7 @@ from sprint.system.errors import MachineError, SprintError, suggest
 def refuse_inside_firing() -> None:
     """Some agents start their tools with a cleared environment, so the folder counts too."""
     firing = os.environ.get("SPRINT_FIRING", "")
-    if firing or Path.cwd().is_relative_to(files.user_state() / "worktrees"):
+    if firing or any(map(Path.cwd().is_relative_to, files.workspace_roots())):
         raise SprintError(
             f"refused inside {f'firing {firing}' if firing else 'a firing'}: an agent may not "
             "fire or schedule; propose further work under `followups` in its outcome file"

@@ -5,6 +5,7 @@ Without a remote, all of this does nothing.
 
 import os
 import random
+import re
 import socket
 import time
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from sprint.system.errors import MachineError
 from sprint.system.text import digest
 
 _FILE = "state.json"
+_LANDING = re.compile(r"^Sprint-Firing: (\d+)\n(?:Sprint-Item: (.*))?", re.MULTILINE)
 _BRIEF_TIMEOUT = 10
 _MAX_RACES = 50
 _IDENTITY = {
@@ -93,7 +95,9 @@ def reserve(project: Project, record: FiringRecord, race: int) -> bool:
 def keep_work(project: Project, record: FiringRecord) -> None:
     """Push the firing's kept work, so that the next attempt has it on any machine."""
     if record.work and _is_reachable(project):
-        transport.push(project, f"{record.work}:{transport.own_refs(project)}/work/{record.id}")
+        transport.push_commit(
+            project, record.work, f"{transport.own_refs(project)}/work/{record.id}"
+        )
 
 
 def drop_work(project: Project, firing_ids: set[int]) -> None:
@@ -120,9 +124,18 @@ def _recording_outage(project: Project) -> Iterator[None]:
 def _require_pushed(project: Project) -> None:
     """Refuse unpushed landings from before the remote, whose items would be built again."""
     setup = project.state.setup.get()
-    unpushed = f"{setup.ref}..refs/heads/{setup.branch}"
-    if project.git.run("rev-list", "-1", "--grep=^Sprint-Firing:", unpushed).text:
+    ours, theirs = f"refs/heads/{setup.branch}", setup.ref
+    # A rebase on the remote gives the same landings other commits.
+    if (only_ours := _landings(project, f"{theirs}..{ours}")) and (
+        only_ours - _landings(project, f"{ours}..{theirs}")
+    ):
         raise Unreachable(f"{setup.branch} has landings that {setup.remote} lacks; push them")
+
+
+def _landings(project: Project, revisions: str) -> set[str]:
+    """By firing and item. A squash keeps them only in the body, so the whole message is read."""
+    log = project.git.run("log", "--grep=Sprint-Firing:", "--format=%B", revisions, "--").text
+    return {" ".join(pair) for pair in _LANDING.findall(log)}
 
 
 def _pull(project: Project, timeout: float = transport.TIMEOUT) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 
 from sprint.store.project import Project
 from sprint.system import process
@@ -43,7 +44,7 @@ def fetch(project: Project, timeout: float = TIMEOUT) -> None:
         if ending.ok or ending.stopped:
             break
     if not ending.ok:
-        if not ending.stopped and _lacks_branch(project, timeout):
+        if not ending.stopped and has_branch(project, setup.branch, timeout) is False:
             raise Unreachable(f"{setup.remote} has no branch {setup.branch}; push it there")
         cause = f"no answer in {format_duration(timeout)}" if ending.stopped else error
         raise Unreachable(f"cannot reach {setup.remote}: {cause}")
@@ -57,17 +58,31 @@ def push(project: Project, *refspecs: str, lease: str = "", dry_run: bool = Fals
     return "" if ending.ok else error or f"`git push` {ending}"
 
 
-def _lacks_branch(project: Project, timeout: float) -> bool:
-    setup = project.state.setup.get()
-    query = ("--exit-code", "--", setup.remote, f"refs/heads/{setup.branch}")
-    return _git(project, "ls-remote", *query, timeout=timeout)[0].status == _NO_SUCH_REF
+def push_commit(project: Project, commit: str, ref: str, expected: str | None = None) -> str:
+    """As `push`, with the commit's LFS content, which git's own hook would have sent.
+
+    With `expected`, the ref must be at that commit. So one that was forced off does not come back.
+    """
+    if (project.common / "lfs/objects").is_dir() and shutil.which("git-lfs"):
+        ending, error = _git(project, "lfs", "push", project.remote, commit)
+        if not ending.ok:
+            return error or f"`git lfs push` {ending}"
+    return push(project, f"{commit}:{ref}", lease="" if expected is None else f"{ref}:{expected}")
+
+
+def has_branch(project: Project, name: str, timeout: float = TIMEOUT) -> bool | None:
+    """None if the remote does not answer."""
+    query = ("--exit-code", "--", project.remote, f"refs/heads/{name}")
+    return {0: True, _NO_SUCH_REF: False}.get(
+        _git(project, "ls-remote", *query, timeout=timeout)[0].status
+    )
 
 
 def _git(
     project: Project, verb: str, *arguments: str, timeout: float = TIMEOUT
 ) -> tuple[process.Exit, str]:
     env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
-    argv = ["git", *NO_MAINTENANCE, *NO_HOOKS, verb, "--quiet", *arguments]
+    argv = ["git", *NO_MAINTENANCE, *NO_HOOKS, verb, *["--quiet"] * (verb != "lfs"), *arguments]
     log("git %s %s (in %s)", verb, shlex.join(arguments), project.root)
     ending, _, error = process.capture(process.Command(argv, project.root, env), timeout)
     lines = (line for line in error.splitlines() if not line.startswith("hint:"))

@@ -5,10 +5,12 @@ import re
 import shlex
 import shutil
 import time
+from pathlib import Path
 
 import psutil
 from filelock import FileLock
 
+from sprint.schedule import expression
 from sprint.schedule.protocol import Entry, Job, bare_environment, call
 from sprint.system import files
 from sprint.system.debug import ignoring
@@ -18,6 +20,7 @@ from sprint.system.text import one_line
 _MAX_COMMAND = 998  # bytes; Debian's cron refuses more
 _BACKUPS = 20
 _DAEMONS = ("cron", "crond", "cronie", "fcron")
+_NO_TABLE = re.compile(r"no crontab|can't open .*: No such file", re.IGNORECASE)  # or BusyBox's
 _MARKER = re.compile(r" # sprint:([\w-]+)\s*$")
 
 
@@ -36,7 +39,7 @@ class Crontab:
                 f"the cron line would be {size} bytes and cron takes {_MAX_COMMAND}; "
                 "move the repository or sprint itself to a shorter path"
             )
-        return f"{job.expression} {command}"
+        return f"{_portable(job.expression)} {command}"
 
     def installed(self) -> list[Entry]:
         lines = _read().split("\n") if shutil.which("crontab") else []
@@ -69,6 +72,9 @@ class Crontab:
     def environment(self) -> dict[str, str]:
         return bare_environment("/usr/bin:/bin")
 
+    def cautions(self, root: Path) -> list[str]:
+        return []
+
     def trouble(self) -> str:
         if any(running.info["name"] in _DAEMONS for running in psutil.process_iter(["name"])):
             return ""
@@ -76,6 +82,21 @@ class Crontab:
             "no cron daemon is running, so nothing will fire; "
             "start it (`sudo service cron start`), or run `sprint serve`"
         )
+
+
+def _portable(text: str) -> str:
+    """BusyBox misreads weekday 7 and steps in the day or the month, so those become plain lists.
+
+    A field that starts with `*` must stay so if the other day field is limited too, since a list
+    would turn their AND into an OR.
+    """
+    parsed, words = expression.parse(text), text.split()
+    for field in range(2, len(words)):
+        is_unclear = "/" in words[field] or (field == 4 and "7" in words[field])
+        must_stay = field != 3 and words[field].startswith("*") and words[6 - field] != "*"
+        if is_unclear and not must_stay:
+            words[field] = ",".join(map(str, parsed.fields[field]))
+    return " ".join(words)
 
 
 def _job_id(line: str) -> str:
@@ -99,7 +120,7 @@ def _replace(table: str, job_id: str, line: str) -> str:
 
 def _read() -> str:
     ending, listing, error = call("crontab", "-l")
-    if not ending.ok and "no crontab" not in error.lower():
+    if not ending.ok and not _NO_TABLE.search(error):
         raise SchedulerFailed(f"`crontab -l` {ending}: {one_line(error)}; the crontab is unchanged")
     if r"\r" in listing:
         # Debian lists a carriage return as these two characters. Its editor gets the true bytes.

@@ -32,6 +32,9 @@ class Foreground:
     def environment(self) -> dict[str, str]:
         return dict(os.environ)
 
+    def cautions(self, root: Path) -> list[str]:
+        return []
+
     def trouble(self) -> str:
         return "" if self.is_running() else "nothing fires until you run `sprint serve`"
 

@@ -19,6 +19,7 @@ from sprint.system.text import one_line
 
 _KEYS = ("Minute", "Hour", "Day", "Month", "Weekday")
 _PREFIX = "local.sprint."
+_PROTECTED = ("Desktop", "Documents", "Downloads")
 _MAX_INTERVALS = 5000
 _BOOTSTRAP_TRIES = 10
 
@@ -29,6 +30,7 @@ class Launchd:
     def __init__(self, clock: Clock = now) -> None:
         self._clock = clock
         self._folder = Path.home() / "Library" / "LaunchAgents"
+        self._errors = Path.home() / "Library" / "Logs" / "sprint.log"
         self._domain = f"gui/{os.getuid()}"
 
     def render(self, job: Job) -> str:
@@ -38,6 +40,8 @@ class Launchd:
             "ProgramArguments": job.detached,
             "StartCalendarInterval": intervals(parse(job.expression), self._clock()),
             "AbandonProcessGroup": True,
+            "ProcessType": "Interactive",  # or its CPU and disk are throttled
+            "StandardErrorPath": str(self._errors),
         }
         return plistlib.dumps(agent).decode()
 
@@ -46,7 +50,8 @@ class Launchd:
 
     def change(self, install: list[Job], remove: list[str]) -> None:
         texts = dict.fromkeys(remove, "") | {job.id: self.render(job) for job in install}
-        self._folder.mkdir(parents=True, exist_ok=True)
+        for folder in (self._folder, self._errors.parent):
+            folder.mkdir(parents=True, exist_ok=True)
         for job_id, text in texts.items():
             file = self._folder / f"{_PREFIX}{job_id}.plist"
             file.unlink(missing_ok=True)
@@ -59,7 +64,21 @@ class Launchd:
         return ["launchctl"]
 
     def environment(self) -> dict[str, str]:
-        return bare_environment("/usr/bin:/bin:/usr/sbin:/sbin")
+        socket = call("launchctl", "getenv", "SSH_AUTH_SOCK")[1].strip()
+        inherited = os.environ.get("SSH_AUTH_SOCK", "")
+        socket = socket or (inherited if "com.apple.launchd" in inherited else "")
+        agent = {"SSH_AUTH_SOCK": socket} if socket else {}
+        return bare_environment("/usr/bin:/bin:/usr/sbin:/sbin") | agent
+
+    def cautions(self, root: Path) -> list[str]:
+        asleep = "an idle Mac sleeps between runs and misses them; run `caffeinate -i` meanwhile"
+        denied = (
+            f"macOS denies scheduled jobs your {name} folder, although this terminal may read it; "
+            f"move {root}, or give Python Full Disk Access. Errors go to {self._errors}"
+            for name in _PROTECTED
+            if root.is_relative_to(Path.home() / name)
+        )
+        return [asleep, *denied]
 
     def trouble(self) -> str:
         if call("launchctl", "print-disabled", self._domain)[0].ok:

@@ -71,6 +71,9 @@ class Scheduler(Protocol):
     def trouble(self) -> str:
         """Why an installed job would not fire, if there is a reason."""
 
+    def cautions(self, root: Path) -> list[str]:
+        """What may stop this repository's jobs, and cannot be tried beforehand."""
+
 
 def user_name() -> str:
     return pwd.getpwuid(os.getuid()).pw_name

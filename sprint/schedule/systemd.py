@@ -81,6 +81,9 @@ class Systemd:
     def environment(self) -> dict[str, str]:
         return bare_environment("/usr/local/bin:/usr/bin:/bin") | _bus()
 
+    def cautions(self, root: Path) -> list[str]:
+        return []
+
     def trouble(self) -> str:
         if Path("/var/lib/systemd/linger", user_name()).exists():
             return ""

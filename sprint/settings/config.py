@@ -1,6 +1,7 @@
 """Reading `sprint.toml`, and explaining what is wrong with it."""
 
 import re
+import shlex
 import tomllib
 from functools import lru_cache
 from typing import Any, get_args, get_origin
@@ -97,13 +98,24 @@ def _check_agents(settings: Settings) -> None:
     if settings.agent_command and settings.default_agent != "command":
         raise SettingsError("both `agent` and `agent_command` are set; remove one")
     for name, profile in settings.profiles.items():
-        if bool(profile.kind) == bool(profile.command):
+        if profile.kind == "acp":
+            _check_acp_command(name, profile.command)
+        elif bool(profile.kind) == bool(profile.command):
             kinds = ", ".join(AGENT_KINDS)
             raise SettingsError(f"[agents.{name}] needs either `kind` ({kinds}) or `command`")
     for setting in ("agent", "fallback", "last_attempt", "review", "audit"):
         require_agent(settings, getattr(settings, setting), f"`{setting}`")
     for spec in settings.loop:
         require_agent(settings, spec.agent, f"[[loop]] {spec.name}")
+
+
+def _check_acp_command(name: str, command: str) -> None:
+    try:
+        if not shlex.split(command):
+            raise ValueError("it is missing")
+    except ValueError as error:
+        advice = 'give a program and its arguments, such as "gemini --acp"'
+        raise SettingsError(f"`command` of [agents.{name}]: {error}; {advice}") from None
 
 
 def require_agent(settings: Settings, name: str, place: str) -> None:

@@ -41,7 +41,7 @@ _CACHES = (
 class Profile(Struct, frozen=True):
     """How to start one agent."""
 
-    kind: Literal[AgentKind, ""] = ""
+    kind: Literal[AgentKind, "acp", ""] = ""
     command: str = ""
     model: str = ""
     args: tuple[str, ...] = ()

@@ -78,14 +78,10 @@ class Worker:
 
     def note_child(self, pid: int) -> None:
         """Let recovery find this child even if it clears its environment."""
-        self._child.parent.mkdir(exist_ok=True)
-        self._child.write_bytes(msgspec.json.encode(descendants.identify(pid)))
+        descendants.note(self._child, pid)
 
     def living_child(self) -> int | None:
-        with ignoring("no child was recorded", FileNotFoundError, msgspec.DecodeError):
-            child = msgspec.json.decode(self._child.read_bytes(), type=descendants.Identity)
-            return child.pid if descendants.is_alive(child) else None
-        return None
+        return descendants.noted(self._child)
 
     def note_activity(self, activity: str) -> None:
         with ignoring("the activity is only for display", OSError):

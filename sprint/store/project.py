@@ -76,7 +76,8 @@ class Project:
                 "or run `git init` and make a first commit"
             )
         if reply.status or len(paths := reply.text.split("\n")) != 2:
-            cause = one_line(reply.error) or "its path has a line break"
+            cause = Git(directory).why_too_old() or one_line(reply.error)
+            cause = cause or "its path has a line break"
             raise NotARepository(f"{directory.absolute()} is not a usable git checkout: {cause}")
         if (pointer := Path(paths[1], CHECKOUT_POINTER)).is_file():
             return cls.find(Path(os.fsdecode(pointer.read_bytes())), clock)
@@ -125,7 +126,7 @@ class Project:
     @cached_property
     def pool(self) -> Path:
         """Where the workspaces are: outside the checkout, whose tools would find them."""
-        return files.user_state() / "worktrees" / self.id
+        return files.workspace_roots()[0] / self.id
 
     @property
     def home(self) -> Path:

@@ -1,7 +1,9 @@
 """For a long command that belongs to no firing: if its owner dies, recovery ends it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -11,18 +13,23 @@ from sprint.system.debug import ignoring
 
 
 @contextmanager
-def supervised(project: Project) -> Iterator[str]:
-    """Yields the marker for the command's environment."""
+def supervised(project: Project) -> Iterator[tuple[str, Callable[[int], None]]]:
+    """Yields the marker for the command's environment, and a function to call with its pid."""
     file = project.directory / "tethers" / descendants.new_marker()
     with project.lock():
         held = FileLock(file).acquire()
     with held:
-        yield file.name
+        yield file.name, partial(descendants.note, _child(project, file.name))
 
 
 def stop_orphans(project: Project) -> None:
     """Needs the project's lock."""
     for file in project.directory.glob("tethers/*"):
         with ignoring("its owner is alive", Timeout), FileLock(file, blocking=False):
-            descendants.stop(file.name)
+            descendants.stop(file.name, descendants.noted(child := _child(project, file.name)))
+            child.unlink(missing_ok=True)
             file.unlink()
+
+
+def _child(project: Project, marker: str) -> Path:
+    return project.directory / "supervised" / marker

@@ -1,8 +1,10 @@
 """Finding and ending everything that a command started, and nothing else."""
 
+import json
 import os
 import signal
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -11,6 +13,7 @@ from sprint.system.debug import ignoring
 
 GRACE = 3.0  # seconds between one signal and the next
 _GONE = (psutil.Error, ProcessLookupError, PermissionError)
+_SHARED_SESSION = 1  # on macOS, of all that launchd starts, such as an app that `open` opened
 
 
 class Identity(NamedTuple):
@@ -36,6 +39,20 @@ def is_alive(identity: Identity) -> bool:
         return False
 
 
+def note(file: Path, pid: int) -> None:
+    """Record a child, whose marker may not show: macOS hides its own programs' environment."""
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(json.dumps(identify(pid)))
+
+
+def noted(file: Path) -> int | None:
+    """The pid of the recorded child, while that runs."""
+    with ignoring("none was recorded, or it is gone", FileNotFoundError, ValueError, psutil.Error):
+        child = Identity(*json.loads(file.read_bytes()))
+        return child.pid if is_alive(child) and _runs(psutil.Process(child.pid)) else None
+    return None
+
+
 def stop(marker: str, session: int | None = None) -> None:
     """End the processes that carry the marker or are in the session, and all that they started."""
     deadline = time.monotonic() + GRACE
@@ -56,10 +73,10 @@ def interrupt(marker: str, session: int) -> None:
         _send(process, signal.SIGINT)
 
 
-def wait_for(marker: str, seconds: float) -> bool:
-    """Let the processes that carry the marker finish. False if some are still running."""
+def wait_for(marker: str, child: Path, seconds: float) -> bool:
+    """Let the noted child and all that carry the marker finish. False if some still run."""
     deadline = time.monotonic() + seconds
-    while any(_carries(pid, marker) for pid in psutil.pids()):
+    while noted(child) or any(_carries(pid, marker) for pid in psutil.pids()):
         if time.monotonic() > deadline:
             return False
         time.sleep(0.02)
@@ -85,9 +102,10 @@ def _find(marker: str, session: int | None) -> set[psutil.Process]:
             sessions[pid] = os.getsid(pid)
     # Children start in a session of their own, and can never return to ours or to the kernel's.
     others = {pid: sid for pid, sid in sessions.items() if sid not in (0, os.getsid(0))}
-    tainted = {session} | {sid for pid, sid in others.items() if _carries(pid, marker)}
+    marked = {pid for pid in others if _carries(pid, marker)}
+    tainted = ({session} | {others[pid] for pid in marked}) - {_SHARED_SESSION}
     found: set[psutil.Process] = set()
-    for pid in (pid for pid, sid in others.items() if sid in tainted):
+    for pid in (pid for pid, sid in others.items() if sid in tainted or pid in marked):
         with ignoring("the process has ended, or is not ours", *_GONE):
             process = psutil.Process(pid)
             found |= {process, *process.children(recursive=True)}
@@ -97,7 +115,7 @@ def _find(marker: str, session: int | None) -> set[psutil.Process]:
 def _carries(pid: int, marker: str) -> bool:
     try:
         return marker in psutil.Process(pid).environ()
-    except (psutil.Error, OSError):
+    except (psutil.Error, OSError, SystemError):  # psutil 7.2 can raise the last on macOS
         return False
 
 

@@ -25,6 +25,16 @@ def user_state() -> Path:
     return platformdirs.user_state_path("sprint").resolve()
 
 
+def workspace_roots() -> list[Path]:
+    """The folder for new workspaces, and then any that earlier ones may be in.
+
+    Many builds fail in a path with a space, which the state directory has on macOS.
+    """
+    usual = user_state() / "worktrees"
+    plain = (Path.home() / ".local/state/sprint/worktrees").resolve()
+    return [plain, usual] if " " in str(usual) and " " not in str(plain) else [usual]
+
+
 def as_stream(data: bytes) -> IO[bytes]:
     """Input for a child. Unlike a pipe it cannot block us, however long it is."""
     stream = tempfile.TemporaryFile()  # noqa: SIM115

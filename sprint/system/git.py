@@ -4,7 +4,7 @@ import os
 import shlex
 import subprocess
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,8 +14,9 @@ from sprint.system import descendants, files, process
 from sprint.system.clock import format_duration
 from sprint.system.debug import log
 from sprint.system.errors import MachineError, SprintError
-from sprint.system.text import head, one_line
+from sprint.system.text import find_version, head, is_older, one_line
 
+LEAST_VERSION = "2.31"
 NO_MAINTENANCE = ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsmonitor=false")
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
@@ -47,6 +48,7 @@ class Git:
     env: Mapping[str, str] = field(default_factory=dict)
     options: tuple[str, ...] = (*NO_MAINTENANCE, *NO_HOOKS)
     timeout: float | None = None  # in place of the usual limit for each command
+    on_start: Callable[[int], None] = lambda pid: None
 
     def __call__(self, *args: str, stdin: bytes | None = None) -> str:
         return self.check(*args, stdin=stdin).text
@@ -55,7 +57,8 @@ class Git:
         reply = self.run(*args, stdin=stdin)
         if reply.status:
             cause = one_line(reply.error, 400) or f"exit {reply.status}"
-            raise GitError(f"`git {args[0]}` failed in {self.directory}: {cause}")
+            verb = args[2] if args[0] == "-c" else args[0]
+            raise GitError(f"`git {verb}` failed in {self.directory}: {cause}")
         return reply
 
     def run(self, *args: str, stdin: bytes | IO[bytes] | None = None) -> Reply:
@@ -107,6 +110,12 @@ class Git:
         reply = self.run("cat-file", "blob", f"{commit}:{path}")
         return None if reply.status else reply.data
 
+    def why_too_old(self) -> str:
+        version = find_version(self.run("version").text)
+        if not is_older(version, LEAST_VERSION):
+            return ""
+        return f"git {version} is too old; install {LEAST_VERSION} or later"
+
     def setting(self, *args: str) -> str:
         return replace(self, options=()).run("config", "--get", *args).text
 
@@ -128,6 +137,7 @@ class Git:
             raise SprintError("git is not on PATH; install it, then try again") from None
         limit = self.timeout or (QUERY_TIMEOUT if args[0] in _QUERIES else TIMEOUT)
         with _stopping_after(limit, git) as timed_out, git:
+            self.on_start(git.pid)
             yield git
         if timed_out.is_set():
             raise GitError(

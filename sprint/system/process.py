@@ -2,11 +2,12 @@
 
 import os
 import selectors
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from pathlib import Path
 
 from sprint.system import descendants, files
@@ -38,6 +39,14 @@ class Stop(StrEnum):
     ASKED = "asked"
 
 
+class Interrupt(Enum):
+    """Who gets a SIGINT, and a moment to act on it, before a command is stopped."""
+
+    NOBODY = auto()
+    ALL = auto()
+    FIRST_PROCESS = auto()
+
+
 def _ignore(_: object) -> None:
     pass
 
@@ -48,7 +57,7 @@ class Command:
     directory: Path
     env: Mapping[str, str]
     stdin: bytes = b""
-    interrupt_first: bool = False  # to stop it, try SIGINT before SIGTERM
+    interrupt: Interrupt = Interrupt.NOBODY
 
 
 @dataclass(frozen=True)
@@ -96,10 +105,8 @@ def run(command: Command, watch: Watch) -> Exit:
         try:
             watch.started(child.pid)
             stopped = _follow(child, output, watch)
-            if stopped and command.interrupt_first:
-                descendants.interrupt(watch.marker, child.pid)
-                grace = descendants.GRACE
-                _follow(child, output, Watch(grace, grace, watch.stdout, watch.stderr))
+            if stopped and command.interrupt != Interrupt.NOBODY:
+                _interrupt(child, output, watch, command.interrupt)
         finally:
             descendants.stop(watch.marker, session=child.pid)
         output.drain()
@@ -132,6 +139,16 @@ def _start(command: Command, marker: str) -> subprocess.Popen[bytes]:
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
+
+
+def _interrupt(
+    child: subprocess.Popen[bytes], output: "_Output", watch: Watch, who: Interrupt
+) -> None:
+    if who == Interrupt.ALL:
+        descendants.interrupt(watch.marker, child.pid)
+    else:
+        child.send_signal(signal.SIGINT)
+    _follow(child, output, Watch(descendants.GRACE, descendants.GRACE, watch.stdout, watch.stderr))
 
 
 def _follow(child: subprocess.Popen[bytes], output: "_Output", watch: Watch) -> Stop | None:

@@ -57,6 +57,16 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def find_version(text: str) -> str:
+    return found[0] if (found := re.search(r"\d{1,9}(?:\.\d{1,9}){1,2}", text)) else ""
+
+
+def is_older(version: str, other: str) -> bool:
+    """False if either is unknown."""
+    first, second = ([int(n) for n in each.split(".") if n] for each in (version, other))
+    return bool(first) and first < second
+
+
 def digest(*parts: object) -> str:
     """A short, stable fingerprint. Item IDs in commits are made of these, so it never changes."""
     joined = "\0".join(map(str, parts))

@@ -53,11 +53,23 @@ def _may_reach_a_shell(pid: int) -> bool:
         return True
     has_shell = False
     for each in everyone:
+        if (words := _command_line(each)) is None:
+            return True
         with ignoring("the process has just ended", psutil.Error, ProcessLookupError, ValueError):
-            program, *arguments = each.cmdline()
+            program, *arguments = words
             name = Path(program.lstrip("-")).name
             script = "".join(arguments[:1]) if name == "node" else program
             if _AGENT.search(script) and os.getpgid(each.pid) == foreground:
                 return False
             has_shell = has_shell or (name in _SHELLS and "-c" not in arguments)
     return has_shell
+
+
+def _command_line(each: psutil.Process) -> list[str] | None:
+    """Empty if it has ended. None if it cannot be read, which psutil 7.2 can fail at on macOS."""
+    try:
+        return each.cmdline()
+    except psutil.Error:
+        return []
+    except SystemError:
+        return None

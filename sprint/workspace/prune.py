@@ -43,8 +43,8 @@ def retire_linked_worktrees(project: Project) -> None:
     """Format version 1 used linked worktrees. Needs the lock, and dead firings to be settled."""
     for link in project.common.glob("worktrees/*/gitdir"):
         slot = Path(os.fsdecode(link.read_bytes()).strip()).parent
-        if slot.parent.parent == project.pool.parent and slot.name not in _busy(project):
-            if slot.parent == project.pool:  # otherwise the repository was moved or copied
+        if slot.parent.parent in files.workspace_roots() and slot.name not in _busy(project):
+            if slot.parent.name == project.id:  # otherwise the repository was moved or copied
                 _remove(Workspace(project, slot))
             files.remove(link.parent)
 

@@ -10,7 +10,7 @@ from sprint.system import files
 from sprint.system.errors import MachineError
 from sprint.system.git import literal
 from sprint.system.secrets import Secrets
-from sprint.workspace import leaks, paths, submodules
+from sprint.workspace import git_config, leaks, paths, submodules
 from sprint.workspace.workspace import OUTCOME_FILE, Workspace
 
 # What tools leave behind. A new file of such a name is not part of the work.
@@ -19,6 +19,7 @@ _STRAYS = (
     *("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".coverage"),
     *(".DS_Store", "nohup.out", ".*.sw[op]", ".aider*.history*", ".aider.tags.cache*/"),
 )
+_EXACT_CASE = ("-c", "core.ignoreCase=false")
 # An agent's own sandbox mounts over these, and may leave an empty file where there was none.
 _PLACEHOLDERS = {
     *(".bashrc", ".bash_profile", ".zshrc", ".zprofile", ".profile", ".gitconfig", ".gitmodules"),
@@ -65,7 +66,8 @@ def take(workspace: Workspace, message: str, secrets: Secrets) -> tuple[str, lis
     for path, unpublished in submodules.unpublished(workspace).items():
         if unpublished not in ("", workspace.memo.submodules.get(path)):
             raise MachineError(f"it is inside the submodule {path}, which is another repository")
-    changed = _changed(workspace, "--modified", "--others", "--exclude-standard")
+    renamed = _unstage_renames_of_case(workspace)
+    changed = [*{*renamed, *_changed(workspace, "--modified", "--others", "--exclude-standard")}]
     left_out = _left_out_by_sparse_checkout(workspace) | _placeholders(workspace, changed)
     found = stage(workspace, [path for path in changed if path not in left_out], secrets, base)
     work = workspace.git("commit-tree", "-p", base, "-m", message, workspace.git("write-tree"))
@@ -104,7 +106,28 @@ def _update_index(workspace: Workspace, gone: list[str], present: list[str]) -> 
     for flags, group in (("--force-remove", gone), ("--add --remove --replace", present)):
         if group:
             listed = os.fsencode("\0".join(group))
-            workspace.run_git("update-index", *flags.split(), "-z", "--stdin", stdin=listed)
+            update = ("update-index", *flags.split(), "-z", "--stdin")
+            workspace.run_git(*_EXACT_CASE, *update, stdin=listed)
+
+
+def _unstage_renames_of_case(workspace: Workspace) -> list[str]:
+    """Where git ignores case, it does not see `readme` become `README`. Returns the new names."""
+    if git_config.value_of(workspace.user_config, "core.ignorecase") != "true":
+        return []
+    tracked = {path.casefold(): path for path in workspace.git.fields("ls-files", "-z")}
+    others = workspace.git.fields(*_EXACT_CASE, "ls-files", "-z", "--others", "--exclude-standard")
+    renamed = {
+        old: new
+        for new in others
+        if (old := tracked.get(new.casefold())) and not _is_spelled_so(workspace.path, old)
+    }
+    _update_index(workspace, [*renamed], [])
+    return [new for new in renamed.values() if not is_plan(new, workspace.memo.backlog)]
+
+
+def _is_spelled_so(top: Path, path: str) -> bool:
+    steps = (top / part for part in (*reversed(Path(path).parents[:-1]), Path(path)))
+    return all(step.parent.is_dir() and step in step.parent.iterdir() for step in steps)
 
 
 def _placeholders(workspace: Workspace, changed: list[str]) -> set[str]:
@@ -112,7 +135,7 @@ def _placeholders(workspace: Workspace, changed: list[str]) -> set[str]:
     found = set()
     for path in (path for path in changed if paths.is_plain_file(workspace.path, path)):
         info = (workspace.path / path).stat()
-        is_suspect = not info.st_mode & stat.S_IWUSR or Path(path).parts[0] in _PLACEHOLDERS
+        is_suspect = stat.S_IMODE(info.st_mode) == 0o444 or Path(path).parts[0] in _PLACEHOLDERS
         if not info.st_size and is_suspect and Path(path).name != ".gitkeep":
             found.add(path)
     return found and found - set(workspace.git.fields("ls-files", "-z"))

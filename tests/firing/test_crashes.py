@@ -94,7 +94,8 @@ def test_a_kill_at_each_step_of_a_failure_that_parks(repo, kill):
     assert_no_work_is_lost(repo)
 
 
-def test_a_kill_at_each_step_of_a_part_a_repair_and_a_proof(repo, kill):
+@pytest.mark.parametrize("sittings_before", [0, 1])
+def test_a_kill_at_each_step_of_a_part_a_repair_and_a_proof(repo, kill, sittings_before):
     """An item takes three runs: a part, the rest with a bug, and the repair."""
     script = f"""item=$SPRINT_ITEM
         if [ ! -e $item.1 ]; then touch $item.1 $item.test; {report(status="partial")}; exit; fi
@@ -102,18 +103,17 @@ def test_a_kill_at_each_step_of_a_part_a_repair_and_a_proof(repo, kill):
         {report(status="done")}"""
     repo.set_up("", script, verify="! ls bug", repairs=1, prove=True, attempts=9).project()
     mess, items = make_mess(repo), []
-    for sittings_before in (0, 1):
-        for step in itertools.count(1):
-            items.append(item := f"item{len(items)}")
-            repo.write("backlog.md", boxes(item))
-            for _ in range(sittings_before):
-                repo.fire()
-            status = kill(f"step {step} fire")
-            repo.drain()
-            assert (repo.root / f"{item}.2").exists() and not (repo.root / "bug").exists()
-            assert repo.read() == f"- [x] {item}\n"
-            if status != -9:
-                break
+    for step in itertools.count(1):
+        items.append(item := f"item{len(items)}")
+        repo.write("backlog.md", boxes(item))
+        for _ in range(sittings_before):
+            repo.fire()
+        status = kill(f"step {step} fire")
+        repo.drain()
+        assert (repo.root / f"{item}.2").exists() and not (repo.root / "bug").exists()
+        assert repo.read() == f"- [x] {item}\n"
+        if status != -9:
+            break
     assert_guarantees(repo, items, mess)
     assert any(record.repairs for record in repo.firings())
 

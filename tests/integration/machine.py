@@ -49,6 +49,8 @@ def _readable_folders():
     folders += [tool.parent for tool in _tools().values()]
     if agents := needs.agent_programs():
         folders.append(agents.parent)
+    if gh := needs.pinned_gh():
+        folders.append(gh.parent)
     return {folder.resolve() for folder in folders}
 
 

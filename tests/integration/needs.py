@@ -29,6 +29,12 @@ def agent_programs():
     return Path(folder).resolve() if folder else None
 
 
+def pinned_gh():
+    """The `gh` that was installed for the tests, if any. One on the outer PATH is never used."""
+    path = OUTER_ENVIRONMENT.get("SPRINT_TEST_GH")
+    return Path(path).resolve() if path else None
+
+
 def agent_program(name):
     folder = agent_programs()
     hint = "`nox -s integration` installs it with npm"

@@ -89,9 +89,9 @@ def test_codex_keeps_no_sandbox_of_its_own_inside_ours(machine, real_agent):
 @pytest.mark.parametrize("name", AGENT_KINDS)
 def test_a_red_gate_is_repaired_in_the_same_conversation(machine, real_agent, name, sandboxed):
     script = f"if [ -e bug ]; then rm bug; else touch bug; {BUILD}; fi"
-    project, agent = buildable(machine, "one", script=script), real_agent(name)
-    verify = f"! ls bug || {{ echo 'RUN: {BUILD_COMMAND}'; false; }}"
-    settings = {"verify": verify, "allow": [BUILD_COMMAND], "sandbox": {"enabled": sandboxed}}
+    project = buildable(machine, "one", script=script)
+    agent = real_agent(name, "--run", BUILD_COMMAND)
+    settings = {"verify": "! ls bug", "allow": [BUILD_COMMAND], "sandbox": {"enabled": sandboxed}}
     project.configure(**agent.settings(), **settings)
     project.sprint("run")
     (firing,) = project.firings()
@@ -103,11 +103,11 @@ def test_a_red_gate_is_repaired_in_the_same_conversation(machine, real_agent, na
 @pytest.mark.parametrize("sandboxed", [False, True])
 def test_claude_reports_the_cost_of_a_run_that_is_cut_off(machine, real_agent, sandboxed):
     project = buildable(machine, "one", script="touch half; sleep 300")
-    settings = {"silence": "30s", "allow": [BUILD_COMMAND], "sandbox": {"enabled": sandboxed}}
+    settings = {"timeout": "30s", "allow": [BUILD_COMMAND], "sandbox": {"enabled": sandboxed}}
     project.configure(**real_agent("claude").settings(), **settings)
     project.sprint("fire", expect=1)
     (firing,) = project.firings()
-    assert (firing["usd"] > 0, firing["tokens"]) == (True, 1240) and "`silence`" in firing["reason"]
+    assert (firing["usd"] > 0, firing["tokens"]) == (True, 1240) and "`timeout`" in firing["reason"]
 
 
 def test_claude_goes_from_a_goal_to_all_clear(machine, real_agent):
@@ -134,6 +134,35 @@ def test_claude_expands_a_slash_command_with_its_tools(machine, real_agent, sand
     sent = json.dumps(claude.model.requests()[-1])
     assert "Prepare for Monday." in sent and "unattended" in sent
     assert project.read("prep.txt") == "prep\n"
+
+
+@pytest.mark.parametrize("place", [".gemini/policies", "elsewhere"])
+def test_gemini_keeps_the_users_own_policies(machine, real_agent, place):
+    project, gemini = buildable(machine, "one"), real_agent("gemini")
+    rule = 'toolName = "run_shell_command"\ncommandPrefix = "sh"\ndecision = "deny"\npriority = 5'
+    machine.write(f"{place}/mine.toml", f"[[rule]]\n{rule}\n")
+    settings = json.loads(machine.path(".gemini/settings.json").read_text())
+    settings |= {"policyPaths": ["~/elsewhere"]} if place == "elsewhere" else {}
+    machine.write(".gemini/settings.json", f"// mine\n{json.dumps(settings)}")
+    project.configure(**gemini.settings(), allow=[BUILD_COMMAND])
+    project.sprint("fire", expect=1)
+    assert BUILD_COMMAND in project.firings()[0]["denials"][0]
+
+
+def test_codex_keeps_our_path_has_a_cache_and_passes_doctor(machine, real_agent):
+    script = 'mkdir -p "$UV_CACHE_DIR"; echo "$PATH" > path.txt'
+    project = buildable(machine, "one", script=script)
+    project.configure(**real_agent("codex").settings())
+    project.sprint("doctor", "--here")
+    project.sprint("run")
+    assert "/.venv/bin:" in project.read("path.txt")
+
+
+def test_opencode_takes_a_rule_that_denies_secret_files_and_does_not_ask(machine, real_agent):
+    project = buildable(machine, "one", script='echo "$OPENCODE_PERMISSION" > rules.json')
+    project.configure(**real_agent("opencode").settings(), allow=[BUILD_COMMAND])
+    project.sprint("run")
+    assert json.loads(project.read("rules.json"))["read"]["*.env"] == "deny"
 
 
 ORDINARY = (

@@ -7,6 +7,7 @@ import pytest
 from tests.conftest import OUTER_ENVIRONMENT
 from tests.integration import needs
 from tests.integration.machine import Checkout
+from tests.support.remote import Remote
 from tests.support.repo import BUILD, Repo, boxes, write_program
 
 pytestmark = pytest.mark.integration
@@ -38,6 +39,16 @@ def test_lfs(repo, home, build):
         "show", "main:data.bin"
     )
     assert [record.flags for record in repo.firings()] == [[], []]
+
+
+def test_lfs_content_is_pushed_with_its_commit(repo, home):
+    (home / "bin/git-lfs").symlink_to(needs.program("git-lfs"))
+    repo.git("lfs", "install")
+    repo.commit("Data", {".gitattributes": "*.bin filter=lfs -text\n"})
+    origin = Remote(repo.set_up(boxes("a"), "echo weights > model.bin"))
+    repo.git("remote", "set-url", "origin", f"file://{origin.root}")
+    assert repo.fire().outcome == "landed"
+    assert [file.read_text() for file in origin.root.glob("lfs/objects/*/*/*")] == ["weights\n"]
 
 
 def test_git_crypt(repo, home, build):

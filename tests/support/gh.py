@@ -1,4 +1,4 @@
-"""A stand-in for the three `gh pr` commands that sprint uses. Requests are in `~/requests.json`."""
+"""A stand-in for the `gh` commands that pull requests use. Requests are in `~/requests.json`."""
 
 import argparse
 import json
@@ -15,6 +15,8 @@ def main():
         parser.add_argument(flag)
     given = parser.parse_args()
     requests = json.loads(FILE.read_text()) if FILE.exists() else []
+    if given.words == ["auth", "status"]:
+        return
     if given.words == ["pr", "create"]:
         url = f"https://forge.invalid/pull/{len(requests) + 1}"
         new = {"url": url, "state": "OPEN", "body": sys.stdin.read()}
@@ -28,7 +30,7 @@ def main():
         (request,) = [
             request for request in requests if given.words == ["pr", "view", request["url"]]
         ]
-        print(json.dumps({"state": request["state"]}))
+        print(json.dumps({"state": request["state"], "headRefName": request["head"]}))
 
 
 if __name__ == "__main__":

@@ -65,7 +65,10 @@ def rules(scope: Scope, env: Mapping[str, str]) -> dict[Path, Access]:
             Access.READ,
             [git_dir, *_alternates(git_dir), *[scope.checkout] * (not is_checkout_hidden)],
         ),
-        (Access.HIDE, [*_credentials(env), files.user_state(), *in_git_dir]),
+        (
+            Access.HIDE,
+            [*_credentials(env), files.user_state(), *files.workspace_roots(), *in_git_dir],
+        ),
         (Access.READ, _named(scope, settings.read)),
         (Access.WRITE, opened),
         (Access.HIDE, hidden),

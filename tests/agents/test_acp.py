@@ -1,0 +1,75 @@
+"""The ACP client, against a scripted agent."""
+
+import json
+import shlex
+import sys
+
+import pytest
+
+from sprint.agents.acp.permissions import Call, is_allowed
+from tests.support import acp_agent
+from tests.support.repo import BUILD, boxes, wait_until
+
+RUN, END = ("run", BUILD), ("result", {"stopReason": "end_turn"})
+SYSTEM_ERROR = {"_meta": {"codex": {"threadStatus": {"type": "systemError"}}}}
+
+
+def scripted(repo, steps, **settings):
+    command = shlex.join([sys.executable, acp_agent.__file__, json.dumps(steps)])
+    agents = {"any": {"kind": "acp", "command": command}}
+    return repo.set_up(boxes("a"), agent="any", agents=agents, **settings)
+
+
+def error(code, **data):
+    return "error", {"code": code, "message": "No", "data": data}
+
+
+@pytest.mark.parametrize(
+    ("steps", "outcome", "hold"),
+    [
+        ([RUN, END], "landed", None),
+        ([END], "held", "program"),
+        ([("exit", 1)], "held", "program"),
+        ([error(-32000)], "held", "login"),
+        ([error(-32603)], "held", "program"),
+        ([RUN, error(-32603)], "failed", None),
+        ([RUN, error(429)], "held", "limit"),
+        ([error(-32603, errorKind="rate_limit")], "held", "limit"),
+        ([RUN, ("update", {"kind": "session_info_update", **SYSTEM_ERROR}), END], "held", "outage"),
+        ([RUN, ("result", {"stopReason": "max_tokens"})], "failed", None),
+    ],
+)
+def test_how_a_turn_is_judged(repo, steps, outcome, hold):
+    assert scripted(repo, steps).fire().outcome == outcome
+    assert getattr(repo.project().state.progress.get().hold, "kind", None) == hold
+
+
+def test_a_turn_that_is_stopped_is_cancelled_and_its_cost_and_work_are_kept(repo, home):
+    steps = [("run", f"{BUILD}; touch ~/in"), ("wait", None)]
+    runner = scripted(repo, steps).spawn("fire")
+    wait_until((home / "in").exists)
+    runner.terminate()
+    runner.wait(60)
+    (record,) = repo.firings()
+    assert (record.outcome, record.usd) == ("cancelled", 0.5)
+    assert repo.git("show", "refs/sprint/work/1:a.txt") == "a"
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        (Call("execute", "make test [in /work] (Run it)"), True),
+        (Call("execute", arguments={"command": ["bash", "-lc", "make a && make b"]}), True),
+        (Call("execute", "make a; rm -r /"), False),
+        (Call("execute", "make $(rm -r /)"), False),
+        (Call("execute", "makeshift"), False),
+        (Call("edit", paths=["src/a"]), True),
+        (Call("edit", paths=["src/a", "../b"]), False),
+        (Call("edit", "Write somewhere"), False),
+        (Call("fetch", "https://example.invalid"), False),
+        (Call("other", name="mcp__board__list"), True),
+    ],
+)
+def test_permission_follows_the_allow_list(tmp_path, call, expected):
+    assert is_allowed(call, ["make", "mcp__board"], tmp_path) == expected
+    assert is_allowed(call, None, tmp_path)
