@@ -21,6 +21,7 @@ AGENTS = (
     "opencode-ai@1.19.5",
 )
 GITHUB_SCHEMA = "@octokit/graphql-schema@16.0.0"  # for the fake GitHub
+AXE = "axe-core@4.14.1"  # checks the report's page against WCAG
 RALPHY = "ralphy-cli@4.7.2"
 # More workers than a small machine has cores, since the longest tests mostly wait.
 PARALLEL = ("-n", str(max(4, os.cpu_count() or 1)), "--dist", "worksteal")
@@ -84,7 +85,7 @@ def coverage(session: nox.Session) -> None:
 @nox.session(venv_backend="none")
 def integration(session: nox.Session) -> None:
     """Run the kill sweeps, and test with real cron, agent CLIs and installs. Most needs root."""
-    if programs := npm_install(session, "agents", *AGENTS, GITHUB_SCHEMA):
+    if programs := npm_install(session, "agents", *AGENTS, GITHUB_SCHEMA, AXE):
         session.env["SPRINT_TEST_AGENTS"] = str(programs)
     run_tool(session, "pytest", "-m", "integration or slow", "-ra", *PARALLEL, *session.posargs)
 

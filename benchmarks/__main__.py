@@ -12,12 +12,13 @@ from benchmarks.cases import CASES
 def row(case, runs):
     ours, base = median(run.ours for run in runs), median(run.base for run in runs)
     peer = median(run.peer for run in runs) if runs[0].peer else None
+    is_missed = case.target and ours / base > case.target
     cells = (
         case.title,
         f"{ours:.3g} {case.unit}",
         f"{base:.3g} {case.unit}",
         f"{ours / base:.2f}",
-        f"{case.target:g}" + ("" if ours / base <= case.target else ", missed"),
+        f"{case.target or ''}{', missed' if is_missed else ''}",
         f"{peer / base:.2f}" if peer else "",
     )
     return f"| {' | '.join(cells)} |"

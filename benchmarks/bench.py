@@ -1,6 +1,5 @@
 """Throwaway repositories, and the commands that are timed in them."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -10,18 +9,24 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import tomlkit
+
 SPRINT = str(Path(sys.executable).with_name("sprint"))
 BUILD = 'echo done > "$SPRINT_ITEM.txt"'
 
-_TOOLS = "git sh cat sleep mkdir rm sed grep head cut env node bash which uname"
+_TOOLS = "git sh cat sleep mkdir rm sed grep head cut env node bash which uname true yes bwrap"
 _IDENTITY = "[user]\nname = Bench\nemail = bench@example.invalid\n"
-# ralphy gives its agent the item in the prompt, and expects it to commit and print a result.
+_CRONTAB_STAND_IN = """#!/bin/sh
+if [ "$1" = -l ]; then cat "$HOME/crontab"; else cat > "$HOME/crontab"; fi
+"""
+# ralphy gives its agent the item in the prompt, and expects it to commit and print a result. With
+# `git add -A`, its own files would be committed too, and its parallel merges would conflict.
 _CLAUDE_STAND_IN = """#!/bin/sh
 item=$({ echo "$@"; cat; } | grep -oE 'item[0-9]+_[0-9.]+s' | head -1)
 pause=${item#*_}
 [ "$pause" = 0s ] || sleep "${pause%s}"
 echo done > "$item.txt"
-git add -A && git commit -qm "$item"
+git add "$item.txt" && git commit -qm "$item"
 echo '{"type":"result","result":"Done.","usage":{"input_tokens":1,"output_tokens":1}}'
 """
 
@@ -39,8 +44,10 @@ class Bench:
         for name in _TOOLS.split():
             if found := shutil.which(name):
                 (tools / name).symlink_to(found)
-        (tools / "claude").write_text(_CLAUDE_STAND_IN)
-        (tools / "claude").chmod(0o755)
+        for name, script in (("claude", _CLAUDE_STAND_IN), ("crontab", _CRONTAB_STAND_IN)):
+            (tools / name).write_text(script)
+            (tools / name).chmod(0o755)
+        (folder / "crontab").touch()
         (folder / ".gitconfig").write_text(_IDENTITY)
         env = {"HOME": str(folder), "PATH": str(tools), "GIT_CONFIG_NOSYSTEM": "1"}
         return cls(folder, env, ralphy)
@@ -56,8 +63,7 @@ class Bench:
     def sprint(self, pauses, files=None, **settings):
         """A sprint with one item for each pause, which is how long its agent sleeps."""
         sleep = 'pause=${SPRINT_ITEM#*_}; sleep "${pause%s}"; ' if any(pauses) else ""
-        settings = {"agent_command": sleep + BUILD, **settings}
-        toml = "".join(f"{name} = {json.dumps(value)}\n" for name, value in settings.items())
+        toml = tomlkit.dumps({"agent_command": sleep + BUILD, **settings})
         root = self.repository({"backlog.md": backlog(pauses), "sprint.toml": toml} | (files or {}))
         self.run(root, SPRINT, "status")
         return root
@@ -75,12 +81,10 @@ class Bench:
         return time.perf_counter() - began
 
     def seconds_to_build(self, root, items, *argv):
-        """Our time counts only if every item is on the branch afterwards."""
+        """A time counts only if every item is on the branch afterwards."""
         seconds = self.seconds(root, *argv)
         built = self.run(root, "git", "ls-tree", "--name-only", "main").count(".txt")
-        if built != items and argv[0] == self.ralphy:
-            print(f"ralphy built only {built} of {items} items in this run", file=sys.stderr)
-        elif built != items:
+        if built != items:
             raise SystemExit(f"{argv} built {built} of {items} items")
         return seconds
 

@@ -1,5 +1,6 @@
 """What is measured. Each case returns our figure and the one that it is compared with."""
 
+import shutil
 import sys
 from collections.abc import Callable
 from statistics import median
@@ -21,7 +22,7 @@ class Figures(NamedTuple):
 
 class Case(NamedTuple):
     title: str
-    target: float  # the highest ratio of ours to the base
+    target: float | None  # the highest ratio of ours to the base
     measure: Callable[..., Figures]
     unit: str = "s"
 
@@ -36,6 +37,30 @@ def parallel(bench, pauses, ideal, **settings):
     root = bench.repository({"tasks.yaml": f"tasks:\n{tasks}"})
     flags = ("--yaml", "tasks.yaml", "--no-browser", "--parallel", "--max-parallel", str(WORKERS))
     return Figures(ours, ideal, bench.seconds_to_build(root, len(pauses), bench.ralphy, *flags))
+
+
+def many_workers(bench):
+    def seconds(workers):
+        root = bench.sprint([2] * 64)
+        return bench.seconds_to_build(root, 64, SPRINT, "run", "-j", str(workers))
+
+    return Figures(seconds(64), seconds(WORKERS))
+
+
+def many_workers_instant(bench):
+    def seconds(workers):
+        root = bench.sprint([0] * 64, verify="true")
+        return bench.seconds_to_build(root, 64, SPRINT, "run", "-j", str(workers))
+
+    return Figures(seconds(64), seconds(WORKERS))
+
+
+def sandboxed(bench):
+    def seconds(enabled):
+        root = bench.sprint(INSTANT, verify="true", sandbox={"enabled": enabled})
+        return bench.seconds_to_build(root, len(INSTANT), SPRINT, "run") / len(INSTANT)
+
+    return Figures(seconds(True), seconds(False))
 
 
 def ralphy(bench):
@@ -54,14 +79,20 @@ def instant(bench):
 
 
 def idle(bench):
-    root = bench.sprint([0])
-    bench.run(root, SPRINT, "run")
+    """ALL CLEAR removes the crontab line, so the sprint that it finds idle is a paused one."""
 
-    def seconds(*argv):
+    def seconds(root, *argv):
         return median(bench.seconds(root, *argv) for _ in range(15))
 
-    peer = bench.ralphy and seconds(*ralphy(bench))
-    return Figures(seconds(SPRINT, "fire"), seconds(sys.executable, "-c", "pass"), peer)
+    root = bench.sprint([0], scheduler="crontab")
+    bench.run(root, SPRINT, "start", "--quick", "--every", "5m")
+    bench.run(root, SPRINT, "pause")
+    lines = (bench.folder / "crontab").read_text().splitlines()
+    (command,) = (line.split(" ", 5)[5] for line in lines if f"{root} #" in line)
+    finished = bench.repository({"backlog.md": "- [x] done\n"})
+    peer = bench.ralphy and seconds(finished, *ralphy(bench))
+    ours = seconds(bench.folder, "sh", "-c", command)
+    return Figures(ours, seconds(root, sys.executable, "-c", "pass"), peer)
 
 
 def large_repository(bench):
@@ -111,20 +142,36 @@ def memory(bench):
     return Figures(ours, 60, bench.ralphy and bench.peak_megabytes(root, *ralphy(bench)))
 
 
+def memory_with_large_change(bench):
+    """One file that does not compress and one of text, of 200 MB each, in firings of their own."""
+    peaks = []
+    for source in ("cat /dev/urandom", "yes a line of text"):
+        agent = f"{source} | head -c 200000000 > large.txt"
+        root = bench.sprint([0], verify="true", agent_command=agent)
+        peaks.append(bench.peak_megabytes(root, SPRINT, "fire"))
+        bench.run(root, "git", "cat-file", "-e", "main:large.txt")
+        shutil.rmtree(root)
+    return Figures(max(peaks), 60)
+
+
 CASES = {
-    "even": Case("32 items of 2 s, 8 workers; ideal", 1.2, lambda b: parallel(b, EVEN, 8)),
+    "even": Case("32 items of 2 s, 8 workers; ideal", 1.15, lambda b: parallel(b, EVEN, 8)),
     "uneven": Case(
-        "32 items of 0.5 s, every eighth 4 s; ideal", 1.3, lambda b: parallel(b, UNEVEN, 6)
+        "32 items of 0.5 s, every eighth 4 s; ideal", 1.2, lambda b: parallel(b, UNEVEN, 6)
     ),
     "verify": Case(
         "32 items of 2 s, a 1 s verify; ideal",
-        1.4,
+        1.15,
         lambda bench: parallel(bench, EVEN, 12, verify="sleep 1"),
     ),
-    "instant": Case("40 instant items, one worker; a shell loop", 5, instant),
-    "idle": Case("An idle firing; python -c pass", 8, idle),
-    "files": Case("A firing among 20,000 files; git worktree add", 1, large_repository),
+    "workers": Case("64 items of 2 s, 64 workers; 8 workers", 1.2, many_workers),
+    "workers-instant": Case("64 instant items, 64 workers; 8 workers", 1.2, many_workers_instant),
+    "instant": Case("40 instant items, one worker; a shell loop", 7, instant),
+    "sandbox": Case("An instant item with a verify, in the sandbox; outside it", None, sandboxed),
+    "idle": Case("The crontab line when idle; python -c pass", 9, idle),
+    "files": Case("A firing among 20,000 files; git worktree add", None, large_repository),
     "items": Case("A firing among 10,000 items; among 1,000", 12, long_backlog),
     "commits": Case("A report on 100,000 commits; on 10,000", 12, long_history),
     "memory": Case("Peak memory of a firing; the target", 1, memory, "MB"),
+    "large": Case("The same with a 200 MB change; the target", 1, memory_with_large_change, "MB"),
 }

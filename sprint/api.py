@@ -65,7 +65,7 @@ class Sprint:
             return read_status(project)
 
     def report(self, *revisions: str) -> results.Report:
-        """The landings in these revision ranges, or on the whole branch, and what looks wrong."""
+        """The landings in these revision ranges, or on the branch, and what looks wrong."""
         with self._reading() as project:
             past = history.load(project.root, revisions)
             return summarise(past, findings.find(past))
@@ -121,13 +121,17 @@ class Sprint:
             reopened = actions.retry(project, item, answer, fresh=fresh)
             return listing.item_result(read_view(project).backlog.find(reopened.key) or reopened)
 
-    def reject(self, firing: int, why: str) -> results.Firing:
-        """Revert a landing through the gate and reopen its item. Returns the revert's firing."""
+    def reject(self, firing: int | str, why: str) -> results.Firing:
+        """Revert a landing through the gate and reopen its item. Returns the revert's firing.
+
+        `firing` is the landing's firing ID, or the name of an item or a loop for its latest one.
+        """
         if not 0 < len(reason := one_line(why)) <= MAX_REASON:
             raise SprintError(f"say what was wrong, in 1 to {MAX_REASON:,} characters")
         result = self._firing(partial(fire_revert, firing=firing, why=reason))
         if isinstance(result, Idle):
-            raise MachineError(f"firing {firing} stays: {result.reason}")
+            what = f"firing {firing}" if isinstance(firing, int) else firing
+            raise MachineError(f"{what} stays: {result.reason}")
         return listing.firing_result(self._project, result)
 
     def pause(self) -> None:

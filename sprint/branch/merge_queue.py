@@ -4,15 +4,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from sprint.store.claims import Worker, live_claims
 from sprint.store.project import Branch, Project
-from sprint.system.debug import ignoring
+from sprint.system.locks import FileLock
 
-_POLL = 0.005
-_LIFE_CHECK = 0.5
+# In seconds. A firing of this process wakes the one behind it; another process cannot.
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 0.25
+_LIFE_CHECK = 1.0
 
 
 class Place:
@@ -43,10 +43,15 @@ class Place:
         return self._landed
 
     def wait(self, check_stop: Callable[[], None]) -> bool:
-        while (landed := self.base_landed()) is None:
+        pause = _FIRST_PAUSE
+        while self._ahead:
+            change = self._ahead.next_change()
+            if (landed := self.base_landed()) is not None:
+                return landed
             check_stop()
-            time.sleep(_POLL)
-        return landed
+            change.wait(pause)
+            pause = min(pause * 2, _LONGEST_PAUSE)
+        return True
 
     def _is_queued(self) -> bool:
         claim = self._ahead.read() if self._ahead else None
@@ -62,12 +67,14 @@ class Place:
 @contextmanager
 def turn_to_join(project: Project, check_stop: Callable[[], None]) -> Iterator[None]:
     """One firing at a time takes a place and builds its commit, since the next builds on that."""
-    lock = FileLock(project.directory / "locks" / "queue", poll_interval=_POLL)
-    while not lock.is_locked:
+    lock = FileLock(project.directory / "locks" / "queue")
+    check_stop()
+    while not project.queue_mutex.acquire(timeout=_LONGEST_PAUSE):
         check_stop()
-        with ignoring("another firing is building its commit", Timeout):
-            lock.acquire(timeout=0.2)
     try:
-        yield
+        while not lock.take(_LONGEST_PAUSE):
+            check_stop()
+        with lock:
+            yield
     finally:
-        lock.release()
+        project.queue_mutex.release()

@@ -22,4 +22,6 @@ def _has_nothing_to_do(arguments: list[str]) -> bool:
             return idle_note.is_valid(Path())
         case ["-C", directory, "fire"]:
             return idle_note.is_valid(Path(directory))
+        case ["fire", "--scheduled", directory]:
+            return idle_note.is_valid(Path(directory), scheduled=True)
     return False

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from sprint.branch.view import read_view
 from sprint.loops import registry
+from sprint.planning.schedule_end import MAX_TIME_WITHOUT_LANDING
 from sprint.remote import sharing
 from sprint.report.status import read_status
 from sprint.store.project import Project
 from sprint.store.records import SprintState
 from sprint.system.errors import MachineError
 from sprint.system.git import literal
-from sprint.triggers.scheduler_sync import MAX_TIME_WITHOUT_LANDING
 
 
 class Answer(NamedTuple):

@@ -41,6 +41,7 @@ class Controls:
     schedule: str = ""  # the cron expression, if each scheduled run fires one item
     closing: threading.Event = field(default_factory=threading.Event)  # claim no more tasks
     stop: threading.Event = field(default_factory=threading.Event)  # stop now, keeping the work
+    on_claim: Callable[[], None] = lambda: None
     on_activity: Observer = lambda record, activity: None
     on_end: Callable[[FiringRecord], None] = lambda record: None
     on_idle: Callable[[Idle], None] = lambda idle: None  # why nothing was fired

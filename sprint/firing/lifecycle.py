@@ -30,6 +30,7 @@ def fire(project: Project, controls: Controls, choose: Chooser) -> FiringRecord 
         firing = claim(project, controls, choose)
     if isinstance(firing, Idle):
         return firing
+    controls.on_claim()
     with firing.worker, staying_awake():
         try:
             ending = firing.task.pass_on_result(firing, _work_and_land(firing))

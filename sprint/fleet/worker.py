@@ -20,7 +20,7 @@ from sprint.firing.recover import recover, write_off
 from sprint.fleet.service import Fleet, identity
 from sprint.fleet.workflow import BUILD, PLAN, ReadyItems, Sprint, planning_queue
 from sprint.notify.heartbeat import pinging
-from sprint.planning import holds
+from sprint.planning import holds, schedule_end
 from sprint.planning.next_step import update_and_plan
 from sprint.planning.plan import Idle, Plan
 from sprint.planning.readiness import ready_items
@@ -146,7 +146,7 @@ def _list_ready(project: Project, schedule: Schedule) -> tuple[Plan | Idle, list
         recover(project)
         upcoming = _update_and_plan(project)
         if not project.state.progress.get().all_clear and (
-            why := scheduler_sync.why_over(project, schedule)
+            why := schedule_end.why_over(project, schedule)
         ):
             project.announce(MessageKind.SCHEDULE_ENDED, why, share=True)
             return Idle(SprintState.IDLE, why), []

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
-from filelock import FileLock
-
 from sprint.notify import channels
 from sprint.notify.channels import Channel, ChannelError, Note
 from sprint.settings.message_kinds import MessageKind
@@ -15,6 +13,7 @@ from sprint.store.project import Project
 from sprint.store.records import Message
 from sprint.system.debug import ignoring
 from sprint.system.errors import MachineError
+from sprint.system.locks import FileLock
 from sprint.system.text import head, one_line, printable
 
 MAX_AGE = timedelta(days=1)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sprint.branch import landing_log, pull_requests
 from sprint.branch.view import View
-from sprint.planning import all_clear, holds, parking, readiness
+from sprint.planning import all_clear, holds, parking, readiness, schedule_end
 from sprint.planning.plan import Idle, Plan
 from sprint.settings import config
 from sprint.settings.message_kinds import MessageKind
@@ -48,9 +48,13 @@ def write_idle_note(project: Project, view: View, idle: Idle) -> None:
         project.root / config.FILE_NAME: project.state.setup.get().settings,
         project.root / Path(view.settings.backlog).expanduser(): view.document.data,
     }
-    until = idle.hold.until.timestamp() if idle.hold and idle.hold.until else None
+    ends = [idle.hold.until] if idle.hold and idle.hold.until else []
+    run = None
+    if (schedule := project.state.scheduling.get().schedule) and project.home == project.root:
+        ends += [end.time for end in schedule_end.ends_of(project, schedule)]
+        run = {"expression": schedule.expression, "since": schedule.since.isoformat()}
     with ignoring("the note only saves time", OSError):
-        idle_note.write(project.directory, evidence, until)
+        idle_note.write(project.directory, evidence, min(ends).timestamp() if ends else None, run)
 
 
 def _update(project: Project, view: View) -> View:
@@ -70,4 +74,5 @@ def _has_chores(project: Project, view: View) -> bool:
         or any(claimed(project))
         or project.state.unwritten_notes()
         or project.state.scheduling.get().unsynced
+        or project.state.notifications.get().undelivered
     )

@@ -21,17 +21,18 @@ _LABEL_MARGIN = 4  # a label nearer to an edge than this would stick out
 class Axis:
     start: float
     end: float
+    width: float = 100  # where its end is drawn
 
     def place(self, instant: float) -> float:
         share = (instant - self.start) / (self.end - self.start)
-        return round(100 * min(max(share, 0), 1), 3)
+        return round(self.width * min(max(share, 0), 1), 3)
 
     def touches(self, start: float, end: float) -> bool:
         return start < self.end and (end > self.start or start >= self.start)
 
     def labels(self, most: int) -> list[tuple[float, str]]:
-        """Round local times, with their places."""
-        least = (self.end - self.start) / most
+        """Round local times, with their places. The whole width has room for `most` of them."""
+        least = (self.end - self.start) * 100 / self.width / most
         step = next((step for step in _STEPS if step >= least), ceil(least / _DAY) * _DAY)
         offset = local(self.start).utcoffset()
         first = self.start + -(self.start + (offset.total_seconds() if offset else 0)) % step

@@ -9,7 +9,7 @@ from sprint.report.runs import Run
 @dataclass(frozen=True)
 class Cost:
     usd: float | None
-    unpriced: int  # firings whose agent reported nothing
+    unpriced: int  # firings whose agent reported no cost, or not all of it
 
     def __str__(self) -> str:
         if self.usd is None:
@@ -26,7 +26,7 @@ class ItemCost:
 
 def total(runs: list[Run]) -> Cost:
     known = [run.usd for run in runs if run.usd is not None]
-    unpriced = sum(run.is_charged and run.usd is None for run in runs)
+    unpriced = sum(run.is_charged and (run.usd is None or run.cost_is_incomplete) for run in runs)
     return Cost(sum(known) if known else None, unpriced)
 
 

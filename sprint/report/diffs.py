@@ -37,6 +37,13 @@ class Patch(NamedTuple):
     is_whole: bool
 
 
+def existing(git: Git, commits: Iterable[str]) -> list[str]:
+    """Those that the repository has, each once."""
+    check = "--batch-check=%(objectname) %(objecttype)"
+    lines = git("cat-file", check, stdin=_listed(dict.fromkeys(commits))).splitlines()
+    return [line.split()[0] for line in lines if line.endswith(" commit")]
+
+
 def changed_files(git: Git, commits: Iterable[str]) -> dict[str, list[str]]:
     wanted = dict.fromkeys(commits)  # in history's order, which suits git's caches
     changed: dict[str, list[str]] = {}

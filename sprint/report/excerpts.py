@@ -24,6 +24,8 @@ class Excerpt:
     status: str  # such as "new" or "deleted"
     lines: list[str]
     is_cut: bool
+    has_long_line: bool = False  # which is cut too
+    is_flagged: bool = False
 
 
 def of_patch(patch: str, changes: list[FileChange], *, is_whole: bool) -> list[Excerpt]:
@@ -38,10 +40,19 @@ def of_patch(patch: str, changes: list[FileChange], *, is_whole: bool) -> list[E
     ]
 
 
+def flagged_first(excerpts: list[Excerpt], paths: set[str]) -> list[Excerpt]:
+    marked = [
+        replace(each, is_flagged=True) if {each.change.path, each.change.old_path} & paths else each
+        for each in excerpts
+    ]
+    return sorted(marked, key=lambda each: not each.is_flagged)
+
+
 def within(excerpts: list[Excerpt], room: int) -> list[Excerpt]:
-    """Cut the excerpts to at most `room` lines in total. Short files get their lines first."""
+    """Cut the excerpts to `room` lines in total. Flagged and short files get their lines first."""
     kept = list(excerpts)
-    for number in sorted(range(len(kept)), key=lambda n: (n >= MAX_FILES, len(kept[n].lines))):
+    turns = [(n >= MAX_FILES, not each.is_flagged, len(each.lines)) for n, each in enumerate(kept)]
+    for number in sorted(range(len(kept)), key=turns.__getitem__):
         excerpt = kept[number]
         if len(excerpt.lines) > room:
             kept[number] = replace(excerpt, lines=excerpt.lines[:room], is_cut=True)
@@ -53,7 +64,9 @@ def _excerpt(change: FileChange, sections: list[str], *, is_whole: bool) -> Exce
     hunks = "".join("".join(_HUNK_START.split(text, maxsplit=1)[1:]) for text in sections)
     lines = hunks.removesuffix("\n").split("\n", MAX_FILE_LINES) if hunks else []
     is_cut = len(lines) > MAX_FILE_LINES or not is_whole
-    return Excerpt(change, _status(sections), list(map(_visible, lines[:MAX_FILE_LINES])), is_cut)
+    lines = [line.removesuffix("\r") for line in lines[:MAX_FILE_LINES]]
+    has_long_line = any(len(line) > MAX_LINE_LENGTH for line in lines)
+    return Excerpt(change, _status(sections), list(map(_visible, lines)), is_cut, has_long_line)
 
 
 def _status(sections: list[str]) -> str:
@@ -65,6 +78,5 @@ def _status(sections: list[str]) -> str:
 
 def _visible(line: str) -> str:
     """Characters that could hide or reorder code are spelt out, since a reviewer must see them."""
-    line = line.removesuffix("\r")
     line = line if len(line) <= MAX_LINE_LENGTH else f"{line[:MAX_LINE_LENGTH]}…"
     return _INVISIBLE.sub(lambda found: f"<U+{ord(found[0]):04X}>", line)

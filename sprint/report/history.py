@@ -21,7 +21,6 @@ from sprint.system.text import one_line
 _FIELDS = ("%H %P", "%cI", "%s", "%b", trailers.FORMAT)
 _REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{40,64})", re.MULTILINE)
 _NOT_PROSE = re.compile(r"^(?:Sprint-[\w-]+:|This reverts commit ).*", re.MULTILINE)
-_SUMMARY_LENGTH = 1500
 _YEARS = range(1970, 9000)  # leaves room for arithmetic
 
 
@@ -31,12 +30,16 @@ class Commit:
     time: datetime
     subject: str
     body: str
-    is_merge: bool
+    parents: list[str]
     trailers: dict[str, str]
     reverts: list[str]
     firing: int | None
     started: datetime | None
     finished: datetime | None
+
+    @property
+    def is_merge(self) -> bool:
+        return len(self.parents) > 1
 
     @property
     def outcome(self) -> str:
@@ -61,8 +64,7 @@ class Commit:
     @property
     def summary(self) -> str:
         """The agent's summary of its work, or the user's reason for rejecting it."""
-        text = self.trailers.get(trailers.REASON) or _NOT_PROSE.sub("", self.body)
-        return one_line(text, _SUMMARY_LENGTH)
+        return one_line(self.trailers.get(trailers.REASON) or _NOT_PROSE.sub("", self.body))
 
     @property
     def usd(self) -> float | None:
@@ -111,7 +113,8 @@ def load(directory: Path, revisions: Iterable[str]) -> History:
     branch = local.setup.get().ref if local else ""
     tip = git.resolve(branch) or git.resolve("HEAD")
     revisions = list(revisions)
-    history = History(git, _commits(git, revisions or [tip]) if revisions or tip else [])
+    commits = _commits(git, revisions or [tip]) if revisions or tip else []
+    history = History(git, commits if revisions else _since_first_trailer(commits))
     history.revisions = revisions
     history.project = git.directory.name.removesuffix(".git") or git.directory.parent.name
     settings = local.setup.get().settings if local else git.file_at(tip, config.FILE_NAME)
@@ -136,6 +139,15 @@ def _commits(git: Git, revisions: list[str]) -> list[Commit]:
     return [_commit(*fields[start : start + size]) for start in range(0, len(fields) - 1, size)]
 
 
+def _since_first_trailer(commits: list[Commit]) -> list[Commit]:
+    """Leave out the ancestors of sprint's first commit. Without such a commit, all stay."""
+    before = set(next((commit.parents for commit in commits if commit.outcome), ()))
+    for commit in reversed(commits):
+        if commit.id in before:
+            before.update(commit.parents)
+    return [commit for commit in commits if commit.id not in before]
+
+
 def _commit(ids: str, time: str, subject: str, body: str, trailer_lines: str) -> Commit:
     found = trailers.parse(trailer_lines)
     started, finished = (_time(found.get(key, "")) for key in (trailers.STARTED, trailers.FINISHED))
@@ -146,7 +158,7 @@ def _commit(ids: str, time: str, subject: str, body: str, trailer_lines: str) ->
         time=made,
         subject=subject,
         body=body,
-        is_merge=len(parents) > 1,
+        parents=parents,
         trailers=found,
         reverts=_REVERTS.findall(body),
         firing=trailers.firing_id(found),

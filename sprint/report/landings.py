@@ -14,10 +14,11 @@ from sprint.report.excerpts import Excerpt
 from sprint.report.findings import FAILING
 from sprint.report.history import Commit, History
 from sprint.results import Finding
+from sprint.store.records import FiringRecord
 
 LARGE = 400  # changed lines
 
-# Matches more than `risks.flags` does. Landings that do not match skip that function's git call.
+# Matches more than `risks.weakened_tests` does. Landings that do not match skip its git call.
 _MAY_WEAKEN_TESTS = re.compile(
     r"^(?:deleted file|rename from|-(?!-- ).*(?:test|\bit[( ])"
     r"|\+.*(?:skip|xfail|\.only|\.todo|\bxit|xdescribe|ignore|disabled))",
@@ -32,6 +33,8 @@ class Landing:
     flags: list[str]
     findings: list[str]  # the kinds that name it as a duplicate or an overlap
     undone_by: Commit | None
+    record: FiringRecord | None
+    redo_of: Commit | None  # the rejection that made it necessary
 
     @property
     def outcome(self) -> str:
@@ -57,14 +60,18 @@ class Landing:
         """The reasons to review this landing first, other than its flags."""
         retried = [f"attempt {self.attempt}"] if self.attempt > 1 else []
         large = ["large"] if self.added + self.removed >= LARGE else []
-        return [*self.findings, *retried, *large]
+        denied = ["denied tools"] if self.record and self.record.denials else []
+        repaired = ["repaired"] if self.record and self.record.repairs else []
+        return [*self.findings, *retried, *denied, *repaired, *large]
 
     @property
     def is_risky(self) -> bool:
         return not self.undone_by and bool(self.flags or self.concerns)
 
 
-def review(history: History, found: list[Finding], backlog: str) -> list[Landing]:
+def review(
+    history: History, found: list[Finding], backlog: str, redone: dict[str, Commit]
+) -> list[Landing]:
     """The risky landings, worst first; then the others, newest first."""
     commits = {commit.id: commit for commit in reversed(history.landings)}
     changes = diffs.file_changes(history.git, commits)
@@ -74,14 +81,33 @@ def review(history: History, found: list[Finding], backlog: str) -> list[Landing
         commit, changed = commits[patch.commit], changes.get(patch.commit, [])
         files = excerpts.of_patch(patch.text, changed, is_whole=patch.is_whole)
         files = [file for file in files if not is_plan(file.change.path, backlog)]
-        files = excerpts.within(files, excerpts.MAX_LANDING_LINES)
-        flags = _flags(history, commit, patch, changed)
-        landings.append(
-            Landing(commit, files, flags, sorted(kinds[commit.id]), undone.get(commit.id))
+        record, weakened = history.record_of(commit), _weakened_tests(history, patch, changed)
+        files = excerpts.flagged_first(files, {risk.path for risk in weakened})
+        landing = Landing(
+            commit=commit,
+            files=excerpts.within(files, excerpts.MAX_LANDING_LINES),
+            flags=[*dict.fromkeys([*(record.flags if record else ()), *risks.describe(weakened)])],
+            findings=sorted(kinds[commit.id]),
+            undone_by=undone.get(commit.id),
+            record=record,
+            redo_of=redone.get(commit.id),
         )
+        landings.append(landing)
     landings.sort(key=_risk, reverse=True)
     _apply_page_limit(landings)
     return landings
+
+
+def redos(history: History) -> dict[str, Commit]:
+    """Map each landing of an item that had been rejected to that rejection."""
+    rejected: dict[str, Commit] = {}
+    found = {}
+    for commit in history.commits:
+        if commit.outcome == CommitOutcome.REJECTED:
+            rejected[commit.item_id] = commit
+        elif commit.is_landing and not commit.is_loop and commit.item_id in rejected:
+            found[commit.id] = rejected.pop(commit.item_id)
+    return found
 
 
 def _risk(landing: Landing) -> tuple[int, ...]:
@@ -92,13 +118,11 @@ def _risk(landing: Landing) -> tuple[int, ...]:
     return bool(landing.flags), is_duplicate, landing.attempt, bool(landing.findings), size
 
 
-def _flags(history: History, commit: Commit, patch: Patch, changed: list[FileChange]) -> list[str]:
-    record = history.record_of(commit)
-    flags = list(record.flags) if record else []
-    if not patch.is_whole or _MAY_WEAKEN_TESTS.search(patch.text):
-        paths = {path: "M" for file in changed for path in (file.path, file.old_path) if path}
-        flags += risks.flags(history.git, commit.id, paths)
-    return list(dict.fromkeys(flags))
+def _weakened_tests(history: History, patch: Patch, changed: list[FileChange]) -> list[risks.Risk]:
+    if patch.is_whole and not _MAY_WEAKEN_TESTS.search(patch.text):
+        return []
+    paths = [path for file in changed for path in (file.path, file.old_path) if path]
+    return risks.weakened_tests(history.git, patch.commit, paths)
 
 
 def _kinds_by_commit(found: list[Finding]) -> dict[str, set[str]]:

@@ -13,6 +13,7 @@ from sprint.system.text import count, one_line
 _MAX_SIZE = 60_000
 _MAX_LIST_SIZE = 12_000
 _FLAGS_SHOWN = 3
+_CUT = "Text is cut at each …; `sprint report --html FILE` has more."
 _TABLE_HEAD = "| Firing | Commit | Change | Lines | Cost | Look at |\n|--:|---|---|--:|--:|---|"
 
 
@@ -25,10 +26,11 @@ def render(overview: Overview) -> str:
         *_section("Parked", _fitted(parked, _MAX_LIST_SIZE)),
         *_section("Findings", _fitted(map(_finding, overview.findings), _MAX_LIST_SIZE)),
     ]
-    room = _MAX_SIZE - len("".join([*top, *bottom, _TABLE_HEAD]).encode()) - 200
+    room = _MAX_SIZE - len("".join([*top, *bottom, _TABLE_HEAD]).encode()) - 300
     rows = _fitted(map(_row, overview.landings), room)
     table = _section("Landings", rows and f"{_TABLE_HEAD}\n{rows}")
-    return "\n\n".join([*top, *table, *bottom]) + "\n"
+    text = "\n\n".join([*top, *table, *bottom])
+    return f"{text}\n\n{_CUT}\n" if "…" in text else f"{text}\n"
 
 
 def _facts(overview: Overview) -> list[str]:
@@ -36,6 +38,8 @@ def _facts(overview: Overview) -> list[str]:
     if overview.runs:
         facts += [f"{count(len(overview.runs), 'firing')}, {overview.period}"]
         facts += [f"Cost: {overview.cost}"]
+    if overview.earlier_landings:
+        facts.append(f"Left out: {count(overview.earlier_landings, 'landing')} of earlier sprints")
     if overview.setbacks:
         facts.append(f"Did not land: {', '.join(overview.setback_counts)}")
     if overview.risky:
@@ -72,7 +76,7 @@ def _row(landing: Landing) -> str:
 
 def _reasons(landing: Landing) -> list[str]:
     more = len(landing.flags) - _FLAGS_SHOWN
-    flags = [_cell(flag) for flag in landing.flags[:_FLAGS_SHOWN]] + [f"{more} more"] * (more > 0)
+    flags = [_cell(flag) for flag in landing.flags[:_FLAGS_SHOWN]] + [f"…{more} more"] * (more > 0)
     return flags + landing.concerns
 
 

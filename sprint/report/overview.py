@@ -3,11 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from sprint.report import burndown, costs, findings, landings, runs
+from sprint.branch.trailers import CommitOutcome
+from sprint.report import burndown, costs, findings, landings, latest_sprint, runs
 from sprint.report.burndown import Burndown
 from sprint.report.costs import Cost
 from sprint.report.findings import FAILING
-from sprint.report.history import History
+from sprint.report.history import Commit, History
 from sprint.report.landings import Landing
 from sprint.report.runs import SETBACKS, Hold, Run
 from sprint.results import Finding
@@ -24,6 +25,15 @@ class Overview:
     holds: list[Hold]
     burndown: Burndown
     cost: Cost
+    earlier_landings: int  # of earlier sprints, which are left out
+
+    @property
+    def rejections(self) -> list[Commit]:
+        """This sprint's, and the earlier ones whose item it has built again."""
+        found = [each.redo_of for each in self.landings if each.redo_of]
+        found += [each for each in self.history.commits if each.outcome == CommitOutcome.REJECTED]
+        unique = {commit.id: commit for commit in found}
+        return sorted(unique.values(), key=lambda commit: commit.time, reverse=True)
 
     @property
     def risky(self) -> list[Landing]:
@@ -69,9 +79,10 @@ class Overview:
         return [f"{tally[outcome]:,} {outcome}" for outcome in SETBACKS if tally[outcome]]
 
 
-def gather(history: History, found: list[Finding]) -> Overview:
+def gather(whole: History, found: list[Finding]) -> Overview:
+    history, found = latest_sprint.narrow(whole, found)
     backlog = findings.backlog_path(history)
-    reviewed = landings.review(history, found, backlog)
+    reviewed = landings.review(history, found, backlog, landings.redos(whole))
     fired = runs.gather(history, reviewed)
     return Overview(
         history=history,
@@ -81,4 +92,5 @@ def gather(history: History, found: list[Finding]) -> Overview:
         holds=runs.holds(history),
         burndown=burndown.measure(history, reviewed, backlog),
         cost=costs.total(fired),
+        earlier_landings=len(whole.landings) - len(history.landings),
     )

@@ -4,27 +4,31 @@ import jinja2
 
 from sprint.branch import trailers
 from sprint.planning.budget import dollars
-from sprint.report import axis, costs, curve, excerpts, timeline
+from sprint.report import axis, costs, curve, excerpts, failures, opening, timeline
 from sprint.report.findings import FAILING
 from sprint.report.overview import Overview
 from sprint.report.runs import SETBACKS
+from sprint.store.project import Project
 from sprint.system.clock import format_duration, format_time
 from sprint.system.text import count, printable
 
 _LINE_KINDS = {"+": "add", "-": "del", "@": "hunk", "\\": "hunk"}
 
 
-def render(overview: Overview) -> str:
+def render(overview: Overview, project: Project | None) -> str:
     steps = overview.burndown.steps
     return (
         _templates()
         .get_template("page.html")
         .render(
             report=overview,
+            opening=opening.read(project, overview.burndown.parked),
+            failures=failures.gather(overview.history, overview.runs),
             panels=timeline.panels(overview),
             curve=curve.draw(steps, axis.longest_pause(overview.runs)) if steps else None,
             costs=costs.by_item(overview.runs),
             landed={landing.commit.id: landing for landing in overview.landings},
+            by_firing={str(each.commit.firing): each.commit.id for each in overview.landings},
         )
     )
 
@@ -44,7 +48,7 @@ def _templates() -> jinja2.Environment:
     )
     environment.filters.update(grouped="{:,}".format)
     environment.globals.update(FAILING=FAILING, SETBACKS=SETBACKS, LINE_KINDS=_LINE_KINDS)
-    environment.globals.update(AGENT=trailers.AGENT, limits=excerpts)
+    environment.globals.update(trailers=trailers, limits=excerpts)
     return environment
 
 

@@ -30,6 +30,7 @@ class Run:
     worker: int | None = None  # git log does not say
     reason: str = ""
     commit: str = ""
+    cost_is_incomplete: bool = False
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,7 @@ def _recorded(record: FiringRecord, outcome: str, commit: str = "") -> Run:
         worker=record.worker,
         reason=record.reason,
         commit=commit,
+        cost_is_incomplete=record.cost_is_incomplete,
     )
 
 

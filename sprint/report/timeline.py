@@ -1,8 +1,8 @@
-"""Laying firings out by time and worker, in panels that each have a scale of their own."""
+"""Laying firings out by time and worker, in panels that share one scale."""
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from math import ceil, inf
 
@@ -13,8 +13,7 @@ from sprint.report.runs import Run
 from sprint.store.records import Outcome
 from sprint.system.clock import format_time
 
-_BARS_IN_A_LANE = 40  # more would be too narrow on a phone
-_BARS_IN_A_WIDE_PANEL = 4
+_BARS_IN_A_LANE = 40  # more would be too narrow to point at
 _LONGEST_BAR = 3600  # seconds, or 20 usual firings; a machine that slept makes longer ones
 
 
@@ -47,10 +46,6 @@ class Panel:
     pause: float  # the idle seconds that are left out before it
     pause_kinds: list[str]  # the kinds of the bands in that idle time
 
-    @property
-    def is_wide(self) -> bool:
-        return max(map(len, self.lanes.values())) >= _BARS_IN_A_WIDE_PANEL
-
 
 def panels(overview: Overview) -> list[Panel]:
     """Oldest first. A long pause starts a new panel, and so does a lane that is full."""
@@ -64,7 +59,17 @@ def panels(overview: Overview) -> list[Panel]:
                 found.append(_panel(part, bars, bands, pause))
                 pause = None
         last_end = end
-    return found
+    return _on_one_scale(found)
+
+
+def _on_one_scale(found: list[Panel]) -> list[Panel]:
+    """The longest panel fills the width, and the others take their share of it."""
+    lengths = [panel.axis.end - panel.axis.start for panel in found]
+    longest = max(lengths, default=1)
+    return [
+        replace(panel, axis=replace(panel.axis, width=100 * length / longest))
+        for panel, length in zip(found, lengths, strict=True)
+    ]
 
 
 def _bars(runs: list[Run]) -> list[Bar]:

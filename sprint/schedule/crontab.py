@@ -8,13 +8,13 @@ import time
 from pathlib import Path
 
 import psutil
-from filelock import FileLock
 
 from sprint.schedule import expression
 from sprint.schedule.protocol import Entry, Job, bare_environment, call
 from sprint.system import files
 from sprint.system.debug import ignoring
 from sprint.system.errors import SchedulerError, SchedulerFailed
+from sprint.system.locks import FileLock
 from sprint.system.text import one_line
 
 _MAX_COMMAND = 998  # bytes; Debian's cron refuses more

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from sprint.schedule.protocol import Entry, Job
 from sprint.system.errors import SprintError
+from sprint.system.locks import FileLock
 
 
 class Foreground:
@@ -41,17 +40,14 @@ class Foreground:
     def is_running(self) -> bool:
         if not self._lock_file.exists():
             return False
-        try:
-            with FileLock(self._lock_file, timeout=0.1, poll_interval=0.01):  # probes are brief
-                return False
-        except Timeout:
-            return True
+        lock = FileLock(self._lock_file)
+        is_free = lock.take(wait=0.1)  # another probe holds it only briefly
+        lock.release()
+        return not is_free
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        try:
-            held = FileLock(self._lock_file).acquire(timeout=1)
-        except Timeout:
-            raise SprintError("`sprint serve` is running here already; one is enough") from None
-        with held:
+        if not (lock := FileLock(self._lock_file)).take(wait=1):
+            raise SprintError("`sprint serve` is running here already; one is enough")
+        with lock:
             yield

@@ -1,17 +1,19 @@
 """Numbered workers. Each has a lock, and while a firing has that worker, a claim."""
 
+import threading
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock, Timeout
 from msgspec import Struct, field
 
 from sprint.backlog.model import Key
 from sprint.store.project import Project
 from sprint.system import descendants, files
 from sprint.system.debug import ignoring
+from sprint.system.locks import FileLock
 
 
 class Claim(Struct):
@@ -36,12 +38,9 @@ class Worker:
     def __init__(self, project: Project, number: int) -> None:
         self.number = number
         self._file = project.directory / "claims" / f"{number}.json"
-        self._child = self._file.with_suffix(".child")
-        self._activity = self._file.with_suffix(".activity")
-        self._stop = self._file.with_suffix(".stop")
-        self._disk_full = self._file.with_suffix(".excused")
+        self._changes = project.claim_changes
         # Never deleted: a second holder could lock a new file of the same name.
-        self._lock = FileLock(project.directory / "locks" / f"worker-{number}", blocking=False)
+        self._lock = FileLock(project.directory / "locks" / f"worker-{number}")
 
     def __enter__(self) -> "Worker":
         return self
@@ -50,11 +49,7 @@ class Worker:
         self._lock.release()
 
     def take(self) -> bool:
-        try:
-            self._lock.acquire()
-        except Timeout:
-            return False
-        return True
+        return self._lock.take()
 
     def is_taken(self) -> bool:
         with self:
@@ -70,11 +65,21 @@ class Worker:
         self._file.parent.mkdir(exist_ok=True)
         files.write_atomically(self._file, msgspec.json.encode(claim))
         self.claim = claim
+        self._wake_waiters()
 
     def release(self) -> None:
         for file in (self._child, self._activity, self._stop, self._disk_full, self._file):
             file.unlink(missing_ok=True)
         self._lock.release()
+        self._wake_waiters()
+
+    def next_change(self) -> threading.Event:
+        """Set when this process next changes the claim. Get it before reading the claim."""
+        return self._changes.setdefault(self.number, threading.Event())
+
+    def _wake_waiters(self) -> None:
+        if change := self._changes.pop(self.number, None):
+            change.set()
 
     def note_child(self, pid: int) -> None:
         """Let recovery find this child even if it clears its environment."""
@@ -107,6 +112,22 @@ class Worker:
     @property
     def met_full_disk(self) -> bool:
         return self._disk_full.exists()
+
+    @cached_property
+    def _child(self) -> Path:
+        return self._file.with_suffix(".child")
+
+    @cached_property
+    def _activity(self) -> Path:
+        return self._file.with_suffix(".activity")
+
+    @cached_property
+    def _stop(self) -> Path:
+        return self._file.with_suffix(".stop")
+
+    @cached_property
+    def _disk_full(self) -> Path:
+        return self._file.with_suffix(".excused")
 
 
 def claimed(project: Project) -> Iterator[Worker]:

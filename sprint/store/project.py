@@ -3,12 +3,10 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-
-from filelock import FileLock
 
 from sprint.settings import config
 from sprint.settings.message_kinds import MessageKind
@@ -20,6 +18,7 @@ from sprint.system import files
 from sprint.system.clock import Clock, now
 from sprint.system.errors import NotARepository, OutsideRepository, SettingsError, SprintError
 from sprint.system.git import Git, git_dir_of
+from sprint.system.locks import FileLock
 from sprint.system.text import digest, one_line
 
 CHECKOUT_POINTER = "sprint-checkout"  # in a workspace's own `.git`: the path of its project
@@ -60,8 +59,11 @@ class Project:
         self.git = Git(root)
         self.directory = common / "sprint"
         self.id = digest(common)[:8]
-        self._mutex = threading.RLock()  # threads hand over at once, where filelock would poll
-        self._lock = FileLock(self.directory / "lock", poll_interval=0.005)
+        # For the firings of this process, which wait for each other without polling.
+        self.claim_changes: dict[int, threading.Event] = {}  # by worker
+        self.queue_mutex = threading.Lock()
+        self._mutex = threading.RLock()
+        self._is_locked = False
 
     @classmethod
     def find(cls, directory: Path, clock: Clock = now) -> "Project":
@@ -155,9 +157,15 @@ class Project:
     @contextmanager
     def lock(self) -> Iterator[None]:
         """The lock around every claim, landing and settlement. Its holder may take it again."""
-        with self._mutex, self._lock:
-            idle_note.delete(self.directory)
-            yield
+        with self._mutex:
+            was_locked = self._is_locked
+            with nullcontext() if was_locked else FileLock(self.directory / "lock"):
+                try:
+                    self._is_locked = True
+                    idle_note.delete(self.directory)
+                    yield
+                finally:
+                    self._is_locked = was_locked
 
     def announce(self, kind: MessageKind, text: str, *, share: bool = False) -> None:
         """Put a message in the inbox."""

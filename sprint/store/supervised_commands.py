@@ -5,11 +5,9 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from sprint.store.project import Project
 from sprint.system import descendants
-from sprint.system.debug import ignoring
+from sprint.system.locks import FileLock
 
 
 @contextmanager
@@ -17,15 +15,17 @@ def supervised(project: Project) -> Iterator[tuple[str, Callable[[int], None]]]:
     """Yields the marker for the command's environment, and a function to call with its pid."""
     file = project.directory / "tethers" / descendants.new_marker()
     with project.lock():
-        held = FileLock(file).acquire()
-    with held:
+        (lock := FileLock(file)).take()
+    with lock:
         yield file.name, partial(descendants.note, _child(project, file.name))
 
 
 def stop_orphans(project: Project) -> None:
     """Needs the project's lock."""
     for file in project.directory.glob("tethers/*"):
-        with ignoring("its owner is alive", Timeout), FileLock(file, blocking=False):
+        if not (lock := FileLock(file)).take():
+            continue  # its owner is alive
+        with lock:
             descendants.stop(file.name, descendants.noted(child := _child(project, file.name)))
             child.unlink(missing_ok=True)
             file.unlink()

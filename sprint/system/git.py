@@ -4,9 +4,10 @@ import os
 import shlex
 import subprocess
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -19,10 +20,16 @@ from sprint.system.text import find_version, head, is_older, one_line
 LEAST_VERSION = "2.31"
 NO_MAINTENANCE = ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsmonitor=false")
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
-
+# Git streams a file above this size instead of loading it, and its diffs call the file binary.
+BIG_FILE = 8_000_000
+_SMALL_MEMORY = (
+    *("-c", f"core.bigFileThreshold={BIG_FILE}"),
+    *("-c", "core.packedGitWindowSize=8m", "-c", "core.packedGitLimit=32m"),
+)
 
 # In seconds. Most commands may read or write every file, or download some through a filter.
 TIMEOUT, QUERY_TIMEOUT = 1800.0, 60.0
+_MAX_PATHSPECS = 500
 _QUERIES = ("rev-parse", "for-each-ref", "symbolic-ref", "config", "var")
 
 
@@ -46,7 +53,7 @@ class Git:
 
     directory: Path
     env: Mapping[str, str] = field(default_factory=dict)
-    options: tuple[str, ...] = (*NO_MAINTENANCE, *NO_HOOKS)
+    options: tuple[str, ...] = (*NO_MAINTENANCE, *NO_HOOKS, *_SMALL_MEMORY)
     timeout: float | None = None  # in place of the usual limit for each command
     on_start: Callable[[int], None] = lambda pid: None
 
@@ -83,6 +90,19 @@ class Git:
             data = git.stdout.read(limit)
             git.terminate()
         return data
+
+    def pieces(self, *args: str) -> Generator[bytes, None, None]:
+        """A command's output, a megabyte at a time."""
+        with self._started(args, subprocess.DEVNULL, subprocess.DEVNULL) as git:
+            assert git.stdout
+            yield from iter(partial(git.stdout.read, 1 << 20), b"")
+
+    def sizes(self, commit: str, paths: Collection[str]) -> dict[str, int]:
+        """The size of each of these files that the commit has."""
+        only = map(literal, paths) if len(paths) <= _MAX_PATHSPECS else ()
+        entries = self.fields("ls-tree", "-r", "-l", "-z", commit, "--", *only) if paths else []
+        found = {path: facts.split()[3] for facts, _, path in (e.partition("\t") for e in entries)}
+        return {path: int(size) for path, size in found.items() if size != "-" and path in paths}
 
     def patch_of(self, commit: str, limit: int) -> str:
         """A commit's diff, cut after this many characters."""

@@ -5,7 +5,8 @@ import re
 from sprint.system.git import Git
 from sprint.system.text import head
 
-_MAX_READ = 20_000_000
+_MAX_READ = 4_000_000
+_MAX_FILE = 500_000  # git only names a larger file, as it does a binary one
 _GENERATED = (
     *("*.lock", "*.lockb", "*-lock.json", "*-lock.yaml", "*.lockfile", "pylock*.toml", "go.sum"),
     *("npm-shrinkwrap.json", "*.min.js", "*.min.css", "*.js.map"),
@@ -17,6 +18,7 @@ def for_prompt(git: Git, commit: str, limit: int) -> str:
     """Lock files are only named. Small files are shown whole, and large ones share what is left."""
     diff = ("diff-tree", "-r", "-M", "--no-commit-id")
     others = (f":(exclude,glob)**/{name}" for name in _GENERATED)
+    git = git.with_options("-c", f"core.bigFileThreshold={_MAX_FILE}")
     patch = git.first_bytes(_MAX_READ, *diff, "-p", commit, "--", *others).decode(errors="replace")
     parts = re.split(r"\n(?=diff --git )", patch.rstrip("\n"))
     share = _share([len(part) for part in parts], limit * 9 // 10)

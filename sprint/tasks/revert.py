@@ -18,11 +18,12 @@ from sprint.store.claims import live_claims
 from sprint.store.endings import Cancelled
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, loop_key
-from sprint.system.errors import SprintError
+from sprint.system.errors import SprintError, suggest
 from sprint.system.git import literal
+from sprint.system.text import one_line
 
 
-def choose_revert(project: Project, firing_id: int, why: str) -> Task | Idle:
+def choose_revert(project: Project, wanted: int | str, why: str) -> Task | Idle:
     """A person asked for it, so a pause or a hold on the backlog does not stop it."""
     if hold := holds.for_remote(project):
         return Idle.held(hold)
@@ -30,6 +31,7 @@ def choose_revert(project: Project, firing_id: int, why: str) -> Task | Idle:
     if reason := landing_for(project, view.settings).why_no_revert():
         raise SprintError(reason)
     landing_log.catch_up(project, view.branch.tip)
+    firing_id = wanted if isinstance(wanted, int) else _landing_named(project, view, wanted)
     task = RevertTask(project, view, firing_id, why)
     if any(claim.loop == task.loop for claim in live_claims(project)):
         raise SprintError(f"firing {firing_id} is being rejected already; see `sprint status`")
@@ -91,13 +93,33 @@ def rejection_of(project: Project, view: View, firing_id: int) -> str:
 
 
 def _commits_with(
-    project: Project, view: View, trailer: str, number: int
+    project: Project, view: View, trailer: str, value: int | str
 ) -> dict[str, dict[str, str]]:
-    options = ("-z", "--no-show-signature", "--basic-regexp", f"--grep=^{trailer}: {number}$")
+    """Newest first. A text is a basic regular expression."""
+    options = ("-z", "--no-show-signature", "--basic-regexp", f"--grep=^{trailer}: {value}$")
     log = project.git.fields(
         "log", *options, f"--format=%H%n{trailers.FORMAT}", view.branch.tip, "--"
     )
     return {entry.partition("\n")[0]: trailers.parse(entry) for entry in log}
+
+
+def _landing_named(project: Project, view: View, name: str) -> int:
+    """The latest landing, not yet rejected, of the item or loop with this name or ID."""
+    log = _commits_with(project, view, trailers.FIRING, ".*").values()
+    rejected = {found.get(trailers.REVERTS) for found in log}
+    landed = [found for found in log if found.get(trailers.OUTCOME) == CommitOutcome.LANDED]
+    keys = (trailers.ITEM, trailers.ITEM_ID, trailers.LOOP)
+    named = [x for x in landed if name.casefold() in (x.get(key, "").casefold() for key in keys)]
+    if not (name and named):
+        names = [found.get(trailers.ITEM, "") for found in landed[:20]]
+        fix = suggest(name, names) if names else "nothing has landed"
+        raise SprintError(f"no landing on {view.branch.name} is called {name!r}; {fix}")
+    standing = [found for found in named if found.get(trailers.FIRING) not in rejected] or named[:1]
+    latest = {x.get(trailers.ITEM_ID): trailers.firing_id(x) or 0 for x in reversed(standing)}
+    if len(latest) > 1:
+        firings = one_line(", ".join(map(str, latest.values())), 100)
+        raise SprintError(f"{name!r} is the name of firings {firings}; give the ID instead")
+    return max(latest.values())
 
 
 def _landing(project: Project, view: View, firing_id: int) -> tuple[str, dict[str, str]]:

@@ -22,7 +22,9 @@ def fire_item(project: Project, controls: Controls, only: str = "") -> FiringRec
     return _fire(project, controls, lambda: choose_item(project, controls.workers, only))
 
 
-def fire_revert(project: Project, controls: Controls, firing: int, why: str) -> FiringRecord | Idle:
+def fire_revert(
+    project: Project, controls: Controls, firing: int | str, why: str
+) -> FiringRecord | Idle:
     return _fire(project, controls, lambda: choose_revert(project, firing, why))
 
 

@@ -3,7 +3,9 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from sprint.firing.context import Controls
 from sprint.planning.plan import Idle
@@ -16,6 +18,8 @@ _POLL = 1.0
 
 @dataclass
 class Pool:
+    """One free worker at a time looks for an item. The others block until it has claimed one."""
+
     project: Project
     controls: Controls
     # Whether to keep waiting in this idle state, when none of our firings is running.
@@ -23,6 +27,7 @@ class Pool:
     is_over: Callable[[], bool] = lambda: False
     ended: list[FiringRecord] = field(default_factory=list)
     _changed: threading.Condition = field(default_factory=threading.Condition)
+    _turn: threading.Lock = field(default_factory=threading.Lock)
     _firing: int = 0
     _over: bool = False
     _idle: Idle | None = None
@@ -36,29 +41,41 @@ class Pool:
 
     def _work(self) -> None:
         try:
-            while not (self._over or self.controls.closing.is_set() or self.is_over()):
-                self._fire_once()
+            while self._fire_next():
+                pass
         finally:
             with self._changed:
                 self._over = True
                 self._changed.notify_all()
 
-    def _fire_once(self) -> None:
+    def _fire_next(self) -> bool:
+        """False once the pool is over."""
+        with ExitStack() as turn:
+            turn.enter_context(self._turn)
+            controls = replace(self.controls, on_claim=partial(self._pass_on, turn))
+            while not (self._over or self.controls.closing.is_set() or self.is_over()):
+                seen = len(self.ended)
+                result = fire_item(self.project, controls)
+                with self._changed:
+                    if isinstance(result, FiringRecord):
+                        self._firing -= 1
+                        self.ended.append(result)
+                        self._changed.notify_all()
+                        return True
+                    if len(self.ended) == seen and not self._over:  # or the answer may be stale
+                        self._wait_or_end(result)
+        return False
+
+    def _pass_on(self, turn: ExitStack) -> None:
         with self._changed:
-            seen = len(self.ended)
             self._firing += 1
-        result = fire_item(self.project, self.controls)
-        with self._changed:
-            self._firing -= 1
-            if isinstance(result, FiringRecord):
-                self.ended.append(result)
-                self._changed.notify_all()
-            elif len(self.ended) != seen or self._over:
-                return  # another firing ended meanwhile, so this answer may be stale
-            elif self._firing:
-                self._changed.wait(_POLL)
-            elif self.waits(result):
-                self.controls.on_wait(result)
-                self._changed.wait(_POLL)
-            else:
-                self._idle, self._over = result, True
+        turn.close()
+
+    def _wait_or_end(self, idle: Idle) -> None:
+        if self._firing:
+            self._changed.wait(_POLL)
+        elif self.waits(idle):
+            self.controls.on_wait(idle)
+            self._changed.wait(_POLL)
+        else:
+            self._idle, self._over = idle, True

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sprint.firing.context import Controls
 from sprint.loops import lifetime
+from sprint.planning import schedule_end
 from sprint.planning.plan import Idle
 from sprint.schedule import entries, expression
 from sprint.schedule.foreground import Foreground
@@ -64,7 +65,7 @@ def run_backlog(project: Project, controls: Controls, schedule: Schedule) -> Non
 
     def is_over() -> bool:
         is_stopped = was_stored and scheduling.get().schedule is None
-        return is_stopped or bool(scheduler_sync.why_over(project, schedule))
+        return is_stopped or bool(schedule_end.why_over(project, schedule))
 
     _record(project, schedule)
     if schedule.drain:
@@ -78,7 +79,7 @@ def run_backlog(project: Project, controls: Controls, schedule: Schedule) -> Non
 def _run_stored_schedule(project: Project, controls: Controls) -> None:
     with project.lock():
         schedule = project.state.scheduling.get().schedule
-        if not schedule or (reason := scheduler_sync.why_over(project, schedule)):
+        if not schedule or (reason := schedule_end.why_over(project, schedule)):
             scheduler_sync.stop(project, reason if schedule else "")
             return
     run_backlog(project, controls, schedule)

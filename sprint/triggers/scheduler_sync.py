@@ -5,7 +5,6 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -18,10 +17,8 @@ from sprint.settings.message_kinds import MessageKind
 from sprint.store.project import Project
 from sprint.store.records import Schedule
 from sprint.system import files
-from sprint.system.clock import format_time
 from sprint.workspace.environment import carried
 
-MAX_TIME_WITHOUT_LANDING = timedelta(days=7)
 # A "part" is whatever has its own job: the backlog, the sweep, or a loop, named by its ID.
 BACKLOG, SWEEP = "", "sweep"
 # -P keeps a folder called `sprint` in the home directory from being imported.
@@ -111,18 +108,6 @@ def stop(project: Project, announcement: str = "") -> bool:
                 project.announce(MessageKind.SCHEDULE_ENDED, announcement)
             project.state.scheduling.stop()
         return any(change.id == entries.job_id(project.home) for change in sync(project)) or had
-
-
-def why_over(project: Project, schedule: Schedule) -> str:
-    now = project.clock()
-    if schedule.until and now >= schedule.until:
-        return f"The schedule ended at {format_time(schedule.until)}, as asked"
-    if any(watcher.item or watcher.spec.add_item for watcher in project.state.watchers()):
-        return ""  # work is expected, and watchers expire
-    landed = [last.finished or now] if (last := project.state.last_landed_item()) else []
-    if now - max([schedule.since, *landed]) >= MAX_TIME_WITHOUT_LANDING:
-        return "The schedule ended after 7 days without a landing; `sprint start` restarts it"
-    return ""
 
 
 def zone_trouble(project: Project) -> str:

@@ -7,6 +7,7 @@ from datetime import datetime
 from sprint.branch.view import read_view_if_any
 from sprint.firing.context import Controls
 from sprint.notify.heartbeat import pinging
+from sprint.planning import schedule_end
 from sprint.schedule import expression
 from sprint.schedule.protocol import ON_TIME
 from sprint.store.project import Project
@@ -52,7 +53,7 @@ def _parts(project: Project, schedule: Schedule, has_backlog: bool) -> dict[str,
     parts = scheduler_sync.expressions(project)
     parts.pop(scheduler_sync.BACKLOG, None)
     is_clear = project.state.progress.get().all_clear or not has_backlog
-    if scheduler_sync.why_over(project, schedule) or (is_clear and not parts):
+    if schedule_end.why_over(project, schedule) or (is_clear and not parts):
         return parts
     return parts | {scheduler_sync.BACKLOG: schedule.expression}
 

@@ -35,6 +35,13 @@ def pinned_gh():
     return Path(path).resolve() if path else None
 
 
+def npm_file(path):
+    """A file of a package that was installed beside the agent CLIs."""
+    folder = agent_programs()
+    require(folder and (folder.parent / path).exists(), f"`nox -s integration` installs {path}")
+    return folder.parent / path
+
+
 def agent_program(name):
     folder = agent_programs()
     hint = "`nox -s integration` installs it with npm"

@@ -11,6 +11,7 @@ from tests.support.repo import boxes
 pytestmark = pytest.mark.integration
 
 PHONE = {"width": 375, "height": 800}
+DESKTOP = {"width": 1280, "height": 800}
 MARKUP = (
     "\"'><img id=evil src=evil.png onerror=alert(1)></title></style></code></pre>"
     "<script id=evil>alert(1)</script>{{ 6*7 }}&lt;<!--"
@@ -36,13 +37,16 @@ def marked_up(repo):
     text = f"{MARKUP} `{MARKUP}` {'w' * 150}"
     repo.set_up(boxes("x"))
     night = Night(repo, text, f"<b id=evil>{'w' * 99}\n  - sprint: parked — {text}")
-    night.record(1, text, (0, 4), "failed", reason=text, called=True)
+    in_record = dict.fromkeys(("reason", "output", "summary"), text)
+    in_record |= {name: [text] for name in ("denials", "repairs", "flags")}
+    night.record(1, text, (0, 4), "failed", called=True, **in_record)
     night.hold(4, text)
     files = {f"tests/<img id=evil src=x>{'w' * 150}.py": f"@skip {text}\n{text}\n"}
     night.land(2, text, (9, 20), files, text, text, Agent=text, **{"Cost-USD": "1.5"})
     night.land(4, text, (10, 21), dict.fromkeys(files, "other\n") | {"4.txt": ""}, text, text)
     night.reject(5, text, 30, 4, text)
-    return night.save()
+    night.save().git("reset", "-q", "--hard")
+    return repo
 
 
 def show(tab, repo):
@@ -61,7 +65,7 @@ def test_text_stays_text_and_nothing_is_fetched(tab, marked_up):
     assert (
         tab.locator("#evil, script, img, [onerror], [src], a[href]:not([href^='#'])").count() == 0
     )
-    for place in ("#parked", "#timeline", "#cost", "#setbacks", ".prose", ".facts", "pre"):
+    for place in ("#needs", "#timeline", "#cost", "#setbacks", "#rejections", ".facts", "pre"):
         assert MARKUP in "".join(tab.locator(place).all_text_contents()), place
     assert MARKUP in tab.locator("a.bar.failed").get_attribute("title")
     assert (requests, complaints) == ([address], [])
@@ -100,6 +104,8 @@ def test_a_thousand_firings_load_and_a_bar_leads_to_its_landing(tab, repo):
     show(tab, thousand_firings(repo))
     assert tab.locator(".landing").count() == 1000 and tab.evaluate(OVERFLOW) == 0
     bar = tab.locator("a.bar[title^='Firing 850:']")
+    assert bar.inner_text() == "item850"
+    tab.set_viewport_size(DESKTOP)
     assert bar.bounding_box()["width"] >= 5
     bar.click()
     tab.locator(".landing:target summary").click()

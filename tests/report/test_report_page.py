@@ -63,7 +63,10 @@ def test_an_empty_history_has_a_page(repo, tmp_path):
 def test_a_sprint_in_which_nothing_landed_shows_why(repo):
     repo.set_up(boxes("a"), report(status="blocked", question="Which currency?")).drain()
     text = words(page(repo))
-    assert "Nothing has landed." in text and "Parked, waiting for you a Which currency?" in text
+    assert "Nothing has landed." in text and "Stalled 1 item parked" in text
+    assert "Needs you a: Which currency? sprint retry a -m ANSWER" in text
+    repo.git("clone", "-q", "--bare", ".", repo.home / "bare.git")
+    assert "a: Which currency? sprint retry a -m" in words(page(Repo(repo.home / "bare.git")))
 
 
 @pytest.mark.parametrize("file", ["missing/page.html", ".", "README/page.html", "", "-"])
@@ -219,6 +222,8 @@ def test_neither_idle_days_nor_a_crash_found_days_later_squash_the_timeline(repo
     first, second = timeline.panels(gathered(night.save()))
     assert (lanes(first), lanes(second)) == ({1: [1, 2]}, {1: [3]})
     assert first.axis.end - first.axis.start < 2 * 3600
+    minute = [panel.axis.place(panel.axis.start + 60) for panel in (first, second)]
+    assert minute[0] == pytest.approx(minute[1], abs=0.01)
     assert "after 6d 22h idle" in words(page(repo))
 
 
@@ -265,6 +270,7 @@ def test_a_huge_diff_is_cut_and_hides_nothing_beside_it(repo):
     assert landing.flags == ["new skip in tests/test_a.py: @skip"]
     assert sum(len(file.lines) for file in landing.files) == excerpts.MAX_LANDING_LINES
     assert [file.change.path for file in landing.files if not file.is_cut] == ["fix"]
+    assert landing.files[0].change.path == "tests/test_a.py"
     assert (before.files[0].lines[1], after.files[0].lines[1]) == ("+1", "+3")
     assert len(markup := page(repo)) < 100_000 and "Cut here; git show" in words(markup)
 

@@ -7,10 +7,10 @@ from datetime import timedelta
 
 import pytest
 
+from sprint.planning import schedule_end
 from sprint.schedule.crontab import Crontab
 from sprint.schedule.protocol import Job
 from sprint.system.errors import SprintError
-from sprint.triggers import scheduler_sync
 from tests.support.repo import BUILD, Repo, boxes, wait_file, wait_for_pid, write_program
 
 THEIRS = b"MAILTO=me\n\n 1-31  *\t* * *  echo caf\xe9 50\\% # sprint\nA=1\n# no newline"
@@ -170,7 +170,7 @@ def test_seven_days_without_a_landing_end_the_schedule(repo):
     def is_over(days):
         repo.later = timedelta(days=days)
         return bool(
-            scheduler_sync.why_over(repo.project(), repo.project().state.scheduling.get().schedule)
+            schedule_end.why_over(repo.project(), repo.project().state.scheduling.get().schedule)
         )
 
     assert (is_over(6.9), is_over(7)) == (False, True)

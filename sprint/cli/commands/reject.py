@@ -1,3 +1,5 @@
+import re
+
 import click
 
 from sprint.api import Sprint
@@ -14,19 +16,25 @@ from sprint.store.records import Outcome
 
 
 @click.command("reject")
-@click.argument("firing_id", metavar="ID", type=click.IntRange(1, 10**15))
+@click.argument("wanted", metavar="ID")
 @click.option(
     "-m", "--message", required=True, metavar="WHY", help="Why; the next attempt is told."
 )
-def command(firing_id: int, message: str) -> int:
-    """Revert a landing through the gate, and reopen its item."""
+def command(wanted: str, message: str) -> int:
+    """Revert a landing through the gate, and reopen its item.
+
+    ID is a firing's number, or the name of an item or a loop for its latest landing.
+    """
     refuse_inside_firing()
     project = open_project()
+    number = re.fullmatch("#?([0-9]{1,16})", wanted)
     with Progress() as progress:
-        result = Sprint(project, progress.controls).reject(firing_id, message)
+        sprint = Sprint(project, progress.controls)
+        result = sprint.reject(int(number[1]) if number else wanted, message)
     if result.outcome == Outcome.LANDED:
         _print_affected_items(project, result.commit)
         return 0
+    firing_id = project.state.firings(result.id)[0].reverts
     if result.outcome == Outcome.FAILED:
         output.say(
             f"Later work depends on firing {firing_id}, so it stays (`sprint log {result.id}`)."

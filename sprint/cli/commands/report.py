@@ -31,34 +31,37 @@ def command(
 ) -> int:
     """List the firings in git log, with duplicates and overlaps.
 
-    RANGE is a revision range such as v1.0..main; the default is the whole of the sprint's branch.
+    RANGE is a revision range such as v1.0..main. The default is the sprint's branch from the first
+    firing on; --html and --markdown then show the latest sprint.
     """
     if as_json and as_markdown:
         raise SprintError("--json and --markdown both print the report; choose one")
     if file in ("", "-"):
         raise SprintError("--html needs the name of a file, such as report.html")
-    _sync_with_remote()
+    if project := _local_project():
+        sharing.sync_briefly(project)
     past = history.load(Path.cwd(), revisions)
     found = findings.find(past)
     gathered = overview.gather(past, found) if file or as_markdown else None
     if gathered and file:
-        _write_page(gathered, Path(file))
+        _write_page(gathered, project, Path(file))
     if as_json:
         print_json(**msgspec.structs.asdict(summarise(past, found)))
     elif gathered and as_markdown:
         click.echo(markdown.render(gathered).encode(), nl=False)
-    elif file:
-        _show_findings(past.landings, found)
+    elif gathered:
+        _show_findings(gathered.history.landings, gathered.findings)
         output.say(f"Wrote {file}")
     else:
         show(past.landings, found)
     return int(check and any(finding.kind in FAILING for finding in found))
 
 
-def _sync_with_remote() -> None:
+def _local_project() -> Project | None:
     with ignoring("a bare clone has no project, and needs none", NotARepository):
         if (project := Project.find(Path.cwd())).has_state:
-            sharing.sync_briefly(project)
+            return project
+    return None
 
 
 def show(landings: list[Commit], found: list[Finding]) -> None:
@@ -75,10 +78,10 @@ def _show_findings(landings: list[Commit], found: list[Finding]) -> None:
     output.say(f"{count(len(landings), 'landing')}, {count(len(found), 'finding')}.")
 
 
-def _write_page(gathered: Overview, file: Path) -> None:
+def _write_page(gathered: Overview, project: Project | None, file: Path) -> None:
     from sprint.report import page
 
-    text = page.render(gathered)
+    text = page.render(gathered, project)
     try:
         file.write_text(text, encoding="utf-8")
     except OSError as error:

@@ -6,6 +6,7 @@ from sprint.cli.commands.start import chosen_expression, cron_option, every_opti
 from sprint.cli.common import INTERRUPTED, open_project
 from sprint.cli.progress import Progress
 from sprint.loops import registry
+from sprint.planning import schedule_end
 from sprint.planning.actions import refuse_inside_firing
 from sprint.planning.next_step import update_and_plan
 from sprint.planning.plan import Idle
@@ -46,7 +47,7 @@ def command(every: str | None, cron: str | None) -> int:
     if not has_backlog:
         return 0
     if not (is_clear := project.state.progress.get().all_clear):
-        output.say(scheduler_sync.why_over(project, schedule))
+        output.say(schedule_end.why_over(project, schedule))
     return int(not is_clear)
 
 

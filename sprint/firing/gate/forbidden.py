@@ -1,6 +1,9 @@
 """What no change may contain, whoever made it."""
 
+import re
 from collections.abc import Iterable
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 from sprint.firing.context import Firing
@@ -8,19 +11,22 @@ from sprint.firing.gate import risks
 from sprint.settings import config
 from sprint.settings.schema import Settings
 from sprint.store.endings import FailedGate
-from sprint.system.git import literal
+from sprint.system.git import BIG_FILE
 from sprint.system.text import one_line
 from sprint.workspace import paths
 
 _MARKER_SIZE = 7
+_BINARY_PROBE = 8000  # as in git, a NUL among so many first bytes means binary
 
 
 def check_changes(firing: Firing, changes: dict[str, str]) -> None:
     """Fail a change that may not land, and flag what a person should look at."""
     refuse_protected(firing.settings, list(changes))
     if changes:
-        _refuse_conflict_markers(firing)
-    firing.record.flag(*risks.flags(firing.project.git, firing.record.work, changes))
+        git, work = firing.project.git, firing.record.work
+        sizes = git.sizes(work, changes)
+        _refuse_conflict_markers(firing, [path for path in sizes if sizes[path] > BIG_FILE])
+        firing.record.flag(*risks.flags(git, work, changes, sizes))
 
 
 def refuse_protected(settings: Settings, changed: list[str]) -> None:
@@ -41,16 +47,20 @@ def refuse_links_outside(top: Path, changed: Iterable[str]) -> None:
             raise FailedGate(f"it adds a link that leads out of the repository: {link}")
 
 
-def _refuse_conflict_markers(firing: Firing) -> None:
+def _refuse_conflict_markers(firing: Firing, big_files: list[str]) -> None:
     work = firing.record.work
     search = ("-r", "-M", "-z", "--name-status", "--diff-filter=d", "--no-commit-id")
     fields = iter(firing.project.git.fields("diff-tree", *search, "-G^(<{7}|>{7})", work))
-    found = []
+    old_names = {path: path for path in big_files}  # which git's search skips
     for status in fields:
         old = next(fields)
-        new = next(fields) if status.startswith("R") else old
-        if _count_markers(firing, work, new) > _count_markers(firing, f"{work}^", old):
-            found.append(new)
+        old_names[next(fields) if status.startswith("R") else old] = old
+    found = [
+        new
+        for new, old in old_names.items()
+        if (markers := _count_markers(firing, work, new))
+        and markers > _count_markers(firing, f"{work}^", old)
+    ]
     if found:
         raise FailedGate(
             f"it leaves conflict markers in {one_line(', '.join(found), 200)}",
@@ -64,6 +74,13 @@ def _count_markers(firing: Firing, commit: str, path: str) -> int:
     workspace = firing.workspace
     git = workspace.git if workspace.path.is_dir() else firing.project.git
     size = git.fields("check-attr", "-z", "conflict-marker-size", "--", path)[-1]
-    size = size if size.isdigit() else str(_MARKER_SIZE)
-    pattern = f"^(<{{{size}}}|>{{{size}}})([[:space:]]|$)"
-    return int(git.run("grep", "-chIE", pattern, commit, "--", literal(path)).text or 0)
+    length = min(int(size), 1000) if size.isdecimal() else _MARKER_SIZE
+    marker = re.compile(rb"\n(?:<{%d}|>{%d})(?=\s)" % (length, length))
+    found, tail = 0, b"\n"
+    with closing(git.pieces("cat-file", "blob", f"{commit}:{path}")) as pieces:
+        for number, piece in enumerate(chain(pieces, [b"\n"])):
+            if not number and b"\0" in piece[:_BINARY_PROBE]:
+                break
+            found += len(marker.findall(text := tail + piece))
+            tail = text[-length - 1 :]  # too short to hold a whole marker
+    return found

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from sprint.system.git import Git, literal
 from sprint.system.text import count, one_line
@@ -29,23 +30,30 @@ _MANY_GENERATED, _MANY_BINARY, _MANY_FILES = 30, 20, 500
 _LARGE = 5_000_000
 
 
-def flags(git: Git, work: str, changes: dict[str, str]) -> list[str]:
+class Risk(NamedTuple):
+    text: str
+    path: str
+
+
+def flags(git: Git, work: str, changes: dict[str, str], sizes: dict[str, int]) -> list[str]:
     """`changes` has git's status letter for each path."""
     added = [path for path, status in changes.items() if status == "A"]
-    return [*_weakened_tests(git, work, changes), *_bulk(git, work, added)]
+    return [*describe(weakened_tests(git, work, changes)), *_bulk(git, work, added, sizes)]
+
+
+def describe(risks: list[Risk]) -> list[str]:
+    texts = [*dict.fromkeys(risk.text for risk in risks)]
+    more = len(texts) - _MAX_FLAGS
+    return texts[:_MAX_FLAGS] + [f"and {more:,} more skips or deleted tests"] * (more > 0)
 
 
 def is_test_file(path: str) -> bool:
     return bool(_TEST_FILE.search(path))
 
 
-def _bulk(git: Git, work: str, added: list[str]) -> Iterator[str]:
+def _bulk(git: Git, work: str, added: list[str], sizes: dict[str, int]) -> Iterator[str]:
     """New files that a tool may have left: very many of them, or large ones."""
-    if not added:
-        return
-    entries = git.fields("ls-tree", "-r", "-l", "-z", work, "--", *map(literal, added[:_MAX_FILES]))
-    sizes = {path: facts.split()[3] for facts, _, path in (e.partition("\t") for e in entries)}
-    if large := [path for path, size in sizes.items() if size != "-" and int(size) > _LARGE]:
+    if large := [path for path in added if sizes.get(path, 0) > _LARGE]:
         yield f"adds {count(len(large), 'file')} over 5 MB, such as {one_line(large[0], 80)}"
     kinds = (
         ("cache or build ", _MANY_GENERATED, list(filter(_GENERATED.search, added))),
@@ -60,28 +68,29 @@ def _bulk(git: Git, work: str, added: list[str]) -> Iterator[str]:
 
 def _binary(git: Git, work: str) -> list[str]:
     options = ("-r", "-z", "--numstat", "--no-commit-id", "--diff-filter=A")
-    lines = git.with_options("-c", f"core.bigFileThreshold={_LARGE}").fields(
-        "diff-tree", *options, work
-    )
+    lines = git.fields("diff-tree", *options, work)
     return [line[4:] for line in lines if line.startswith("-\t-\t")]
 
 
-def _weakened_tests(git: Git, work: str, changes: dict[str, str]) -> list[str]:
-    tests = [path for path in changes if is_test_file(path) or path.endswith(".rs")]
+def weakened_tests(git: Git, work: str, changed: Iterable[str]) -> list[Risk]:
+    tests = [path for path in changed if is_test_file(path) or path.endswith(".rs")]
     if not tests:
         return []
     options = ("-p", "-U0", "-M", "--no-commit-id", work, "--", *map(literal, tests[:_MAX_FILES]))
     patch = git.first_bytes(_MAX_DIFF, "diff-tree", *options).decode(errors="replace")
     found, path = [], ""
     balance: Counter[str] = Counter()
+    removed_from: dict[str, str] = {}
     for line in patch.splitlines():
         if line.startswith(("--- a/", "+++ b/")):
             path = line[6:].rstrip("\t")
         elif line == "+++ /dev/null" and is_test_file(path):
-            found.append(f"deleted the test file {path}")
+            found.append(Risk(f"deleted the test file {path}", path))
         elif line.startswith("+") and _SKIP.search(line):
-            found.append(f"new skip in {path}: {one_line(line[1:], 80)}")
+            found.append(Risk(f"new skip in {path}: {one_line(line[1:], 80)}", path))
         elif line.startswith(("+", "-")) and (test := _TEST.match(line[1:])):
-            balance[next(filter(None, test.groups()))] += 1 if line[0] == "+" else -1
-    found += [f"deleted the test {one_line(name, 80)}" for name, n in balance.items() if n < 0]
-    return found[:_MAX_FLAGS]
+            balance[name := next(filter(None, test.groups()))] += 1 if line[0] == "+" else -1
+            if line[0] == "-":
+                removed_from[name] = path
+    deleted = (name for name, number in balance.items() if number < 0)
+    return found + [Risk(f"deleted the test {one_line(n, 80)}", removed_from[n]) for n in deleted]

@@ -2,8 +2,6 @@
 
 from datetime import timedelta
 
-from filelock import FileLock, Timeout
-
 from sprint.backlog.model import ItemState
 from sprint.branch import add_items
 from sprint.branch.view import read_view
@@ -17,6 +15,7 @@ from sprint.store.project import Project
 from sprint.store.records import Loop, Watcher
 from sprint.system.clock import seconds
 from sprint.system.errors import SprintError
+from sprint.system.locks import FileLock
 from sprint.system.text import one_line
 
 _SLACK = 0.1  # the share of a cadence by which a check may be early, since sweeps start unevenly
@@ -24,9 +23,7 @@ _SLACK = 0.1  # the share of a cadence by which a check may be early, since swee
 
 def process_watcher(project: Project, watcher_id: str, *, ignore_cadence: bool) -> Loop | None:
     """Check the watcher if it is due. If it fires and has a prompt, return the new one-shot."""
-    try:
-        lock = FileLock(project.directory / "locks" / f"watcher-{watcher_id}").acquire(timeout=0)
-    except Timeout:
+    if not (lock := FileLock(project.directory / "locks" / f"watcher-{watcher_id}")).take():
         return None  # another sweep is checking it
     with lock:
         watcher, loop = project.state.watcher(watcher_id), None
