@@ -1,5 +1,6 @@
 """The command line. Each command is a thin module, imported only when it is called."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -11,7 +12,9 @@ def main() -> None:
     if not _has_nothing_to_do(sys.argv[1:]):
         from sprint.cli.app import run
 
-        sys.exit(run(sys.argv[1:]))
+        status = run(sys.argv[1:])
+        gc.freeze()  # spares the collections at exit
+        sys.exit(status)
 
 
 def _has_nothing_to_do(arguments: list[str]) -> bool:

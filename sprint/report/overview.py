@@ -12,7 +12,6 @@ from sprint.report.history import Commit, History
 from sprint.report.landings import Landing
 from sprint.report.runs import SETBACKS, Hold, Run
 from sprint.results import Finding
-from sprint.system.clock import format_time
 from sprint.system.text import count
 
 
@@ -51,11 +50,11 @@ class Overview:
     def period(self) -> str:
         if not self.runs:
             return ""
-        start, end = self.runs[0].start, max(run.end for run in self.runs)
-        ends = [f"{format_time(time)}, {time.astimezone():%Y}" for time in (start, end)]
-        if start.astimezone().year == end.astimezone().year and ends[0] != ends[1]:
-            ends[0] = format_time(start)
-        return " to ".join(dict.fromkeys(ends)) + f" ({end.astimezone():%Z})"
+        start, end = self.runs[0].start.astimezone(), max(r.end for r in self.runs).astimezone()
+        ends = [f"{time:%b %d %H:%M, %Y}" for time in (start, end)]
+        if start.year == end.year and ends[0] != ends[1]:
+            ends[0] = f"{start:%b %d %H:%M}"
+        return " to ".join(dict.fromkeys(ends)) + f" ({end:%Z})"
 
     @property
     def headline(self) -> str:

@@ -161,6 +161,6 @@ def _changed(workspace: Workspace, *options: str, only: list[str] | None = None)
             files.remove(workspace.path / path / ".git")
         return _changed(workspace, *options, only=only)
     memo = workspace.memo
-    left_out = set(memo.copied)
+    left_out = {*memo.copied, *({memo.backlog} & set(found))}  # a folder may have replaced it
     found = [p.rstrip("/") for p in dict.fromkeys(found) if not is_plan(p, memo.backlog)]
     return [path for path in found if left_out.isdisjoint({path, *map(str, Path(path).parents)})]

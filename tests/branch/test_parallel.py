@@ -49,6 +49,17 @@ def test_neighbours_verify_side_by_side_and_each_landed_tree_was_verified(repo, 
     assert len(repo.prompts) == 4
 
 
+def test_spare_workers_do_not_each_look_for_work(repo, home):
+    repo.set_up(boxes("a")).sprint("run", "-j", 64, env={"GIT_TRACE": str(home / "trace")})
+    assert repo.landed() == ["a"] and (home / "trace").read_text().count("worktreepath") < 64
+
+
+def test_sixty_four_workers_land_every_item_once(repo):
+    names = [f"i{number}" for number in range(64)]
+    repo.set_up(boxes(*names), verify="true").sprint("run", "-j", 64)
+    assert sorted(repo.landed()) == sorted(names) and len(repo.prompts) == 64
+
+
 def test_a_free_worker_does_not_wait_for_a_slow_one(repo):
     script = f'[ "$SPRINT_ITEM" != slow ] || {wait_file(repo.root / "d.txt")}; {BUILD}'
     repo.set_up(boxes("slow", *"abcd"), script, timeout="60s").sprint("run", "-j", 2)

@@ -92,7 +92,7 @@ def test_init_with_a_bad_argument_writes_nothing(repo, flags):
 )
 def test_the_test_command_is_found(repo, files, verify, setup):
     repo.commit("Project", files)
-    found = detect.commands(repo.root)
+    found = detect.commands(repo.root, repo.root)
     assert found.verify == verify and setup in found.setup
 
 

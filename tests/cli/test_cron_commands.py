@@ -30,7 +30,8 @@ def test_create_list_and_delete(repo):
     assert (len(loop["id"]), loop["name"], loop["schedule"]) == (8, "digest", "0 9 * * 1-5")
     upcoming = datetime.fromisoformat(loop["next"])
     assert (upcoming.hour, upcoming.minute) == (9, 0) and upcoming.weekday() < 5
-    assert crontab_times(repo) == {loop["id"]: "0 9 * * 1-5"} and b"Sum up" not in repo.crontab
+    assert crontab_times(repo) == {loop["id"]: "0 9 * * 1-5", "sweep": "*/15 * * * *"}
+    assert b"Sum up" not in repo.crontab
     repo.cron_tick(part=loop["id"])
     printed = repo.sprint("cron", "list").stdout
     assert "at 09:00, Monday through Friday" in printed and "#1 done" in printed
@@ -117,7 +118,7 @@ def test_an_ended_manifest_loop_begins_again_only_with_a_new_off_condition(repo)
     assert "Nothing to change" in repo.sprint("cron", "sync").stdout and repo.crontab == b""
     repo.configure(loop=[REVIEW | {"firings": 2}])
     repo.sprint("cron", "sync")
-    assert len(crontab_times(repo)) == 1
+    assert len(crontab_times(repo).keys() - {"sweep"}) == 1
 
 
 def test_a_manifest_edit_reaches_the_next_firing_without_a_sync(repo):
@@ -199,7 +200,7 @@ def test_a_jobs_file_is_imported_once(repo, tmp_path):
         ("", "make | tee log", ""),
         ("/check", "", "work"),
     ]
-    assert len(crontab_times(repo)) == 3
+    assert len(crontab_times(repo).keys() - {"sweep"}) == 3
 
 
 def test_list_all_and_doctor_see_other_repositories(repo, tmp_path):

@@ -172,7 +172,8 @@ def test_already_done_needs_a_passing_check(repo, check, outcome):
     [
         ("echo oops >&2; exit 3", "the agent exited 3: oops"),
         ('echo \'{"status": "blocked\' > "$SPRINT_OUTCOME"', "cannot be read"),
-        (report(status="partial"), "reported 'partial' instead of 'done'"),
+        (report(status="halfway"), "reported 'halfway' instead of 'done'"),
+        (report(status="partial"), "the agent did a part"),
     ],
 )
 def test_work_that_is_not_reported_done_is_kept_and_does_not_land(repo, ending, reason):

@@ -124,3 +124,9 @@ def test_prove_flags_tests_that_pass_without_the_change(repo, test, is_flagged):
     record = repo.set_up(boxes("a"), script, verify=verify, prove=True).fire()
     flag = "unproved: its tests pass without the change too: tests/new.sh"
     assert (record.flags, repo.read("README")) == ([flag] * is_flagged, "hello\nnew\n")
+
+
+@pytest.mark.parametrize("before", [9 * 2**20 - 4, 9 * 2**20])  # the first spans two reads
+def test_conflict_markers_are_found_in_a_file_too_large_for_gits_diff(repo, before):
+    script = f"yes | head -c {before} > big; echo '<<<<<<< ours' >> big"
+    assert "conflict markers in big" in repo.set_up(boxes("a"), script).fire().reason

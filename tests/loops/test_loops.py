@@ -253,7 +253,8 @@ def test_a_tick_that_meets_a_hold_fires_when_that_lifts(repo):
     for name in ("first", "second"):
         tick(repo, create(repo, cron="0 9 * * *", prompt=name).id)
     tick(repo, "sweep", minutes=15)
-    assert outcomes(repo) == ["held", "done", "done"] and "sweep" not in crontab_times(repo)
+    assert outcomes(repo) == ["held", "done", "done"] and not any(x.due for x in loops(repo))
+    assert crontab_times(repo)["sweep"] == "*/15 * * * *"  # only to watch for missed runs
 
 
 def test_a_missing_agent_pauses_its_loop_and_holds_nothing_else(repo):

@@ -62,6 +62,7 @@ def test_the_heartbeat_marks_each_tick_even_an_idle_one_and_its_errors(repo, web
     repo.sprint("fire")
     repo.sprint("fire")
     (repo.root / "backlog.md").unlink()
+    (repo.root / ".git/sprint/last-pinged-run").unlink()  # as in a later minute
     repo.cron_tick()
     pings = [path.removeprefix("/key") for path, _ in web.requests]
     assert pings == ["/start", ""] * 3 + ["/start", "/fail"]

@@ -27,6 +27,7 @@ def test_a_remote_that_was_rewritten_with_the_same_landings_is_no_hold(repo):
     repo.fire()
     repo.git("pull", "-q")
     other = origin.clone()
+    origin.git("config", "receive.denyNonFastForwards", "false")
     other.git("commit", "-q", "--amend", "--no-edit", "--date=@100000000")
     other.git("push", "-q", "--force")
     assert (repo.drain(), origin.landed()) == (["landed"], ["a", "b"])

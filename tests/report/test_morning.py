@@ -41,7 +41,9 @@ def test_denials_repairs_and_flags_are_shown_whether_or_not_the_firing_landed(re
     night.land(2, "a", (2, 3))
     text = words(markup := page(night.save()))
     for firing in (1, 2):
-        assert f"flags{firing} Repair after repairs{firing} Denied denials{firing}" in text
+        assert re.search(
+            f"flags{firing} ?Repair after repairs{firing} ?Denied denials{firing}", text
+        )
     assert "landed later" in text and "Read these first" in text
     assert_links_lead_somewhere(markup)
 
@@ -62,7 +64,8 @@ def test_a_redo_links_to_its_rejection_even_in_an_earlier_sprint(repo):
 
 def test_counts_and_cost_are_those_of_the_latest_sprint(repo):
     repo.set_up(boxes("a", "b"), f"{BUILD}; {report(cost_usd=2)}").drain()
-    repo.sprint("add", "c", "d", "e")
+    for name in "cde":
+        repo.sprint("add", name)
     assert gathered(repo).headline == "2 items landed, 3 left."  # until the next one has fired
     repo.fire()
     text = words(page(repo))

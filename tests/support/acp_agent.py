@@ -9,7 +9,7 @@ def send(**message):
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
 
-def update(kind, **facts):
+def update(kind, /, **facts):
     send(
         method="session/update",
         params={"sessionId": "s", "update": {"sessionUpdate": kind, **facts}},
@@ -24,7 +24,7 @@ def take_turn(request_id):
             os.system(value)
             update("tool_call_update", toolCallId="t", status="completed")
         elif step == "update":
-            update(**value)
+            update(value.pop("kind"), **value)
         elif step == "wait" and json.loads(input())["method"] == "session/cancel":
             update("usage_update", used=1, size=1, cost={"amount": 0.5, "currency": "USD"})
             send(id=request_id, result={"stopReason": "cancelled"})

@@ -10,7 +10,7 @@ HOSTILE = "\"q\" 'q' $(touch pwned) `touch pwned` {{ 7*7 }} {% raw %} %s \\n [re
 
 def test_the_prompt_has_the_item_its_surroundings_and_the_gate(repo):
     backlog = "# App\nUse tabs.\n## API\nREST only.\n"
-    backlog += "- [ ] a\n  - a note\n- [ ] other\n## UI\nUnrelated.\n"
+    backlog += "- [ ] a\n  - a note\n- [ ] other\n## UI\nUnrelated.\n- [ ] c\n"
     repo.set_up(backlog, verify="true the-gate").fire()
     (prompt,) = repo.prompts
     for expected in (

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from sprint.planning import schedule_end
 from sprint.schedule.crontab import Crontab
@@ -190,3 +191,31 @@ def test_a_line_that_cron_would_misread_is_refused(repo, path):
     with pytest.raises(SprintError, match="cron"):
         Crontab().change([Job("0" * 8, "* * * * *", ("/bin/true", path), {})], [])
     assert repo.crontab == b""
+
+
+def test_an_idle_scheduled_run_leaves_early_is_recorded_and_misses_no_work(repo):
+    def leaves_early():
+        arguments = ("fire", "--scheduled", repo.root)
+        return "click" not in repo.sprint(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+
+    repo.set_up(boxes("a\n  - sprint: parked — Why?")).sprint("start", "--every", "5m")
+    assert [leaves_early() for _ in range(3)] == [False, True, True]
+    runs = repo.project().state.scheduled_runs()
+    assert [(run.expression, run.since) for run in runs] == [("*/5 * * * *", runs[0].since)] * 3
+    repo.write("backlog.md", repo.read() + boxes("b"))
+    assert not leaves_early() and repo.landed() == ["b"]
+    repo.sprint("stop")
+    repo.sprint("fire")
+    assert not leaves_early()  # a line that was left behind must remove itself
+
+
+def test_an_idle_schedule_still_ends_on_time(repo):
+    repo.set_up(boxes("a")).sprint("start", "--until", "1h")
+    repo.sprint("pause")
+    project, earlier = repo.project(), timedelta(hours=2)
+    schedule = project.state.scheduling.get().schedule
+    project.state.scheduling.start(replace(schedule, until=schedule.until - earlier))
+    repo.later = -earlier
+    repo.fire()  # which leaves the note
+    repo.cron_tick()
+    assert repo.crontab == b"" and repo.messages("schedule-ended")

@@ -140,7 +140,7 @@ async def _converse(
     asyncio.get_running_loop().add_signal_handler(
         signal.SIGINT, lambda: cancels.append(asyncio.create_task(agent.cancel(session)))
     )
-    reply = await agent.prompt(session, [acp.text_block(prompt)])
+    reply = await agent.prompt(session, [schema.TextContentBlock(type="text", text=prompt)])
     client.flush()
     tokens = reply.usage.total_tokens if reply.usage else None
     if client.has_system_error:

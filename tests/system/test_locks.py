@@ -1,0 +1,27 @@
+"""File locks, between real processes."""
+
+import subprocess
+import sys
+
+from sprint.system.locks import FileLock
+
+HOLD = """
+import pathlib, sys
+from sprint.system.locks import FileLock
+with FileLock(pathlib.Path(sys.argv[1])):
+    print(flush=True)
+    input()
+"""
+
+
+def test_a_lock_is_held_until_its_holder_dies(tmp_path):
+    lock = FileLock(path := tmp_path / "new/lock")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", HOLD, path], **pipes) as holder:
+        holder.stdout.readline()
+        assert not lock.take() and not lock.take(wait=0.05)
+        holder.kill()
+        with lock:
+            assert not FileLock(path).take()
+    assert lock.take()
+    lock.release()
