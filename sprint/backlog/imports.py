@@ -20,7 +20,7 @@ _POSTPONED = ("deferred", "blocked")
 
 class _Story(Struct, rename="camel"):
     id: Id
-    title: str = ""
+    title: str | None = None
     description: str | None = None
     acceptance_criteria: list[str] | str | None = None
     notes: str | None = None
@@ -39,7 +39,7 @@ class _Prd(Struct, rename="camel"):
 
 class _Task(Struct, rename="camel"):
     id: Id
-    title: str = ""
+    title: str | None = None
     description: str | None = None
     details: str | None = None
     test_strategy: str | None = None
@@ -98,7 +98,7 @@ def _stories(prd: _Prd) -> tuple[list[Draft], set[str]]:
         needs = [str(each) for each in story.depends_on or story.dependencies or ()]
         source = f"{prd.branch_name or prd.project or 'prd.json'} {story.id}"
         details.append(_labelled("Notes", story.notes))
-        drafts.append(Draft(str(story.id), story.title, details, needs, source=source))
+        drafts.append(Draft(str(story.id), story.title or "", details, needs, source=source))
     return drafts, {str(story.id) for story in prd.user_stories if story.passes}
 
 
@@ -146,7 +146,7 @@ class _TaskMaster:
         ]
         needs = [part for each in needs for part in self._parts.get(each, [each])]
         source, is_deferred = f"Task Master {name}", task.status in _POSTPONED
-        return Draft(name, task.title, details, needs, source=source, is_deferred=is_deferred)
+        return Draft(name, task.title or "", details, needs, source=source, is_deferred=is_deferred)
 
     def _name(self, *ids: Id) -> str:
         return f"{self._prefix}-{'.'.join(map(str, ids))}"
@@ -178,7 +178,7 @@ def _parse(data: bytes, origin: str) -> Any:
     if len(data) > MAX_BYTES:
         raise SprintError(f"{origin}: larger than {MAX_BYTES // 10**6} MB; import it in parts")
     try:
-        return json.loads(data.decode("utf-8-sig"))
+        return json.loads(data.decode("utf-8-sig"), parse_float=_number)
     except UnicodeDecodeError:
         raise SprintError(f"{origin}: the encoding is not UTF-8; save it as UTF-8") from None
     except json.JSONDecodeError as error:
@@ -186,6 +186,11 @@ def _parse(data: bytes, origin: str) -> Any:
         raise SprintError(f"{origin}:{error.lineno}: not JSON: {error.msg}; {advice}") from None
     except (RecursionError, ValueError):
         raise SprintError(f"{origin}: nested too deeply, or a number is too long; fix it") from None
+
+
+def _number(text: str) -> int | float:
+    """Some tools write the ID 2 as 2.0, which is no subtask of task 2."""
+    return int(number) if (number := float(text)).is_integer() else number
 
 
 def _convert(value: object, shape: type[Shape], origin: str) -> Shape:

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import logging
 import os
 import sys
@@ -114,6 +115,8 @@ def _status_or_help(context: click.Context) -> None:
 
 def run(arguments: list[str]) -> int:
     gc.set_threshold(50_000)  # imports and long histories make many objects and few cycles
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return sprint.main(arguments, "sprint", standalone_mode=False) or 0
     except click.ClickException as error:

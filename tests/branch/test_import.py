@@ -57,6 +57,13 @@ def test_ralphs_stories_come_once_and_by_priority(repo):
         assert repo.read() == backlog
 
 
+def test_ids_with_a_point_a_null_title_and_an_ascii_locale(repo):
+    parts = [{"id": 1.0, "title": None}, {"id": 2.0, "title": "Café", "dependencies": [1.0]}]
+    repo.set_up("").write("in.json", json.dumps({"tasks": [{"id": 3.0, "subtasks": parts}]}))
+    repo.sprint("import", "in.json", env={"PYTHONIOENCODING": "ascii"})
+    assert needs(repo) == {"task-3.1": [], "task-3.2": ["task-3.1"]} and "Café" in repo.read()
+
+
 def test_another_prd_with_the_same_ids_is_other_work(repo):
     repo.set_up("")
     for branch in ("one", "two"):

@@ -63,7 +63,7 @@ def test_a_redo_links_to_its_rejection_even_in_an_earlier_sprint(repo):
 
 
 def test_counts_and_cost_are_those_of_the_latest_sprint(repo):
-    repo.set_up(boxes("a", "b"), f"{BUILD}; {report(cost_usd=2)}").drain()
+    repo.set_up(boxes("a", "b"), f"{BUILD}; {report(usd=2)}").drain()
     for name in "cde":
         repo.sprint("add", name)
     assert gathered(repo).headline == "2 items landed, 3 left."  # until the next one has fired
