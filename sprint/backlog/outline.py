@@ -18,7 +18,7 @@ _NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
 _BOX = re.compile(r"\[(.)\](\*?)(?:\s+|$)")
 _NEAR_MISS = re.compile(
     r"\s*(?:(?:[-*+]|\d+[.)])(?:\s*\[(?:\s{2,})?\](?!\()|\[[ xX]\]|\s+\[ \][^\s*(])"
-    r"|(?:[•–—]\s*)?\[ \]\s)"
+    r"|(?:[•–—]\s*)?\[ \]\s|\x1b\[[\d;]*m.*\[ \]\s)"  # the last is pasted with colour codes
 )
 
 

@@ -45,6 +45,7 @@ def resolvers(state):
         "owner": {"__typename": "User", "id": "U1", "login": "o"},
         **dict.fromkeys(("hasIssuesEnabled", "hasWikiEnabled"), True),
         **dict.fromkeys(("mergeCommitAllowed", "rebaseMergeAllowed", "squashMergeAllowed"), True),
+        "sshUrl": "git@github.localhost:o/r.git",
         "viewerPermission": "WRITE",
         "defaultBranchRef": {"name": "main"},
         "issues": lambda _, **paging: page(state["issues"], **paging),
