@@ -32,8 +32,10 @@ class ShellCommand:
             return Verdict(VerdictKind.DONE)
         if ending.status == _NOT_NOW and not ending.stopped:
             return Verdict(VerdictKind.LIMIT, f"not now: {reason}")
-        kind = VerdictKind.PROGRAM if ending.status in _CANNOT_RUN else VerdictKind.FAILED
-        return Verdict(kind, reason)
+        if ending.status not in _CANNOT_RUN:
+            return Verdict(VerdictKind.FAILED, reason)
+        hint = "; it runs in a workspace, which has only committed files" * ("./" in last_words)
+        return Verdict(VerdictKind.PROGRAM, reason + hint)
 
     def login(self, ask: Ask) -> Login:
         return Login(None, "whatever the command itself logs in to")

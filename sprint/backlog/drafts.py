@@ -30,6 +30,7 @@ class Draft:
     needs: Sequence[str] = ()  # names of other drafts, or of items of the backlog
     checks: Sequence[str] = ()
     source: str = ""  # says where an imported item came from, so that it is imported only once
+    part_of: str = ""  # the source of the task that it is a subtask of
     is_deferred: bool = False
 
     @property
@@ -38,8 +39,12 @@ class Draft:
 
     @property
     def title(self) -> str:
+        return _name(self.name) + self.after_name
+
+    @property
+    def after_name(self) -> str:
         rest = _inert(one_line(self.description, _MAX_DESCRIPTION))
-        return f"{_name(self.name)}{rest and ' — '}{rest}"
+        return rest and f" — {rest}"
 
 
 def as_markdown(drafts: Sequence[Draft], existing: Sequence[Item], origin: str) -> str:
@@ -71,7 +76,7 @@ def quoted(text: str, indent: str = "") -> list[str]:
 
 def _lines(draft: Draft, name: str) -> Iterator[str]:
     mark = "-" if draft.is_deferred else " "
-    yield f"- [{mark}] {name}{draft.title.removeprefix(_name(draft.name))}"
+    yield f"- [{mark}] {name}{draft.after_name}"
     is_cut = len(one_line(draft.description)) > _MAX_DESCRIPTION
     details = [*[draft.description] * is_cut, *filter(str.strip, draft.details)]
     yield from quoted("\n\n".join(details), "  ") if details else ()

@@ -136,7 +136,12 @@ class _TaskMaster:
             part = self._draft(sub, self._name(task.id, sub.id), [*needs, *own])
             about = "\n\n".join(filter(None, (task.title, *whole.details)))
             details = [*part.details, _labelled("It is one part of this task", about)]
-            yield replace(part, details=details, is_deferred=part.is_deferred or whole.is_deferred)
+            yield replace(
+                part,
+                details=details,
+                part_of=whole.source,
+                is_deferred=part.is_deferred or whole.is_deferred,
+            )
 
     def _draft(self, task: _Task, name: str, needs: list[str]) -> Draft:
         details = [

@@ -1,5 +1,6 @@
 """`sprint import`: adding another tool's tasks to the backlog, each only once."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from sprint.system.text import digest, one_line
 class Imported(NamedTuple):
     added: list[Item]
     known: int  # how many the backlog had already
+    warnings: list[str]
 
 
 def from_file(project: Project, file: Path, tag: str = "") -> Imported:
@@ -47,24 +49,48 @@ def _add(project: Project, found: list[Draft], origin: str, heading: str, about:
             for draft in found
             if draft.name not in known
         ]
+        warnings = [*_differences(view, found)]
         if not new:
-            return Imported([], len(known))
+            return Imported([], len(known), warnings)
         markdown = drafts.as_markdown(new, view.backlog.items, origin)
         add_items.parse_section(markdown, origin)  # a cycle is then reported as the file's
+        for draft in new:
+            if not "".join([draft.description, *draft.details]).strip():
+                raise SprintError(f"{origin}: {draft.title} has no title or text; give it one")
         preface = "\n".join([*drafts.quoted(about), "", ""]) if about.strip() else ""
-        return Imported(add_items.add_section(project, heading, preface + markdown), len(known))
+        added = add_items.add_section(project, heading, preface + markdown)
+        return Imported(added, len(known), warnings)
+
+
+def _differences(view: View, found: list[Draft]) -> Iterator[str]:
+    """A file that was written anew may use an ID again, or have split a task that is an item."""
+    items = _items_by_line(view)
+    for draft in found:
+        if (item := items.get(draft.source_line)) and not item.title.endswith(draft.after_name):
+            yield (
+                f"{one_line(draft.title, 80)!r} is taken to be {one_line(item.title, 80)!r}, which "
+                "has its ID; if it is other work, delete that item's `imported from` line and "
+                "import again"
+            )
+    wholes = (Draft("", source=d.part_of) for d in found if d.source_line not in items)
+    for line in dict.fromkeys(whole.source_line for whole in wholes):
+        if (item := items.get(line)) and item.unfinished:
+            yield f"{item.name} now has subtasks, which are items too; delete one or the other"
+
+
+def _items_by_line(view: View) -> dict[str, Item]:
+    return {
+        line.strip().removeprefix("- "): item
+        for item in view.backlog.items
+        for line in (item.title, *item.source.splitlines())
+    }
 
 
 def _known(project: Project, view: View, found: list[Draft]) -> dict[str, str]:
     """For each draft that was imported before, its item's name. Empty if that is gone."""
-    names = {
-        line.strip().removeprefix("- "): item.name
-        for item in view.backlog.items
-        for line in (item.title, *item.source.splitlines())
-    }
-    landed = project.state.landings()
+    items, landed = _items_by_line(view), project.state.landings()
     known = {draft.name: "" for draft in found if digest(draft.title) in landed}
     for draft in found:
-        if name := names.get(draft.source_line) or names.get(draft.title):
-            known[draft.name] = name
+        if item := items.get(draft.source_line) or items.get(draft.title):
+            known[draft.name] = item.name
     return known

@@ -58,6 +58,7 @@ def register(as_json: bool, **given: object) -> None:
     spec = msgspec.convert({name: v for name, v in given.items() if v is not None}, LoopSpec)
     project = open_project(or_personal=True)
     with loop_sync.editing(project):
+        before = {each.id: each.spec for each in project.state.loops()}
         loop, is_new = registry.create_or_update(project, spec, Path.cwd())
     if as_json:
         print_json(**summary(project, loop), created=is_new)
@@ -76,8 +77,18 @@ def register(as_json: bool, **given: object) -> None:
         ("delete", f"sprint cron delete {loop.id}"),
     ]
     output.table(row for row in rows if row[1])
+    if not is_new and (lost := _lost_options(before[loop.id], loop.spec, given)):
+        output.warn(f"an update sets every option anew, so these are gone: {', '.join(lost)}")
     say_if_rounded("" if spec.is_self_paced else spec.every)
     warn_of_trouble(project, [spec])
+
+
+def _lost_options(old: LoopSpec, new: LoopSpec, given: dict[str, object]) -> list[str]:
+    """The values that changed only because their option was not given again."""
+    was, now = msgspec.to_builtins(old), msgspec.to_builtins(new)
+    left_out = (name for name, value in given.items() if value in (None, ()))
+    changed = (name for name in left_out if name in was and was[name] != now.get(name))
+    return [f"{name} = {was[name]!r}" for name in changed if was[name] not in ("", 0, ())]
 
 
 def say_if_rounded(every: str) -> None:

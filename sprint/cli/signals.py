@@ -24,3 +24,11 @@ def catch_signals(controls: Controls, on_first: Callable[[], None] = lambda: Non
     signal.signal(signal.SIGTERM, on_signal)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under `nohup`
         signal.signal(signal.SIGHUP, on_signal)
+
+
+def release_signals() -> None:
+    """Let signals end the process again, once nothing fires."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)

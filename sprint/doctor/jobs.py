@@ -27,6 +27,11 @@ def checks(project: Project, view: View) -> Iterator[Check]:
         for gone in dict.fromkeys(_of_loop(project, view, spec)):
             advice = f"restore that, or delete the job ({loop.id})"
             yield Check("job", "problem", f"{spec.name} needs {gone}; {advice}")
+    agent = view.settings.profiles[view.settings.default_agent]
+    if not (agent.kind or project.is_personal):
+        for file in _missing_files(agent.command, _in_workspace(project, view)):
+            advice = "commit it, list it in `copy`, or give its full path"
+            yield Check("agent", "warning", f"a workspace will not have {file}; {advice}")
     for watcher in project.state.watchers():
         for command in (watcher.spec.command, watcher.spec.password_command):
             for gone in _missing(project, command, _on_disk(project.default_folder)):
@@ -35,17 +40,13 @@ def checks(project: Project, view: View) -> Iterator[Check]:
 
 
 def _of_loop(project: Project, view: View, spec: LoopSpec) -> Iterator[str]:
-    def is_in_workspace(path: str) -> bool:
-        is_tracked = project.git.resolve(f"{view.branch.tip}:{os.path.normpath(path)}")
-        may_be_made = view.settings.setup or view.settings.copy
-        return bool(is_tracked or (may_be_made and (project.home / path).exists()))
-
     folder = project.default_folder / Path(spec.folder).expanduser()
     if not folder.is_dir():
         yield f"the folder {folder}, which is gone"
         return
     in_place = spec.folder or project.is_personal
-    yield from _missing(project, spec.command, _on_disk(folder) if in_place else is_in_workspace)
+    has_file = _on_disk(folder) if in_place else _in_workspace(project, view)
+    yield from _missing(project, spec.command, has_file)
     for command in (spec.deliver, spec.until_command):
         yield from _missing(project, command, _on_disk(project.default_folder))
 
@@ -54,20 +55,39 @@ def _on_disk(folder: Path) -> Callable[[str], bool]:
     return lambda path: (folder / path).exists()
 
 
+def _in_workspace(project: Project, view: View) -> Callable[[str], bool]:
+    def has_file(path: str) -> bool:
+        is_tracked = project.git.resolve(f"{view.branch.tip}:{os.path.normpath(path)}")
+        may_be_made = view.settings.setup or view.settings.copy
+        return bool(is_tracked or (may_be_made and (project.home / path).exists()))
+
+    return has_file
+
+
 def _missing(project: Project, line: str, has_file: Callable[[str], bool]) -> Iterator[str]:
-    """Of the line's first command only, since that may make or reach what the others need."""
-    words: list[str] = []
-    with ignoring("the shell would refuse it too", ValueError):
-        words = shlex.split(next(iter(simple_commands(line)), ""))
-    program, script, *_ = [*(w for w in words if not re.match(r"\w+=", w)), "", ""]
+    yield from (f"{file}, which is gone" for file in _missing_files(line, has_file))
+    program, _ = _first_words(line)
+    if re.fullmatch(r"\w[\w.+-]*", program) and not _is_found(project, program):
+        yield f"`{program}`, which is not on the scheduler's PATH"
+
+
+def _missing_files(line: str, has_file: Callable[[str], bool]) -> Iterator[str]:
+    program, script = _first_words(line)
     files = [program] if "/" in program else []
     files += [script] if _INTERPRETERS.fullmatch(Path(program).name) else []
     for file in filter(_PLAIN_WORD.fullmatch, files):
         path = os.path.expanduser(file)  # noqa: PTH111
         if not (Path(path).exists() if path.startswith("/") else has_file(path)):
-            yield f"{file}, which is gone"
-    if re.fullmatch(r"\w[\w.+-]*", program) and not _is_found(project, program):
-        yield f"`{program}`, which is not on the scheduler's PATH"
+            yield file
+
+
+def _first_words(line: str) -> tuple[str, str]:
+    """Of the line's first command only, since that may make or reach what the others need."""
+    words: list[str] = []
+    with ignoring("the shell would refuse it too", ValueError):
+        words = shlex.split(next(iter(simple_commands(line)), ""))
+    program, script, *_ = [*(w for w in words if not re.match(r"\w+=", w)), "", ""]
+    return program, script
 
 
 def _is_found(project: Project, program: str) -> bool:

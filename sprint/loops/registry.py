@@ -133,8 +133,9 @@ def find(project: Project, name: str) -> Loop:
     if len(matches) > 1:
         raise SprintError(f"{name!r} names {', '.join(m.id for m in matches)}; give one of these")
     if not matches:
-        names = [word for loop in loops for word in (loop.id, loop.spec.name)]
+        names = {loop.spec.name for loop in loops}
         fix = suggest(name, names) if loops else "`sprint cron create` makes one"
+        fix += "" if project.is_personal else " (`sprint status --all` shows those elsewhere)"
         raise SprintError(f"no loop is called {name!r}; {fix}")
     return matches[0]
 

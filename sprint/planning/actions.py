@@ -105,7 +105,11 @@ def find_item(backlog: Backlog, name: str) -> Item:
     ]
     matches = matches or [item for item in items if wanted in item.title.casefold()]
     if matches and not any(item.unfinished for item in matches):
-        raise SprintError(f"{matches[0].name} is {matches[0].state}; name an unfinished item")
+        first = matches[0]
+        fix = "name an unfinished item"
+        if first.state == ItemState.SKIPPED:
+            fix += f", or make line {backlog.place_of(first)} an open `- [ ]` that nothing skips"
+        raise SprintError(f"{first.name} is {first.state}; {fix}")
     matches = [item for item in matches if item.state == ItemState.PARKED] or matches
     if len(matches) > 1:
         lines = ", ".join(backlog.place_of(item) for item in matches[:10])

@@ -1,16 +1,18 @@
 """How many items were still to do, from one commit to the next."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import dropwhile
 from math import ceil
 
-from sprint.backlog.model import Item, ItemState
-from sprint.backlog.reader import NoBoxes, read
+from sprint.backlog.model import Item, ItemState, is_plan
+from sprint.backlog.reader import NoBoxes, read_all
+from sprint.branch.documents import plan_names
 from sprint.report import diffs
 from sprint.report.history import Commit, History
 from sprint.report.landings import Landing
 from sprint.system.errors import SprintError
+from sprint.system.git import literal
 
 _MAX_BYTES_READ = 2_000_000  # over all versions of the backlog, since parsing is slow
 
@@ -32,7 +34,7 @@ def measure(history: History, landings: list[Landing], path: str) -> Burndown:
     if not history.commits:
         return Burndown()
     latest = _backlog_at(history, history.commits[-1].id, path)
-    parked = [item for item in _unfinished(history, latest) or () if item.state == ItemState.PARKED]
+    parked = [x for x in _unfinished(history, latest, path) or () if x.state == ItemState.PARKED]
     commits = list(dropwhile(lambda commit: not _lands_item(commit), history.commits))
     if not commits:
         return Burndown(parked=parked)
@@ -42,10 +44,11 @@ def measure(history: History, landings: list[Landing], path: str) -> Burndown:
         for each in landings
         if each.undone_by and not each.commit.is_loop
     }
-    if not (at_first := _unfinished(history, first)):
+    if not (at_first := _unfinished(history, first, path)):
         return Burndown(_from_landings(commits, reopens), parked=parked)
-    size = max(len(first or b""), len(latest or b""), 1)
-    counts = _recounts(history, commits, path, max(_MAX_BYTES_READ // size, 2))
+    size = max(1, *(sum(map(len, files.values())) for files in (first, latest)))
+    names = [*{**first, **latest}]
+    counts = _recounts(history, commits, path, names, max(_MAX_BYTES_READ // size, 2))
     return Burndown(_steps(commits, len(at_first), counts, reopens), True, parked)
 
 
@@ -62,13 +65,19 @@ def _steps(
     return steps
 
 
-def _recounts(history: History, commits: list[Commit], path: str, most: int) -> dict[str, int]:
+def _recounts(
+    history: History, commits: list[Commit], path: str, names: list[str], most: int
+) -> dict[str, int]:
     """Count the items after the last commit and after edits, or a sample if there are many."""
     others = [commit for commit in commits if not commit.is_landing]
     changed = diffs.changed_files(history.git, (commit.id for commit in others))
-    edits = [c.id for c in others if c.is_merge or path in changed.get(c.id, ())]
+    edits = [
+        c.id for c in others if c.is_merge or any(is_plan(p, path) for p in changed.get(c.id, ()))
+    ]
     sample = [commits[-1].id, *edits[:: -max(ceil(len(edits) / most), 1)]]
-    versions = (_unfinished(history, v) for v in diffs.file_versions(history.git, sample, path))
+    versions = (
+        _unfinished(history, v, path) for v in diffs.file_versions(history.git, sample, names)
+    )
     found = zip(sample, versions, strict=True)
     return {commit: len(items) for commit, items in found if items is not None}
 
@@ -85,20 +94,29 @@ def _from_landings(commits: list[Commit], reopens: dict[str, str]) -> list[Step]
     return _steps(commits, len(items), counts, reopens)
 
 
-def _backlog_at(history: History, revision: str, path: str) -> bytes | None:
-    return history.git.file_at(revision, path) if path else None
+def _backlog_at(history: History, revision: str, path: str) -> dict[str, bytes]:
+    """The backlog's file, or each plan in its folder."""
+    if not path:
+        return {}
+    listing = history.git.run("ls-tree", "-z", "--name-only", revision, "--", literal(f"{path}/"))
+    inside = [name.rpartition("/")[2] for name in listing.text.split("\0") if name]
+    names = plan_names(path, (name for name in inside if "\n" not in name)) if inside else [path]
+    return next(diffs.file_versions(history.git, [revision], names))
 
 
 def _lands_item(commit: Commit) -> bool:
     return commit.is_landing and not commit.is_loop
 
 
-def _unfinished(history: History, data: bytes | None) -> list[Item] | None:
+def _unfinished(history: History, files: dict[str, bytes], path: str) -> list[Item] | None:
     """None where there is no backlog that can be read."""
-    if data is None:
+    if not files:
         return None
+    rules = replace(history.rules, is_folder=path not in files)
     try:
-        return [item for item in read(data, "", history.rules).items if item.unfinished]
+        return [
+            item for item in read_all(tuple(files.items()), path, rules).items if item.unfinished
+        ]
     except NoBoxes:
         return []
     except SprintError:

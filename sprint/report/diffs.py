@@ -86,13 +86,14 @@ def patches(git: Git, commits: list[str]) -> Iterator[Patch]:
         commits = commits[len(whole) or 1 :]
 
 
-def file_versions(git: Git, revisions: list[str], path: str) -> Iterator[bytes | None]:
-    """The file in each revision, or None where it is not there."""
-    names = os.fsencode("".join(f"{revision}:{path}\n" for revision in revisions))
-    stream = io.BytesIO(git.check("cat-file", "--batch=%(objectsize)", stdin=names).data)
+def file_versions(git: Git, revisions: list[str], paths: list[str]) -> Iterator[dict[str, bytes]]:
+    """For each revision, those of the files that it has."""
+    names = "".join(f"{revision}:{path}\n" for revision in revisions for path in paths)
+    reply = git.check("cat-file", "--batch=%(objectsize)", stdin=os.fsencode(names))
+    stream = io.BytesIO(reply.data)
     for _ in revisions:
-        size = stream.readline().strip()
-        yield stream.read(int(size) + 1)[:-1] if size.isdigit() else None
+        sizes = ((path, stream.readline().strip()) for path in paths)
+        yield {path: stream.read(int(size) + 1)[:-1] for path, size in sizes if size.isdigit()}
 
 
 def patch_ids(

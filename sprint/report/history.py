@@ -106,7 +106,8 @@ class History:
 def load(directory: Path, revisions: Iterable[str]) -> History:
     found = Git(directory).run("rev-parse", "--path-format=absolute", "--git-common-dir")
     if found.status:
-        raise SprintError(f"{directory.absolute()}: {one_line(found.error)}; go to a repository")
+        cause = one_line(found.error).removeprefix("fatal: ")
+        raise SprintError(f"{directory.absolute()}: {cause}; go to a repository")
     top = Git(directory).run("rev-parse", "--show-toplevel").text
     git, folder = Git(Path(top or found.text)), Path(found.text, "sprint")
     local = State(folder) if (folder / database.FILE_NAME).exists() else None

@@ -1,5 +1,6 @@
 """Setting a repository up: its `sprint.toml`, its backlog and its branch."""
 
+import difflib
 import os
 from pathlib import Path
 
@@ -64,6 +65,7 @@ def set_up(project: Project, backlog: Path | None, given: dict[str, object]) -> 
     if os.path.lexists(file) and (not file.is_file() or file.stat().st_size):
         _require_readable(file, settings)
     elif not project.git.resolve(f"refs/heads/{branch}:{settings.backlog}") or file.exists():
+        _refuse_misspelt_folder(file)
         written.append(settings.backlog)
     _ensure_branch(project, branch)
     if written:
@@ -80,6 +82,12 @@ def _require_readable(file: Path, settings: Settings) -> None:
     """Only our own starter may have no item. Any other such file is likely the wrong one."""
     if not (file.is_file() and file.read_bytes() == _STARTER.encode()):
         read_file(file, settings.rules)
+
+
+def _refuse_misspelt_folder(file: Path) -> None:
+    folders = [each.parent.name for each in file.parent.glob("*/*.md")]
+    if not file.suffix and (near := difflib.get_close_matches(file.name, folders, 1, 0.8)):
+        raise SprintError(f"{file} does not exist; did you mean the folder {near[0]!r}?")
 
 
 def _require_ready(project: Project) -> None:

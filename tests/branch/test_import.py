@@ -58,10 +58,23 @@ def test_ralphs_stories_come_once_and_by_priority(repo):
 
 
 def test_ids_with_a_point_a_null_title_and_an_ascii_locale(repo):
-    parts = [{"id": 1.0, "title": None}, {"id": 2.0, "title": "Café", "dependencies": [1.0]}]
+    parts = [
+        {"id": 1.0, "title": None, "details": "x"},
+        {"id": 2.0, "title": "Café", "dependencies": [1.0]},
+    ]
     repo.set_up("").write("in.json", json.dumps({"tasks": [{"id": 3.0, "subtasks": parts}]}))
     repo.sprint("import", "in.json", env={"PYTHONIOENCODING": "ascii"})
     assert needs(repo) == {"task-3.1": [], "task-3.2": ["task-3.1"]} and "Café" in repo.read()
+
+
+def test_an_id_that_is_used_again_and_a_task_that_was_split_are_told(repo):
+    tasks = [{"id": 1, "title": "Docs"}, {"id": 2, "title": "Refunds"}]
+    repo.set_up("")
+    assert [bring(repo, {"tasks": tasks}).stderr for _ in range(2)] == ["", ""]
+    tasks[0]["title"], tasks[1]["subtasks"] = "Payments", [{"id": 1, "title": "Ask"}]
+    warnings = bring(repo, {"tasks": tasks}).stderr
+    assert "'task-1 — Payments' is taken to be" in warnings and "task-2 now has sub" in warnings
+    assert "no title or text" in bring(repo, {"userStories": [{"id": 9}]}, expect=2).stderr
 
 
 def test_another_prd_with_the_same_ids_is_other_work(repo):

@@ -26,7 +26,8 @@ from sprint.schedule.protocol import TICK_VARIABLE
 from sprint.store.claims import live_claims
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord
-from sprint.system.errors import SprintError
+from sprint.system.debug import ignoring
+from sprint.system.errors import BacklogError, SprintError
 from sprint.system.text import printable
 from sprint.tasks.item import ItemTask
 from sprint.tasks.loop import LoopTask
@@ -68,6 +69,7 @@ def _chosen_id(project: Project, name: str) -> str:
 
 
 def _by_hand(project: Project, loop: str, item: str) -> int:
+    _refuse_item_as_loop(project, loop)
     was_clear = project.state.progress.get().all_clear
     idle: list[Idle] = []
     with Progress() as progress:
@@ -78,6 +80,14 @@ def _by_hand(project: Project, loop: str, item: str) -> int:
     elif project.state.progress.get().all_clear and not was_clear:
         output.say(output.styled("ALL CLEAR", "bold green"))
     return _exit_code(controls, progress.ended[:1])
+
+
+def _refuse_item_as_loop(project: Project, name: str) -> None:
+    if not name or any(name in (x.id, x.spec.name) for x in registry.everything(project)):
+        return
+    with ignoring("a loop needs no backlog", BacklogError):
+        if any(item.name == name for item in read_view(project).backlog.items):
+            raise SprintError(f"{name} is an item, not a loop; use `sprint fire --item`")
 
 
 def _on_schedule(root: Path, part: str) -> int:

@@ -28,12 +28,14 @@ def command(source: str, tag: str, label: tuple[str, ...], repo: str) -> None:
         raise SprintError("--tag is for a tasks.json, and --label and --repo are for `github`")
     project = open_project()
     if is_github:
-        added, known = importing.from_github(project, label, repo)
+        added, known, warnings = importing.from_github(project, label, repo)
     else:
-        added, known = importing.from_file(project, Path(source), tag)
+        added, known, warnings = importing.from_file(project, Path(source), tag)
     if known:
         output.say(f"{count(known, 'task')} had been imported already.")
     if added:
         show_added(project, added)
     else:
         output.say(f"Nothing to add: {source} has no new unfinished task.")
+    for warning in warnings:
+        output.warn(warning)

@@ -51,6 +51,10 @@ def command(context: click.Context, /, words: tuple[str, ...], **options: Any) -
 def _when_and_what(text: str) -> dict[str, Any]:
     if (found := _CRON.match(text)) and not re.match(r"@(?!\w+ly\b|midnight|reboot)", text):
         return {"cron": found[1], "prompt": text[found.end() :]}
+    if (fields := re.match(rf"(?:{_FIELD}(?:\s+|$)){{3,}}", text)) and "*" in fields[0]:
+        raise SprintError(
+            f"{fields[0].strip()!r} is not a cron expression; quote all five fields: '0 9 * * *'"
+        )
     for pattern in _INTERVALS:
         if found := pattern.search(text):
             every = short_duration(found["length"] or f"1 {found['unit']}")

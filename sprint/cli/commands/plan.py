@@ -9,15 +9,18 @@ from sprint.cli import output
 from sprint.cli.commands.list import show_added
 from sprint.cli.common import INTERRUPTED, at_terminal, open_project
 from sprint.cli.progress import Progress
+from sprint.cli.signals import release_signals
 from sprint.planning.actions import refuse_inside_firing
 from sprint.planning.plan import Idle
 from sprint.store.project import Project
+from sprint.store.records import Outcome
 from sprint.system.errors import BacklogError, MachineError, SprintError
 from sprint.system.text import one_line, printable
 from sprint.tasks.planner import Goal, proposal_file
 from sprint.triggers.fire import fire_planner
 
 _MAX_GOAL = 200_000
+_ANSWERS = click.Choice(["yes", "y", "edit", "e", "no", "n"], case_sensitive=False)
 
 
 @click.command("plan")
@@ -33,17 +36,20 @@ def command(words: tuple[str, ...], file: Path | None, yes: bool) -> int:
     goal, project = _goal(printable(" ".join(words)).strip(), file), open_project()
     with Progress() as progress:
         record = fire_planner(project, progress.with_housekeeping(project), goal)
+    release_signals()
     if isinstance(record, Idle):
         raise MachineError(f"nothing was planned: {record.reason}")
     if not record.outcome.is_success:
         output.say(f"Nothing was added. `sprint log {record.id}` shows what the agent did.")
+        if record.outcome == Outcome.PARKED:
+            output.say("If it asked a question, plan again with your answer in the goal.")
         return INTERRUPTED if progress.controls.closing.is_set() else 1
     saved = proposal_file(project, record.id)
     click.echo(f"\n{saved.read_text('utf-8')}")
     if yes:
         _add(project, goal, saved)
     elif not (at_terminal() and _ask(project, goal, saved)):
-        how = "" if at_terminal() else ", which takes --yes or a terminal"
+        how = "" if at_terminal() else ": without a terminal, only --yes accepts a plan"
         output.say(f"Nothing was added{how}. To use these items, paste them from {saved}")
     return 0
 
@@ -67,12 +73,11 @@ def _ask(project: Project, goal: Goal, saved: Path) -> bool:
     """Whether the items were added."""
     output.say("Each `check` is a command that will run on this machine.")
     while True:
-        answer = click.prompt("Add these items?", type=click.Choice(["yes", "edit", "no"]))
-        if answer == "no":
+        answer = click.prompt("Add these items? (yes, edit, no)", type=_ANSWERS, show_choices=False)
+        if answer.startswith("n"):
             return False
-        if answer == "edit":
-            click.edit(filename=str(saved))
-            click.echo(f"\n{printable(saved.read_text('utf-8-sig', 'replace'))}")
+        if answer.startswith("e"):
+            _edit(saved)
             continue
         try:
             _add(project, goal, saved)
@@ -80,6 +85,15 @@ def _ask(project: Project, goal: Goal, saved: Path) -> bool:
             output.warn(str(error))
         else:
             return True
+
+
+def _edit(saved: Path) -> None:
+    try:
+        click.edit(filename=str(saved))
+    except click.ClickException as error:
+        output.warn(f"{error.message}; edit {saved} in another window, or set EDITOR next time")
+    else:
+        click.echo(f"\n{printable(saved.read_text('utf-8-sig', 'replace'))}")
 
 
 def _add(project: Project, goal: Goal, saved: Path) -> None:

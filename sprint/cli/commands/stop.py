@@ -2,11 +2,12 @@ import click
 from msgspec.structs import replace
 
 from sprint.api import Sprint
+from sprint.cli import output
 from sprint.cli.common import open_project
 from sprint.planning.actions import refuse_inside_firing
 from sprint.store.claims import live_claims
 from sprint.store.project import Project
-from sprint.system.text import count
+from sprint.system.text import count, one_line
 from sprint.triggers import loop_sync, scheduler_sync
 
 
@@ -37,11 +38,14 @@ def _drop_loops(project: Project) -> bool:
     with project.lock():
         had = bool(scheduler_sync.expressions(project))
         for loop in project.state.loops():
+            if loop.active:
+                output.say(f"Stopped the loop {one_line(loop.spec.name)}.")
             if loop.origin == "manifest":
                 project.state.save_loop(replace(loop, active=False))
             else:
                 project.state.delete_loop(loop.id)
         for watcher in project.state.watchers():
             project.state.delete_watcher(watcher.id)
+            output.say(f"Stopped the watcher {one_line(watcher.spec.title)}.")
         loop_sync.plan_sweep(project)
     return had

@@ -36,7 +36,7 @@ def command() -> None:
 @click.option("--password-command", metavar="C", help="Prints that account's password.")
 @click.option("--force", is_flag=True, help="Accept a mail query without a sender.")
 @click.option("--cadence", metavar="30m", help="How often to check.")
-@click.option("--expires", metavar="30d", help="Give up after this long.")
+@click.option("--expires", metavar="30d", help="Give up after this long, or this long past --date.")
 @click.option("--timeout", metavar="60s", help="The longest that a check may take.")
 @click.option("--escalate", metavar="TEXT", help="The message for the inbox.")
 @click.option("--item", "--reopen", metavar="ITEM", help="This item waits, and is then reopened.")
