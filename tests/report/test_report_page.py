@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from sprint.report import excerpts, findings, history, overview, timeline
+from sprint.report import excerpts, findings, history, overview
+from sprint.report.page import timeline
 from tests.support.histories import Night, at, thousand_firings
 from tests.support.repo import BUILD, Repo, boxes, report
 

@@ -79,9 +79,9 @@ def _show_findings(landings: list[Commit], found: list[Finding]) -> None:
 
 
 def _write_page(gathered: Overview, project: Project | None, file: Path) -> None:
-    from sprint.report import page
+    from sprint.report.page.render import render
 
-    text = page.render(gathered, project)
+    text = render(gathered, project)
     try:
         file.write_text(text, encoding="utf-8")
     except OSError as error:

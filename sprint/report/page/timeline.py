@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import count
 from math import ceil, inf
 
-from sprint.report import axis
-from sprint.report.axis import Axis
 from sprint.report.overview import Overview
+from sprint.report.page import axis
+from sprint.report.page.axis import Axis
 from sprint.report.runs import Run
 from sprint.store.records import Outcome
 from sprint.system.clock import format_time

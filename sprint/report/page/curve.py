@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from sprint.report.axis import Axis
 from sprint.report.burndown import Step
+from sprint.report.page.axis import Axis
 
 _CUT_WIDTH = 0.04  # as a share of the time that is drawn to scale
 _MAX_CUT_WIDTHS = 0.5  # the largest share for all cuts together

@@ -4,9 +4,10 @@ import jinja2
 
 from sprint.branch import trailers
 from sprint.planning.budget import dollars
-from sprint.report import axis, costs, curve, excerpts, failures, opening, timeline
+from sprint.report import costs, excerpts
 from sprint.report.findings import FAILING
 from sprint.report.overview import Overview
+from sprint.report.page import axis, curve, failures, opening, timeline
 from sprint.report.runs import SETBACKS
 from sprint.store.project import Project
 from sprint.system.clock import format_duration, format_time
@@ -35,7 +36,7 @@ def render(overview: Overview, project: Project | None) -> str:
 
 def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("sprint.report"),
+        loader=jinja2.PackageLoader("sprint.report.page"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
