@@ -224,7 +224,7 @@ class Project:
         checkout = self.home if Path(place) == self.common else Path(place)
         if not (place and (checkout / ".git").exists()) or checkout.is_relative_to(self.pool):
             return Branch(name, tip, None, self._rebasing(ref))
-        return Branch(name, tip, checkout, _unfinished_operation(checkout))
+        return Branch(name, tip, checkout, _unfinished_operation(checkout, self.common))
 
     def read(self, branch: Branch, path: str) -> bytes | None:
         """A file of the sprint's branch: as saved where it is checked out, else as committed."""
@@ -285,11 +285,15 @@ class Project:
         return "a rebase" if any(head.read_text().strip() == ref for head in heads) else ""
 
 
-def _unfinished_operation(checkout: Path) -> str:
+def _unfinished_operation(checkout: Path, common: Path) -> str:
     """What the user has begun in this checkout and not finished, if anything."""
+    git_dir = git_dir_of(checkout)
     for name, operation in _UNFINISHED_FILES.items():
-        if (git_dir_of(checkout) / name).exists():
+        if (git_dir / name).exists():
             return operation
+    refs_are_files = (common / "refs/heads").is_dir()
+    if refs_are_files and not any((git_dir / name).exists() for name in _UNFINISHED_REFS):
+        return ""  # this is asked five times in a firing, mostly under the lock
     names = "\n".join(_UNFINISHED_REFS).encode()
     answers = Git(checkout)("cat-file", "--batch-check=%(objecttype)", stdin=names).splitlines()
     found = zip(_UNFINISHED_REFS.values(), answers, strict=True)

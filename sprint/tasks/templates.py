@@ -1,6 +1,7 @@
 """Prompts, from the project's own Jinja templates or else the built-in ones."""
 
 import re
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,6 +17,7 @@ from sprint.tasks import diffs
 from sprint.workspace.workspace import OUTCOME_FILE
 
 _MAX_REVIEWED_DIFF = 400_000
+_compiling = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,9 @@ def describe_call(plan: Plan, firing_id: int, task: str) -> str:
 
 def fill(source: str, origin: str, values: Mapping[str, object]) -> str:
     try:
-        return _compile(source).render(values)
+        with _compiling:  # or workers that start together would each compile it
+            template = _compile(source)
+        return template.render(values)
     except Exception as error:  # a template is the user's code, and can raise anything
         line = f":{error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
         raise SprintError(f"{origin}{line}: {error}; it can use {', '.join(values)}") from None
