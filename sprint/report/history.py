@@ -72,6 +72,11 @@ class Commit:
         return float(cost) if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", cost) else None
 
     @property
+    def way_of_undoing(self) -> str:
+        """What this revert did to the commit that it undoes."""
+        return "rejected" if self.outcome == CommitOutcome.REJECTED else "reverted"
+
+    @property
     def label(self) -> str:
         return f"commit {self.id[:8]}" if self.firing is None else f"firing {self.firing}"
 
@@ -101,6 +106,20 @@ class History:
         """The commit's record, matched by firing and item because a rebase changes the hash."""
         record = self.firings.get(commit.firing or 0)
         return record if record and record.item_id == commit.item_id else None
+
+    def reverts(self) -> dict[str, Commit]:
+        """Map each reverted commit to its revert, unless that was itself reverted."""
+        known = {commit.id for commit in self.commits}
+        by_firing = {str(commit.firing): commit.id for commit in self.landings}
+        undone: dict[str, Commit] = {}
+        for commit in reversed(self.commits):
+            if commit.id not in undone:
+                # A rebase leaves the old hash in the body, but the firing ID is still right.
+                targets = known.intersection(commit.reverts) or {
+                    by_firing.get(commit.trailers.get(trailers.REVERTS, ""), "")
+                }
+                undone |= dict.fromkeys(targets, commit)
+        return undone
 
 
 def load(directory: Path, revisions: Iterable[str]) -> History:

@@ -38,9 +38,7 @@ class Landing:
 
     @property
     def outcome(self) -> str:
-        if not self.undone_by:
-            return "landed"
-        return "rejected" if self.undone_by.outcome == CommitOutcome.REJECTED else "reverted"
+        return self.undone_by.way_of_undoing if self.undone_by else "landed"
 
     @property
     def attempt(self) -> int:
@@ -75,7 +73,7 @@ def review(
     """The risky landings, worst first; then the others, newest first."""
     commits = {commit.id: commit for commit in reversed(history.landings)}
     changes = diffs.file_changes(history.git, commits)
-    kinds, undone = _kinds_by_commit(found), _undone(history)
+    kinds, undone = _kinds_by_commit(found), history.reverts()
     landings = []
     for patch in diffs.patches(history.git, list(commits)):
         commit, changed = commits[patch.commit], changes.get(patch.commit, [])
@@ -132,21 +130,6 @@ def _kinds_by_commit(found: list[Finding]) -> dict[str, set[str]]:
             for commit in finding.commits:
                 kinds[commit].add(finding.kind)
     return kinds
-
-
-def _undone(history: History) -> dict[str, Commit]:
-    """Map each reverted commit to its revert. A revert that was itself reverted does not count."""
-    known = {commit.id for commit in history.commits}
-    by_firing = {str(commit.firing): commit.id for commit in history.landings}
-    undone: dict[str, Commit] = {}
-    for commit in reversed(history.commits):
-        if commit.id not in undone:
-            # A rebase leaves the old hash in the body, but the firing ID is still right.
-            targets = known.intersection(commit.reverts) or {
-                by_firing.get(commit.trailers.get(trailers.REVERTS, ""), "")
-            }
-            undone |= dict.fromkeys(targets, commit)
-    return undone
 
 
 def _apply_page_limit(landings: list[Landing]) -> None:

@@ -48,6 +48,14 @@ def test_denials_repairs_and_flags_are_shown_whether_or_not_the_firing_landed(re
     assert_links_lead_somewhere(markup)
 
 
+def test_the_plain_list_marks_the_landings_that_were_undone(repo):
+    repo.set_up(boxes("a", "b", "c")).drain()
+    repo.git("revert", "--no-edit", "HEAD")
+    repo.sprint("reject", "a", "-m", "Too slow.")
+    rows = repo.sprint("report").stdout.splitlines()[1:4]
+    assert [row.split("  ")[-1] for row in rows] == ["a (rejected)", "b", "c (reverted)"]
+
+
 def test_a_redo_links_to_its_rejection_even_in_an_earlier_sprint(repo):
     repo.set_up(boxes("a", "b")).drain()
     repo.sprint("reject", "a", "-m", "Too slow.")

@@ -43,7 +43,7 @@ def command(agent: str | None, keep: bool) -> int:
         exit_code = run_sprint(project, None, wait=False)
         _heading("sprint report")
         past = history.load(project.root, ())
-        report.show(past.landings, findings.find(past))
+        report.show(past, findings.find(past))
         output.say(
             f"\nKept in {project.root}"
             if keep

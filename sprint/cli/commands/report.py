@@ -9,7 +9,7 @@ from sprint.planning.budget import dollars
 from sprint.remote import sharing
 from sprint.report import findings, history, markdown, overview
 from sprint.report.findings import FAILING
-from sprint.report.history import Commit
+from sprint.report.history import Commit, History
 from sprint.report.overview import Overview
 from sprint.report.summary import summarise
 from sprint.results import Finding
@@ -53,7 +53,7 @@ def command(
         _show_findings(gathered.history.landings, gathered.findings)
         output.say(f"Wrote {file}")
     else:
-        show(past.landings, found)
+        show(past, found)
     return int(check and any(finding.kind in FAILING for finding in found))
 
 
@@ -64,9 +64,11 @@ def _local_project() -> Project | None:
     return None
 
 
-def show(landings: list[Commit], found: list[Finding]) -> None:
-    if landings:
-        output.table(map(_row, landings), ("firing", "commit", "started", "took", "cost", "item"))
+def show(past: History, found: list[Finding]) -> None:
+    if landings := past.landings:
+        reverts = past.reverts()
+        rows = (_row(commit, reverts.get(commit.id)) for commit in landings)
+        output.table(rows, ("firing", "commit", "started", "took", "cost", "item"))
         output.say()
     _show_findings(landings, found)
 
@@ -88,7 +90,7 @@ def _write_page(gathered: Overview, project: Project | None, file: Path) -> None
         raise SprintError(f"{file}: {error.strerror}; give --html a file you can write") from None
 
 
-def _row(commit: Commit) -> tuple[str, ...]:
+def _row(commit: Commit, revert: Commit | None) -> tuple[str, ...]:
     start, end, usd = commit.started, commit.finished, commit.usd
     return (
         "?" if commit.firing is None else str(commit.firing),
@@ -96,7 +98,7 @@ def _row(commit: Commit) -> tuple[str, ...]:
         format_time(start or commit.time),
         format_duration((end - start).total_seconds()) if start and end else "",
         "unknown" if usd is None else dollars(usd),
-        commit.item or commit.subject,
+        (commit.item or commit.subject) + (f" ({revert.way_of_undoing})" if revert else ""),
     )
 
 
