@@ -18,6 +18,8 @@ from tests.support.repo import wait_until
 
 _NAMESPACES = ("--mount", "--pid", "--net")
 _TOOLS = (*TOOLS.split(), "bash", "bwrap", "crontab", "find", "node", "ps", "pgrep")
+# A fixed place, since the checkout may be under /tmp, which the sandbox empties.
+AGENT_PROGRAMS = Path("/home/agents/node_modules/.bin")
 _GIT_CONFIG = "[user]\nname = Tester\nemail = tester@example.invalid\n"
 
 
@@ -30,7 +32,7 @@ def open_machine(home):
     with (
         ExitStack() as children,
         subprocess.Popen(
-            [*unshare, sys.executable, machine_init.__file__, home, *_readable_folders()],
+            [*unshare, sys.executable, machine_init.__file__, json.dumps(_binds(home))],
             env={"PATH": needs.SYSTEM_PATH},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -41,6 +43,13 @@ def open_machine(home):
         machine = Machine(init.pid, children)
         machine.set_up_home()
         yield machine
+
+
+def _binds(home):
+    binds = {HOME: home} | {folder: folder for folder in _readable_folders()}
+    if agents := needs.agent_programs():
+        binds[AGENT_PROGRAMS.parent] = agents.parent
+    return {str(target): str(source) for target, source in binds.items()}
 
 
 def _readable_folders():

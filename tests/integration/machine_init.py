@@ -1,10 +1,11 @@
 """Process 1 of a machine: arranges its private mounts, then lives until its stdin closes.
 
-Arguments: the folder that becomes the scratch user's home, then the paths that the user must
-be able to read. When this process ends, the kernel ends all others in the machine.
+Its argument is a JSON object that maps each place in the machine to the folder that appears
+there. When this process ends, the kernel ends all others in the machine.
 """
 
 import grp
+import json
 import os
 import signal
 import stat
@@ -29,7 +30,8 @@ def closed_ancestors(path):
 def cover_folders(binds):
     """Lay empty folders over the system's and over those closed to the user, then bind."""
     sources = {target: os.open(source, os.O_PATH) for target, source in binds.items()}
-    closed = [folder for target in binds if target != HOME for folder in closed_ancestors(target)]
+    unmoved = [target for target, source in binds.items() if target == Path(source)]
+    closed = [folder for target in unmoved for folder in closed_ancestors(target)]
     for folder in sorted({*_PRIVATE, *closed}):
         if folder.exists():
             mount("-t", "tmpfs", "-o", "mode=755", "tmpfs", folder)
@@ -62,10 +64,10 @@ def empty_cron():
         spool.chmod(0o1730)
 
 
-def main(home, *readable):
+def main(binds):
     assert os.getpid() == 1, "this must run in namespaces of its own"
     os.umask(0o022)
-    cover_folders({HOME: home} | {path: path for path in readable})
+    cover_folders({Path(target): source for target, source in binds.items()})
     add_user()
     empty_cron()
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
@@ -75,4 +77,4 @@ def main(home, *readable):
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(json.loads(sys.argv[1]))

@@ -5,6 +5,7 @@ import sys
 from dataclasses import dataclass, field
 
 from tests.integration import needs
+from tests.integration.machine import AGENT_PROGRAMS
 from tests.support import mock_model
 
 DUMMY_KEY = "dummy-key-for-the-mock-model"
@@ -42,7 +43,7 @@ class RealAgent:
 
     @classmethod
     def install(cls, machine, name, *model_options):
-        machine.link(name, needs.agent_program(name))
+        machine.link(name, AGENT_PROGRAMS / needs.agent_program(name).name)
         model = Model(machine, *model_options)
         wiring = WIRINGS[name](model.url)
         for path, text in wiring.files.items():

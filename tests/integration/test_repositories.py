@@ -1,6 +1,7 @@
 """Repositories that need a program beside git, or a newer git, with and without the sandbox."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -21,8 +22,8 @@ def build(request, home):
     """Lands two items, each of which needs the other's change, and has a hook run."""
     (home / "bin/bwrap").symlink_to(needs.program("bwrap"))
 
-    def run(repo, script, **settings):
-        sandbox = {"enabled": request.param == "sandboxed"}
+    def run(repo, script, read=(), **settings):
+        sandbox = {"enabled": request.param == "sandboxed", "read": list(read)}
         repo.set_up(boxes("a", "b"), agent_command=script, sandbox=sandbox, **settings)
         write_program(repo.root / ".git/hooks/pre-commit", "git diff --cached --stat")
         assert (repo.drain(), repo.status) == (["landed"] * 2, ""), repo.firings()
@@ -78,7 +79,9 @@ def test_reftable_and_configured_hooks_with_a_new_git(home, tmp_path, build):
     repo.git("tag", "v1")
     repo.git("config", "hook.mark.event", "commit-msg")
     repo.git("config", "hook.mark.command", "echo Marked >>")
-    build(repo, f"git describe --tags && {BUILD}", verify="git diff --quiet HEAD", workers=2)
+    installation = str(Path(git).parents[1])  # it may be under /tmp, which the sandbox empties
+    script = f"git describe --tags && {BUILD}"
+    build(repo, script, read=[installation], verify="git diff --quiet HEAD", workers=2)
     assert (repo.root / ".git/reftable").is_dir() and "Marked" in repo.git("log", "-1")
     repo.sprint("reject", "1", "-m", "No")
     assert repo.git("ls-files", "*.txt") == "b.txt"
