@@ -5,9 +5,10 @@ import pty
 import signal
 import subprocess
 
+import psutil
 import pytest
 
-from tests.support.repo import SPRINT, boxes, report, sprint
+from tests.support.repo import SPRINT, boxes, report, sprint, wait_until
 
 
 def test_a_cron_expression_that_lacks_a_field_is_no_prompt(repo):
@@ -52,6 +53,8 @@ def test_the_plans_question_takes_ctrl_c_letters_and_a_missing_editor(repo, answ
         if answer:
             os.write(ours, answer)
         else:
+            # Python does not act on a signal that comes between the question and its read.
+            wait_until(lambda: psutil.Process(plan.pid).status() == psutil.STATUS_SLEEPING)
             plan.send_signal(signal.SIGINT)
         try:
             assert plan.wait(60) == status
