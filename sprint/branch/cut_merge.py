@@ -7,39 +7,37 @@ the user's own edits, and keep the work from ever landing.
 import os
 from pathlib import Path
 
-import psutil
+from sprint.branch import index
+from sprint.system.git import Git
 
-from sprint.system.git import Git, git_dir_of
 
-
-def undo(checkout: Path, commit: str, backlog: str, began: int) -> None:
+def undo(git: Git, commit: str, backlog: str, began: int) -> None:
     """Only a file that was written after `began`, with the commit's own content, is put back."""
-    git = Git(checkout)
-    if git.resolve("HEAD") != git.resolve(f"{commit}^"):
-        return
-    _remove_lock_from_before_boot(git_dir_of(checkout) / "index.lock", began)
-    fields = git.fields("diff-tree", "-r", "-z", "--no-commit-id", commit)
-    changes = {
-        path: facts[1:].split() for facts, path in zip(fields[::2], fields[1::2], strict=True)
-    }
+    changes = _changes_to_head(git, commit)
     changes.pop(backlog, None)
+    existed = [path for path, (mode, _) in changes.items() if int(mode)]
     written = [path for path in changes if _was_written(git, commit, path, began)]
-    gone = [path for path in changes if _was_deleted(checkout / path, began)]
+    gone = [path for path in existed if _was_deleted(git.directory / path, began)]
     if not (written or gone):
         return
-    # The mode and object that each had before; a mode of 0 takes a new file out of the index.
-    entries = "".join(f"{changes[p][0]} {changes[p][2]}\t{p}\0" for p in (*written, *gone))
-    if git.run("update-index", "-z", "--index-info", stdin=os.fsencode(entries)).status:
+    # A mode of 0 takes a new file out of the index.
+    entries = "".join(f"{' '.join(changes[path])}\t{path}\0" for path in (*written, *gone))
+    if index.change(git, index.SET_ENTRIES, stdin=entries).status:
         return  # the index is locked, which the next landing reports
     for path in written:
-        (checkout / path).unlink()
+        (git.directory / path).unlink()
     old = "".join(f"{path}\0" for path in (*written, *gone) if int(changes[path][0]))
-    git.run("checkout-index", "-u", "-z", "--stdin", stdin=os.fsencode(old))
+    index.change(git, ("checkout-index", "-u", "-z", "--stdin"), stdin=old)
 
 
-def _remove_lock_from_before_boot(lock: Path, began: int) -> None:
-    if lock.exists() and began <= lock.stat().st_mtime_ns < psutil.boot_time() * 1e9:
-        lock.unlink()
+def _changes_to_head(git: Git, commit: str) -> dict[str, tuple[str, str]]:
+    """The old mode and object of each path that the commit changes, if HEAD still has those."""
+    if not (head := git.resolve("HEAD")):
+        return {}
+    changed_since = set(git.fields("diff-tree", "-r", "-z", "--name-only", f"{commit}^", head))
+    fields = git.fields("diff-tree", "-r", "-z", "--no-commit-id", commit)
+    facts = dict(zip(fields[1::2], (each[1:].split() for each in fields[::2]), strict=True))
+    return {path: (each[0], each[2]) for path, each in facts.items() if path not in changed_since}
 
 
 def _was_written(git: Git, commit: str, path: str, began: int) -> bool:

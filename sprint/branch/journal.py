@@ -1,32 +1,29 @@
 """The journal of a landing in this repository, by which a crash cannot leave one half done.
 
-A landing changes the index, the branch and the backlog file in turn. The journal is written first,
-and whoever holds the project's lock next finishes or undoes the landing.
+A landing changes the files, the branch, the index and the backlog file in turn. The journal is
+written first, and whoever holds the project's lock next finishes or undoes the landing.
 """
 
-import os
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct, field
 
-from sprint.branch import cut_merge
+from sprint.branch import cut_merge, index
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.documents import entry_at
 from sprint.branch.view import View
+from sprint.settings.message_kinds import MessageKind
 from sprint.store.endings import Held
 from sprint.store.project import Project
 from sprint.store.records import HoldKind
 from sprint.system import descendants, files
 from sprint.system.errors import MachineError
-from sprint.system.git import Git, Reply, literal
+from sprint.system.git import Git, literal
 from sprint.system.text import one_line
 
 _WAIT_FOR_GIT = 120  # seconds
-_TRIES = 10
 
 
 class Journal(Struct):
@@ -55,23 +52,19 @@ def begin(project: Project, view: View, commit: str, edit: BacklogEdit | None) -
 
 
 def finish(project: Project, journal: Journal, *, has_landed: bool = False) -> None:
-    """Edit the backlog file if the commit has landed. Otherwise undo what the landing began."""
-    in_checkout = bool(journal.new_entry) and Path(journal.checkout, ".git").exists()
-    git = Git(Path(journal.checkout)) if in_checkout else project.git
-    if has_landed or git.contains("HEAD" if in_checkout else journal.ref, journal.commit):
+    """Complete the landing if its commit has arrived. Otherwise undo what it began."""
+    checkout = _checkout(journal)
+    git = git_for(project, journal, checkout or project.root)
+    revision = "HEAD" if checkout and journal.new_entry else journal.ref
+    if has_landed or git.contains(revision, journal.commit):
+        if checkout and index.has_unfinished_change(checkout):
+            _update_index(project, git, journal.commit)
         if journal.edit and Path(journal.edit.file).is_file():
             files.rewrite(Path(journal.edit.file), journal.edit.apply)
-        _file(project).unlink()
-        return
-    if journal.checkout and Path(journal.checkout, ".git").exists():
-        began = _file(project).stat().st_mtime_ns
-        cut_merge.undo(Path(journal.checkout), journal.commit, journal.path, began)
-    if in_checkout and _index_entry(git, journal.path) == journal.new_entry:
-        no_entry = f"0 {'0' * len(journal.commit)}\t{journal.path}\0"
-        if (reply := set_index_entry(git, journal.old_entry or no_entry)).status:
-            raise MachineError(
-                f"cannot restore {journal.path} in the index: {one_line(reply.error)}"
-            )
+    elif checkout:
+        _undo(git, journal, _file(project).stat().st_mtime_ns)
+    if checkout:
+        index.clean_up(checkout)
     _file(project).unlink()
 
 
@@ -83,6 +76,10 @@ def repair(project: Project) -> None:
     # Stopping its git command would leave the user's files half updated.
     if not descendants.wait_for(journal.marker, _git_process(project), _WAIT_FOR_GIT):
         raise MachineError(f"git is still landing {journal.commit[:8]}; wait for it, or end it")
+    checkout, began = _checkout(journal), _file(project).stat()
+    Git(checkout or project.root).remove_stale_ref_locks(began.st_mtime)
+    if checkout:
+        index.remove_lock_from_before_boot(checkout, began.st_mtime_ns)
     finish(project, journal)
 
 
@@ -92,18 +89,32 @@ def git_for(project: Project, journal: Journal, directory: Path) -> Git:
     return Git(directory, {journal.marker: "1"}, on_start=on_start)
 
 
-def set_index_entry(git: Git, entry: str) -> Reply:
-    stdin = os.fsencode(entry)
-    return retrying(lambda: git.run("update-index", "-z", "--index-info", stdin=stdin))
+def _checkout(journal: Journal) -> Path | None:
+    is_there = journal.checkout and Path(journal.checkout, ".git").exists()
+    return Path(journal.checkout) if is_there else None
 
 
-def retrying(command: Callable[[], Reply], is_final: Callable[[], object] = bool) -> Reply:
-    """Editors run `git status` all the time, which locks the index for a moment."""
-    for _ in range(_TRIES):
-        if not (reply := command()).status or is_final():
-            break
-        time.sleep(0.1)
-    return reply
+def _update_index(project: Project, git: Git, commit: str) -> None:
+    """The branch and the files have moved without it, so the user's next commit would undo ours."""
+    if not git.contains("HEAD", commit):
+        return
+    if (reply := index.change(git, ("read-tree", "-m", "-i", f"{commit}^", commit))).status:
+        project.announce(
+            MessageKind.WARNING,
+            f"the index in {git.directory} lacks {commit[:8]}, which has landed "
+            f"({one_line(reply.error, 200)}); run `git reset` there before you commit",
+        )
+
+
+def _undo(git: Git, journal: Journal, began: int) -> None:
+    """The new backlog is in the index if the merge went into another branch and was taken back."""
+    has_new_entry = journal.new_entry not in ("", journal.old_entry)
+    is_staged = has_new_entry and _index_entry(git, journal.path) == journal.new_entry
+    if is_staged or index.has_unfinished_change(git.directory):
+        cut_merge.undo(git, journal.commit, journal.path, began)
+    old = journal.old_entry or f"0 {'0' * len(journal.commit)}\t{journal.path}\0"
+    if is_staged and (reply := index.change(git, index.SET_ENTRIES, stdin=old)).status:
+        raise MachineError(f"cannot restore {journal.path} in the index: {one_line(reply.error)}")
 
 
 def _file(project: Project) -> Path:

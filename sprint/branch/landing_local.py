@@ -1,6 +1,6 @@
 """Landing on a branch of this repository, which the user may have checked out and be editing."""
 
-from sprint.branch import journal, uncommitted
+from sprint.branch import index, journal, uncommitted
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.journal import Journal
 from sprint.branch.landing import Landing, refusal
@@ -11,7 +11,10 @@ from sprint.store.project import Branch
 from sprint.store.records import HoldKind
 from sprint.system.git import Git, Reply
 
-_FAST_FORWARD = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures")
+_FAST_FORWARD = (
+    *("merge", "--ff-only", "--quiet", "--no-stat"),
+    *("--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures"),
+)
 
 
 class LocalLanding(Landing):
@@ -54,19 +57,15 @@ def _move_head(git: Git, old: str, new: str) -> bool:
 
 def _move_files(git: Git, old: str, new: str) -> bool:
     """As `git switch` would: uncommitted edits stay, and one that is in the way stops it."""
-    git.run("update-index", "-q", "--refresh")
-    return not journal.retrying(lambda: git.run("read-tree", "-m", "-u", old, new)).status
+    refresh = ("update-index", "-q", "--refresh")
+    return not index.change(git, refresh, ("read-tree", "-m", "-u", old, new)).status
 
 
 def _fast_forward(git: Git, view: View, entry: Journal) -> Reply:
     """Git leaves the backlog file alone, edited or not, if its index entry is the new one."""
-    if entry.new_entry and (reply := journal.set_index_entry(git, entry.new_entry)).status:
-        return reply
     git = git.with_options("-c", f"branch.{view.branch.name}.mergeOptions=")
-    return journal.retrying(
-        lambda: git.run("merge", *_FAST_FORWARD, "--no-stat", entry.commit),
-        is_final=lambda: uncommitted.among(git.directory, _changed(git, view, entry.commit)),
-    )
+    commands = [index.SET_ENTRIES] * bool(entry.new_entry) + [(*_FAST_FORWARD, entry.commit)]
+    return index.change(git, *commands, stdin=entry.new_entry)
 
 
 def _changed(git: Git, view: View, commit: str) -> list[str]:
@@ -75,6 +74,8 @@ def _changed(git: Git, view: View, commit: str) -> list[str]:
 
 
 def _why_refused(git: Git, view: View, commit: str, reply: Reply) -> Ending:
+    if reply.was_killed:
+        return Held(HoldKind.MACHINE, f"git was killed as it moved {view.branch.label}")
     checkout, changed = view.branch.checkout, _changed(git, view, commit)
     if checkout and (paths := uncommitted.among(checkout, changed)):
         return InTheWay(f"landing would overwrite {uncommitted.describe(checkout, paths)}", paths)

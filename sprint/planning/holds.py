@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from sprint.branch import index
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Hold, HoldKind, Outcome
@@ -13,7 +14,7 @@ from sprint.system import files
 from sprint.system.clock import format_time
 from sprint.system.debug import ignoring
 from sprint.system.errors import SettingsError
-from sprint.system.git import Git, GitError, git_dir_of
+from sprint.system.git import Git, GitError
 from sprint.system.text import digest
 
 OF_ONE_MACHINE = (HoldKind.LOGIN, HoldKind.PROGRAM, HoldKind.MACHINE)
@@ -117,5 +118,5 @@ def _fingerprint(project: Project, hold: Hold) -> str:
             facts.append(branch := project.branch())
             if hold.kind == HoldKind.LANDING and branch.checkout:
                 facts.append(Git(branch.checkout)("ls-files", "--unmerged"))
-                facts.append((git_dir_of(branch.checkout) / "index.lock").exists())
+                facts.append(index.lock_of(branch.checkout).exists())
     return digest(*facts)

@@ -3,6 +3,8 @@
 import os
 import shlex
 import shutil
+import signal
+import time
 
 from sprint.store.project import Project
 from sprint.system import process
@@ -84,6 +86,9 @@ def _git(
     env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
     argv = ["git", *NO_MAINTENANCE, *NO_HOOKS, verb, *["--quiet"] * (verb != "lfs"), *arguments]
     log("git %s %s (in %s)", verb, shlex.join(arguments), project.root)
+    began = time.time()
     ending, _, error = process.capture(process.Command(argv, project.root, env), timeout)
+    if ending.status == -signal.SIGKILL:
+        project.git.remove_stale_ref_locks(began)
     lines = (line for line in error.splitlines() if not line.startswith("hint:"))
     return ending, one_line(scrubbed(" ".join(lines)), 300)

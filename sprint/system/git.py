@@ -2,8 +2,10 @@
 
 import os
 import shlex
+import signal
 import subprocess
 import threading
+import time
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -11,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from sprint.system import descendants, files, process
+from sprint.system import descendants, files, process, ref_locks
 from sprint.system.clock import format_duration
 from sprint.system.debug import log
 from sprint.system.errors import MachineError, SprintError
@@ -31,6 +33,8 @@ _SMALL_MEMORY = (
 TIMEOUT, QUERY_TIMEOUT = 1800.0, 60.0
 _MAX_PATHSPECS = 500
 _QUERIES = ("rev-parse", "for-each-ref", "symbolic-ref", "config", "var")
+_WRITERS_OF_REFS = ("update-ref", "merge", "branch")
+KILLED_IN_A_SHELL = 128 + signal.SIGKILL
 
 
 class GitError(MachineError):
@@ -46,6 +50,10 @@ class Reply(NamedTuple):
     def text(self) -> str:
         return os.fsdecode(self.data).removesuffix("\n")
 
+    @property
+    def was_killed(self) -> bool:
+        return self.status in (-signal.SIGKILL, KILLED_IN_A_SHELL)
+
 
 @dataclass(frozen=True)
 class Git:
@@ -56,6 +64,7 @@ class Git:
     options: tuple[str, ...] = (*NO_MAINTENANCE, *NO_HOOKS, *_SMALL_MEMORY)
     timeout: float | None = None  # in place of the usual limit for each command
     on_start: Callable[[int], None] = lambda pid: None
+    wrapper: tuple[str, ...] = ()  # a command that is given git's command line to run
 
     def __call__(self, *args: str, stdin: bytes | None = None) -> str:
         return self.check(*args, stdin=stdin).text
@@ -70,9 +79,22 @@ class Git:
 
     def run(self, *args: str, stdin: bytes | IO[bytes] | None = None) -> Reply:
         source = files.as_stream(stdin) if isinstance(stdin, bytes) else nullcontext(stdin)
+        began = time.time()
         with source as stream, self._started(args, stream or subprocess.DEVNULL) as git:
             output, error = git.communicate()
-        return Reply(git.returncode, output, os.fsdecode(error).rstrip("\n"))
+        reply = Reply(git.returncode, output, os.fsdecode(error).rstrip("\n"))
+        if reply.was_killed and args[0] in _WRITERS_OF_REFS:
+            self.remove_stale_ref_locks(began)
+        return reply
+
+    def argv(self, args: Sequence[str]) -> list[str]:
+        return ["git", "-C", str(self.directory), *self.options, *args]
+
+    def remove_stale_ref_locks(self, began: float) -> None:
+        """After a git that began at this time was killed."""
+        plain = replace(self, wrapper=())
+        folders = (plain("rev-parse", which) for which in ("--git-dir", "--git-common-dir"))
+        ref_locks.remove_stale({self.directory / folder for folder in folders}, began)
 
     def piped(self, first: list[str], second: list[str], stdin: bytes) -> str:
         """`git first | git second`, for output that is too large to hold."""
@@ -146,7 +168,7 @@ class Git:
         log("git %s (in %s)", shlex.join(args), self.directory)
         try:
             git = subprocess.Popen(
-                ["git", "-C", self.directory, *self.options, *args],
+                [*self.wrapper, *self.argv(args)],
                 env={**process.without_git_repository(os.environ), "LC_ALL": "C", **self.env},
                 stdin=stdin,
                 stdout=subprocess.PIPE,

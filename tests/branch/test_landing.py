@@ -200,7 +200,8 @@ def test_a_conflicted_merge_is_left_as_it_is(repo):
 def test_a_locked_index_holds_and_then_lands(repo):
     repo.set_up(boxes("a"))
     (lock := repo.root / ".git/index.lock").touch()
-    assert repo.fire().outcome == "held"
+    assert f"{lock} exists; if no git command is running" in repo.fire().reason
+    assert (repo.json("status")["state"], repo.status) == ("held", "")
     lock.unlink()
     assert (repo.fire().outcome, len(repo.prompts), repo.status) == ("landed", 1, "")
 

@@ -6,24 +6,7 @@ import signal
 
 import pytest
 
-from tests.support.repo import (
-    BUILD,
-    Repo,
-    boxes,
-    wait_file,
-    wait_for_pid,
-    wait_until,
-    write_program,
-)
-
-
-def before_git(repo, pattern, action):
-    """Once, just before the runner starts a git command that matches, the user does this."""
-    git = shutil.which("git")
-    once = f'mkdir ~/acted 2>/dev/null && "{git}" -C "{repo.root}" {action}'
-    write_program(
-        repo.home / "bin/git", f'case "$*" in {pattern}) {once};; esac\nexec "{git}" "$@"'
-    )
+from tests.support.repo import BUILD, Repo, boxes, wait_file, wait_for_pid, wait_until
 
 
 @pytest.mark.parametrize("deletion", ['rm -rf "$PWD"', "rm -rf .git *"])
@@ -51,38 +34,6 @@ def test_gc_during_verify_loses_neither_the_work_nor_the_commit(repo, is_green):
     kept = repo.git("for-each-ref", "--format=%(refname)", "refs/sprint")
     assert kept == ("" if is_green else "refs/sprint/work/1")
     assert repo.git("show", f"{kept or 'main'}:a.txt") == "a"
-
-
-def test_switching_to_the_branch_as_it_lands_brings_the_files_up_to_date(repo):
-    repo.set_up(boxes("a")).project()
-    repo.git("switch", "-qc", "mine")
-    before_git(repo, "*update-ref*refs/heads/main*", "switch -q main")
-    repo.fire()
-    assert (repo.landed(), repo.read("a.txt"), repo.status) == (["a"], "a\n", "")
-
-
-def test_switching_away_as_it_lands_leaves_the_other_branch_alone(repo):
-    repo.set_up(boxes("a"))
-    before_git(repo, "*merge\\ --ff-only*", "switch -qc mine")
-    repo.fire()
-    assert (repo.landed(), repo.landed("mine"), repo.status) == (["a"], [], "")
-
-
-def test_a_power_cut_inside_the_merge_is_undone_and_the_work_lands(repo, home):
-    repo.commit("More", {".gitattributes": "z filter=slow\n", "old": "", "mine": "", "z": ""})
-    repo.set_up(boxes("a"), f"{BUILD}; rm old; echo z > z; echo new > README")
-    stall = f'[ "$PWD" = "{repo.root}" ] && mkdir ~/cut 2>/dev/null || exec cat'
-    write_program(home / "bin/slow", f"{stall}; echo $PPID > ~/pid; {wait_file('$HOME/go')}")
-    repo.git("config", "filter.slow.smudge", "slow")
-    repo.write("mine", "my edit")
-    runner = repo.spawn("fire")
-    git = wait_for_pid(home / "pid")
-    runner.kill()
-    os.killpg(git, signal.SIGKILL)
-    (repo.root / ".git/index.lock").unlink()
-    assert repo.read("a.txt") == "a\n" and repo.landed() == []
-    repo.drain()
-    assert (repo.landed(), len(repo.prompts), repo.status) == (["a"], 1, " M mine")
 
 
 def test_a_copy_of_the_repository_leaves_the_running_firing_alone(repo, home, tmp_path):

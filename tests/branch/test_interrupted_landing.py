@@ -1,0 +1,163 @@
+"""The user acts, or a process dies, at the very moment of a landing."""
+
+import os
+import shutil
+import signal
+
+import pytest
+
+from tests.support.remote import Remote
+from tests.support.repo import BUILD, boxes, wait_file, wait_for_pid, wait_until, write_program
+
+MERGE = "*merge\\ --ff-only*"
+
+
+def at_git(repo, pattern, script):
+    """Once, run this in the checkout when the runner starts a git command that matches.
+
+    `git "$@"` is that command, which also runs afterwards unless the script exits.
+    """
+    real = f'git() {{ "{shutil.which("git")}" "$@"; }}'
+    once = f'if mkdir ~/acted 2>/dev/null; then cd "{repo.root}"; {script}; fi'
+    program = f'{real}\ncase "$*" in {pattern}) {once};; esac\nexec "{shutil.which("git")}" "$@"'
+    write_program(repo.home / "bin/git", program)
+
+
+def before_git(repo, pattern, action):
+    """The same with a git command of the user's."""
+    at_git(repo, pattern, f"(unset GIT_INDEX_FILE; git {action})")
+
+
+def leftovers(repo):
+    patterns = ("*.lock", "refs/**/*.lock", "index.sprint*", "sprint/landing.json")
+    return [path.name for each in patterns for path in (repo.root / ".git").glob(each)]
+
+
+def assert_the_tick_came_with_the_change(repo):
+    """Also after one more commit of the user's, which must not undo the landing."""
+    repo.git("commit", "-qm", "Mine", "--allow-empty")
+    assert (repo.landed(), repo.status, leftovers(repo), len(repo.prompts)) == (["a"], "", [], 1)
+    for commit in repo.git("rev-list", "main", "--", "backlog.md", "a.txt").split():
+        has_change = "a.txt" in repo.git("ls-tree", "--name-only", commit)
+        assert ("[x]" in repo.git("show", f"{commit}:backlog.md")) == has_change
+    assert repo.git("show", "main:a.txt") == "a"
+
+
+@pytest.mark.parametrize("moment", ["*ls-files\\ --stage*backlog.md", MERGE, "*ORIG_HEAD"])
+def test_a_commit_of_the_users_never_takes_the_tick_without_the_change(repo, moment):
+    repo.set_up(boxes("a"))
+    before_git(repo, moment, "commit -qm Mine --allow-empty")
+    repo.fire()
+    assert (repo.home / "acted").exists()
+    assert_the_tick_came_with_the_change(repo)
+
+
+def test_a_commit_that_was_already_under_way_wins_and_the_work_lands_after_it(repo):
+    repo.set_up(boxes("a"), f"{BUILD}; echo new > README")
+    repo.commit("Filter", {".gitattributes": "a.txt filter=race\n"})
+    commit = "git update-ref HEAD $(git commit-tree -p HEAD -m First HEAD:)"
+    race = f'[ "$PWD" = "{repo.root}" ] && mkdir ~/acted 2>/dev/null && {commit}; cat'
+    repo.git("config", "filter.race.smudge", race)
+    assert repo.fire().outcome == "landed"
+    assert repo.git("log", "-2", "--format=%s").splitlines() == ["feat: a", "First"]
+    assert_the_tick_came_with_the_change(repo)
+
+
+def test_the_landing_goes_on_and_unlocks_the_index_when_the_runner_is_killed(repo, home):
+    repo.set_up(boxes("a"))
+    at_git(repo, MERGE, wait_file("$HOME/go"))
+    runner = repo.spawn("fire")
+    wait_until((home / "acted").exists)
+    runner.kill()
+    runner.wait()
+    (home / "go").touch()
+    wait_until(lambda: not (repo.root / ".git/index.lock").exists())
+    assert (repo.landed(), repo.status) == (["a"], " M backlog.md")
+    repo.drain()
+    assert_the_tick_came_with_the_change(repo)
+
+
+@pytest.mark.parametrize(
+    "death",
+    [
+        'touch "$GIT_INDEX_FILE.lock"; kill -9 $$',
+        "echo a > a.txt; touch .git/HEAD.lock .git/refs/heads/main.lock; kill -9 $$",
+        'git "$@"; kill -9 $$',
+        'git "$@"; kill -9 $PPID; exit',
+    ],
+    ids=["as it begins", "before the branch moves", "after the branch moves", "its shell"],
+)
+def test_a_killed_merge_leaves_no_lock_and_the_work_lands(repo, death):
+    at_git(repo.set_up(boxes("a")), MERGE, death)
+    if (result := repo.fire()).outcome != "landed":
+        assert (result.reason, repo.status) == ("git was killed as it moved main", "")
+        assert (repo.json("status")["state"], leftovers(repo)) == ("held", [])
+        repo.sprint("resume")
+        repo.fire()
+    assert_the_tick_came_with_the_change(repo)
+
+
+@pytest.mark.parametrize("lock", ["stays", "is deleted by the user"])
+def test_a_power_cut_after_the_branch_moved_brings_the_index_up_to_date(repo, home, lock):
+    repo.set_up(boxes("a")).write("staged", "mine")
+    repo.git("add", "staged")
+    at_git(repo, MERGE, f'git "$@"; touch .git/HEAD.lock; echo $PPID > ~/pid; {wait_file("go")}')
+    runner = repo.spawn("fire")
+    shell = wait_for_pid(home / "pid")
+    runner.kill()
+    os.killpg(shell, signal.SIGKILL)
+    if lock != "stays":
+        (repo.root / ".git/index.lock").unlink()
+    repo.drain()
+    assert repo.git("diff", "--cached", "--name-only") == "staged"
+    assert_the_tick_came_with_the_change(repo)
+
+
+def test_a_killed_git_leaves_no_lock_on_the_refs_and_an_older_lock_stays(repo):
+    repo.set_up(boxes("a"))
+    (older := repo.root / ".git/refs/heads/mine.lock").touch()
+    os.utime(older, (1e9, 1e9))
+    at_git(repo, "*update-ref\\ --stdin", "touch .git/packed-refs.lock; kill -9 $$")
+    repo.fire()
+    assert (repo.home / "acted").exists()
+    assert (repo.landed(), leftovers(repo)) == (["a"], ["mine.lock"])
+
+
+def test_a_killed_fetch_leaves_no_lock_on_the_remote_branch(repo):
+    origin = Remote(repo.set_up(boxes("a")))
+    at_git(repo, "*fetch\\ --quiet*", "touch .git/refs/remotes/origin/main.lock; kill -9 $$")
+    origin.push_edit({"news": ""})
+    assert repo.fire().outcome == "landed"
+    assert (repo.home / "acted").exists() and (origin.landed(), leftovers(repo)) == (["a"], [])
+
+
+def test_switching_to_the_branch_as_it_lands_brings_the_files_up_to_date(repo):
+    repo.set_up(boxes("a")).project()
+    repo.git("switch", "-qc", "mine")
+    before_git(repo, "*update-ref*refs/heads/main*", "switch -q main")
+    repo.fire()
+    assert (repo.landed(), repo.read("a.txt"), repo.status) == (["a"], "a\n", "")
+
+
+def test_switching_away_as_it_lands_leaves_the_other_branch_alone(repo):
+    repo.set_up(boxes("a"))
+    before_git(repo, MERGE, "switch -qc mine")
+    repo.fire()
+    assert (repo.landed(), repo.landed("mine"), repo.status) == (["a"], [], "")
+
+
+def test_a_power_cut_inside_the_merge_is_undone_and_the_work_lands(repo, home):
+    repo.commit("More", {".gitattributes": "z filter=slow\n", "old": "", "mine": "", "z": ""})
+    repo.set_up(boxes("a"), f"{BUILD}; rm old; echo z > z; echo new > README")
+    stall = f'[ "$PWD" = "{repo.root}" ] && mkdir ~/cut 2>/dev/null || exec cat'
+    write_program(home / "bin/slow", f"{stall}; echo $PPID > ~/pid; {wait_file('$HOME/go')}")
+    repo.git("config", "filter.slow.smudge", "slow")
+    repo.write("mine", "my edit")
+    runner = repo.spawn("fire")
+    git = wait_for_pid(home / "pid")
+    runner.kill()
+    os.killpg(os.getpgid(git), signal.SIGKILL)
+    (repo.root / ".git/index.lock").unlink()
+    assert repo.read("a.txt") == "a\n" and repo.landed() == []
+    repo.drain()
+    assert (repo.landed(), len(repo.prompts), repo.status) == (["a"], 1, " M mine")
