@@ -1,6 +1,6 @@
 """The journal of a landing in this repository, by which a crash cannot leave one half done.
 
-A landing changes the files, the branch, the index and the backlog file in turn. The journal is
+A landing changes the files, the index, the branch and the backlog file in turn. The journal is
 written first, and whoever holds the project's lock next finishes or undoes the landing.
 """
 
@@ -10,18 +10,16 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
-from sprint.branch import cut_merge, index
+from sprint.branch import cut_landing, index
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.documents import entry_at
 from sprint.branch.view import View
-from sprint.settings.message_kinds import MessageKind
 from sprint.store.endings import Held
 from sprint.store.project import Project
 from sprint.store.records import HoldKind
-from sprint.system import descendants, files
+from sprint.system import descendants, files, ref_locks
 from sprint.system.errors import MachineError
 from sprint.system.git import Git, literal
-from sprint.system.text import one_line
 
 _WAIT_FOR_GIT = 120  # seconds
 
@@ -52,18 +50,17 @@ def begin(project: Project, view: View, commit: str, edit: BacklogEdit | None) -
 
 
 def finish(project: Project, journal: Journal, *, has_landed: bool = False) -> None:
-    """Complete the landing if its commit has arrived. Otherwise undo what it began."""
+    """Edit the backlog file if the commit has landed. Otherwise undo what the landing began."""
     checkout = _checkout(journal)
     git = git_for(project, journal, checkout or project.root)
     revision = "HEAD" if checkout and journal.new_entry else journal.ref
-    if has_landed or git.contains(revision, journal.commit):
-        if checkout and index.has_unfinished_change(checkout):
-            _update_index(project, git, journal.commit)
-        if journal.edit and Path(journal.edit.file).is_file():
-            files.rewrite(Path(journal.edit.file), journal.edit.apply)
-    elif checkout:
-        _undo(git, journal, _file(project).stat().st_mtime_ns)
+    is_due = has_landed or git.contains(revision, journal.commit)
+    if is_due and journal.edit and Path(journal.edit.file).is_file():
+        files.rewrite(Path(journal.edit.file), journal.edit.apply)
     if checkout:
+        if not has_landed:
+            began = _file(project).stat().st_mtime_ns
+            cut_landing.undo(git, journal.commit, journal.path, journal.old_entry, began)
         index.clean_up(checkout)
     _file(project).unlink()
 
@@ -77,7 +74,9 @@ def repair(project: Project) -> None:
     if not descendants.wait_for(journal.marker, _git_process(project), _WAIT_FOR_GIT):
         raise MachineError(f"git is still landing {journal.commit[:8]}; wait for it, or end it")
     checkout, began = _checkout(journal), _file(project).stat()
-    Git(checkout or project.root).remove_stale_ref_locks(began.st_mtime)
+    Git(checkout or project.root).remove_stale_locks(
+        ref_locks.of_branch(journal.ref), began.st_mtime
+    )
     if checkout:
         index.remove_lock_from_before_boot(checkout, began.st_mtime_ns)
     finish(project, journal)
@@ -92,29 +91,6 @@ def git_for(project: Project, journal: Journal, directory: Path) -> Git:
 def _checkout(journal: Journal) -> Path | None:
     is_there = journal.checkout and Path(journal.checkout, ".git").exists()
     return Path(journal.checkout) if is_there else None
-
-
-def _update_index(project: Project, git: Git, commit: str) -> None:
-    """The branch and the files have moved without it, so the user's next commit would undo ours."""
-    if not git.contains("HEAD", commit):
-        return
-    if (reply := index.change(git, ("read-tree", "-m", "-i", f"{commit}^", commit))).status:
-        project.announce(
-            MessageKind.WARNING,
-            f"the index in {git.directory} lacks {commit[:8]}, which has landed "
-            f"({one_line(reply.error, 200)}); run `git reset` there before you commit",
-        )
-
-
-def _undo(git: Git, journal: Journal, began: int) -> None:
-    """The new backlog is in the index if the merge went into another branch and was taken back."""
-    has_new_entry = journal.new_entry not in ("", journal.old_entry)
-    is_staged = has_new_entry and _index_entry(git, journal.path) == journal.new_entry
-    if is_staged or index.has_unfinished_change(git.directory):
-        cut_merge.undo(git, journal.commit, journal.path, began)
-    old = journal.old_entry or f"0 {'0' * len(journal.commit)}\t{journal.path}\0"
-    if is_staged and (reply := index.change(git, index.SET_ENTRIES, stdin=old)).status:
-        raise MachineError(f"cannot restore {journal.path} in the index: {one_line(reply.error)}")
 
 
 def _file(project: Project) -> Path:

@@ -1,20 +1,28 @@
 """Landing on a branch of this repository, which the user may have checked out and be editing."""
 
+import time
+
 from sprint.branch import index, journal, uncommitted
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.journal import Journal
 from sprint.branch.landing import Landing, refusal
 from sprint.branch.view import View
-from sprint.settings.message_kinds import MessageKind
 from sprint.store.endings import Ending, Held, InTheWay
 from sprint.store.project import Branch
 from sprint.store.records import HoldKind
+from sprint.system import ref_locks
 from sprint.system.git import Git, Reply
 
-_FAST_FORWARD = (
-    *("merge", "--ff-only", "--quiet", "--no-stat"),
-    *("--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures"),
+_IS_STILL_HEAD = (
+    'now=$(git for-each-ref --format="%(HEAD)%(objectname)" "$ref") && [ "$now" = "*$old" ]'
 )
+# As `git switch` would: uncommitted edits stay, and one that is in the way stops it. A file whose
+# new index entry comes on stdin is left alone, edited or not.
+_MOVE_FILES = (
+    "git update-index -q --unmerged --refresh -z --index-info"
+    ' && git read-tree -m -u --no-recurse-submodules "$old" "$new"'
+)
+_MOVE_BRANCH = 'git update-ref -m "sprint: land" "$ref" "$new" "$old"'
 
 
 class LocalLanding(Landing):
@@ -26,46 +34,46 @@ class LocalLanding(Landing):
         entry = journal.begin(project, view, commit, edit)
         git = journal.git_for(project, entry, branch.checkout or project.root)
         if branch.checkout:
-            reply = _fast_forward(git, view, entry)
+            reply = _fast_forward(git, branch, entry)
         else:
             reply = git.run("update-ref", "-m", "sprint: land", branch.ref, commit, branch.tip)
         after = project.branch()
         arrived = after.tip == commit or project.git.contains(after.tip, commit)
         if after.tip == commit and after.checkout and not branch.checkout:
             arrived = _update_files_after_switch(Git(after.checkout), branch, commit)
-        merged_here = not reply.status and branch.checkout
-        previous = git.resolve("ORIG_HEAD") if merged_here else ""
-        went_astray = merged_here and not arrived and _move_head(git, commit, previous)
         journal.finish(project, entry, has_landed=arrived and after.checkout == branch.checkout)
-        is_undone = went_astray and _move_files(git, commit, previous)
-        if merged_here and not (is_undone or (arrived and previous == branch.tip)):
-            warning = f"{branch.checkout} changed branch or tip just as {commit[:8]} landed in it"
-            project.announce(MessageKind.WARNING, f"{warning}; check `git reflog`")
         if not arrived and after == branch:
             raise _why_refused(git, view, commit, reply)
         return arrived
 
 
+def _fast_forward(git: Git, branch: Branch, entry: Journal) -> Reply:
+    """The branch moves last. `git commit` reads HEAD and the index before it takes the lock, so in
+    the other order it could put the old files on top of our commit.
+    """
+    if uncommitted.has_ignored_in_the_way(git, branch.tip, entry.commit):
+        return Reply(1, b"", "it would overwrite a file that git ignores")
+    began = time.time()
+    reply = index.change(
+        git,
+        f"{_IS_STILL_HEAD} && {_MOVE_FILES}",
+        then=_MOVE_BRANCH,
+        stdin=entry.new_entry,
+        ref=branch.ref,
+        old=branch.tip,
+        new=entry.commit,
+    )
+    if reply.was_killed:
+        git.remove_stale_locks(ref_locks.of_branch(branch.ref), began)
+    return reply
+
+
 def _update_files_after_switch(git: Git, branch: Branch, commit: str) -> bool:
     """The user checked the branch out just as it moved, so their next commit would undo ours."""
-    return _move_files(git, branch.tip, commit) or not _move_head(git, commit, branch.tip)
-
-
-def _move_head(git: Git, old: str, new: str) -> bool:
-    return not git.run("update-ref", "-m", "sprint: undo a landing", "HEAD", new, old).status
-
-
-def _move_files(git: Git, old: str, new: str) -> bool:
-    """As `git switch` would: uncommitted edits stay, and one that is in the way stops it."""
-    refresh = ("update-index", "-q", "--refresh")
-    return not index.change(git, refresh, ("read-tree", "-m", "-u", old, new)).status
-
-
-def _fast_forward(git: Git, view: View, entry: Journal) -> Reply:
-    """Git leaves the backlog file alone, edited or not, if its index entry is the new one."""
-    git = git.with_options("-c", f"branch.{view.branch.name}.mergeOptions=")
-    commands = [index.SET_ENTRIES] * bool(entry.new_entry) + [(*_FAST_FORWARD, entry.commit)]
-    return index.change(git, *commands, stdin=entry.new_entry)
+    reply = index.change(git, _MOVE_FILES, old=branch.tip, new=commit)
+    index.clean_up(git.directory)
+    undo = ("update-ref", "-m", "sprint: undo a landing", "HEAD", branch.tip, commit)
+    return not reply.status or bool(git.run(*undo).status)
 
 
 def _changed(git: Git, view: View, commit: str) -> list[str]:
@@ -79,4 +87,5 @@ def _why_refused(git: Git, view: View, commit: str, reply: Reply) -> Ending:
     checkout, changed = view.branch.checkout, _changed(git, view, commit)
     if checkout and (paths := uncommitted.among(checkout, changed)):
         return InTheWay(f"landing would overwrite {uncommitted.describe(checkout, paths)}", paths)
-    return Held(HoldKind.LANDING, refusal(view.branch, reply.error), reply.error)
+    error = reply.error or "the checkout was in use at that moment"
+    return Held(HoldKind.LANDING, refusal(view.branch, error), reply.error)

@@ -11,6 +11,7 @@ from sprint.system.git import Git
 from sprint.system.text import one_line
 
 _MAX_REMEMBERED = 200
+_PATHS_AT_ONCE = 200
 
 
 def among(checkout: Path, paths: Iterable[str]) -> list[str]:
@@ -26,6 +27,22 @@ def among(checkout: Path, paths: Iterable[str]) -> list[str]:
         elif path in written | folders or written & set(map(str, PurePosixPath(path).parents)):
             found.append(path)
     return sorted(found)
+
+
+def has_ignored_in_the_way(git: Git, old: str, new: str) -> bool:
+    """`git read-tree` spares every uncommitted file except an ignored one."""
+    added = git.fields("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", old, new)
+    folders = {str(folder) for path in added for folder in PurePosixPath(path).parents}
+    places = (*added, *(each for each in folders if not _is_folder(git.directory / each)))
+    # The disk may take two spellings for one name.
+    taken = [f":(literal,icase){each}" for each in places if os.path.lexists(git.directory / each)]
+    ignored = ("ls-files", "--others", "--ignored", "--exclude-standard", "--")
+    starts = range(0, len(taken), _PATHS_AT_ONCE)
+    return any(git(*ignored, *taken[start : start + _PATHS_AT_ONCE]) for start in starts)
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
 
 
 def describe(checkout: Path, paths: list[str]) -> str:

@@ -7,7 +7,7 @@ import signal
 import time
 
 from sprint.store.project import Project
-from sprint.system import process
+from sprint.system import process, ref_locks
 from sprint.system.clock import format_duration
 from sprint.system.debug import log
 from sprint.system.errors import MachineError
@@ -89,6 +89,7 @@ def _git(
     began = time.time()
     ending, _, error = process.capture(process.Command(argv, project.root, env), timeout)
     if ending.status == -signal.SIGKILL:
-        project.git.remove_stale_ref_locks(began)
+        locks = (*ref_locks.OF_OWN_REFS, f"{project.state.setup.get().ref}.lock", "shallow.lock")
+        project.git.remove_stale_locks(locks, began)
     lines = (line for line in error.splitlines() if not line.startswith("hint:"))
     return ending, one_line(scrubbed(" ".join(lines)), 300)

@@ -7,7 +7,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -33,7 +33,6 @@ _SMALL_MEMORY = (
 TIMEOUT, QUERY_TIMEOUT = 1800.0, 60.0
 _MAX_PATHSPECS = 500
 _QUERIES = ("rev-parse", "for-each-ref", "symbolic-ref", "config", "var")
-_WRITERS_OF_REFS = ("update-ref", "merge", "branch")
 KILLED_IN_A_SHELL = 128 + signal.SIGKILL
 
 
@@ -64,7 +63,6 @@ class Git:
     options: tuple[str, ...] = (*NO_MAINTENANCE, *NO_HOOKS, *_SMALL_MEMORY)
     timeout: float | None = None  # in place of the usual limit for each command
     on_start: Callable[[int], None] = lambda pid: None
-    wrapper: tuple[str, ...] = ()  # a command that is given git's command line to run
 
     def __call__(self, *args: str, stdin: bytes | None = None) -> str:
         return self.check(*args, stdin=stdin).text
@@ -73,28 +71,37 @@ class Git:
         reply = self.run(*args, stdin=stdin)
         if reply.status:
             cause = one_line(reply.error, 400) or f"exit {reply.status}"
-            verb = args[2] if args[0] == "-c" else args[0]
-            raise GitError(f"`git {verb}` failed in {self.directory}: {cause}")
+            raise GitError(f"`git {_verb(args)}` failed in {self.directory}: {cause}")
         return reply
 
     def run(self, *args: str, stdin: bytes | IO[bytes] | None = None) -> Reply:
         source = files.as_stream(stdin) if isinstance(stdin, bytes) else nullcontext(stdin)
         began = time.time()
         with source as stream, self._started(args, stream or subprocess.DEVNULL) as git:
-            output, error = git.communicate()
-        reply = Reply(git.returncode, output, os.fsdecode(error).rstrip("\n"))
-        if reply.was_killed and args[0] in _WRITERS_OF_REFS:
-            self.remove_stale_ref_locks(began)
+            reply = _reply_of(git)
+        if reply.was_killed and args[0] == "update-ref":
+            named = (f"{each}.lock" for each in args if each.startswith("refs/"))
+            self.remove_stale_locks((*ref_locks.OF_OWN_REFS, *named), began)
+        elif reply.was_killed:  # a failed query would be taken for the answer "no"
+            raise GitError(f"`git {_verb(args)}` was killed in {self.directory}")
         return reply
 
-    def argv(self, args: Sequence[str]) -> list[str]:
-        return ["git", "-C", str(self.directory), *self.options, *args]
+    def script(self, verb: str, text: str, stdin: bytes, values: Mapping[str, str]) -> Reply:
+        """Run a shell script with these variables. Its `git` has our directory and options."""
+        variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in values.items())
+        log("git %s, in a script with %s (in %s)", verb, variables, self.directory)
+        function = f'git() {{ command {shlex.join(self._program())} "$@"; }}'
+        argv = process.shell(f"{function}\n{variables}\n{text}")
+        with (
+            files.as_stream(stdin) as stream,
+            self._spawned(verb, argv, stream, subprocess.PIPE) as shell,
+        ):
+            return _reply_of(shell)
 
-    def remove_stale_ref_locks(self, began: float) -> None:
-        """After a git that began at this time was killed."""
-        plain = replace(self, wrapper=())
-        folders = (plain("rev-parse", which) for which in ("--git-dir", "--git-common-dir"))
-        ref_locks.remove_stale({self.directory / folder for folder in folders}, began)
+    def remove_stale_locks(self, patterns: Collection[str], began: float) -> None:
+        """After the death of a git that began at this time and may have held these locks."""
+        folders = (self("rev-parse", which) for which in ("--git-dir", "--git-common-dir"))
+        ref_locks.remove_stale({self.directory / folder for folder in folders}, patterns, began)
 
     def piped(self, first: list[str], second: list[str], stdin: bytes) -> str:
         """`git first | git second`, for output that is too large to hold."""
@@ -161,14 +168,22 @@ class Git:
     def setting(self, *args: str) -> str:
         return replace(self, options=()).run("config", "--get", *args).text
 
-    @contextmanager
     def _started(
         self, args: Sequence[str], stdin: IO[bytes] | int | None, stderr: int = subprocess.PIPE
-    ) -> Iterator[subprocess.Popen[bytes]]:
+    ) -> AbstractContextManager[subprocess.Popen[bytes]]:
         log("git %s (in %s)", shlex.join(args), self.directory)
+        return self._spawned(args[0], [*self._program(), *args], stdin, stderr)
+
+    def _program(self) -> list[str]:
+        return ["git", "-C", str(self.directory), *self.options]
+
+    @contextmanager
+    def _spawned(
+        self, verb: str, argv: list[str], stdin: IO[bytes] | int | None, stderr: int
+    ) -> Iterator[subprocess.Popen[bytes]]:
         try:
             git = subprocess.Popen(
-                [*self.wrapper, *self.argv(args)],
+                argv,
                 env={**process.without_git_repository(os.environ), "LC_ALL": "C", **self.env},
                 stdin=stdin,
                 stdout=subprocess.PIPE,
@@ -177,13 +192,13 @@ class Git:
             )
         except FileNotFoundError:
             raise SprintError("git is not on PATH; install it, then try again") from None
-        limit = self.timeout or (QUERY_TIMEOUT if args[0] in _QUERIES else TIMEOUT)
+        limit = self.timeout or (QUERY_TIMEOUT if verb in _QUERIES else TIMEOUT)
         with _stopping_after(limit, git) as timed_out, git:
             self.on_start(git.pid)
             yield git
         if timed_out.is_set():
             raise GitError(
-                f"`git {args[0]}` was stopped after {format_duration(limit)} in {self.directory}; "
+                f"`git {verb}` was stopped after {format_duration(limit)} in {self.directory}; "
                 "check the disk, and any filter that the repository uses"
             )
 
@@ -203,6 +218,15 @@ def _stopping_after(limit: float, git: subprocess.Popen[bytes]) -> Iterator[thre
         yield timed_out
     finally:
         timer.cancel()
+
+
+def _verb(args: Sequence[str]) -> str:
+    return args[2] if args[0] == "-c" else args[0]
+
+
+def _reply_of(git: subprocess.Popen[bytes]) -> Reply:
+    output, error = git.communicate()
+    return Reply(git.returncode, output, os.fsdecode(error).rstrip("\n"))
 
 
 def literal(path: str) -> str:

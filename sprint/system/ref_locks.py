@@ -6,17 +6,20 @@ from pathlib import Path
 
 from sprint.system.debug import ignoring, log
 
-_PATTERNS = (
-    *("*HEAD.lock", "AUTO_MERGE.lock", "refs/**/*.lock", "reftable/*.lock"),
-    *("packed-refs.lock", "packed-refs.new", "shallow.lock"),
-)
+# What git locks to write or delete the refs that only sprint uses.
+OF_OWN_REFS = ("refs/sprint*/**/*.lock", "packed-refs.lock", "packed-refs.new", "reftable/*.lock")
+
 _PATIENCE = 5.0  # seconds; a running git holds such a lock for milliseconds
 _FILE_TIME_STEP = 2.0  # seconds, on the coarsest file systems
 
 
-def remove_stale(git_dirs: Collection[Path], began: float) -> None:
-    """Remove the locks that were made after the killed git began, and that nobody releases."""
-    found = {lock for folder in git_dirs for name in _PATTERNS for lock in folder.glob(name)}
+def of_branch(ref: str) -> tuple[str, ...]:
+    return (f"{ref}.lock", "HEAD.lock", "reftable/*.lock")
+
+
+def remove_stale(git_dirs: Collection[Path], patterns: Collection[str], began: float) -> None:
+    """Remove those of these locks that were made after `began` and that nobody releases."""
+    found = {lock for folder in git_dirs for name in patterns for lock in folder.glob(name)}
     stale = {lock: made for lock in found if (made := _made(lock)) >= began - _FILE_TIME_STEP}
     deadline = time.monotonic() + _PATIENCE
     while stale and time.monotonic() < deadline:

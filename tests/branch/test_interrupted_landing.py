@@ -6,10 +6,16 @@ import signal
 
 import pytest
 
+from sprint.system.git import Git, GitError
 from tests.support.remote import Remote
 from tests.support.repo import BUILD, boxes, wait_file, wait_for_pid, wait_until, write_program
 
-MERGE = "*merge\\ --ff-only*"
+# The runner's git commands in a landing, in their order.
+JOURNAL, FILES, BRANCH = (
+    "*ls-files\\ --stage*backlog.md",
+    "*read-tree\\ -m\\ -u*",
+    "*sprint:\\ land*",
+)
 
 
 def at_git(repo, pattern, script):
@@ -43,7 +49,7 @@ def assert_the_tick_came_with_the_change(repo):
     assert repo.git("show", "main:a.txt") == "a"
 
 
-@pytest.mark.parametrize("moment", ["*ls-files\\ --stage*backlog.md", MERGE, "*ORIG_HEAD"])
+@pytest.mark.parametrize("moment", [JOURNAL, FILES, BRANCH])
 def test_a_commit_of_the_users_never_takes_the_tick_without_the_change(repo, moment):
     repo.set_up(boxes("a"))
     before_git(repo, moment, "commit -qm Mine --allow-empty")
@@ -65,7 +71,7 @@ def test_a_commit_that_was_already_under_way_wins_and_the_work_lands_after_it(re
 
 def test_the_landing_goes_on_and_unlocks_the_index_when_the_runner_is_killed(repo, home):
     repo.set_up(boxes("a"))
-    at_git(repo, MERGE, wait_file("$HOME/go"))
+    at_git(repo, FILES, wait_file("$HOME/go"))
     runner = repo.spawn("fire")
     wait_until((home / "acted").exists)
     runner.kill()
@@ -77,40 +83,81 @@ def test_the_landing_goes_on_and_unlocks_the_index_when_the_runner_is_killed(rep
     assert_the_tick_came_with_the_change(repo)
 
 
+def test_the_index_is_new_before_the_branch_is(repo):
+    """`git commit` reads both before it locks, so the other order would let it undo the landing."""
+    repo.set_up(boxes("a"))
+    before_git(repo, BRANCH, "diff --cached --name-only > ~/staged")
+    repo.fire()
+    assert (repo.home / "staged").read_text().split() == ["a.txt", "backlog.md"]
+
+
+def test_the_index_is_not_locked_between_the_steps_of_a_rebase(repo):
+    repo.set_up(boxes("a"))
+    before_git(repo, JOURNAL, "rebase -q --exec false HEAD^; cp -p .git/index ~/index")
+    assert "a rebase is under way" in repo.fire().reason
+    assert (repo.root / ".git/index").read_bytes() == (repo.home / "index").read_bytes()
+    repo.git("rebase", "--abort")
+    repo.fire()
+    assert_the_tick_came_with_the_change(repo)
+
+
 @pytest.mark.parametrize(
-    "death",
+    ("moment", "death"),
     [
-        'touch "$GIT_INDEX_FILE.lock"; kill -9 $$',
-        "echo a > a.txt; touch .git/HEAD.lock .git/refs/heads/main.lock; kill -9 $$",
-        'git "$@"; kill -9 $$',
-        'git "$@"; kill -9 $PPID; exit',
+        (FILES, 'touch "$GIT_INDEX_FILE.lock"; echo a > a.txt; kill -9 $$'),
+        (FILES, 'git "$@"; kill -9 $PPID; exit'),
+        (BRANCH, "touch .git/HEAD.lock .git/refs/heads/main.lock; kill -9 $$"),
+        (BRANCH, 'git "$@"; kill -9 $$'),
     ],
-    ids=["as it begins", "before the branch moves", "after the branch moves", "its shell"],
+    ids=["among the files", "its shell", "before the branch moves", "after the branch moves"],
 )
-def test_a_killed_merge_leaves_no_lock_and_the_work_lands(repo, death):
-    at_git(repo.set_up(boxes("a")), MERGE, death)
+def test_a_killed_git_leaves_no_lock_and_the_work_lands(repo, moment, death):
+    at_git(repo.set_up(boxes("a")), moment, death)
     if (result := repo.fire()).outcome != "landed":
         assert (result.reason, repo.status) == ("git was killed as it moved main", "")
         assert (repo.json("status")["state"], leftovers(repo)) == ("held", [])
         repo.sprint("resume")
         repo.fire()
+    assert (repo.home / "acted").exists()
     assert_the_tick_came_with_the_change(repo)
+
+
+def cut_the_power(repo, moment):
+    at_git(repo, moment, f"echo $PPID > ~/pid; {wait_file('go')}")
+    runner = repo.spawn("fire")
+    shell = wait_for_pid(repo.home / "pid")
+    runner.kill()
+    os.killpg(shell, signal.SIGKILL)
 
 
 @pytest.mark.parametrize("lock", ["stays", "is deleted by the user"])
-def test_a_power_cut_after_the_branch_moved_brings_the_index_up_to_date(repo, home, lock):
-    repo.set_up(boxes("a")).write("staged", "mine")
+def test_a_power_cut_before_the_branch_moves_is_undone_and_the_work_lands(repo, lock):
+    repo.commit("More", {"file": "", "old": ""})
+    repo.set_up(boxes("a"), f"{BUILD}; rm old file; mkdir file; touch file/new")
+    repo.write("staged", "mine")
     repo.git("add", "staged")
-    at_git(repo, MERGE, f'git "$@"; touch .git/HEAD.lock; echo $PPID > ~/pid; {wait_file("go")}')
-    runner = repo.spawn("fire")
-    shell = wait_for_pid(home / "pid")
-    runner.kill()
-    os.killpg(shell, signal.SIGKILL)
+    cut_the_power(repo, BRANCH)
+    (repo.root / ".git/HEAD.lock").touch()
     if lock != "stays":
         (repo.root / ".git/index.lock").unlink()
     repo.drain()
-    assert repo.git("diff", "--cached", "--name-only") == "staged"
+    assert repo.status == "A  staged"
     assert_the_tick_came_with_the_change(repo)
+
+
+def test_the_repair_leaves_alone_what_the_user_did_after_a_power_cut(repo):
+    cut_the_power(repo.set_up(boxes("a"), "echo new > README"), FILES)
+    (repo.root / ".git/index.lock").unlink()
+    repo.git("rm", "-q", "README")
+    (lock := repo.root / ".git/refs/heads/mine.lock").touch()
+    assert repo.fire().outcome == "held"
+    assert (repo.status, leftovers(repo)) == ("D  README", [lock.name])
+
+
+def test_a_killed_query_is_not_taken_for_an_answer(repo):
+    at_git(repo, "*merge-base*", "kill -9 $$")
+    with pytest.raises(GitError, match="`git merge-base` was killed"):
+        Git(repo.root).contains("HEAD", "HEAD")
 
 
 def test_a_killed_git_leaves_no_lock_on_the_refs_and_an_older_lock_stays(repo):
@@ -139,14 +186,15 @@ def test_switching_to_the_branch_as_it_lands_brings_the_files_up_to_date(repo):
     assert (repo.landed(), repo.read("a.txt"), repo.status) == (["a"], "a\n", "")
 
 
-def test_switching_away_as_it_lands_leaves_the_other_branch_alone(repo):
+@pytest.mark.parametrize("moment", [JOURNAL, FILES, BRANCH])
+def test_switching_away_as_it_lands_leaves_the_other_branch_alone(repo, moment):
     repo.set_up(boxes("a"))
-    before_git(repo, MERGE, "switch -qc mine")
+    before_git(repo, moment, "switch -qc mine")
     repo.fire()
     assert (repo.landed(), repo.landed("mine"), repo.status) == (["a"], [], "")
 
 
-def test_a_power_cut_inside_the_merge_is_undone_and_the_work_lands(repo, home):
+def test_a_power_cut_among_the_files_is_undone_and_the_work_lands(repo, home):
     repo.commit("More", {".gitattributes": "z filter=slow\n", "old": "", "mine": "", "z": ""})
     repo.set_up(boxes("a"), f"{BUILD}; rm old; echo z > z; echo new > README")
     stall = f'[ "$PWD" = "{repo.root}" ] && mkdir ~/cut 2>/dev/null || exec cat'

@@ -56,11 +56,37 @@ def test_held_work_that_then_conflicts_is_built_again_for_free(repo):
     assert repo.read("README") == "mine\nagent\n"
 
 
-def test_an_ignored_file_is_not_overwritten(repo):
-    repo.commit("Ignore", {".gitignore": "a.txt\n"})
-    repo.write("a.txt", "precious")
-    repo.set_up(boxes("a"), f"{BUILD}; : > .gitignore")
-    assert (repo.fire().outcome, repo.read("a.txt")) == ("held", "precious")
+@pytest.mark.parametrize(
+    ("mine", "theirs"), [("x", "x"), ("x", "x/y"), ("x/y", "x"), ("x/y", "x/y"), ("x/*", "x/*")]
+)
+def test_an_ignored_file_is_not_overwritten(repo, mine, theirs):
+    repo.commit("Ignore", {".gitignore": "x\n"})
+    repo.write(mine, "precious")
+    repo.set_up(boxes("a"), f"mkdir -p \"$(dirname '{theirs}')\"; touch '{theirs}'; : > .gitignore")
+    assert "your uncommitted x" in repo.fire().reason
+    assert repo.read(mine) == "precious"
+
+
+def test_an_ignored_file_beside_a_new_one_is_not_in_the_way(repo):
+    repo.commit("Ignore", {".gitignore": "*.log\n"})
+    repo.write("x/my.log", "precious")
+    repo.set_up(boxes("a"), "mkdir x; touch x/new")
+    assert (repo.fire().outcome, repo.read("x/my.log")) == ("landed", "precious")
+
+
+def test_a_refused_landing_leaves_a_split_index_readable(repo):
+    repo.set_up(boxes("a"), "echo agent >> README").write("README", "mine\n")
+    repo.git("config", "splitIndex.sharedIndexExpire", "now")
+    repo.git("config", "splitIndex.maxPercentChange", "0")
+    repo.git("update-index", "--split-index")
+    assert (repo.fire().outcome, repo.status) == ("held", " M README")
+
+
+def test_a_landing_keeps_orig_head_and_minds_no_tag_called_head(repo):
+    repo.set_up(boxes("a")).project()
+    repo.git("update-ref", "ORIG_HEAD", earlier := repo.git("rev-parse", "HEAD^"))
+    repo.git("update-ref", "refs/tags/HEAD", earlier)
+    assert (repo.fire().outcome, repo.git("rev-parse", "ORIG_HEAD")) == ("landed", earlier)
 
 
 @pytest.mark.parametrize("step", ["agent", "verify"])

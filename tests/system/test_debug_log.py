@@ -12,7 +12,7 @@ KEY = "made-up-0123456789"
 def test_steps_and_git_commands_are_logged_without_secrets(repo, flags, env):
     repo.set_up(boxes("a"), f"{BUILD}; echo using $MY_TOKEN", verify="true")
     log = repo.sprint(*flags, "fire", env=env | {"MY_TOKEN": KEY}).stderr
-    steps = ("claimed a", "agent: using [secret]", "firing 1: verify", "git merge", "1: landed")
+    steps = ("claimed a", "agent: using [secret]", "firing 1: verify", "read-tree", "1: landed")
     assert [step for step in steps if step not in log] == [] and KEY not in log
 
 
