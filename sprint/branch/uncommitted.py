@@ -26,7 +26,7 @@ def among(checkout: Path, paths: Iterable[str]) -> list[str]:
             found += [each for each in inside if os.path.lexists(checkout / each)]
         elif path in written | folders or written & set(map(str, PurePosixPath(path).parents)):
             found.append(path)
-    return sorted(found)
+    return sorted(set(found))  # a file taken out of the index is listed as deleted and untracked
 
 
 def has_ignored_in_the_way(git: Git, old: str, new: str) -> bool:

@@ -145,6 +145,15 @@ def test_a_power_cut_before_the_branch_moves_is_undone_and_the_work_lands(repo, 
     assert_the_tick_came_with_the_change(repo)
 
 
+def test_a_tick_that_an_older_version_left_staged_is_taken_back(repo):
+    cut_the_power(repo.set_up(boxes("a")), FILES)
+    (repo.root / ".git/index.lock").unlink()
+    (repo.root / ".git/index.sprint").replace(repo.root / ".git/index")
+    assert repo.status == "MM backlog.md"
+    repo.drain()
+    assert_the_tick_came_with_the_change(repo)
+
+
 def test_the_repair_leaves_alone_what_the_user_did_after_a_power_cut(repo):
     cut_the_power(repo.set_up(boxes("a"), "echo new > README"), FILES)
     (repo.root / ".git/index.lock").unlink()

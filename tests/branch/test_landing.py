@@ -82,6 +82,31 @@ def test_a_refused_landing_leaves_a_split_index_readable(repo):
     assert (repo.fire().outcome, repo.status) == ("held", " M README")
 
 
+def test_a_landing_keeps_a_sparse_index_sparse(repo):
+    repo.commit("More", {"shown/a": "", "hidden/b": ""})
+    repo.set_up(boxes("a"), "echo new > shown/a; echo new > hidden/b")
+    repo.git("sparse-checkout", "set", "--sparse-index", "shown")
+    assert (repo.fire().outcome, repo.status, repo.read("shown/a")) == ("landed", "", "new\n")
+    assert "hidden/" in repo.git("ls-files", "--sparse").split()
+    assert not (repo.root / "hidden").exists()
+
+
+@pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
+def test_an_edit_that_git_was_told_to_overlook_is_not_overwritten(repo, flag):
+    repo.set_up(boxes("a"), "echo agent >> README").write("README", "mine\n")
+    repo.git("update-index", flag, "README")
+    assert "'README' not uptodate" in repo.fire().reason
+    assert repo.read("README") == "mine\n"
+
+
+def test_a_checkout_without_an_index_holds_and_then_lands(repo):
+    repo.set_up(boxes("a"), "echo agent >> README")
+    (repo.root / ".git/index").unlink()
+    assert "your uncommitted README in " in repo.fire().reason
+    repo.git("reset", "-q")
+    assert (repo.fire().outcome, len(repo.prompts), repo.status) == ("landed", 1, "")
+
+
 def test_a_landing_keeps_orig_head_and_minds_no_tag_called_head(repo):
     repo.set_up(boxes("a")).project()
     repo.git("update-ref", "ORIG_HEAD", earlier := repo.git("rev-parse", "HEAD^"))
