@@ -16,6 +16,7 @@ from sprint.system.git import KILLED_IN_A_SHELL, Git, Reply, git_dir_of
 _OUR_LOCK = "Locked by sprint. If none is running, `sprint fire` repairs the index and unlocks it."
 _BUSY = 75
 _TRIES = 10
+_PATIENCE = 5.0  # seconds
 # A rebase lets go of the lock between its steps, and would stop if it found ours.
 # A killed git may have done half its work, so the lock then stays, and the repair takes it over.
 _SCRIPT = """
@@ -56,6 +57,14 @@ def change(git: Git, steps: str, *, then: str = ":", stdin: str = "", **values: 
     if (lock := lock_of(git.directory)).exists():
         return reply._replace(error=f"{lock} exists; if no git command is running, delete it")
     return reply
+
+
+def wait_for_git(checkout: Path) -> None:
+    """Give a command of the user's a few seconds to finish writing files and to move HEAD."""
+    deadline = time.monotonic() + _PATIENCE
+    while lock_of(checkout).exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    time.sleep(0.3)  # HEAD moves after the lock is released
 
 
 def lock_of(checkout: Path) -> Path:

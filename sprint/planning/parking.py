@@ -1,7 +1,7 @@
 """Parking the items that need a person. Call these under the project's lock."""
 
 from sprint.backlog.model import Item, ItemState
-from sprint.branch import backlog_commits
+from sprint.branch import backlog_commits, index, landing_log
 from sprint.branch.view import View, read_view
 from sprint.planning import holds
 from sprint.settings.message_kinds import MessageKind
@@ -55,13 +55,16 @@ def reasons_to_park(project: Project, view: View) -> dict[str, str]:
 
 
 def park_doubtful_items(project: Project, view: View) -> View:
+    if not reasons_to_park(project, view):
+        return view
+    view = _second_look(project, view)
     reasons = reasons_to_park(project, view)
     for item in (item for item in view.backlog.items if item.key.id in reasons):
         with project.state.transaction():
             park(project, item.key.id, item.name, reasons[item.key.id])
             with project.state.changing_item(item.key.id) as item_record:
                 item_record.questioned_landing = project.state.landings().get(item.key.id, 0)
-    return read_view(project, view.settings) if reasons else view
+    return read_view(project, view.settings)
 
 
 def hold_after_streak(project: Project, view: View) -> None:
@@ -75,6 +78,15 @@ def hold_after_streak(project: Project, view: View) -> None:
         project.state.progress.end_parked_streak()
         if view.backlog.in_state(ItemState.OPEN):
             holds.place(project, Hold(HoldKind.STREAK, reason))
+
+
+def _second_look(project: Project, view: View) -> View:
+    """`git reset` and `git switch` write the files first, so a landed item may only seem open."""
+    if view.branch.checkout:
+        index.wait_for_git(view.branch.checkout)
+    view = read_view(project, view.settings)
+    landing_log.catch_up(project, view.branch.tip)
+    return view
 
 
 def _may_land_again(project: Project, item: Item, landing: int) -> bool:

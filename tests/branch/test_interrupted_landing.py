@@ -163,6 +163,24 @@ def test_the_repair_leaves_alone_what_the_user_did_after_a_power_cut(repo):
     assert (repo.status, leftovers(repo)) == ("D  README", [lock.name])
 
 
+@pytest.mark.parametrize(
+    ("last_step", "landings"),
+    [("update-ref HEAD HEAD~2", [(2, "a")]), ("symbolic-ref HEAD refs/heads/old", [(1, "a")])],
+    ids=["reset", "switch"],
+)
+@pytest.mark.parametrize("delay", [0, 1])
+def test_a_half_done_reset_or_switch_parks_nothing(repo, last_step, landings, delay):
+    repo.set_up(boxes("a")).git("branch", "old")
+    repo.fire()
+    repo.commit("Mine")
+    repo.git("read-tree", "-m", "-u", "HEAD", "old")
+    (repo.root / ".git/index.lock").touch()
+    rest = f"(sleep {delay}; rm .git/index.lock; git {last_step}) >/dev/null 2>&1 & :"
+    at_git(repo, "*log\\ -z\\ --reverse*", rest)
+    repo.drain()
+    assert (repo.messages("parked"), repo.landings(), repo.status) == ([], landings, "")
+
+
 def test_a_killed_query_is_not_taken_for_an_answer(repo):
     at_git(repo, "*merge-base*", "kill -9 $$")
     with pytest.raises(GitError, match="`git merge-base` was killed"):
