@@ -21,6 +21,7 @@ _PATIENCE = 5.0  # seconds
 # A killed git may have done half its work, so the lock then stays, and the repair takes it over.
 _SCRIPT = """
 trap : HUP INT PIPE TERM
+PATH=$PATH:/usr/bin:/bin
 index=$git_dir/index
 if ! {{ [ -s "$index.lock" ] && grep -qsxF '{note}' "$index.lock"; }}; then
     for name in rebase-merge rebase-apply MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD; do

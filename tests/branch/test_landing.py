@@ -1,5 +1,7 @@
 """The user keeps working, and nothing of theirs is lost."""
 
+import shutil
+
 import pytest
 
 from tests.support.repo import BUILD, Repo, boxes, write_program
@@ -105,6 +107,14 @@ def test_a_checkout_without_an_index_holds_and_then_lands(repo):
     assert "your uncommitted README in " in repo.fire().reason
     repo.git("reset", "-q")
     assert (repo.fire().outcome, len(repo.prompts), repo.status) == ("landed", 1, "")
+
+
+def test_a_landing_needs_only_git_on_the_path(repo, tmp_path):
+    repo.set_up(boxes("a"), agent_command="/bin/sh -c 'echo a > a.txt'")
+    (tmp_path / "only-git").mkdir()
+    (tmp_path / "only-git/git").symlink_to(shutil.which("git"))
+    repo.sprint("fire", env={"PATH": str(tmp_path / "only-git")})
+    assert (repo.landed(), repo.status) == (["a"], "")
 
 
 def test_a_landing_keeps_orig_head_and_minds_no_tag_called_head(repo):
