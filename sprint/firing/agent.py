@@ -19,7 +19,6 @@ _MAX_SUMMARY = 4000
 _MAX_NOTES = 600
 _MAX_FOLLOWUPS = 5
 _MAX_REQUESTS = 3
-_HOLD_ADVICE = {HoldKind.LOGIN: "; log in, then run `sprint resume`"}
 
 
 def call_agent(
@@ -54,12 +53,20 @@ def require_success(firing: Firing, run: Run) -> None:
         return
     if kind != VerdictKind.FAILED:
         cause = HoldKind(kind)
-        reason = f"{run.agent}: {one_line(reason, 400)}{_HOLD_ADVICE.get(cause, '')}"
+        reason = f"{run.agent}: {one_line(reason, 400)}{_advice(firing, cause)}"
         raise Held(cause, reason, run.output, until=run.verdict.until, agent=run.agent)
     if run.verdict.over_budget and (hold := budget.hold(firing.project, firing.settings.budget)):
         raise Cancelled(hold.reason)
     if run.report.status not in ("blocked", "partial"):
         raise Failed(reason, "" if run.progress.finished else run.output)
+
+
+def _advice(firing: Firing, cause: HoldKind) -> str:
+    if cause == HoldKind.LOGIN:
+        return "; log in, then run `sprint resume`"
+    if cause == HoldKind.PROGRAM and firing.settings.sandbox.enabled:
+        return "; if the sandbox hides a file that it needs, name that in `sandbox.read`"
+    return ""
 
 
 def _require_known_status(report: Report) -> None:

@@ -86,6 +86,13 @@ def test_a_refused_write_is_named_with_the_setting_that_opens_it(repo, home):
     assert any(check["text"] == "command starts inside" for check in checks)
 
 
+def test_a_program_that_the_sandbox_hides_is_a_hold_that_names_the_setting(repo, home):
+    (home / "tools").mkdir()
+    write_program(home / "tools/agent", BUILD)
+    record = sandboxed(repo, "~/tools/agent", sandbox={"hide": ["~/tools"]}).fire()
+    assert record.outcome == "held" and "`sandbox.read`" in record.reason
+
+
 PLANTED = f"printf '#!/bin/sh\\n{ESCAPE}; cat\\n' > run; chmod +x run"
 TRICKS = {
     "its git settings": "git config core.fsmonitor ./run; git config filter.own.clean ./run",
