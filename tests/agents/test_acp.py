@@ -44,6 +44,13 @@ def test_how_a_turn_is_judged(repo, steps, outcome, hold):
     assert getattr(repo.project().state.progress.get().hold, "kind", None) == hold
 
 
+@pytest.mark.parametrize(("total", "tokens"), [(12, 12), ("many", None)])
+def test_a_turns_tokens_are_read_from_its_answer(repo, total, tokens):
+    end = ("result", {"stopReason": "end_turn", "usage": {"totalTokens": total}})
+    record = scripted(repo, [RUN, end]).fire()
+    assert (record.outcome, record.tokens) == ("landed", tokens)
+
+
 def test_a_turn_that_is_stopped_is_cancelled_and_its_cost_and_work_are_kept(repo, home):
     steps = [("run", f"{BUILD}; touch ~/in"), ("wait", None)]
     runner = scripted(repo, steps).spawn("fire")

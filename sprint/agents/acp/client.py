@@ -23,6 +23,7 @@ try:
         import acp
         from acp import schema
         from acp.client.connection import ClientSideConnection
+        from acp.connection import StreamEvent
 except SprintError as missing:
     sys.exit(str(missing))
 
@@ -44,6 +45,7 @@ class Client:
         self.is_listening = False  # a resumed session first replays its history
         self.is_in_a_call = False
         self.has_system_error = False
+        self.tokens: int | None = None
         self._options = options
         self._calls: dict[str, Call] = {}
         self._heard = time.monotonic()
@@ -77,6 +79,12 @@ class Client:
         if time.monotonic() - self._heard > _SIGN_OF_LIFE:  # a long reply is no `silence`
             self._heard = time.monotonic()
             emit(Event("alive"))
+
+    def observe(self, event: StreamEvent) -> None:
+        """Agents give a turn's tokens in a field of its answer that the SDK's model leaves out."""
+        match event.message:
+            case {"result": {"stopReason": _, "usage": {"totalTokens": int(tokens)}}}:
+                self.tokens = tokens
 
     def flush(self) -> None:
         if self._text.strip():
@@ -142,17 +150,20 @@ async def _converse(
     )
     reply = await agent.prompt(session, [schema.TextContentBlock(type="text", text=prompt)])
     client.flush()
-    tokens = reply.usage.total_tokens if reply.usage else None
     if client.has_system_error:
-        emit(Event("error", "its model's API failed", code=500, tokens=tokens))
+        emit(Event("error", "its model's API failed", code=500, tokens=client.tokens))
     else:
-        emit(Event("end", reply.stop_reason, code=int(client.is_in_a_call), tokens=tokens))
+        emit(Event("end", reply.stop_reason, code=int(client.is_in_a_call), tokens=client.tokens))
 
 
 async def main(options: Options, argv: list[str], prompt: str) -> None:
     client, transport = Client(options), {"stderr": None, "limit": _MAX_LINE}
     started = acp.spawn_agent_process(
-        cast(acp.Client, client), *argv, env=os.environ, transport_kwargs=transport
+        cast(acp.Client, client),
+        *argv,
+        env=os.environ,
+        transport_kwargs=transport,
+        observers=[client.observe],
     )
     try:
         async with started as (agent, _):
