@@ -110,6 +110,8 @@ class Top(App[None]):
     async def action_stop(self) -> None:
         if firing := _selected(self._firings):
             await self._run_action(lambda: self._sprint.stop(int(firing)))
+        else:
+            self.notify("Select a running firing first.")
 
     async def action_retry(self, answer: str = "", key: str = "") -> None:
         if key := key or _selected(self._backlog):

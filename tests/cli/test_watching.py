@@ -92,6 +92,7 @@ def test_top_shows_the_sprint_and_its_keys_steer_it(repo):
         async with top.run_test(size=(80, 24)) as pilot:
             await until(shows("[red]thinking"))
             await until(shows("[bold]currency?"))
+            await until(lambda: top.query_one("#workers").row_count)
             await pilot.press("p", "s")
             await until(lambda: runner.poll() is not None)
             await pilot.press("a", *"euro", "enter")
