@@ -140,8 +140,9 @@ def test_a_stranger_with_a_dead_firings_pid_is_left_alone(repo, home):
     child = repo.root / CHILD_NOTE
     repo.set_up(boxes("a"), agent_command=f"{wait_file(child, written=True)}; kill -9 $PPID")
     repo.sprint("fire", expect=-9)
+    started = json.loads(child.read_text())[1] - 1  # both may start within one tick of the clock
     with subprocess.Popen(["sleep", "600"], start_new_session=True) as stranger:
-        child.write_text(json.dumps([stranger.pid, json.loads(child.read_text())[1]]))
+        child.write_text(json.dumps([stranger.pid, started]))
         repo.configure(agent_command=BUILD)
         outcomes, survived = repo.drain(), stranger.poll() is None
         stranger.kill()
