@@ -1,17 +1,15 @@
 """Fetching and pushing, with a time limit and no prompt. Needs the project's lock."""
 
-import os
 import shlex
 import shutil
 import signal
 import time
 
 from sprint.store.project import Project
-from sprint.system import process, ref_locks
+from sprint.system import git, process, ref_locks
 from sprint.system.clock import format_duration
 from sprint.system.debug import log
 from sprint.system.errors import MachineError
-from sprint.system.git import NO_HOOKS, NO_MAINTENANCE
 from sprint.system.secrets import scrubbed
 from sprint.system.text import one_line
 
@@ -83,8 +81,10 @@ def has_branch(project: Project, name: str, timeout: float = TIMEOUT) -> bool | 
 def _git(
     project: Project, verb: str, *arguments: str, timeout: float = TIMEOUT
 ) -> tuple[process.Exit, str]:
-    env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
-    argv = ["git", *NO_MAINTENANCE, *NO_HOOKS, verb, *["--quiet"] * (verb != "lfs"), *arguments]
+    env = git.environment() | {"GIT_TERMINAL_PROMPT": "0"}
+    quiet = [] if verb == "lfs" else ["--quiet"]
+    program = git.Git(project.root, options=git.NO_SIDE_EFFECTS).program(verb)
+    argv = [*program, verb, *quiet, *arguments]
     log("git %s %s (in %s)", verb, shlex.join(arguments), project.root)
     began = time.time()
     ending, _, error = process.capture(process.Command(argv, project.root, env), timeout)

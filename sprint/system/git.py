@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -20,8 +20,13 @@ from sprint.system.errors import MachineError, SprintError
 from sprint.system.text import find_version, head, is_older, one_line
 
 LEAST_VERSION = "2.31"
-NO_MAINTENANCE = ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsmonitor=false")
-NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+NO_SIDE_EFFECTS = (
+    *("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsmonitor=false"),
+    *("-c", f"core.hooksPath={os.devnull}"),
+    # From git 2.55, these stop the hooks that the settings define.
+    *("-c", "hook.post-index-change.enabled=false"),
+    *("-c", "hook.reference-transaction.enabled=false"),
+)
 # Git streams a file above this size instead of loading it, and its diffs call the file binary.
 BIG_FILE = 8_000_000
 _SMALL_MEMORY = (
@@ -32,7 +37,7 @@ _SMALL_MEMORY = (
 # In seconds. Most commands may read or write every file, or download some through a filter.
 TIMEOUT, QUERY_TIMEOUT = 1800.0, 60.0
 _MAX_PATHSPECS = 500
-_QUERIES = ("rev-parse", "for-each-ref", "symbolic-ref", "config", "var")
+_QUERIES = ("rev-parse", "for-each-ref", "symbolic-ref", "config", "var", "version")
 KILLED_IN_A_SHELL = 128 + signal.SIGKILL
 
 
@@ -60,7 +65,7 @@ class Git:
 
     directory: Path
     env: Mapping[str, str] = field(default_factory=dict)
-    options: tuple[str, ...] = (*NO_MAINTENANCE, *NO_HOOKS, *_SMALL_MEMORY)
+    options: tuple[str, ...] = (*NO_SIDE_EFFECTS, *_SMALL_MEMORY)
     timeout: float | None = None  # in place of the usual limit for each command
     on_start: Callable[[int], None] = lambda pid: None
 
@@ -90,7 +95,7 @@ class Git:
         """Run a shell script with these variables. Its `git` has our directory and options."""
         variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in values.items())
         log("git %s, in a script with %s (in %s)", verb, variables, self.directory)
-        function = f'git() {{ command {shlex.join(self._program())} "$@"; }}'
+        function = f'git() {{ command {shlex.join(self.program(verb))} "$@"; }}'
         argv = process.shell(f"{function}\n{variables}\n{text}")
         with (
             files.as_stream(stdin) as stream,
@@ -160,7 +165,7 @@ class Git:
         return None if reply.status else reply.data
 
     def why_too_old(self) -> str:
-        version = find_version(self.run("version").text)
+        version = _version(os.environ.get("PATH"))
         if not is_older(version, LEAST_VERSION):
             return ""
         return f"git {version} is too old; install {LEAST_VERSION} or later"
@@ -168,14 +173,25 @@ class Git:
     def setting(self, *args: str) -> str:
         return replace(self, options=()).run("config", "--get", *args).text
 
+    def program(self, verb: str) -> list[str]:
+        """The words that go before a command with this verb."""
+        no_hooks = [] if verb in _QUERIES else self._hooks_off_by_name()
+        return ["git", "-C", str(self.directory), *self.options, *no_hooks]
+
     def _started(
         self, args: Sequence[str], stdin: IO[bytes] | int | None, stderr: int = subprocess.PIPE
     ) -> AbstractContextManager[subprocess.Popen[bytes]]:
         log("git %s (in %s)", shlex.join(args), self.directory)
-        return self._spawned(args[0], [*self._program(), *args], stdin, stderr)
+        return self._spawned(args[0], [*self.program(args[0]), *args], stdin, stderr)
 
-    def _program(self) -> list[str]:
-        return ["git", "-C", str(self.directory), *self.options]
+    def _hooks_off_by_name(self) -> list[str]:
+        """Options for git 2.54, which can switch off the hooks in its settings only one by one."""
+        if not _version(os.environ.get("PATH")).startswith("2.54."):
+            return []
+        query = self.run("config", "-z", "--name-only", "--get-regexp", r"^hook\..*\.event$")
+        hooks = (name.removesuffix(".event") for name in query.text.split("\0") if name)
+        # Unlike `-c`, this takes a name that holds an equals sign.
+        return [f"--config-env={hook}.enabled=SPRINT_FALSE" for hook in hooks]
 
     @contextmanager
     def _spawned(
@@ -184,7 +200,7 @@ class Git:
         try:
             git = subprocess.Popen(
                 argv,
-                env={**process.without_git_repository(os.environ), "LC_ALL": "C", **self.env},
+                env={**environment(), **self.env},
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
@@ -218,6 +234,17 @@ def _stopping_after(limit: float, git: subprocess.Popen[bytes]) -> Iterator[thre
         yield timed_out
     finally:
         timer.cancel()
+
+
+def environment() -> dict[str, str]:
+    """The variables that each of the runner's git commands gets."""
+    return process.without_git_repository(os.environ) | {"LC_ALL": "C", "SPRINT_FALSE": "false"}
+
+
+@cache
+def _version(search_path: str | None) -> str:
+    """The version of the git that is on this PATH."""
+    return find_version(Git(Path("/")).run("version").text)
 
 
 def _verb(args: Sequence[str]) -> str:
