@@ -2,14 +2,18 @@
 
 import json
 import os
+import resource
 import signal
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
 from sprint.system.debug import ignoring
+from sprint.system.text import digest
 
 GRACE = 3.0  # seconds between one signal and the next
 _GONE = (psutil.Error, ProcessLookupError, PermissionError)
@@ -26,6 +30,18 @@ class Identity(NamedTuple):
 def new_marker() -> str:
     """An environment variable for a firing's children. Its name is unique, so markers nest."""
     return f"SPRINT_MARK_{os.urandom(8).hex()}"
+
+
+def limit_setter(marker: str) -> Callable[[], None] | None:
+    """A function for a new child to call, which gives it the marker as a resource limit too.
+
+    A daemon that sets its title, as Redis does, writes over its environment. Linux no longer uses
+    the limit on file locks, and every descendant inherits it. Other systems have no such limit.
+    """
+    if not psutil.LINUX or resource.getrlimit(psutil.RLIMIT_LOCKS)[1] != resource.RLIM_INFINITY:
+        return None
+    limits = (_as_limit(marker), resource.RLIM_INFINITY)
+    return partial(resource.setrlimit, psutil.RLIMIT_LOCKS, limits)
 
 
 def identify(pid: int) -> Identity:
@@ -112,9 +128,16 @@ def _find(marker: str, session: int | None) -> set[psutil.Process]:
     return set(filter(_runs, found))
 
 
+def _as_limit(marker: str) -> int:
+    return int(digest(marker), 16)
+
+
 def _carries(pid: int, marker: str) -> bool:
     try:
-        return marker in psutil.Process(pid).environ()
+        process = psutil.Process(pid)
+        if psutil.LINUX and process.rlimit(psutil.RLIMIT_LOCKS)[0] == _as_limit(marker):
+            return True
+        return marker in process.environ()
     except (psutil.Error, OSError, SystemError):  # psutil 7.2 can raise the last on macOS
         return False
 

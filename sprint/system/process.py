@@ -138,6 +138,7 @@ def _start(command: Command, marker: str) -> subprocess.Popen[bytes]:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
+            preexec_fn=descendants.limit_setter(marker),
         )
 
 
