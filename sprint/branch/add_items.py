@@ -110,7 +110,7 @@ def _places(project: Project, view: View) -> Iterator[View]:
         if view.at(name).document.name:
             yield view.at(name)
         elif view.branch.checkout or not view.path:
-            yield replace(view, document=documents.locate(project, view.branch, name))
+            yield replace(view, document=documents.locate(project, view.branch, [name])[0])
         else:
             yield replace(view, document=Document(name, f"{view.path}/{_NEW_PLAN}", None))
 

@@ -4,23 +4,26 @@ import hashlib
 import os
 import shlex
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from sprint.backlog import editor
 from sprint.backlog.model import Item, Key
-from sprint.branch import trailers
+from sprint.branch import documents, trailers, user_git
 from sprint.branch.documents import Entry, entry_at
+from sprint.branch.landing import Candidate
 from sprint.branch.landing_choice import landing_for
 from sprint.branch.trailers import CommitOutcome
 from sprint.branch.view import View, read_again
 from sprint.store.endings import Held
-from sprint.store.project import Project
+from sprint.store.project import Branch, Project
 from sprint.store.records import HoldKind
 from sprint.system import files, process
 from sprint.system.debug import ignoring, log
 from sprint.system.git import Git
 from sprint.system.text import one_line
+
+Contents = Mapping[str, bytes | None]  # by path; None for a file that is deleted
 
 _SIGNING_TIMEOUT = 60
 _COMMITTED_LATER = "the file is what counts, and it is committed with a later edit"
@@ -31,26 +34,25 @@ def commit_saved_edits(project: Project, view: View) -> View:
     message = trailers.compose(
         "chore(backlog): save edits", "", {trailers.OUTCOME: CommitOutcome.EDITED}
     )
-    for name in [each.name for each in view.documents if each.path and each.file]:
-        while (one := view.at(name)).document.path:
-            if _commit(project, one, one.document.data, message) is None:
-                break
-            view = read_again(project, view)
+    while _commit(project, view, _as_saved(project, view), message) is not None:
+        view = read_again(project, view)
     return view
 
 
 def edit(project: Project, view: View, change: Callable[[bytes], bytes], message: str) -> View:
     """Change the view's chosen file, and commit that if it is tracked. Returns the view after."""
     view.require_free_branch()
+    path = view.document.path
     if file := view.document.file:
+        user_git.require_idle(view.branch.checkout if path else None)
         with ignoring(_COMMITTED_LATER, Held):
             view = commit_saved_edits(project, view)
         files.rewrite(file, change)
         view = read_again(project, view)
-        if view.document.path:
+        if path:
             with ignoring(_COMMITTED_LATER, Held):
-                _commit(project, view, view.document.data, message)
-    elif _commit(project, view, change(view.document.data), message) is False:
+                _commit(project, view, {path: view.document.data}, message)
+    elif _commit(project, view, {path: change(view.document.data)}, message) is False:
         return edit(project, read_again(project, view), change, message)
     return read_again(project, view)
 
@@ -88,27 +90,45 @@ def message_about(item: Item, verb: str, outcome: CommitOutcome, body: str) -> s
     return trailers.compose(f"chore(backlog): {verb} {item.name}", body, found)
 
 
-def _commit(project: Project, view: View, data: bytes, message: str) -> bool | None:
-    """Whether the commit landed; None if there was nothing to commit.
+def _as_saved(project: Project, view: View) -> Contents:
+    """The backlog's tracked files as they are on disk. A renamed plan is gone from its old name."""
+    saved = {each.path: each.data for each in view.documents if each.path and each.file}
+    if not view.rules.is_folder:
+        return saved
+    deleted = documents.deleted_plans(project, view.branch, view.settings.backlog)
+    return {**saved, **dict.fromkeys(deleted)}
+
+
+def _commit(project: Project, view: View, contents: Contents, message: str) -> bool | None:
+    """Commit these files. Returns whether the commit landed, or None if nothing had changed.
 
     This is plumbing, since hooks in the user's checkout might stash or reformat their work.
     """
-    path = view.document.path
-    old = entry_at(project.root, view.branch.tip, path) or Entry("100644", "")
+    branch = view.branch
+    entries = {path: _new_entry(project, branch, path, data) for path, data in contents.items()}
+    changed = {path: entry for path, entry in entries.items() if entry}
+    if not changed:
+        return None
+    listing = "".join(f"{mode} {blob}\t{path}\0" for path, (mode, blob) in changed.items())
+    with tempfile.TemporaryDirectory() as folder:
+        git = project.git.with_env({"GIT_INDEX_FILE": str(Path(folder, "index"))})
+        git("read-tree", branch.tip)
+        git("update-index", "-z", "--index-info", stdin=os.fsencode(listing))
+        tree = git("write-tree")
+    candidate = Candidate(commit_tree(project, tree, branch.tip, message), branch.tip, [*changed])
+    return landing_for(project, view.settings).move_branch(branch, candidate)
+
+
+def _new_entry(project: Project, branch: Branch, path: str, data: bytes | None) -> Entry | None:
+    """Store the data in git and return its entry, unless the branch has the same already."""
+    old = entry_at(project.root, branch.tip, path) or Entry("100644", "")
+    if data is None:
+        return Entry("0", old.blob)  # which takes it out of the index
     if old.blob == _sha1_blob(data):
         return None
-    git = Git(view.branch.checkout or project.root)
-    filters = f"--path={path}" if view.document.file else "--no-filters"
-    blob = git("hash-object", "-w", "--stdin", filters, stdin=data)
-    if blob == old.blob:
-        return None
-    with tempfile.TemporaryDirectory() as folder:
-        git = git.with_env({"GIT_INDEX_FILE": str(Path(folder, "index"))})
-        git("read-tree", view.branch.tip)
-        git("update-index", "--add", "--cacheinfo", old.mode, blob, path)
-        tree = git("write-tree")
-    commit = commit_tree(project, tree, view.branch.tip, message)
-    return landing_for(project, view.settings).move_branch(view, commit)
+    filters = f"--path={path}" if branch.checkout else "--no-filters"
+    blob = Git(branch.checkout or project.root)("hash-object", "-w", "--stdin", filters, stdin=data)
+    return None if blob == old.blob else Entry(old.mode, blob)
 
 
 def commit_tree(project: Project, tree: str, parent: str, message: str) -> str:

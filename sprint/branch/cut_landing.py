@@ -16,24 +16,24 @@ from sprint.system.text import one_line
 _RESTORE = 'git update-index -z --index-info && git checkout-index -u -z --stdin < "$missing"'
 
 
-def undo(git: Git, commit: str, backlog: str, backlog_entry: str, began: int) -> None:
+def undo(git: Git, commit: str, plans: dict[str, str], began: int) -> None:
     """A file is put back only if it was written after `began`, with the commit's own content.
 
-    A path that the user has since committed or staged in another form is left alone.
+    A path that the user has since committed or staged in another form is left alone. Of `plans`,
+    the backlog's files with their old index entries, only those entries are put back.
     """
     before = _entries_before(git, commit)
     staged = before.keys() - _differences(git, commit)
     may_be_written = set(staged)
     if index.has_failed_change(git.directory):
         may_be_written |= before.keys() - _differences(git, "HEAD")
-    may_be_written.discard(backlog)
+    may_be_written -= plans.keys()
     for path in may_be_written:
         if _was_written(git, commit, path, began):
             _delete(git.directory / path)
     existed = (path for path in may_be_written if int(before[path].split()[0]))
     missing = [p for p in existed if _was_deleted(git.directory / p, 0 if p in staged else began)]
-    if backlog_entry:
-        before[backlog] = backlog_entry
+    before |= {path: entry for path, entry in plans.items() if entry}
     if staged or missing:
         _restore(git, "".join(before[path] for path in staged), missing)
 

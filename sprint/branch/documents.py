@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from typing import NamedTuple
 from sprint.backlog.model import MAX_BYTES, MAX_FILES
 from sprint.store.project import Branch, Project
 from sprint.system.errors import BacklogError
+from sprint.system.files import expand_home
 from sprint.system.git import Git, literal
 
 _FOLDER = "040000"  # as a mode in a tree
@@ -40,7 +41,7 @@ class Document:
 def read(project: Project, branch: Branch, setting: str) -> tuple[list[Document], bool]:
     """The files in their order, and whether the backlog is a folder."""
     names = _plans_in(project, branch, setting)
-    found = [locate(project, branch, name) for name in ([setting] if names is None else names)]
+    found = locate(project, branch, [setting] if names is None else names)
     committed = _committed(project, branch, [each.path for each in found if not each.file])
     documents, size = [], 0
     for each in found:
@@ -83,10 +84,44 @@ def entry_at(root: Path, commit: str, path: str) -> Entry | None:
     return entry if entry and entry.mode.startswith("100") else None
 
 
-def locate(project: Project, branch: Branch, name: str) -> Document:
-    """Where a file is, without its content."""
+def deleted_plans(project: Project, branch: Branch, setting: str) -> list[str]:
+    """The paths of the folder's committed plans that the user has deleted or moved."""
+    top = branch.checkout
+    folder = top and _relative((top / expand_home(setting)).resolve(), top)
+    if not (top and folder):
+        return []
+    entries = _entries(project.root, branch.tip, folder)
+    files = (name for name, entry in entries.items() if entry.mode.startswith("100"))
+    missing = [path for path in plan_names(folder, files) if not os.path.lexists(top / path)]
+    if not missing:
+        return []
+    tagged = Git(top).fields("ls-files", "-z", "-t", "--", literal(folder))
+    return [path for path in missing if f"S {path}" not in tagged]  # S: a sparse checkout lacks it
+
+
+def locate(project: Project, branch: Branch, names: list[str]) -> list[Document]:
+    """Where these files are, without their content. One that git ignores is never committed."""
+    found = [_locate(project, branch, name) for name in names]
+    paths = (each.path for each in found if each.path)
+    new = [path for path in paths if not entry_at(project.root, branch.tip, path)]
+    if not (new and branch.checkout):
+        return found
+    ignored = _ignored(Git(branch.checkout), new)
+    return [replace(each, path="") if each.path in ignored else each for each in found]
+
+
+def _ignored(git: Git, paths: list[str]) -> set[str]:
+    """Those of the paths that git would not add, being ignored or in a submodule."""
+    listing = os.fsencode("".join(f"./{path}\0" for path in paths))
+    reply = git.run("check-ignore", "-z", "--stdin", stdin=listing)
+    if reply.status > 1:
+        return set(paths)
+    return {path.removeprefix("./") for path in reply.text.split("\0")}
+
+
+def _locate(project: Project, branch: Branch, name: str) -> Document:
     top = branch.checkout or project.home
-    named = Path(os.path.normpath(top / Path(name).expanduser()))
+    named = Path(os.path.normpath(top / expand_home(name)))
     real = named.resolve()
     for candidate in (real,) if branch.checkout else (named, real):
         path = _relative(candidate, top)
@@ -98,8 +133,7 @@ def locate(project: Project, branch: Branch, name: str) -> Document:
     if not path or real != named:
         return Document(name, "", real)
     if branch.checkout:
-        is_plain_new_file = Git(top).run("check-ignore", "--quiet", "--", f"./{path}").status == 1
-        return Document(name, path if is_plain_new_file else "", real)
+        return Document(name, path, real)
     if Git(top)("ls-files", "--", literal(path)):
         raise BacklogError(
             f"{name} is not on the sprint's branch {branch.name!r}; commit it there, "
@@ -111,7 +145,7 @@ def locate(project: Project, branch: Branch, name: str) -> Document:
 def _plans_in(project: Project, branch: Branch, setting: str) -> list[str] | None:
     """None if the backlog is no folder."""
     top = branch.checkout or project.home
-    place = Path(os.path.normpath(top / Path(setting).expanduser()))
+    place = Path(os.path.normpath(top / expand_home(setting)))
     path = "" if branch.checkout else _relative(place, top)
     if path and (entry := _entry(project.root, branch.tip, path)):
         if entry.mode == _FOLDER:

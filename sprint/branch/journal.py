@@ -13,9 +13,9 @@ from msgspec import Struct, field
 from sprint.branch import cut_landing, index
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.documents import entry_at
-from sprint.branch.view import View
+from sprint.branch.landing import Candidate
 from sprint.store.endings import Held
-from sprint.store.project import Project
+from sprint.store.project import Branch, Project
 from sprint.store.records import HoldKind
 from sprint.system import descendants, files, ref_locks
 from sprint.system.errors import MachineError
@@ -28,23 +28,29 @@ class Journal(Struct):
     commit: str
     ref: str
     checkout: str
-    path: str  # of the backlog, if its index entry changes
-    old_entry: str  # as `git ls-files --stage` prints it
+    # The index entries of the backlog's files that change, as `git ls-files --stage -z` has them.
+    old_entry: str
     new_entry: str
     edit: BacklogEdit | None = field(name="tick")
     marker: str  # in the environment of the landing's git commands
 
+    @property
+    def plans(self) -> dict[str, str]:
+        """For each file of the backlog that changes, its old index entry, if it had one."""
+        old = _by_path(self.old_entry)
+        return {path: old.get(path, "") for path in _by_path(self.new_entry)}
 
-def begin(project: Project, view: View, commit: str, edit: BacklogEdit | None) -> Journal:
-    checkout, path, old, new = view.branch.checkout, view.document.path, "", ""
-    if checkout and path and (entry := entry_at(project.root, commit, path)):
-        old = _index_entry(Git(checkout), path)
-        new = f"{entry.mode} {entry.blob} 0\t{path}\0"
-        if old and " 0\t" not in old:
-            reason = f"{path} has a conflict; resolve it"
-            raise Held(HoldKind.LANDING, reason)
+
+def begin(project: Project, branch: Branch, candidate: Candidate) -> Journal:
+    checkout, old, new = branch.checkout, "", ""
+    if checkout and candidate.plans:
+        old = Git(checkout)("ls-files", "--stage", "-z", "--", *map(literal, candidate.plans))
+        new = "".join(_index_entry(project, candidate.commit, path) for path in candidate.plans)
+        for path, entry in _by_path(old).items():
+            if " 0\t" not in entry:
+                raise Held(HoldKind.LANDING, f"{path} has a conflict; resolve it")
     marker, place = descendants.new_marker(), str(checkout or "")
-    journal = Journal(commit, view.branch.ref, place, view.path, old, new, edit, marker)
+    journal = Journal(candidate.commit, branch.ref, place, old, new, candidate.edit, marker)
     files.write_atomically(_file(project), msgspec.json.encode(journal))
     return journal
 
@@ -60,7 +66,7 @@ def finish(project: Project, journal: Journal, *, has_landed: bool = False) -> N
     if checkout:
         if not has_landed:
             began = _file(project).stat().st_mtime_ns
-            cut_landing.undo(git, journal.commit, journal.path, journal.old_entry, began)
+            cut_landing.undo(git, journal.commit, journal.plans, began)
         index.clean_up(checkout)
     _file(project).unlink()
 
@@ -101,5 +107,11 @@ def _git_process(project: Project) -> Path:
     return project.directory / "landing-process.json"
 
 
-def _index_entry(git: Git, path: str) -> str:
-    return git("ls-files", "--stage", "-z", "--", literal(path))
+def _index_entry(project: Project, commit: str, path: str) -> str:
+    """What puts the commit's version of a file in the index. Mode 0 takes the file out."""
+    mode, blob = entry_at(project.root, commit, path) or ("0", "0" * len(commit))
+    return f"{mode} {blob} 0\t{path}\0"
+
+
+def _by_path(entries: str) -> dict[str, str]:
+    return {entry.partition("\t")[2]: f"{entry}\0" for entry in entries.split("\0") if entry}

@@ -1,6 +1,7 @@
 """The seam between the lifecycle and the ways in which a verified commit is delivered."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sprint.branch.backlog_edit import BacklogEdit
@@ -13,11 +14,12 @@ from sprint.system.text import one_line
 
 @dataclass(frozen=True)
 class Candidate:
-    """A commit that has passed the gate."""
+    """A commit to land: one that has passed the gate, or one that changes only the backlog."""
 
     commit: str
     parent: str
-    edit: BacklogEdit | None
+    plans: Sequence[str]  # the backlog's files that it changes; git leaves those alone on disk
+    edit: BacklogEdit | None = None  # to make on disk instead
 
 
 class Landing(ABC):
@@ -34,14 +36,14 @@ class Landing(ABC):
         """Bring the branch that work is built on up to date."""
 
     @abstractmethod
-    def move_branch(self, view: View, commit: str, edit: BacklogEdit | None = None) -> bool:
-        """Move the branch from the view's tip to the commit. False if it has moved meanwhile."""
+    def move_branch(self, branch: Branch, candidate: Candidate) -> bool:
+        """Move the branch from its tip to the commit. False if it has moved meanwhile."""
 
     def deliver(self, view: View, candidate: Candidate, record: FiringRecord) -> Ending | None:
         """How the firing ends. None if the commit must be made and verified again on a new tip."""
         if view.branch.tip != candidate.parent:
             return None
-        if not self.move_branch(view, candidate.commit, candidate.edit):
+        if not self.move_branch(view.branch, candidate):
             return None
         record.commit = candidate.commit
         return Landed()

@@ -2,11 +2,9 @@
 
 import time
 
-from sprint.branch import index, journal, uncommitted
-from sprint.branch.backlog_edit import BacklogEdit
+from sprint.branch import index, journal, uncommitted, user_git
 from sprint.branch.journal import Journal
-from sprint.branch.landing import Landing, refusal
-from sprint.branch.view import View
+from sprint.branch.landing import Candidate, Landing, refusal
 from sprint.store.endings import Ending, Held, InTheWay
 from sprint.store.project import Branch
 from sprint.store.records import HoldKind
@@ -29,9 +27,10 @@ class LocalLanding(Landing):
     def refresh(self) -> None:
         journal.repair(self.project)
 
-    def move_branch(self, view: View, commit: str, edit: BacklogEdit | None = None) -> bool:
-        project, branch = self.project, view.branch
-        entry = journal.begin(project, view, commit, edit)
+    def move_branch(self, branch: Branch, candidate: Candidate) -> bool:
+        project, commit = self.project, candidate.commit
+        user_git.require_idle(branch.checkout)
+        entry = journal.begin(project, branch, candidate)
         git = journal.git_for(project, entry, branch.checkout or project.root)
         if branch.checkout:
             reply = _fast_forward(git, branch, entry)
@@ -43,7 +42,7 @@ class LocalLanding(Landing):
             arrived = _update_files_after_switch(Git(after.checkout), branch, commit)
         journal.finish(project, entry, has_landed=arrived and after.checkout == branch.checkout)
         if not arrived and after == branch:
-            raise _why_refused(git, view, commit, reply)
+            raise _why_refused(git, branch, entry, reply)
         return arrived
 
 
@@ -76,16 +75,12 @@ def _update_files_after_switch(git: Git, branch: Branch, commit: str) -> bool:
     return not reply.status or bool(git.run(*undo).status)
 
 
-def _changed(git: Git, view: View, commit: str) -> list[str]:
-    paths = git.fields("diff-tree", "-r", "-z", "--name-only", view.branch.tip, commit)
-    return [path for path in paths if path != view.document.path]
-
-
-def _why_refused(git: Git, view: View, commit: str, reply: Reply) -> Ending:
+def _why_refused(git: Git, branch: Branch, entry: Journal, reply: Reply) -> Ending:
     if reply.was_killed:
-        return Held(HoldKind.MACHINE, f"git was killed as it moved {view.branch.label}")
-    checkout, changed = view.branch.checkout, _changed(git, view, commit)
-    if checkout and (paths := uncommitted.among(checkout, changed)):
+        return Held(HoldKind.MACHINE, f"git was killed as it moved {branch.label}")
+    checkout = branch.checkout
+    changed = set(git.fields("diff-tree", "-r", "-z", "--name-only", branch.tip, entry.commit))
+    if checkout and (paths := uncommitted.among(checkout, changed - entry.plans.keys())):
         return InTheWay(f"landing would overwrite {uncommitted.describe(checkout, paths)}", paths)
     error = reply.error or "the checkout was in use at that moment"
-    return Held(HoldKind.LANDING, refusal(view.branch, error), reply.error)
+    return Held(HoldKind.LANDING, refusal(branch, error), reply.error)

@@ -2,11 +2,10 @@
 
 import time
 
-from sprint.branch.backlog_edit import BacklogEdit
-from sprint.branch.landing import Landing, refusal
-from sprint.branch.view import View
+from sprint.branch.landing import Candidate, Landing, refusal
 from sprint.remote import transport
 from sprint.store.endings import Held, RefusedPush
+from sprint.store.project import Branch
 from sprint.store.records import HoldKind
 
 
@@ -17,8 +16,8 @@ class PushLanding(Landing):
         except transport.Unreachable as error:
             raise Held(HoldKind.OUTAGE, str(error)) from None
 
-    def move_branch(self, view: View, commit: str, edit: BacklogEdit | None = None) -> bool:
-        project, branch, ref = self.project, view.branch, f"refs/heads/{view.branch.name}"
+    def move_branch(self, branch: Branch, candidate: Candidate) -> bool:
+        project, commit, ref = self.project, candidate.commit, f"refs/heads/{branch.name}"
         for _ in range(2):  # one refusal may be a passing fault of the remote
             if not (error := transport.push_commit(project, commit, ref, expected=branch.tip)):
                 project.git.run("update-ref", branch.ref, commit, branch.tip)

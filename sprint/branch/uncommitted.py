@@ -19,7 +19,7 @@ def among(checkout: Path, paths: Iterable[str]) -> list[str]:
     git, written = Git(checkout).with_options("--no-optional-locks"), set(paths)
     folders = {str(folder) for path in written for folder in PurePosixPath(path).parents}
     options = ("-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
-    found = []
+    found = _overlooked_edits(git, written)
     for path in (line[3:] for line in git.fields("status", "--porcelain", *options)):
         if path.endswith("/"):  # an ignored folder, which git does not look into
             inside = (each for each in written if f"{each}/".startswith(path))
@@ -41,15 +41,28 @@ def has_ignored_in_the_way(git: Git, old: str, new: str) -> bool:
     return any(git(*ignored, *taken[start : start + _PATHS_AT_ONCE]) for start in starts)
 
 
+def _overlooked_edits(git: Git, paths: set[str]) -> list[str]:
+    """The edited files that `git status` leaves out, for skip-worktree or assume-unchanged."""
+    found = []
+    for entry in git.fields("ls-files", "-z", "-v", "--stage"):
+        facts, _, path = entry.partition("\t")
+        tag, _, blob, _ = facts.split()
+        is_overlooked = path in paths and (tag == "S" or tag.islower())
+        if is_overlooked and git.run("hash-object", "--", path).text not in ("", blob):
+            found.append(path)
+    return found
+
+
 def _is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
 
 
 def describe(checkout: Path, paths: list[str]) -> str:
-    return (
-        f"your uncommitted {one_line(', '.join(paths), 200)} in {checkout}; "
-        "commit, revert or move it, and the verified work lands"
-    )
+    names = one_line(", ".join(paths), 200)
+    if _overlooked_edits(Git(checkout), set(paths)):
+        names += " (`git ls-files -v` shows why `git status` does not list it)"
+    advice = "commit, revert or move it, and the verified work lands"
+    return f"your uncommitted {names} in {checkout}; {advice}"
 
 
 def encode(paths: Iterable[str]) -> str:

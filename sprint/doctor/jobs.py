@@ -15,6 +15,7 @@ from sprint.settings.loop_spec import LoopSpec
 from sprint.store.project import Project
 from sprint.system import process
 from sprint.system.debug import ignoring
+from sprint.system.files import expand_home
 
 _INTERPRETERS = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|ruby|perl|php")
 _PLAIN_WORD = re.compile(r"[\w.~/][\w ./+-]*")
@@ -40,7 +41,7 @@ def checks(project: Project, view: View) -> Iterator[Check]:
 
 
 def _of_loop(project: Project, view: View, spec: LoopSpec) -> Iterator[str]:
-    folder = project.default_folder / Path(spec.folder).expanduser()
+    folder = project.default_folder / expand_home(spec.folder)
     if not folder.is_dir():
         yield f"the folder {folder}, which is gone"
         return

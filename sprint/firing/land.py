@@ -1,6 +1,8 @@
 """Land: deliver the verified commit, if its task is still wanted."""
 
+from sprint.branch import user_git
 from sprint.branch.landing import Candidate
+from sprint.branch.user_git import UserAtWork
 from sprint.branch.view import View
 from sprint.firing.context import Firing
 from sprint.store.endings import Ending, RefusedPush
@@ -13,7 +15,9 @@ def land(firing: Firing) -> Ending | None:
     log("firing %d: landing %s", firing.record.id, claim.candidate)
     with firing.project.lock():
         view = current_view(firing)
-        candidate = Candidate(claim.candidate, claim.parent, firing.task.backlog_edit(view))
+        edit = firing.task.backlog_edit(view)
+        plans = [view.document.path] if edit and view.document.path else []
+        candidate = Candidate(claim.candidate, claim.parent, plans, edit)
         try:
             return firing.landing.deliver(view, candidate, firing.record)
         except RefusedPush as refusal:
@@ -24,3 +28,10 @@ def current_view(firing: Firing) -> View:
     """The sprint as it is now. Ends the firing if its work cannot land. Needs the lock."""
     firing.landing.refresh()
     return firing.task.view_if_wanted()
+
+
+def wait_for_user(firing: Firing, at_work: UserAtWork) -> None:
+    """Wait for the user's command to end. One that goes on for long holds the sprint."""
+    firing.doing(f"waiting for your {at_work.command}")
+    if user_git.wait(at_work.checkout, user_git.PATIENCE, firing.check_stop):
+        raise at_work

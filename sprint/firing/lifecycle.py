@@ -1,10 +1,11 @@
 """The path of every firing: recover, claim, work, gate, land and settle."""
 
+from sprint.branch.user_git import UserAtWork
 from sprint.firing.claim import Chooser, claim
 from sprint.firing.context import Controls, Firing
 from sprint.firing.gate import hooks
 from sprint.firing.gate.gate import gate
-from sprint.firing.land import land
+from sprint.firing.land import land, wait_for_user
 from sprint.firing.recover import recover
 from sprint.firing.repair import repair
 from sprint.firing.settle import settle
@@ -59,8 +60,11 @@ def _gate_and_land(firing: Firing) -> Ending:
         return Done()
     firing.changed = set(changes)
     for _ in range(_MAX_ROUNDS):
-        if gate(firing) and (ending := land(firing)):
-            hooks.after_landing(firing)
-            return ending
+        try:
+            if gate(firing) and (ending := land(firing)):
+                hooks.after_landing(firing)
+                return ending
+        except UserAtWork as at_work:
+            wait_for_user(firing, at_work)
     reason = f"the branch moved {_MAX_ROUNDS} times while the change was verified"
     return Held(HoldKind.MACHINE, reason)

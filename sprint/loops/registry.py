@@ -14,6 +14,7 @@ from sprint.store.project import Project
 from sprint.store.records import Loop, Origin, loop_key
 from sprint.system.clock import parse_time
 from sprint.system.errors import SprintError, suggest
+from sprint.system.files import expand_home
 from sprint.system.text import digest, one_line
 
 LIFETIME = timedelta(days=7)
@@ -85,7 +86,7 @@ def _with_folder(project: Project, spec: LoopSpec, here: Path) -> LoopSpec:
     """A job of the personal home runs where it was created, unless it names a folder."""
     if not (spec.folder or (project.is_personal and not spec.only_relays)):
         return spec
-    if not (folder := (here / Path(spec.folder).expanduser()).resolve()).is_dir():
+    if not (folder := (here / expand_home(spec.folder)).resolve()).is_dir():
         raise SprintError(f"--in {spec.folder}: no such folder; make it, or name another")
     return replace(spec, folder=str(folder))
 

@@ -2,11 +2,10 @@
 
 import socket
 from datetime import datetime, timedelta
-from pathlib import Path
 
 from msgspec.structs import replace
 
-from sprint.branch import index
+from sprint.branch import index, user_git
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Hold, HoldKind, Outcome
@@ -111,7 +110,7 @@ def _fingerprint(project: Project, hold: Hold) -> str:
     facts: list[object] = [project.state.setup.get().settings]
     if hold.kind == HoldKind.MACHINE:  # such as a backlog that could not be read
         with ignoring("a missing backlog is a fact too", OSError):
-            backlog = Path(project.last_settings.backlog).expanduser()
+            backlog = files.expand_home(project.last_settings.backlog)
             facts.append((project.home / backlog).stat().st_mtime_ns)
     if hold.kind in (HoldKind.BASELINE, HoldKind.STREAK, HoldKind.LANDING):
         with ignoring("a missing branch is reported by the firing", SettingsError, GitError):
@@ -119,4 +118,5 @@ def _fingerprint(project: Project, hold: Hold) -> str:
             if hold.kind == HoldKind.LANDING and branch.checkout:
                 facts.append(Git(branch.checkout)("ls-files", "--unmerged"))
                 facts.append(index.lock_of(branch.checkout).exists())
+                facts.append(user_git.running_in(branch.checkout))
     return digest(*facts)

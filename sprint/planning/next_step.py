@@ -1,7 +1,6 @@
 """Between firings: update the records from the branch, and find the backlog's next step."""
 
 import os
-from pathlib import Path
 
 from sprint.branch import landing_log, pull_requests
 from sprint.branch.view import View
@@ -14,6 +13,7 @@ from sprint.store.claims import claimed, live_claims
 from sprint.store.project import Project
 from sprint.store.records import HoldKind, SprintState
 from sprint.system.debug import ignoring
+from sprint.system.files import expand_home
 
 _TIMED_HOLDS = (HoldKind.LIMIT, HoldKind.LOGIN, HoldKind.OUTAGE)
 _LASTING_STATES = (SprintState.ALL_CLEAR, SprintState.STALLED, SprintState.PAUSED)
@@ -46,7 +46,7 @@ def write_idle_note(project: Project, view: View, idle: Idle) -> None:
     evidence = {
         project.common / "HEAD": os.fsencode(f"ref: {view.branch.ref}\n"),
         project.root / config.FILE_NAME: project.state.setup.get().settings,
-        project.root / Path(view.settings.backlog).expanduser(): view.document.data,
+        project.root / expand_home(view.settings.backlog): view.document.data,
     }
     ends = [idle.hold.until] if idle.hold and idle.hold.until else []
     run = None

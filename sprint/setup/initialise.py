@@ -46,6 +46,7 @@ _EXCLUSIVE = ({"agent", "agent_command"}, {"every", "cron"})
 def set_up(project: Project, backlog: Path | None, given: dict[str, object]) -> list[str]:
     """Change only the settings that were given, once all is checked. Returns the files written."""
     _require_ready(project)
+    _refuse_other_worktree(project)
     path = project.root / config.FILE_NAME
     before = path.read_bytes() if path.exists() else b""
     if backlog:
@@ -60,7 +61,7 @@ def set_up(project: Project, backlog: Path | None, given: dict[str, object]) -> 
     if settings.remote:
         _require_remote(project, settings)
         data = _edited(data, {"branch": branch})  # which a clone could not otherwise know
-    file = project.root / Path(settings.backlog).expanduser()
+    file = project.root / files.expand_home(settings.backlog)
     written = []
     if os.path.lexists(file) and (not file.is_file() or file.stat().st_size):
         _require_readable(file, settings)
@@ -98,6 +99,18 @@ def _require_ready(project: Project) -> None:
         )
     if problem := identity_problem(project):
         raise SprintError(problem)
+
+
+def _refuse_other_worktree(project: Project) -> None:
+    """Worktrees share one sprint, which may move only to one that has its branch checked out."""
+    if not project.has_state or project.home == project.root:
+        return
+    branch = project.recorded_branch()
+    if branch and project.git.run("branch", "--show-current").text != branch:
+        raise SprintError(
+            f"this repository has a sprint already, on {branch} in {project.home}, and its "
+            "worktrees share that one; run `sprint init` there to change it, or use a second clone"
+        )
 
 
 def _require_remote(project: Project, settings: Settings) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from sprint.system.debug import ignoring
+from sprint.system.errors import SprintError
 
 _MIN_FREE_BYTES = 20_000_000
 
@@ -17,6 +18,18 @@ def bundled(folder: str) -> Path:
     """A data folder: inside the package in a wheel, beside it in an editable install."""
     package = Path(__file__).parents[1]
     return package / folder if (package / folder).is_dir() else package.parent / folder
+
+
+def expand_home(path: str | Path) -> Path:
+    """The path with a leading `~` or `~user` replaced by that home folder."""
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        name = str(path).removeprefix("~")
+        raise SprintError(
+            f"{path}: there is no user {name.partition('/')[0]!r}; "
+            f"for a place in your home folder, write ~/{name}"
+        ) from None
 
 
 def user_state() -> Path:

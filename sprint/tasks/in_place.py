@@ -1,7 +1,5 @@
 """Jobs that run in a folder of the user's own, with no workspace, no gate and no commit."""
 
-from pathlib import Path
-
 from sprint.firing.agent import call_agent
 from sprint.firing.agent_run import Prompt
 from sprint.firing.context import Firing
@@ -22,7 +20,7 @@ class _InPlace(LoopTask):
         return f".sprint-outcome-{self.run.id}.json"
 
     def site(self, firing: Firing) -> Site:
-        path = (self.project.default_folder / Path(self.run.spec.folder).expanduser()).resolve()
+        path = (self.project.default_folder / files.expand_home(self.run.spec.folder)).resolve()
         return Folder(path, path / self.outcome_name, firing.workspace)
 
     def open_folder(self, firing: Firing) -> None:

@@ -11,6 +11,7 @@ from sprint.cli.common import json_option, open_project, print_json
 from sprint.report import listing
 from sprint.store.project import Project
 from sprint.system.errors import SprintError
+from sprint.system.files import expand_home
 from sprint.system.git import literal
 from sprint.system.text import count, one_line
 
@@ -77,7 +78,7 @@ def _project_of(file: Path) -> Project | None:
         if not project.has_state:
             return None
         view = read_view(project)
-        place = (view.branch.checkout or project.home) / Path(view.settings.backlog).expanduser()
+        place = (view.branch.checkout or project.home) / expand_home(view.settings.backlog)
         return project if view.document.file and place.resolve() == file.resolve() else None
     except SprintError:
         return None

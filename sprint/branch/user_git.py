@@ -1,0 +1,83 @@
+"""The user's own git commands that are running in their checkout.
+
+Git holds no lock while a hook runs or an editor is open. A landing at that time would make the
+user's commit fail, or overwrite a file whose edits a hook has put aside. So it waits.
+"""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import psutil
+
+from sprint.store.endings import Held
+from sprint.store.records import HoldKind
+from sprint.system.debug import ignoring
+
+PATIENCE = 30.0  # seconds that a firing waits before it holds the sprint
+
+_MOMENT = 1.0  # seconds to wait under the project's lock; most commands take less
+_POLL = 0.05
+# The commands that change files, the index or HEAD, or run a hook that may.
+_VERBS = {
+    *("add", "am", "apply", "checkout", "cherry-pick", "commit", "hook", "merge", "mv", "pull"),
+    *("push", "rebase", "reset", "restore", "revert", "rm", "stash", "switch"),
+}
+_OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
+_HOOK_RUNNERS = {"pre-commit", "prek", "lefthook", "lint-staged"}  # also run by hand
+
+
+class UserAtWork(Held):
+    """One of the user's commands is running in the checkout."""
+
+    def __init__(self, checkout: Path, command: str) -> None:
+        reason = f"your {command} is running in {checkout}; finish or end it"
+        super().__init__(HoldKind.LANDING, reason)
+        self.checkout, self.command = checkout, command
+
+
+def require_idle(checkout: Path | None) -> None:
+    """Raise `UserAtWork` if a command is running there and does not end in a moment."""
+    if checkout and (command := wait(checkout, _MOMENT)):
+        raise UserAtWork(checkout, command)
+
+
+def wait(checkout: Path, seconds: float, check_stop: Callable[[], None] = lambda: None) -> str:
+    """Wait until no command is running there. Returns the one that still is after this long."""
+    deadline = time.monotonic() + seconds
+    while (command := running_in(checkout)) and time.monotonic() < deadline:
+        check_stop()
+        time.sleep(_POLL)
+    return command
+
+
+def running_in(checkout: Path) -> str:
+    """Describe a command that is at work in this checkout, unless it is what started sprint."""
+    for pid in psutil.pids():
+        with ignoring("the process has ended, or is not ours", psutil.Error, SystemError):
+            process = psutil.Process(pid)
+            if process.cwd() != str(checkout):  # git moves to the top of its work tree
+                continue
+            if (name := _name_of(process.cmdline())) and process not in psutil.Process().parents():
+                return f"`{name}` (process {pid})"
+    return ""
+
+
+def _name_of(argv: list[str]) -> str:
+    """The command's name if it is one to wait for, such as "git commit"."""
+    programs = [Path(word).name for word in argv[:2]]  # a script comes after its interpreter
+    if programs[:1] == ["git"]:
+        verb = _verb(argv[1:])
+        return f"git {verb}" if verb in _VERBS else ""
+    is_script = programs and programs[0].startswith(("python", "node"))
+    return "".join(_HOOK_RUNNERS.intersection(programs if is_script else programs[:1]))
+
+
+def _verb(arguments: list[str]) -> str:
+    words = iter(arguments)
+    for word in words:
+        if word in _OPTIONS_WITH_VALUE:
+            next(words, "")
+        elif not word.startswith("-"):
+            return word
+    return ""
