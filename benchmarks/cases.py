@@ -7,6 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.bench import BUILD, SPRINT, backlog, names
+from benchmarks.real_projects import node_project, python_project
 
 WORKERS = 8
 EVEN = [2] * 32
@@ -155,6 +156,8 @@ def memory_with_large_change(bench):
 
 
 CASES = {
+    "python": Case("A firing on cachetools; its tests", 2, lambda b: Figures(*python_project(b))),
+    "node": Case("A firing on find-my-way; its tests", 2, lambda b: Figures(*node_project(b))),
     "even": Case("32 items of 2 s, 8 workers; ideal", 1.15, lambda b: parallel(b, EVEN, 8)),
     "uneven": Case(
         "32 items of 0.5 s, every eighth 4 s; ideal", 1.2, lambda b: parallel(b, UNEVEN, 6)

@@ -67,6 +67,7 @@ def _new_record(project: Project, task: Task) -> FiringRecord:
         record.clone, record.runner = project.state.remote.get().clone, remote_firings.this_runner()
     if not plan.resumes:
         return record
+    record.flags = plan.resumes.left_out
     return replace(record, **{name: getattr(plan.resumes, name) for name in _CARRIED})
 
 

@@ -87,6 +87,11 @@ class Firing:
         return self.plan.view.branch.checkout or self.project.home
 
     @property
+    def backlog_path(self) -> str:
+        """The backlog's file or folder in the workspace."""
+        return self.plan.view.path or os.path.normpath(self.settings.backlog)
+
+    @property
     def logs(self) -> Path:
         return self.project.logs_of(self.record.id)
 
@@ -101,12 +106,15 @@ class Firing:
 
     @cached_property
     def files_to_copy(self) -> list[str]:
+        """The untracked files that its workspace gets. Their secrets become known here."""
         found = copies.always_wanted(self.workspace, self.checkout)
         found += (name for each in self.task.copy for name in copies.matching(self.checkout, each))
         for pattern in self.settings.copy:
             found += (matches := copies.matching(self.checkout, pattern))
             if not matches and (warning := copies.warning_for(self.checkout, pattern)):
                 self.project.announce_once(MessageKind.WARNING, warning)
+        for name in found:
+            self.secrets.guess_from_file(self.checkout / name)
         return found
 
     @property

@@ -4,9 +4,10 @@ from sprint.firing.context import Firing
 from sprint.store.endings import FailedGate, Held
 from sprint.store.records import HoldKind
 from sprint.system import process
-from sprint.system.text import digest
+from sprint.system.text import digest, listed, matching
 from sprint.workspace import copies, installed, repository, setup_inputs
-from sprint.workspace.memo import Reads
+from sprint.workspace.plain_install import MANIFESTS
+from sprint.workspace.setup_inputs import Change
 
 
 class CommandFailed(FailedGate):
@@ -20,55 +21,89 @@ def open_workspace(firing: Firing) -> None:
         raise Held(HoldKind.PROGRAM, problem)
 
 
-def install(firing: Firing, head: str) -> None:
-    """Add to the checked-out files all that a fresh clone would have after `copy` and `setup`."""
-    workspace, settings = firing.workspace, firing.settings
-    copies.bring(workspace, firing.checkout, firing.files_to_copy)
-    for name in workspace.memo.copied:
-        firing.secrets.guess_from_file(firing.checkout / name)
-    is_used = settings.setup or settings.verify or firing.task.checks
-    was_changed = is_used and installed.remove_changed(workspace)
-    if was_changed or _stamp(firing) != workspace.memo.setup_stamp:
-        _run_setup(firing, head)
+def install(firing: Firing, head: str, *, exact: bool = False) -> None:
+    """Add to the checked-out files all that a fresh clone would have after `copy` and `setup`.
+
+    With `exact`, every tracked file counts as an input of `setup`.
+    """
+    workspace = firing.workspace
+    _copy_files(firing)
+    changed = _changes_since_setup(firing)
+    inputs = changed if exact or not changed else setup_inputs.among(workspace, changed)
+    if reason := _why_run_setup(firing, inputs):
+        _undo_setup(firing, inputs)
+        if firing.settings.setup:
+            _run_setup(firing, head, reason)
     firing.given_refs = repository.rebuild(workspace, head)
 
 
+def is_setup_exact(firing: Firing) -> bool:
+    """Whether `setup` ran on just the files in the index. If not, a failure may be its fault."""
+    return _changes_since_setup(firing) == []
+
+
+def _copy_files(firing: Firing) -> None:
+    for name in copies.bring(firing.workspace, firing.checkout, firing.files_to_copy):
+        firing.secrets.guess_from_file(firing.checkout / name)
+
+
+def _changes_since_setup(firing: Firing) -> list[Change] | None:
+    if not firing.settings.setup:
+        return []
+    return setup_inputs.changes(firing.workspace, firing.backlog_path)
+
+
+def _why_run_setup(firing: Firing, inputs: list[Change] | None) -> str:
+    """Empty if what is installed can stay. Anything installed that was edited is deleted here."""
+    workspace, settings = firing.workspace, firing.settings
+    has_gate = settings.setup or settings.verify or firing.task.checks
+    is_used = has_gate or repository.may_have_hooks(workspace, repository.COMMIT_HOOKS)
+    damaged = installed.remove_changed(workspace) if is_used else []
+    if inputs is None:
+        return "this workspace has no install yet"
+    if _stamp(firing) != workspace.memo.setup_stamp:
+        return "its settings, a hook or a copied file changed"
+    if inputs:
+        return f"{listed([each.path for each in inputs])} changed"
+    if damaged:
+        return f"{listed(damaged)}, which it made, changed"
+    return ""
+
+
 def _stamp(firing: Firing) -> str:
-    workspace, command = firing.workspace, firing.settings.setup
-    if not command:
+    workspace, settings = firing.workspace, firing.settings
+    if not settings.setup:
         return ""
-    copied = [(firing.checkout / name).stat().st_mtime_ns for name in workspace.memo.copied]
-    sources = (setup_inputs.dependency_stamp(workspace), setup_inputs.stamp(workspace))
-    return digest(command, repository.stamp(workspace), copied, *sources)
+    copied = copies.stamp(workspace, firing.checkout)
+    return digest(settings.setup, settings.setup_inputs, repository.stamp(workspace), copied)
 
 
-def _run_setup(firing: Firing, head: str) -> None:
-    workspace, memo, command = firing.workspace, firing.workspace.memo, firing.settings.setup
-    _undo_setup(firing)
-    if not command:
-        return
+def _run_setup(firing: Firing, head: str, reason: str) -> None:
+    workspace, settings = firing.workspace, firing.settings
+    _copy_files(firing)  # some may have been in a folder that `setup` made
     repository.rebuild(workspace, head)
-    with setup_inputs.noting_reads(workspace):
-        result = firing.run("setup", process.shell(command))
+    firing.write_heading(f"setup, since {reason}")
+    result = firing.run("setup", process.shell(settings.setup), "gate.log")
     if not result.ending.ok:
         raise CommandFailed(f"`setup` {result.ending}", result.output)
     workspace.restore_tracked_files()  # its edits to them are no part of the work
     installed.note_what_setup_made(workspace)
+    setup_inputs.note(workspace, settings.setup, settings.setup_inputs)
     repository.save(workspace)
-    memo.setup_stamp = _stamp(firing)
+    workspace.memo.setup_stamp = _stamp(firing)
     workspace.save_memo()
 
 
-def _undo_setup(firing: Firing) -> None:
+def _undo_setup(firing: Firing, inputs: list[Change] | None) -> None:
     """Kept packages stay for `setup` to update, unless one of them may no longer be wanted."""
     workspace, memo = firing.workspace, firing.workspace.memo
-    dependencies = digest(firing.settings.setup, setup_inputs.dependency_stamp(workspace))
-    if setup_inputs.lost_one(workspace):
+    if inputs is None or any(each.status == "D" for each in inputs):
+        # Few tools delete what they built from a file that is gone.
         installed.remove_what_setup_made(workspace, caches=True)
-        memo.reads = Reads()
-    elif dependencies != memo.dependency_stamp:
+    elif _stamp(firing) != memo.setup_stamp or matching(MANIFESTS, [each.path for each in inputs]):
         installed.remove_what_setup_made(workspace, caches=False)
-    memo.setup_stamp, memo.dependency_stamp, memo.made, memo.folders = "", dependencies, [], []
+    memo.setup_stamp = memo.setup_tree = ""
+    memo.made, memo.folders, memo.fingerprints = [], [], {}
     workspace.save_memo()
     repository.forget_setup(workspace)
     workspace.clean(firing.settings.keep)

@@ -18,7 +18,7 @@ def repair(firing: Firing, failure: FailedGate) -> None:
     firing.place = None
     record.repairs = [*record.repairs, one_line(firing.secrets.mask(failure.reason), 200)]
     record.finished_work = record.approved = record.already_done = False
-    record.flags = []
+    record.flags = record.left_out
     firing.save()
     firing.task.repair(firing, failure, base)
     finish_work(firing)

@@ -96,7 +96,8 @@ def _keep_work(project: Project, worker: Worker, record: FiringRecord, secrets: 
     is_unsaved = workspace.has_unsaved_work and not record.finished_work
     if is_unsaved and not workspace.is_deleted():
         try:
-            latest = snapshot.take(workspace, f"Work of firing {record.id}", secrets)[0]
+            latest, _, left_out = snapshot.take(workspace, record.id, secrets)
+            record.leave_out(left_out)
             record.work = latest if _has_changes(project, latest) else record.work
         except (MachineError, OSError):
             if holds.for_full_disk(project):

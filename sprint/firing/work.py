@@ -1,6 +1,5 @@
 """Work: run the task in the workspace, and snapshot its changes as one commit."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -34,7 +33,7 @@ def begin_work(firing: Firing, earlier_work: str = "", base: str = "") -> Start:
     if not (start := earlier_work and _start_from(firing, earlier_work, base)):
         start = _start_clean(firing, base)
     copies.replace_linked_backlog(workspace, view.settings.backlog, view.document.data)
-    snapshot.begin(workspace, base, view.path or os.path.normpath(view.settings.backlog))
+    snapshot.begin(workspace, base, firing.backlog_path)
     return start
 
 
@@ -44,10 +43,11 @@ def store_work(firing: Firing) -> None:
     if workspace.is_deleted():
         raise Failed("it deleted its workspace")
     try:
-        record.work, leaks = snapshot.take(workspace, f"Work of firing {record.id}", firing.secrets)
+        record.work, leaks, left_out = snapshot.take(workspace, record.id, firing.secrets)
     except MachineError as error:
         raise Failed(f"git cannot store the work: {error}") from None
     keep_under_ref(firing.project, work_ref(record.id), record.work)
+    record.leave_out(left_out)
     if leaks:
         raise Failed(f"the change holds a secret: {', '.join(leaks)}")
 
@@ -67,7 +67,7 @@ def finish_work(firing: Firing) -> None:
 
 
 def keep_under_ref(project: Project, ref: str, commit: str) -> None:
-    """At once, or the user's `git gc` could delete it."""
+    """Put the work under its ref, so that `git gc` cannot delete it."""
     # Only one firing writes this ref, so a lock on it is that of a git that was killed.
     if (lock := project.common / f"{ref}.lock").is_file():
         lock.unlink()

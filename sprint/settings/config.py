@@ -14,6 +14,7 @@ from sprint.settings.message_kinds import MessageKind
 from sprint.settings.schema import AGENT_KINDS, Notify, Profile, Sandbox, Settings
 from sprint.system.clock import seconds
 from sprint.system.errors import SettingsError, SprintError, suggest
+from sprint.system.text import matching
 
 FILE_NAME = "sprint.toml"
 
@@ -125,15 +126,25 @@ def require_agent(settings: Settings, name: str, place: str) -> None:
 
 
 def _check_patterns(settings: Settings) -> None:
-    for setting in ("copy", "keep", "protect"):
-        for pattern in getattr(settings, setting):
-            is_outside = ".." in pattern.split("/") or pattern.startswith(("~", "./"))
-            is_broken = not pattern.strip("!/ ") or pattern.endswith("\\")
-            if is_outside or is_broken or (setting == "copy" and pattern.startswith(("/", ":"))):
+    for setting in ("copy", "keep", "protect", "setup_inputs"):
+        for pattern in getattr(settings, setting) or ():
+            if not _can_match(pattern) or (setting == "copy" and pattern.startswith(("/", ":"))):
                 raise SettingsError(
                     f"`{setting}` cannot match {pattern!r}; write a path from the top of the "
                     'repository, such as "config/*.yml"'
                 )
+
+
+def _can_match(pattern: str) -> bool:
+    is_outside = ".." in pattern.split("/") or pattern.startswith(("~", "./"))
+    if is_outside or not pattern.strip("!/ "):
+        return False
+    try:
+        if "[" in pattern or "\\" in pattern:  # no other can be malformed
+            matching([pattern], ["any"])
+    except (ValueError, re.error):
+        return False
+    return True
 
 
 def _check_sandbox(sandbox: Sandbox) -> None:

@@ -103,6 +103,7 @@ class Settings(Struct, frozen=True):
     prompts: str = ".sprint/prompts"
 
     setup: str = ""
+    setup_inputs: tuple[str, ...] | None = None  # unset, they depend on the kind of `setup`
     copy: tuple[str, ...] = ()
     keep: tuple[str, ...] = _CACHES
 

@@ -14,6 +14,7 @@ Origin = Literal["manifest", "command", "agent", "watcher"]
 WatchKind = Literal[
     "file_exists", "file_mtime", "shell", "date_reached", "url_changed", "gmail_search"
 ]
+_LEFT_OUT = "left out: "
 
 
 class Outcome(StrEnum):
@@ -131,6 +132,14 @@ class FiringRecord(Struct):
         if not self.work or self.outcome in (Outcome.LANDED, Outcome.RUNNING):
             return ""
         return self.work[:12] if self.clone else work_ref(self.id)
+
+    @property
+    def left_out(self) -> list[str]:
+        """The flags that name work which is not in its commit. No later gate could find them."""
+        return [flag for flag in self.flags if flag.startswith(_LEFT_OUT)]
+
+    def leave_out(self, descriptions: list[str]) -> None:
+        self.flag(*(_LEFT_OUT + each for each in descriptions))
 
     def flag(self, *texts: str) -> None:
         self.flags = [*dict.fromkeys((*self.flags, *texts))]
@@ -274,6 +283,11 @@ def loop_key(loop_id: str) -> Key:
 
 def work_ref(firing_id: int) -> str:
     return f"refs/sprint/work/{firing_id}"
+
+
+def aside_ref(firing_id: int, commit: str) -> str:
+    """For work that a firing left in a stash or on a branch."""
+    return f"refs/sprint/aside/{firing_id}-{commit[:8]}"
 
 
 def gate_ref(firing_id: int) -> str:

@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 import textwrap
+from collections.abc import Sequence
 
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
 _CONTROL_OR_BIDI = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -71,3 +72,18 @@ def digest(*parts: object) -> str:
     """A short, stable fingerprint. Item IDs in commits are made of these, so it never changes."""
     joined = "\0".join(map(str, parts))
     return hashlib.sha256(joined.encode(errors="surrogateescape")).hexdigest()[:12]
+
+
+def matching(patterns: Sequence[str], paths: Sequence[str]) -> list[str]:
+    """Those of the paths that these gitignore patterns match."""
+    if not (patterns and paths):
+        return []
+    import pathspec
+
+    return [*map(str, pathspec.GitIgnoreSpec.from_lines(patterns).match_files(paths))]
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first few names on one line, and how many more there are."""
+    shown = ", ".join(one_line(name, 80) for name in names[:3])
+    return f"{shown} and {len(names) - 3:,} more" if len(names) > 3 else shown

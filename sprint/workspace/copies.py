@@ -2,11 +2,17 @@
 
 import glob
 import os
+import posixpath
 import shutil
-from collections.abc import Iterable, Iterator
+import stat
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
+from sprint.backlog.model import is_plan
+from sprint.system.files import expand_home
 from sprint.system.git import Git, literal
+from sprint.system.text import digest
 from sprint.workspace import git_config, paths
 from sprint.workspace.workspace import Workspace
 
@@ -35,23 +41,51 @@ def always_wanted(workspace: Workspace, checkout: Path) -> list[str]:
     listed = Git(checkout).fields(*ignored, "--", *patterns)
     names = [".claude/CLAUDE.md" if name == ".claude/" else name for name in listed]
     found = [n for n in names if Path(n).name in _INSTRUCTIONS and (checkout / n).is_file()]
-    hooks = Path(git_config.value_of(workspace.user_config, "core.hookspath")).expanduser()
+    hooks = expand_home(git_config.value_of(workspace.user_config, "core.hookspath"))
     if hooks.parts and not hooks.is_absolute() and not {"..", ".git"} & set(hooks.parts):
         untracked = Git(checkout).fields("ls-files", "-z", "--others", "--", literal(str(hooks)))
         found += [file for name in untracked for file in _files_at(checkout, name)]
     return found
 
 
-def bring(workspace: Workspace, checkout: Path, names: Iterable[str]) -> None:
-    """A file that the sprint's branch tracks stays as it is, and so does a tracked link."""
-    wanted = list(dict.fromkeys(names))
+def bring(workspace: Workspace, checkout: Path, names: Iterable[str]) -> list[str]:
+    """Copy those of the files that the workspace lacks or has in another form, and return them.
+
+    A file that the sprint's branch tracks stays as it is, and so does a tracked link.
+    """
+    top, wanted = workspace.path, list(dict.fromkeys(names))
     tracked = set(workspace.git.fields("ls-files", "-z")) if wanted else set()
-    wanted = [name for name in wanted if tracked.isdisjoint({name, *map(str, Path(name).parents)})]
+    wanted = [name for name in wanted if not paths.is_among(name, tracked)]
     for name in set(workspace.memo.copied) - set(wanted) - tracked:
-        paths.remove(workspace.path, name)
+        paths.remove(top, name)
     workspace.memo.copied = wanted
-    for name in wanted:
-        shutil.copy2(checkout / name, paths.make_room(workspace.path, name))
+    folders = {posixpath.dirname(name) for name in wanted}
+    linked = {each for each in folders if (top / each).resolve() != top / each}
+    stale = [
+        name
+        for name in wanted
+        if posixpath.dirname(name) in linked or _copy(top, name) != _original(checkout, name)
+    ]
+    for name in stale:
+        shutil.copy2(checkout / name, paths.make_room(top, name))
+    return stale
+
+
+def stamp(workspace: Workspace, checkout: Path) -> str:
+    """A digest that changes when one of the originals does."""
+    return digest(*((name, _original(checkout, name)) for name in workspace.memo.copied))
+
+
+def edited(workspace: Workspace) -> list[str]:
+    """The copies that have been written since their originals were."""
+    return [
+        name
+        for name in workspace.memo.copied
+        if (original := _original(workspace.project.home, name))
+        and (copy := _copy(workspace.path, name))
+        and copy.modified > original.modified
+        and not is_plan(name, workspace.memo.backlog)
+    ]
 
 
 def replace_linked_backlog(workspace: Workspace, backlog: str, data: bytes) -> None:
@@ -66,14 +100,36 @@ def replace_linked_backlog(workspace: Workspace, backlog: str, data: bytes) -> N
             return
 
 
-def private_originals(workspace: Workspace) -> dict[str, Path]:
-    """The copied files that must not land under another name either."""
-    found = {name: workspace.project.home / name for name in workspace.memo.copied}
-    return {
-        name: file
-        for name, file in found.items()
-        if file.is_file() and file.stat().st_size >= _SHORTEST_PRIVATE
-    }
+def private_originals(workspace: Workspace) -> dict[int, list[str]]:
+    """The copied files that must not land under another name either, by their size."""
+    found: dict[int, list[str]] = {}
+    for name in workspace.memo.copied:
+        facts = _original(workspace.project.home, name)
+        if facts and stat.S_ISREG(facts.mode) and facts.size >= _SHORTEST_PRIVATE:
+            found.setdefault(facts.size, []).append(name)
+    return found
+
+
+class _Facts(NamedTuple):
+    mode: int
+    size: int
+    modified: int
+
+
+def _original(checkout: Path, name: str) -> _Facts | None:
+    return _facts(os.stat, f"{checkout}/{name}")
+
+
+def _copy(top: Path, name: str) -> _Facts | None:
+    return _facts(os.lstat, f"{top}/{name}")
+
+
+def _facts(look: Callable[[str], os.stat_result], path: str) -> _Facts | None:
+    try:
+        info = look(path)
+    except OSError:
+        return None
+    return _Facts(info.st_mode, info.st_size, info.st_mtime_ns)
 
 
 def _behind_links(checkout: Path, pattern: str) -> list[str]:

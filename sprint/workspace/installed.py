@@ -23,17 +23,17 @@ _OTHERS = ("ls-files", "-z", "--others")
 
 def note_what_setup_made(workspace: Workspace) -> None:
     """An ignored or large folder counts as a whole. In any other, the agent may add files."""
-    git, memo = workspace.git, workspace.memo
-    ignored = git.fields(*_OTHERS, "--directory", "--ignored", "--exclude-standard")
-    untracked = git.fields(*_OTHERS, "--directory")
-    for path in untracked:
-        is_open = path.endswith("/") and path not in ignored
-        if is_open and len(inside := git.fields(*_OTHERS, "--", literal(path))) <= _MAX_LISTED:
-            memo.folders.append(path)
-            memo.made += inside
-        else:
-            memo.made.append(path)
-    memo.made = [p for p in memo.made if p not in memo.copied and "__pycache__" not in p]
+    memo = workspace.memo
+    with workspace.git_tracking(memo.copied) as git:
+        ignored = set(git.fields(*_OTHERS, "--directory", "--ignored", "--exclude-standard"))
+        for path in git.fields(*_OTHERS, "--directory"):
+            is_open = path.endswith("/") and path not in ignored
+            if is_open and len(inside := git.fields(*_OTHERS, "--", literal(path))) <= _MAX_LISTED:
+                memo.folders.append(path)
+                memo.made += inside
+            else:
+                memo.made.append(path)
+    memo.made = [path for path in memo.made if "__pycache__" not in path]
     memo.fingerprints = {path: _fingerprint(workspace, path) for path in _watched(workspace)}
 
 
@@ -46,8 +46,8 @@ def note_what_the_gate_installed(workspace: Workspace) -> None:
         workspace.save_memo()
 
 
-def remove_changed(workspace: Workspace) -> bool:
-    """Delete whatever is not as it was installed. True if `setup` must now run again."""
+def remove_changed(workspace: Workspace) -> list[str]:
+    """Delete whatever is not as it was installed. Returns what `setup` must now make again."""
     memo, nested = workspace.memo, submodules.declared(workspace)
     changed = [
         path
@@ -59,8 +59,19 @@ def remove_changed(workspace: Workspace) -> bool:
         paths.remove(workspace.path, path)
         if path in nested:
             (workspace.path / path).mkdir()
-    is_missing = not all(paths.is_inside(workspace.path, path) for path in memo.made)
-    return is_missing or not set(changed).isdisjoint(nested)
+    missing = [path for path in memo.made if not paths.is_inside(workspace.path, path)]
+    return missing + [path for path in changed if path in nested]
+
+
+def edited_files(workspace: Workspace) -> list[str]:
+    """The single files that `setup` made, and that have been written since."""
+    memo = workspace.memo
+    return [
+        path
+        for path in memo.made
+        if paths.is_plain_file(workspace.path, path)
+        and _fingerprint(workspace, path) != memo.fingerprints.get(path)
+    ]
 
 
 def remove_what_setup_made(workspace: Workspace, *, caches: bool) -> None:
@@ -83,12 +94,10 @@ def _fingerprint(workspace: Workspace, path: str) -> str:
     top, total = workspace.path / path, hashlib.sha256()
     if not paths.is_inside(workspace.path, path):
         return ""
-    copied = {str(workspace.path / name) for name in workspace.memo.copied}
     for name in [str(top)] if not paths.is_plain_folder(top) else _entries(top):
-        if name not in copied:
-            info = os.lstat(name)
-            facts = (0, 0) if stat.S_ISDIR(info.st_mode) else (info.st_size, info.st_mtime_ns)
-            total.update(os.fsencode(f"{name}\0{info.st_mode} {facts}\0"))
+        info = os.lstat(name)
+        facts = (0, 0) if stat.S_ISDIR(info.st_mode) else (info.st_size, info.st_mtime_ns)
+        total.update(os.fsencode(f"{name}\0{info.st_mode} {facts}\0"))
     return total.hexdigest()[:16]
 
 

@@ -5,8 +5,10 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
+from sprint.system.git import Git
 from sprint.system.secrets import Secrets
 from sprint.workspace import copies, paths
 from sprint.workspace.workspace import Workspace
@@ -29,8 +31,26 @@ def remove(workspace: Workspace, changed: list[str], secrets: Secrets, base: str
             paths.remove(top, path)
         elif paths.is_plain_file(top, path):
             file.chmod(file.stat().st_mode | 0o600)
-            found += _clean_file(file, path, known, originals)
+            found += _mask_secrets(file, path, known) or _remove_copy(workspace, path, originals)
     return found
+
+
+def are_in_commits(workspace: Workspace, revisions: list[str], secrets: Secrets) -> bool:
+    """Whether these commits of the private repository bring a secret or a copied file."""
+    listing = "\n".join(revisions).encode()
+    lines = workspace.own_git_output("rev-list", "--objects", "--stdin", stdin=listing)
+    objects = {line.partition(" ")[0] for line in lines.split("\n")[:-1]}
+    originals = chain.from_iterable(copies.private_originals(workspace).values())
+    if names := os.fsencode("\n".join(originals)):
+        hashing = ("hash-object", "--no-filters", "--stdin-paths")
+        if objects & {*Git(workspace.project.home)(*hashing, stdin=names).split()}:
+            return True
+    with tempfile.NamedTemporaryFile() as contents:
+        wanted = "".join(f"{each}\n" for each in objects).encode()
+        workspace.ask_own_git("cat-file", "--batch", into=contents.write, stdin=wanted)
+        contents.flush()
+        known = _NewSecrets(workspace, secrets, workspace.memo.base)
+        return bool(known.within(_pieces(Path(contents.name))).names)
 
 
 class _NewSecrets:
@@ -51,12 +71,16 @@ class _NewSecrets:
         return self._git.run("grep", "-qF", "-f", "-", self._base, stdin=value).status != 0
 
 
-def _clean_file(file: Path, path: str, known: _NewSecrets, originals: dict[str, Path]) -> list[str]:
+def _mask_secrets(file: Path, path: str, known: _NewSecrets) -> list[str]:
     if (secrets := known.within(_pieces(file))).names:
         _mask(file, secrets)
-        return [f"{name} in {path}" for name in secrets.names.values()]
-    for name, original in originals.items():
-        if filecmp.cmp(file, original, shallow=False):
+    return [f"{name} in {path}" for name in secrets.names.values()]
+
+
+def _remove_copy(workspace: Workspace, path: str, originals: dict[int, list[str]]) -> list[str]:
+    file = workspace.path / path
+    for name in originals.get(file.stat().st_size, ()):
+        if filecmp.cmp(file, workspace.project.home / name, shallow=False):
             file.unlink()
             return [f"a copy of your {name} in {path}"]
     return []

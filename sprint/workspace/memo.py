@@ -4,16 +4,9 @@ import json
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Struct
 
 from sprint.system import files
-
-
-class Reads(Struct):
-    """The tracked files that `setup` read, and the folders that it listed."""
-
-    files: set[str] = set()
-    folders: set[str] = set()
 
 
 class Memo(Struct):
@@ -22,9 +15,10 @@ class Memo(Struct):
     sandboxed: bool = False
     copied: list[str] = []  # from the user's checkout
 
-    setup_stamp: str = ""  # a digest of all that `setup` depended on
-    dependency_stamp: str = ""  # the same, of manifests and lock files only
-    reads: Reads = field(default_factory=Reads)
+    setup_stamp: str = ""  # a digest of its command, and of the untracked files that it was given
+    setup_tree: str = ""  # the tracked files that it ran on
+    setup_inputs: list[str] = []  # patterns for those that it depends on
+    package_folders: list[str] = []  # where it ran, if it is a plain install
     made: list[str] = []  # by `setup`
     folders: list[str] = []  # by `setup` too, but the agent's files in them count as work
     fingerprints: dict[str, str] = {}  # of installed files and packages
@@ -40,9 +34,4 @@ def load(file: Path) -> Memo:
 
 
 def save(file: Path, memo: Memo) -> None:
-    text = json.dumps(memo, default=lambda x: [*x] if isinstance(x, set) else _fields(x))
-    files.write_atomically(file, text.encode())
-
-
-def _fields(record: Struct) -> dict[str, object]:
-    return msgspec.structs.asdict(record)
+    files.write_atomically(file, json.dumps(msgspec.structs.asdict(memo)).encode())

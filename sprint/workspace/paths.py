@@ -1,6 +1,7 @@
 """Reading and writing in a folder where any path may be a link that an agent made."""
 
 import os
+from collections.abc import Container
 from pathlib import Path
 
 from sprint.system import files
@@ -10,6 +11,13 @@ def is_inside(top: Path, path: str) -> bool:
     """Whether something is at this path, with no link among the folders that lead to it."""
     file = top / path
     return os.path.lexists(file) and os.path.realpath(file.parent) == str(file.parent)
+
+
+def is_among(path: str, names: Container[str]) -> bool:
+    """Whether the path, or a folder that leads to it, is one of these."""
+    while path and path not in names:
+        path = path.rpartition("/")[0]
+    return bool(path)
 
 
 def is_plain_file(top: Path, path: str) -> bool:

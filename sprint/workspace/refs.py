@@ -3,8 +3,7 @@
 import tempfile
 from typing import NamedTuple
 
-from sprint.store.project import CHECKOUT_POINTER, Project
-from sprint.workspace import paths
+from sprint.store.project import Project
 from sprint.workspace.workspace import Workspace
 
 _FORMAT = "--format=%(refname) %(objectname) %(symref)"
@@ -22,19 +21,20 @@ def of_the_user(project: Project) -> list[Ref]:
     return [r for r in _parse(project.git("for-each-ref", _FORMAT)) if _is_given(r.name)]
 
 
+def of_the_workspace(workspace: Workspace) -> list[Ref]:
+    return _parse(workspace.own_git_output("for-each-ref", _FORMAT))
+
+
 def copy_back(workspace: Workspace, given: list[Ref]) -> list[str]:
     """Repeat in the user's repository what a command did to refs. Returns those that were refused.
 
     The sprint's branch moves only through the gate, and a checked-out branch never moves. From a
     sandbox, where an agent may have changed the command, no branch or tag is moved or deleted.
     """
-    if not paths.is_plain_file(workspace.path, f".git/{CHECKOUT_POINTER}"):
-        return []  # the command replaced the repository with another
+    if not workspace.has_own_repository:
+        return []
     project = workspace.project
-    before, after = (
-        _by_name(given),
-        _by_name(_parse(workspace.own_git_output("for-each-ref", _FORMAT))),
-    )
+    before, after = _by_name(given), _by_name(of_the_workspace(workspace))
     changed = {name for name, _ in before.items() ^ after.items()}
     if not changed:
         return []
@@ -43,7 +43,7 @@ def copy_back(workspace: Workspace, given: list[Ref]) -> list[str]:
     if workspace.memo.sandboxed:
         refused |= {n for n in changed & before.keys() if not n.startswith("refs/remotes/")}
     wanted = sorted(changed - refused - {setup.ref})  # the runner fetches that one itself
-    _copy_objects(workspace, {after[name] for name in wanted if name in after}, {*before.values()})
+    copy_objects(workspace, {after[name] for name in wanted if name in after}, {*before.values()})
     for name in wanted:
         update = (name, after[name]) if name in after else ("-d", name)
         if project.git.run("update-ref", "--no-deref", *update, before.get(name, "")).status:
@@ -70,8 +70,11 @@ def _checked_out(project: Project) -> list[str]:
     return project.git("for-each-ref", only_those, "refs/heads").split()
 
 
-def _copy_objects(workspace: Workspace, new: set[str], old: set[str]) -> None:
-    """As a pack, since fetching would have the runner's git open the private repository."""
+def copy_objects(workspace: Workspace, new: set[str], old: set[str]) -> None:
+    """Copy commits to the user's repository, which has the `old` ones.
+
+    They go as a pack, since fetching would have the runner's git open the private repository.
+    """
     if not new:
         return
     git = workspace.project.git

@@ -18,6 +18,7 @@ from sprint.workspace.workspace import Workspace
 
 # From the user's git directory. The last two hold the keys of git-crypt and transcrypt.
 _COPIED = ("hooks", "info/exclude", "info/attributes", "shallow", "git-crypt", "crypt")
+COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
 _SUBMODULES = "modules"  # too large to build again, so it stays
 _CONFIG = """\
 [include]

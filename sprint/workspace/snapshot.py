@@ -1,16 +1,30 @@
 """Storing the files that a task changed as one commit. What it committed itself does not matter."""
 
+import filecmp
 import os
 import stat
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from sprint.backlog.model import is_plan
 from sprint.system import files
+from sprint.system.debug import ignoring
 from sprint.system.errors import MachineError
 from sprint.system.git import literal
 from sprint.system.secrets import Secrets
-from sprint.workspace import git_config, leaks, paths, submodules
+from sprint.system.text import listed, matching
+from sprint.workspace import (
+    copies,
+    git_config,
+    installed,
+    leaks,
+    paths,
+    plan_edits,
+    side_work,
+    submodules,
+)
+from sprint.workspace.plain_install import LOCK_FILES
 from sprint.workspace.workspace import OUTCOME_FILE, Workspace
 
 # What tools leave behind. A new file of such a name is not part of the work.
@@ -25,6 +39,12 @@ _PLACEHOLDERS = {
     *(".bashrc", ".bash_profile", ".zshrc", ".zprofile", ".profile", ".gitconfig", ".gitmodules"),
     *(".ripgreprc", ".mcp.json", ".vscode", ".idea", ".claude", ".codex", ".agents", ".gemini"),
 }
+
+
+class Snapshot(NamedTuple):
+    commit: str
+    secrets: list[str]  # a description of each that was kept out of it
+    left_out: list[str]  # and of any other work that it lacks
 
 
 def begin(workspace: Workspace, base: str, backlog: str) -> None:
@@ -42,37 +62,95 @@ def end(workspace: Workspace) -> None:
 
 def dropped(workspace: Workspace, keep: Iterable[str]) -> tuple[list[str], list[str]]:
     """What a task wrote that no snapshot takes: its new ignored files, and the backlog's."""
-    import pathspec
-
-    expected = pathspec.GitIgnoreSpec.from_lines((*workspace.never_committed(), *_STRAYS, *keep))
     listing = ("ls-files", "-z", "--others", "--exclude-standard")
-    ignored = workspace.git.fields(*listing, "--ignored", "--directory", "--no-empty-directory")
-    backlog, copied = workspace.memo.backlog, workspace.memo.copied
-    edited = workspace.git.fields(*listing, "--modified")
-    return (
-        [
-            p
-            for p in ignored
-            if not (expected.match_file(p) or any(c.startswith(p) for c in copied))
-        ],
-        [path for path in edited if is_plan(path, backlog) and path not in copied],
-    )
+    with workspace.git_tracking(workspace.installed_files()) as git:
+        ignored = git.fields(*listing, "--ignored", "--directory", "--no-empty-directory")
+    expected = matching((*workspace.installed_folders(), *_STRAYS, *keep), ignored)
+    edited = _listed(workspace, "--modified", "--others", "--exclude-standard")
+    plans = [path for path in edited if plan_edits.is_refused(workspace, path)]
+    return sorted(set(ignored) - set(expected)), plans
 
 
-def take(workspace: Workspace, message: str, secrets: Secrets) -> tuple[str, list[str]]:
-    """Returns the commit, and a description of each secret that was kept out of it."""
+def take(workspace: Workspace, firing_id: int, secrets: Secrets) -> Snapshot:
     base = workspace.memo.base
     workspace.unlock_index()
     for path, unpublished in submodules.unpublished(workspace).items():
         if unpublished not in ("", workspace.memo.submodules.get(path)):
             raise MachineError(f"it is inside the submodule {path}, which is another repository")
-    renamed = _unstage_renames_of_case(workspace)
-    changed = [*{*renamed, *_changed(workspace, "--modified", "--others", "--exclude-standard")}]
-    left_out = _left_out_by_sparse_checkout(workspace) | _placeholders(workspace, changed)
-    found = stage(workspace, [path for path in changed if path not in left_out], secrets, base)
+    left_out = side_work.keep(workspace, firing_id, secrets)
+    added, removed = _staged_by_the_task(workspace)
+    changed, plans = _work_in_files(workspace)
+    locks, edits = _edits_to_installed_files(workspace, added)
+    found = stage(workspace, [*changed, *locks], secrets, base)
+    still_tracked = _untrack(workspace, removed)
+    forced = _ignored(workspace, sorted(added - set(matching(_STRAYS, [*added]))))
+    descriptions = {
+        "its edit to {}, since only sprint edits the backlog": plans,
+        "its edit to {}, which `setup` or `copy` makes": edits,
+        "{}, which git ignores": forced,
+        "the untracking of {}, which git does not ignore": still_tracked,
+    }
+    left_out += [text.format(listed(names)) for text, names in descriptions.items() if names]
+    message = f"Work of firing {firing_id}"
     work = workspace.git("commit-tree", "-p", base, "-m", message, workspace.git("write-tree"))
     workspace.holds = (work, base)
-    return work, found
+    return Snapshot(work, found, [secrets.mask(text) for text in left_out])
+
+
+def _staged_by_the_task(workspace: Workspace) -> tuple[set[str], set[str]]:
+    """The paths that the task added to its own index, and those that it removed."""
+    own, fields = workspace.path / ".git/index", []
+    if workspace.has_own_repository and own.is_file() and not filecmp.cmp(own, workspace.index):
+        listing = ("diff-index", "--cached", "--name-status", "-z", workspace.memo.base, "--")
+        with ignoring("it broke its repository, so only its files count", MachineError):
+            fields = workspace.own_git_output(*listing).split("\0")[:-1]
+    changes = [*zip(fields[::2], fields[1::2], strict=True)]
+    added = {path for status, path in changes if status == "A"}
+    return added, {path for status, path in changes if status == "D"}
+
+
+def _work_in_files(workspace: Workspace) -> tuple[list[str], list[str]]:
+    """The changed paths that are part of the work, and the plans whose edits are not."""
+    options = ("--modified", "--others", "--exclude-standard")
+    renamed = _unstage_renames_of_case(workspace)
+    changed = _listed(workspace, *options)
+    if ".gitmodules" in changed and (removed := submodules.no_longer_declared(workspace)):
+        _update_index(workspace, removed, [])
+        changed = _listed(workspace, *options)
+    plans = [path for path in changed if plan_edits.is_refused(workspace, path)]
+    skipped = _left_out_by_sparse_checkout(workspace) | _placeholders(workspace, changed)
+    edited = [p for p in plans if p not in skipped and plan_edits.is_more_than_ticks(workspace, p)]
+    return sorted({*renamed, *changed} - skipped - set(plans)), edited
+
+
+def _edits_to_installed_files(
+    workspace: Workspace, staged: set[str]
+) -> tuple[list[str], list[str]]:
+    """The lock files that `setup` made and the task edited or staged, and its other such edits."""
+    edited = installed.edited_files(workspace)
+    wanted = {*edited, *staged.intersection(workspace.memo.made)}
+    ignored = set(_ignored(workspace, sorted(wanted)))
+    locks = matching(LOCK_FILES, sorted(wanted - ignored))
+    return locks, sorted(set(edited) - ignored - set(locks)) + copies.edited(workspace)
+
+
+def _untrack(workspace: Workspace, removed: set[str]) -> list[str]:
+    """Repeat `git rm --cached` for the files that git now ignores. Returns the others."""
+    tracked = set(workspace.git.fields("ls-files", "-z")) if removed else set()
+    wanted = sorted(p for p in removed & tracked if not is_plan(p, workspace.memo.backlog))
+    _update_index(workspace, ignored := _ignored(workspace, wanted), [])
+    others = set(wanted) - set(ignored)
+    return sorted(path for path in others if paths.is_inside(workspace.path, path))
+
+
+def _ignored(workspace: Workspace, names: list[str]) -> list[str]:
+    """Those of the files that exist and match an ignore rule."""
+    present = [f"./{name}" for name in names if paths.is_inside(workspace.path, name)]
+    if not present:
+        return []
+    query = ("check-ignore", "--no-index", "-z", "--stdin")
+    found = workspace.git.run(*query, stdin=os.fsencode("\0".join(present))).text
+    return [name.removeprefix("./") for name in found.split("\0")[:-1]]
 
 
 def changed_by_hooks(workspace: Workspace) -> list[str]:
@@ -80,8 +158,9 @@ def changed_by_hooks(workspace: Workspace) -> list[str]:
     listing = ("diff-index", "--cached", "--name-only", "--diff-filter=A", "-z", "HEAD", "--")
     staged = workspace.own_git_output(*listing).split("\0")[:-1]
     new = set(staged) - set(workspace.git.fields("ls-files", "-z"))
-    added = _changed(workspace, "--others", only=sorted(new)) if new else []
-    return _changed(workspace, "--modified") + added
+    added = _listed(workspace, "--others", only=sorted(new)) if new else []
+    changed = _listed(workspace, "--modified") + added
+    return [path for path in changed if not plan_edits.is_refused(workspace, path)]
 
 
 def stage(workspace: Workspace, changed: list[str], secrets: Secrets, base: str) -> list[str]:
@@ -150,8 +229,9 @@ def _left_out_by_sparse_checkout(workspace: Workspace) -> set[str]:
     return {path for path in skipped if not paths.is_inside(workspace.path, path)}
 
 
-def _changed(workspace: Workspace, *options: str, only: list[str] | None = None) -> list[str]:
-    hidden = (f"--exclude={pattern}" for pattern in (*workspace.never_committed(), *_STRAYS))
+def _listed(workspace: Workspace, *options: str, only: list[str] | None = None) -> list[str]:
+    """What `git ls-files` finds with these options, without what is installed or stray."""
+    hidden = (f"--exclude={pattern}" for pattern in (*workspace.installed_folders(), *_STRAYS))
     reply = workspace.run_git("ls-files", "-z", *options, *hidden, "--", *map(literal, only or ()))
     found = reply.text.split("\0")[:-1]
     # Generators such as `cargo new` make a repository, and git would not look inside that.
@@ -159,8 +239,9 @@ def _changed(workspace: Workspace, *options: str, only: list[str] | None = None)
     if nested := [path for path in nested if path[:-1] not in submodules.declared(workspace)]:
         for path in nested:
             files.remove(workspace.path / path / ".git")
-        return _changed(workspace, *options, only=only)
-    memo = workspace.memo
-    left_out = {*memo.copied, *({memo.backlog} & set(found))}  # a folder may have replaced it
-    found = [p.rstrip("/") for p in dict.fromkeys(found) if not is_plan(p, memo.backlog)]
-    return [path for path in found if left_out.isdisjoint({path, *map(str, Path(path).parents)})]
+        return _listed(workspace, *options, only=only)
+    backlog, not_work = workspace.memo.backlog, workspace.installed_files()
+    if backlog in found:  # a folder may have replaced it
+        found = [path for path in found if not path.startswith(f"{backlog}/")]
+    names = (path.rstrip("/") for path in dict.fromkeys(found))
+    return [path for path in names if not paths.is_among(path, not_work)]

@@ -7,14 +7,24 @@ from sprint.workspace.workspace import Workspace
 def declared(workspace: Workspace) -> list[str]:
     if not paths.is_plain_file(workspace.path, ".gitmodules"):
         return []
-    query = ("config", "--file=.gitmodules", "-z", "--get-regexp", r"\.path$")
-    found = [entry.partition("\n")[2] for entry in workspace.git.run(*query).text.split("\0")]
+    found = _paths_in(workspace, "--file=.gitmodules")
     return [path for path in found if _is_folder_inside(workspace, path)]
+
+
+def no_longer_declared(workspace: Workspace) -> list[str]:
+    """The submodules of the runner's index that a task has taken out of `.gitmodules`."""
+    removed = set(_paths_in(workspace, "--blob=:.gitmodules")) - set(declared(workspace))
+    return sorted(path for path in removed if _is_folder_inside(workspace, path))
 
 
 def unpublished(workspace: Workspace) -> dict[str, str]:
     """For each submodule, a description of what in it no other clone could fetch."""
     return {path: _unpublished(workspace, path) for path in declared(workspace)}
+
+
+def _paths_in(workspace: Workspace, source: str) -> list[str]:
+    entries = workspace.git.run("config", source, "-z", "--get-regexp", r"\.path$").text
+    return [entry.partition("\n")[2] for entry in entries.split("\0")[:-1]]
 
 
 def _is_folder_inside(workspace: Workspace, path: str) -> bool:

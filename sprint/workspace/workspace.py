@@ -6,7 +6,9 @@ It uses the user's git directory, with the folder as the work tree and an index 
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+import shutil
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -15,7 +17,7 @@ from msgspec.structs import replace
 from sprint.settings.message_kinds import MessageKind
 from sprint.settings.schema import Sandbox
 from sprint.store.endings import Conflicted
-from sprint.store.project import Project
+from sprint.store.project import CHECKOUT_POINTER, Project
 from sprint.system import files, process
 from sprint.system.debug import ignoring
 from sprint.system.errors import MachineError
@@ -57,6 +59,11 @@ class Workspace:
     def has_unsaved_work(self) -> bool:
         """It may hold the only copy of an agent's work."""
         return bool(self.memo.base) and self.index.exists()
+
+    @property
+    def has_own_repository(self) -> bool:
+        """False if a command deleted the private repository, or replaced it with another."""
+        return paths.is_plain_file(self.path, f".git/{CHECKOUT_POINTER}")
 
     @property
     def executor(self) -> Executor:
@@ -153,10 +160,12 @@ class Workspace:
 
     def clean(self, keep: Iterable[str]) -> None:
         """Remove all untracked files, except ignored `keep` paths and what was installed."""
-        installed = [f"--exclude={pattern}" for pattern in self.never_committed()]
-        self.run_git("clean", "-ffdxq", *installed, *(f"--exclude={path}" for path in keep))
-        if keep:
-            self.run_git("clean", "-ffdq", *installed)
+        installed = [f"--exclude={pattern}" for pattern in self.installed_folders()]
+        kept = [f"--exclude={pattern}" for pattern in keep]
+        with self.git_tracking(self.installed_files()) as git:
+            self.run_git("clean", "-ffdxq", *installed, *kept, git=git)
+            if kept:
+                self.run_git("clean", "-ffdq", *installed, git=git)
         for folder in self.memo.folders:
             if not os.path.lexists(self.path / folder):
                 paths.make_room(self.path, folder).mkdir()
@@ -167,6 +176,8 @@ class Workspace:
             self.holds = ("", "")
             return []
         self.check_out(onto, keep)
+        for path in self.git.sizes(work, set(self.memo.made)):
+            paths.remove(self.path, path)  # such as a lock file, which the work now adds
         labels = {f"GITHEAD_{onto}": "the branch", f"GITHEAD_{work}": "this item"}
         merge = ("merge-recursive", f"{work}^", "--", onto, work)
         if (reply := self.git.with_env(labels).run(*merge)).status < 0:
@@ -178,21 +189,40 @@ class Workspace:
             raise Conflicted("conflicts with files that `setup` or `copy` made")
         return [*dict.fromkeys(entry.partition("\t")[2] for entry in unmerged)]
 
-    def never_committed(self) -> list[str]:
-        """Ignore patterns for what `setup` and `copy` made."""
-        made = (*self.memo.made, *self.memo.copied)
-        return ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) for path in made]
+    def installed_folders(self) -> list[str]:
+        """Ignore patterns for the whole folders that `setup` made."""
+        folders = (path for path in self.memo.made if path.endswith("/"))
+        return ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) for path in folders]
+
+    def installed_files(self) -> set[str]:
+        """The single files that `setup` made or `copy` brought."""
+        return {path for path in (*self.memo.made, *self.memo.copied) if not path.endswith("/")}
+
+    @contextmanager
+    def git_tracking(self, names: Collection[str]) -> Iterator[Git]:
+        """A git that takes these files for tracked. A pattern for each would be far too slow."""
+        if not names:
+            yield self.git
+            return
+        index = shutil.copy2(self.index, self.private / "index")
+        files.remove(self.private / "index.lock")
+        git = self.git.with_env({"GIT_INDEX_FILE": str(index)})
+        empty = git("hash-object", "--stdin", stdin=b"")
+        entries = "".join(f"100644 {empty}\t{name}\0" for name in sorted(names))
+        git("update-index", "-z", "--index-info", stdin=os.fsencode(entries))
+        yield git
 
     def unlock_index(self) -> None:
         """Only one firing uses this index, so a lock on it is that of a git that was killed."""
         self.index.with_suffix(".index.lock").unlink(missing_ok=True)
 
-    def run_git(self, *args: str, stdin: bytes | None = None) -> Reply:
+    def run_git(self, *args: str, stdin: bytes | None = None, git: Git | None = None) -> Reply:
         """Git only warns of a folder that it cannot read, so any complaint gets a second try."""
-        if (reply := self.git.run(*args, stdin=stdin)).status or reply.error:
+        git = git or self.git
+        if (reply := git.run(*args, stdin=stdin)).status or reply.error:
             files.unlock(self.path)
             self.unlock_index()
-            return self.git.check(*args, stdin=stdin)
+            return git.check(*args, stdin=stdin)
         return reply
 
     def ask_own_git(self, *args: str, into: process.Listener, stdin: bytes = b"") -> None:
@@ -205,7 +235,7 @@ class Workspace:
             cause = one_line(errors.decode(errors="replace"), 200)
             raise MachineError(f"git {ending} in the workspace: {cause}")
 
-    def own_git_output(self, *args: str) -> str:
+    def own_git_output(self, *args: str, stdin: bytes = b"") -> str:
         output = bytearray()
-        self.ask_own_git(*args, into=output.extend)
+        self.ask_own_git(*args, into=output.extend, stdin=stdin)
         return os.fsdecode(bytes(output))

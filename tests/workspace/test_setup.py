@@ -2,7 +2,11 @@
 
 import pytest
 
-from tests.support.repo import BUILD, boxes
+from sprint.settings import config
+from sprint.system.errors import SettingsError
+from sprint.workspace import plain_install
+from sprint.workspace.workspace import Workspace
+from tests.support.repo import BUILD, boxes, write_program
 
 COUNT = 'echo >> "$HOME/setups"'
 COMPILE = "mkdir -p {0}; for file in src/*; do cp $file {0}/; done"
@@ -34,10 +38,126 @@ def test_a_change_to_the_script_of_setup_runs_it_again(repo):
     assert repo.fire().reason == "`setup` exited 3"
 
 
-def test_a_change_that_setup_never_read_does_not_run_it_again(repo):
+def runs(repo):
+    return len((repo.home / "setups").read_text())
+
+
+def gate_log(repo, firing):
+    return (repo.project().logs_of(firing) / "gate.log").read_text()
+
+
+def test_only_a_change_to_its_inputs_runs_it_again_and_the_log_says_which(repo):
+    script = '[ "$SPRINT_ITEM" = a ] && echo 1 > web/app || echo 2 > src/b'
     setup = f"{COUNT}; {COMPILE.format('dist')}"
-    repo.set_up(boxes("a", "b"), "echo $SPRINT_ITEM > web/app", setup=setup, verify="ls dist/a")
-    assert repo.drain() == ["landed"] * 2 and (repo.home / "setups").read_text() == "\n"
+    repo.set_up(boxes("a", "b"), script, setup=setup, setup_inputs=["src/"], verify="ls dist/a")
+    assert (repo.fire().outcome, runs(repo)) == ("landed", 1)
+    assert (repo.fire().outcome, runs(repo)) == ("landed", 2)
+    assert "== setup, since src/b changed" in gate_log(repo, 2)
+
+
+def test_hooks_the_tick_and_the_next_firing_share_one_run(repo):
+    write_program(repo.root / ".git/hooks/pre-commit", "true")
+    repo.set_up(boxes("a", "b"), setup=COUNT, verify="true")
+    assert (repo.drain(), runs(repo)) == (["landed"] * 2, 3)
+
+
+def test_a_new_file_that_setup_only_looked_for_runs_it_again(repo):
+    repo.set_up(boxes("a"), "touch patch", setup="test ! -e patch")
+    assert repo.fire().reason == "`setup` exited 1"
+
+
+@pytest.mark.parametrize("judge", ["verify", "check", "hook"])
+def test_inputs_that_are_too_narrow_do_not_fail_good_work(repo, judge):
+    test = "test ! -e src/new || test -e dist/new"
+    backlog = boxes("a") + f"  check: `{test}`\n" * (judge == "check")
+    write_program(repo.root / ".git/hooks/pre-commit", test if judge == "hook" else "true")
+    settings = {"setup": COMPILE.format("dist"), "verify": test if judge == "verify" else ""}
+    record = repo.set_up(backlog, "touch src/new", setup_inputs=[], **settings).fire()
+    assert (record.outcome, record.repairs) == ("landed", [])
+    assert judge == "hook" or "`setup_inputs` lacks a file" in record.flags[0]
+
+
+def test_the_base_is_not_blamed_for_what_setup_built_from_the_change(repo):
+    settings = {"setup": COMPILE.format("dist"), "verify": "! grep -r bad dist src"}
+    repo.set_up(boxes("a"), "echo bad > src/a", setup_inputs=[], **settings)
+    assert repo.fire().outcome == "failed"
+
+
+NPM, PIP = "npm ci", "python3 -m venv .venv && .venv/bin/pip install -q pytest -e '.[dev]'"
+BUILDS_WITH = '[build-system]\nrequires = ["{}>=1"]\n'
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "is_plain"),
+    [
+        (NPM, {"package.json": '{"scripts": {"test": "x", "prepare": "husky"}}'}, True),
+        ("cd web && pnpm install --frozen-lockfile", {"web/package.json": "\ufeff{}"}, True),
+        (PIP, {"pyproject.toml": BUILDS_WITH.format("flit_core")}, True),
+        ("pip install -r requirements.txt", {"requirements.txt": "a>=1 # ./b\n-e ."}, True),
+        ("git submodule update --init && uv sync --group test", {"pyproject.toml": ""}, True),
+        ("npm ci && npm run build", {"package.json": "{}"}, False),
+        ("npm ci; make", {"package.json": "{}"}, False),
+        (NPM, {"package.json": '{"scripts": {"postinstall": "tsc"}}'}, False),
+        (NPM, {"package.json": '{"dependencies": {"a": "file:web"}}'}, False),
+        (NPM, {"package.json": "{}", "binding.gyp": "{}"}, False),
+        (NPM, {"package.json": "[1"}, False),
+        (
+            NPM,
+            {
+                "package.json": '{"workspaces": []}',
+                "web/package.json": '{"scripts": {"prepare": "x"}}',
+            },
+            False,
+        ),
+        ("pip install .", {"pyproject.toml": ""}, False),
+        ("pip install -r deps", {"deps": "a"}, False),
+        ("pip install -r requirements.txt", {"requirements.txt": "./web"}, False),
+        (PIP, {"pyproject.toml": BUILDS_WITH.format("maturin")}, False),
+        (PIP, {"setup.py": "setup(ext_modules=[])"}, False),
+        (PIP, {"pyproject.toml": "[tool.hatch.build.hooks.custom]"}, False),
+        ("uv sync", {"pyproject.toml": "[tool.uv.sources]\na = {path = 'web'}"}, False),
+        ("uv sync --no-editable", {"pyproject.toml": ""}, False),
+    ],
+)
+def test_which_installs_are_plain(repo, command, files, is_plain):
+    tip = repo.commit("Manifests", files)
+    project = repo.set_up(boxes("a")).project()
+    workspace = Workspace(project, project.pool / "worker-1")
+    workspace.ensure()
+    workspace.check_out(tip, ())
+    assert bool(plain_install.folders_of(workspace, command)) == is_plain
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [("touch src/new", 1), ("echo '{ }' > package.json", 2), ("rm README", 2)],
+)
+def test_a_plain_install_depends_on_its_manifests(repo, script, expected):
+    write_program(repo.home / "bin/npm", f"{COUNT}; mkdir -p node_modules/x")
+    repo.commit("Manifest", {"package.json": "{}"})
+    assert repo.set_up(boxes("a"), script, setup=NPM, verify="true").fire().outcome == "landed"
+    assert runs(repo) == expected
+
+
+@pytest.mark.parametrize("file", ["local.cfg", "node_modules/x"])
+def test_a_hook_sees_no_ignored_file_of_the_agents(repo, file):
+    write_program(repo.root / ".git/hooks/pre-commit", f"test ! -e a.txt || test -e {file}")
+    repo.set_up(boxes("a"), f"{BUILD}; mkdir node_modules; touch {file}")
+    assert repo.fire().reason == "a commit hook exited 1"
+
+
+def test_only_verify_and_the_checks_are_told_that_this_is_ci(repo):
+    is_ci, is_not = 'test "$CI" = true', 'test -z "$CI"'
+    backlog = f"{boxes('a')}  check: `{is_ci}`\n"
+    repo.set_up(backlog, f"{is_not} && {BUILD}", setup=is_not, verify=is_ci)
+    assert repo.fire().outcome == "landed"
+
+
+@pytest.mark.parametrize("setting", ["protect", "keep", "setup_inputs"])
+@pytest.mark.parametrize("pattern", ["[z-a]", "a\\", "../a"])
+def test_a_pattern_that_cannot_match_is_named(setting, pattern):
+    with pytest.raises(SettingsError, match=f"`{setting}` cannot match"):
+        config.parse(f"{setting} = ['{pattern}']".encode())
 
 
 @pytest.mark.parametrize(

@@ -25,14 +25,14 @@ def test_the_agent_starts_outside_the_checkout_with_its_variables(repo):
 
 
 def test_setup_runs_once_and_what_it_makes_is_never_committed(repo):
-    repo.set_up(boxes("a", "b"), setup=COUNT_SETUP, verify="test -f deps/lib")
+    repo.set_up(boxes("a", "b"), setup=COUNT_SETUP, setup_inputs=[], verify="test -f deps/lib")
     assert repo.drain() == ["landed", "landed"]
     assert setups(repo) == 1
     assert "deps" not in repo.git("ls-files") and repo.read("README") == "hello\n"
 
 
 def test_setup_runs_again_when_a_lock_file_changes(repo):
-    repo.set_up(boxes("a", "b", "c"), setup=COUNT_SETUP)
+    repo.set_up(boxes("a", "b", "c"), setup=COUNT_SETUP, setup_inputs=["*-lock.json"])
     repo.fire()
     repo.commit("Upgrade", {"web/package-lock.json": "1"})
     repo.fire()

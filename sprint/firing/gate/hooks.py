@@ -2,7 +2,7 @@
 
 from sprint.firing.context import Firing, Result
 from sprint.firing.gate import forbidden
-from sprint.firing.prepare import CommandFailed, install
+from sprint.firing.prepare import CommandFailed, install, is_setup_exact
 from sprint.firing.work import copy_refs_back
 from sprint.store.endings import Ending, Failed
 from sprint.system import process
@@ -10,7 +10,6 @@ from sprint.system.errors import MachineError
 from sprint.system.text import one_line, printable
 from sprint.workspace import paths, repository, snapshot
 
-_BEFORE_COMMIT = ("pre-commit", "prepare-commit-msg", "commit-msg")
 _MESSAGE_FILE = ".git/COMMIT_EDITMSG"
 _MAX_MESSAGE = 100_000
 # As `git commit` would run them. That command itself would also run `post-commit`, too early.
@@ -33,12 +32,14 @@ def before_commit(firing: Firing, base: str, message: str) -> str:
     """Stage what the hooks change, and return their message. One that fixed files runs again."""
     workspace = firing.workspace
     may_install_hooks = firing.settings.setup and not workspace.memo.setup_stamp
-    if not (may_install_hooks or repository.may_have_hooks(workspace, _BEFORE_COMMIT)):
+    if not (may_install_hooks or repository.may_have_hooks(workspace, repository.COMMIT_HOOKS)):
         return message
-    for _ in range(2):
-        result, changed = _run_commit_hooks(firing, base, message)
-        if result.ending.ok or not changed:
-            break
+    workspace.clean(firing.settings.keep)  # a fresh clone has none of the agent's ignored files
+    result, changed = _run_commit_hooks(firing, base, message)
+    if changed and not result.ending.ok:
+        result, _ = _run_commit_hooks(firing, base, message)
+    if not (result.ending.ok or is_setup_exact(firing)):
+        result, _ = _run_commit_hooks(firing, base, message, exact=True)
     if not result.ending.ok:
         raise CommandFailed(f"a commit hook {result.ending}", result.output)
     edited = paths.read(workspace.path, _MESSAGE_FILE, _MAX_MESSAGE).decode(errors="replace")
@@ -62,9 +63,11 @@ def after_landing(firing: Firing) -> None:
         firing.record.flag(one_line(f"the post-commit hook {problem}", 200))
 
 
-def _run_commit_hooks(firing: Firing, base: str, message: str) -> tuple[Result, list[str]]:
+def _run_commit_hooks(
+    firing: Firing, base: str, message: str, *, exact: bool = False
+) -> tuple[Result, list[str]]:
     workspace = firing.workspace
-    install(firing, base)
+    install(firing, base, exact=exact)
     paths.write(workspace.path, _MESSAGE_FILE, f"{message}\n".encode())
     result = firing.run("hooks", [*process.shell(_RUN + _COMMIT), "sh", _MESSAGE_FILE])
     changed = snapshot.changed_by_hooks(workspace)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sprint.firing.context import Firing, Result
-from sprint.firing.prepare import CommandFailed, install
+from sprint.firing.prepare import CommandFailed, install, is_setup_exact
 from sprint.store.endings import Ending, FailedGate, Parked
 from sprint.store.records import FiringRecord
 from sprint.system import process
@@ -24,32 +24,44 @@ class Red(NamedTuple):
 
 
 def verify(firing: Firing, commit: str, checks: Sequence[str]) -> None:
-    """A command that fails gets one more run, unless it was stopped. A pass then is flagged."""
-    failed_once: dict[str, Red] = {}
-    while red := run_once(firing, commit, checks):
-        if red.check in failed_once or red.result.ending.stopped:
+    """Raise the failure of a command that fails twice. One that passes the second time is flagged.
+
+    For the second run, `setup` has run on this very commit. Only that earns one for a time-out.
+    """
+    flags: dict[str, str] = {}  # by check
+    while red := run_once(firing, commit, checks, exact=bool(flags)):
+        is_exact = is_setup_exact(firing)
+        if red.check in flags or (red.result.ending.stopped and is_exact):
             raise _failure(firing.record, red)
-        failed_once[red.check] = red
-        firing.write_heading("the same once more, in case it is flaky")
-    for red in failed_once.values():
+        doubt = "flaky" if is_exact else "flaky, or `setup_inputs` lacks a file"
         error = one_line(first_error(red.result.output), 120)
-        firing.record.flag(f"flaky: {red}, then passed{error and ': '}{error}")
+        flags[red.check] = f"{doubt}: {red}, then passed{error and ': '}{error}"
+        firing.write_heading("the same once more, in case it is flaky")
+    firing.record.flag(*flags.values())
 
 
-def run_once(firing: Firing, commit: str, checks: Sequence[str]) -> Red | None:
+def run_once(
+    firing: Firing, commit: str, checks: Sequence[str], *, exact: bool = False
+) -> Red | None:
     """The first command that fails. Each run starts clean, so none passes by what the last left."""
     settings = firing.settings
     if not (settings.setup or settings.verify or settings.review or checks):
         return None
     _check_out(firing, commit)
+    install(firing, commit, exact=exact)
     if settings.verify:
-        if not (result := firing.run("verify", process.shell(settings.verify))).ending.ok:
+        if not (result := _run(firing, "verify", settings.verify)).ending.ok:
             return Red("", result)
         installed.note_what_the_gate_installed(firing.workspace)
     for check in checks:
-        if not (result := firing.run("check", process.shell(check))).ending.ok:
+        if not (result := _run(firing, "check", check)).ending.ok:
             return Red(check, result)
     return None
+
+
+def _run(firing: Firing, step: str, command: str) -> Result:
+    """Run a command with `CI=true`, so that it starts its own server and never waits for keys."""
+    return firing.run(step, process.shell(f"export CI=true; {command}"))
 
 
 def denials_advice(record: FiringRecord) -> str:
@@ -60,7 +72,7 @@ def denials_advice(record: FiringRecord) -> str:
 
 
 def _check_out(firing: Firing, commit: str) -> None:
-    """As a fresh clone of the commit would be after `setup`, but with the kept caches."""
+    """Make the files those of a fresh clone of the commit, but with the kept caches."""
     workspace = firing.workspace
     # Written again from git, since a filter may change a file's bytes, and git keeps few modes.
     has_new_rules = any(Path(path).name == ".gitattributes" for path in firing.changed)
@@ -68,7 +80,6 @@ def _check_out(firing: Firing, commit: str) -> None:
         if paths.is_plain_file(workspace.path, path):
             paths.remove(workspace.path, path)
     workspace.check_out(commit, firing.settings.keep)
-    install(firing, commit)
 
 
 def _failure(record: FiringRecord, red: Red) -> Ending:

@@ -1,0 +1,41 @@
+"""What a task may change where the backlog is. Only the runner edits a file that has items."""
+
+import re
+
+from sprint.backlog import reader
+from sprint.backlog.model import MAX_BYTES, Rules, is_plan
+from sprint.system.errors import BacklogError
+from sprint.workspace import paths
+from sprint.workspace.workspace import Workspace
+
+_TICKS = re.compile(rb"\[[ xX]\]|~~|\s")
+
+
+def is_refused(workspace: Workspace, path: str) -> bool:
+    """Whether this changed file is the backlog or a plan, and not a document beside the plans."""
+    backlog = workspace.memo.backlog
+    if not is_plan(path, backlog):
+        return False
+    if path == backlog or (workspace.path / path).is_symlink():
+        return True
+    return any(map(_has_items, _before_and_after(workspace, path)))
+
+
+def is_more_than_ticks(workspace: Workspace, path: str) -> bool:
+    before, after = _before_and_after(workspace, path)
+    return _TICKS.sub(b"", before) != _TICKS.sub(b"", after)
+
+
+def _before_and_after(workspace: Workspace, path: str) -> tuple[bytes, bytes]:
+    before = workspace.git.file_at(":0", path) or b""  # from the index
+    return before, paths.read(workspace.path, path, MAX_BYTES + 1)
+
+
+def _has_items(data: bytes) -> bool:
+    try:
+        reader.read(data, "plan.md", Rules(skip_sections=()))
+    except reader.NoBoxes:
+        return False
+    except BacklogError:
+        return True  # it would make the whole backlog unreadable
+    return True

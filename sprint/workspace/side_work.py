@@ -1,0 +1,92 @@
+"""Keeping work that a task left outside its files: in a stash, on a branch or in a worktree."""
+
+import os
+import re
+from pathlib import Path
+
+from sprint.store.records import aside_ref
+from sprint.system import files
+from sprint.system.errors import MachineError
+from sprint.system.secrets import Secrets
+from sprint.system.text import one_line
+from sprint.workspace import leaks, paths, refs
+from sprint.workspace.workspace import Workspace
+
+_MAX_LOG = 1_000_000
+_MAX_KEPT = 20
+_STASHED = re.compile(r"^\w+ ([0-9a-f]{40,64}) ", re.MULTILINE)
+_LEFT_DETACHED = re.compile(r"\tcheckout: moving from ([0-9a-f]{40,64}) ")
+_COMMIT = re.compile(r"^[0-9a-f]{40,64}$", re.MULTILINE)
+
+
+def keep(workspace: Workspace, firing_id: int, secrets: Secrets) -> list[str]:
+    """Put each such piece of work under a ref in the user's repository, and describe it."""
+    if not workspace.has_own_repository:
+        return []
+    _close_worktrees(workspace)
+    if not _has_new_objects(workspace):
+        return []
+    try:
+        return _keep_commits(workspace, firing_id, secrets)
+    except MachineError as error:
+        return [f"any stash or branch that it made, since {error}"]
+
+
+def _keep_commits(workspace: Workspace, firing_id: int, secrets: Secrets) -> list[str]:
+    known = {ref.object for ref in refs.of_the_user(workspace.project)} | {workspace.memo.base}
+    found = _unmerged(workspace, known)
+    notes = []
+    for commit, name in [*found.items()][:_MAX_KEPT]:
+        if leaks.are_in_commits(workspace, [commit, *(f"^{each}" for each in known)], secrets):
+            notes.append(f"{name}, which holds a secret or a copied file and is not kept")
+            continue
+        refs.copy_objects(workspace, {commit}, known)
+        workspace.project.git("update-ref", ref := aside_ref(firing_id, commit), commit)
+        notes.append(f"{name}, which is kept as {ref}")
+    if len(found) > _MAX_KEPT:
+        notes.append(f"{len(found) - _MAX_KEPT:,} more stashes or branches, which are not kept")
+    return notes
+
+
+def _close_worktrees(workspace: Workspace) -> None:
+    """Stash what is uncommitted in each worktree inside the workspace, then delete the worktree."""
+    for name in _worktrees(workspace):
+        folder = (workspace.path / name / _read(workspace, f"{name}/gitdir").strip()).parent
+        folder = Path(os.path.realpath(folder))
+        if workspace.path in folder.parents and (folder / ".git").is_file():
+            workspace.own_git_output("-C", str(folder), "stash", "--quiet", "--include-untracked")
+            files.remove(folder)
+
+
+def _worktrees(workspace: Workspace) -> list[str]:
+    """The folders in which git keeps its record of each worktree."""
+    return [f".git/worktrees/{each.name}" for each in workspace.path.glob(".git/worktrees/*/")]
+
+
+def _has_new_objects(workspace: Workspace) -> bool:
+    return any(each.name != "info" for each in workspace.path.glob(".git/objects/*"))
+
+
+def _unmerged(workspace: Workspace, known: set[str]) -> dict[str, str]:
+    """A name for each tip that neither the user's repository nor the workspace's HEAD contains."""
+    tips = _tips(workspace)
+    revisions = "\n".join((*tips, "^HEAD", *(f"^{each}" for each in known))).encode()
+    query = ("rev-list", "--ignore-missing", "--parents", "--stdin")
+    rows = [line.split() for line in workspace.own_git_output(*query, stdin=revisions).splitlines()]
+    last = {row[0] for row in rows} - {parent for row in rows for parent in row[1:]}
+    return {commit: name for commit, name in tips.items() if commit in last}
+
+
+def _tips(workspace: Workspace) -> dict[str, str]:
+    """A name for each commit that may hold work."""
+    heads = "".join(_read(workspace, f"{name}/HEAD") for name in _worktrees(workspace))
+    detached = _COMMIT.findall(heads) + _LEFT_DETACHED.findall(_read(workspace, ".git/logs/HEAD"))
+    tips = dict.fromkeys(detached, "its commits on a detached HEAD")
+    for ref in refs.of_the_workspace(workspace):
+        tips[ref.object] = f"its branch {one_line(ref.name.split('/', 2)[-1], 80)}"
+    stashes = _STASHED.findall(_read(workspace, ".git/logs/refs/stash"))
+    return tips | dict.fromkeys(stashes, "its stash")
+
+
+def _read(workspace: Workspace, path: str) -> str:
+    return os.fsdecode(paths.read(workspace.path, path, _MAX_LOG))
