@@ -14,7 +14,10 @@ import tomlkit
 SPRINT = str(Path(sys.executable).with_name("sprint"))
 BUILD = 'echo done > "$SPRINT_ITEM.txt"'
 
-_TOOLS = "git sh cat sleep mkdir rm sed grep head cut env node npm python3 bash which uname true yes bwrap"
+_TOOLS = (
+    "git sh cat sleep mkdir rm sed grep head cut env node bash which uname true yes bwrap "
+    "npm python3"
+)
 _IDENTITY = "[user]\nname = Bench\nemail = bench@example.invalid\n"
 _CRONTAB_STAND_IN = """#!/bin/sh
 if [ "$1" = -l ]; then cat "$HOME/crontab"; else cat > "$HOME/crontab"; fi

@@ -46,7 +46,7 @@ def node_project(bench):
 def _unpacked(bench, *download):
     folder = Path(tempfile.mkdtemp(dir=bench.folder))
     subprocess.run(download, cwd=folder, check=True, capture_output=True)
-    shutil.unpack_archive(next(folder.iterdir()), folder / "source")
+    shutil.unpack_archive(next(folder.iterdir()), folder / "source", filter="data")
     return next((folder / "source").iterdir())
 
 

@@ -69,7 +69,7 @@ def test_a_new_file_that_setup_only_looked_for_runs_it_again(repo):
 @pytest.mark.parametrize("judge", ["verify", "check", "hook"])
 def test_inputs_that_are_too_narrow_do_not_fail_good_work(repo, judge):
     test = "test ! -e src/new || test -e dist/new"
-    backlog = boxes("a") + f"  check: `{test}`\n" * (judge == "check")
+    backlog = boxes("a") + f"  - check: `{test}`\n" * (judge == "check")
     write_program(repo.root / ".git/hooks/pre-commit", test if judge == "hook" else "true")
     settings = {"setup": COMPILE.format("dist"), "verify": test if judge == "verify" else ""}
     record = repo.set_up(backlog, "touch src/new", setup_inputs=[], **settings).fire()
@@ -148,7 +148,7 @@ def test_a_hook_sees_no_ignored_file_of_the_agents(repo, file):
 
 def test_only_verify_and_the_checks_are_told_that_this_is_ci(repo):
     is_ci, is_not = 'test "$CI" = true', 'test -z "$CI"'
-    backlog = f"{boxes('a')}  check: `{is_ci}`\n"
+    backlog = f"{boxes('a')}  - check: `{is_ci}`\n"
     repo.set_up(backlog, f"{is_not} && {BUILD}", setup=is_not, verify=is_ci)
     assert repo.fire().outcome == "landed"
 
