@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from sprint.remote.forge import require_login
 from tests.support import gh
 from tests.support.remote import Remote
 from tests.support.repo import boxes, report, write_program
@@ -99,3 +100,44 @@ def test_notes_reach_the_next_agent_and_a_follow_up_waits_for_the_merge(repo):
     assert "- [ ] tidy" in forge.origin.read()
     forge.end(1, "MERGED")
     assert repo.drain() == ["done"] and repo.firings()[-1].item == "tidy"
+
+
+def test_a_forks_request_of_the_same_name_is_not_taken_for_ours(repo, home):
+    forge = Forge(repo.set_up(boxes("a"), land="pr"))
+    (item,) = repo.json("list")["items"]
+    theirs = {"url": "u/1", "head": f"sprint/{item['id']}-1", "isCrossRepository": True}
+    (home / "requests.json").write_text(json.dumps([theirs | {"state": "OPEN"}]))
+    assert repo.fire().pull_request == "https://forge.invalid/pull/2"
+    assert forge.origin.git("show", f"{theirs['head']}:a.txt") == "a"
+
+
+def test_the_merge_of_a_forks_request_ticks_nothing(repo, home):
+    forge = Forge(repo.set_up(boxes("a"), land="pr"))
+    repo.fire()
+    merged = forge.requests[0] | {"state": "MERGED", "isCrossRepository": True}
+    (home / "requests.json").write_text(json.dumps([merged]))
+    repo.fire()
+    assert repo.json("list")["items"][0]["state"] == "parked"
+
+
+def test_a_gh_that_has_no_flag_for_the_active_account_passes_the_login_check(repo):
+    Forge(repo.set_up(boxes("a"), land="pr"))
+    assert "gh auth" not in repo.sprint("doctor", "--here", expect=None).stdout
+
+
+@pytest.mark.parametrize(
+    ("url", "prefix", "replacement"),
+    [
+        ("gh:o/r", "gh:", "https://forge.invalid/"),
+        ("gh:o/r", "gh:", "git@forge.invalid:"),
+        ("https://forge.invalid/o/r", "https://forge.invalid/", "https://mirror.invalid/"),
+    ],
+)
+def test_gh_is_given_the_forge_behind_a_short_url(repo, home, url, prefix, replacement):
+    Forge(repo.set_up(boxes("a"), land="pr"))
+    project = repo.project()
+    repo.git("remote", "set-url", "origin", url)
+    repo.git("config", f"url.{replacement}.insteadOf", prefix)
+    write_program(home / "bin/gh", 'echo "$GH_REPO" > ~/asked')
+    require_login(project)
+    assert (home / "asked").read_text() == "https://forge.invalid/o/r\n"

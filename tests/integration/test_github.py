@@ -69,6 +69,30 @@ def test_a_failed_login_is_found_by_doctor_and_holds_without_losing_the_work(mac
     assert [pull["title"] for pull in state(machine)["pulls"]] == ["feat: a"]
 
 
+def test_a_forks_request_of_the_same_name_is_not_taken_for_ours(machine, project):
+    head = f"sprint/{project.json('list')['items'][0]['id']}-1"
+    theirs = {"id": "PR1", "number": 1, "url": f"{fake_github.REPOSITORY}/pull/1", "state": "OPEN"}
+    state(machine, pulls=[theirs | {"headRefName": head, "isCrossRepository": True}])
+    project.sprint("fire")
+    assert [pull["headRefName"] for pull in state(machine)["pulls"]] == [head, head]
+
+
+def test_a_stale_second_account_is_no_problem(machine, project):
+    users = f"  users:\n    o:\n      oauth_token: {fake_github.TOKEN}\n"
+    stale = "    old:\n      oauth_token: expired\n"
+    machine.write(HOSTS, machine.path(HOSTS).read_text() + users + stale)
+    machine.write(".config/gh/config.yml", 'version: "1"\n')
+    assert "gh auth" not in project.sprint("doctor", "--here").stdout
+
+
+@pytest.mark.parametrize("variable", ["CLICOLOR_FORCE", "GH_FORCE_TTY"])
+def test_forced_colour_does_not_spoil_an_answer(machine, project, variable):
+    state(machine, issues=[{"number": 1, "title": "Fix", "body": "", "url": "u/1"}])
+    machine.env[variable] = "1"
+    project.sprint("import", "github")
+    assert "issue-1" in project.git("--git-dir", HOME / "origin.git", "show", "main:backlog.md")
+
+
 @pytest.mark.parametrize(("flags", "number"), [((), 250), (("--label", "odd"), 125)])
 def test_an_import_of_several_pages_is_complete(machine, project, flags, number):
     issues = [

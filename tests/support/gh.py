@@ -8,6 +8,11 @@ from pathlib import Path
 FILE = Path.home() / "requests.json"
 
 
+def fields(request, names):
+    known = {"headRefName": request["head"], "isCrossRepository": False} | request
+    return {name: known[name] for name in names.split(",")}
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("words", nargs="+")
@@ -25,12 +30,12 @@ def main():
     elif given.words == ["pr", "list"]:
         found = [r for r in requests if given.head in (None, r["head"])]
         found = [r for r in found if given.state in ("all", r["state"].lower())]
-        print(json.dumps([{"url": request["url"]} for request in found]))
+        print(json.dumps([fields(request, given.json) for request in found]))
     else:
         (request,) = [
             request for request in requests if given.words == ["pr", "view", request["url"]]
         ]
-        print(json.dumps({"state": request["state"], "headRefName": request["head"]}))
+        print(json.dumps(fields(request, given.json)))
 
 
 if __name__ == "__main__":
