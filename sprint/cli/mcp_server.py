@@ -124,7 +124,7 @@ class _Tools:
             if project.is_personal:
                 raise SprintError("this chat is in no repository, so there is no backlog")
             (item,) = Sprint(project).add(text)
-            return {"name": item.name, "line": item.line, "state": item.state}
+            return {"id": item.id, "name": item.name, "line": item.line, "state": item.state}
 
     def delete_loop(self, id: str) -> Json:
         """Delete a loop or a reminder."""

@@ -1,6 +1,7 @@
 """What a person can do to a sprint between firings."""
 
 import os
+import re
 from pathlib import Path
 
 from sprint.backlog.model import Backlog, Item, ItemState
@@ -15,6 +16,8 @@ from sprint.store.project import Project
 from sprint.store.records import HoldKind
 from sprint.system import files
 from sprint.system.errors import MachineError, SprintError, suggest
+
+_ID = re.compile("[0-9a-f]{12}")
 
 
 def refuse_inside_firing() -> None:
@@ -97,9 +100,11 @@ def resume(project: Project) -> None:
 
 
 def find_item(backlog: Backlog, name: str) -> Item:
-    """The unfinished item with this name, this line, or these words in its text."""
+    """The unfinished item with this ID, this name, this line, or these words in its text."""
     wanted, items = name.casefold(), [item for item in backlog.items if item.unfinished]
-    matches = [item for item in backlog.items if wanted in (item.name.casefold(), item.key.id)]
+    # An item's ID is its address for as long as another item has the same title.
+    matches = [item for item in backlog.items if wanted in (item.key.id, item.key.address)]
+    matches = matches or [item for item in backlog.items if wanted == item.name.casefold()]
     matches = matches or [
         item for item in items if name in (str(item.line), backlog.place_of(item))
     ]
@@ -112,8 +117,12 @@ def find_item(backlog: Backlog, name: str) -> Item:
         raise SprintError(f"{first.name} is {first.state}; {fix}")
     matches = [item for item in matches if item.state == ItemState.PARKED] or matches
     if len(matches) > 1:
-        lines = ", ".join(backlog.place_of(item) for item in matches[:10])
-        raise SprintError(f"{name!r} matches the items on lines {lines}; give the line instead")
+        ids = ", ".join(f"{item.key.id} (line {backlog.place_of(item)})" for item in matches[:10])
+        raise SprintError(f"{name!r} matches several items; give one of these IDs: {ids}")
+    if not matches and _ID.fullmatch(wanted):
+        raise SprintError(
+            f"no item has the ID {name}, so it was reworded or removed; see `sprint status`"
+        )
     if not matches:
         fix = suggest(name, [item.name for item in items[:20]]) if items else "all are finished"
         raise SprintError(f"no item is called {name!r}; {fix}")

@@ -1,7 +1,5 @@
 """The "needs you" list: actions that only the user can take, each with its command."""
 
-import shlex
-
 from sprint import results
 from sprint.backlog.model import ItemState
 from sprint.loops.listing import last_firing
@@ -38,12 +36,13 @@ def of_scheduler(project: Project) -> list[Need]:
     return []
 
 
+def answer(item: results.Item) -> Need:
+    """Name the item by its ID. A line moves, and a name may come to mean another item or a loop."""
+    return Need(f"{item.name}: {item.reason}", f"sprint retry {item.id} -m ANSWER")
+
+
 def to_answer(items: list[results.Item], loops: list[Loop]) -> list[Need]:
-    parked = [
-        Need(f"{item.name}: {item.reason}", f"sprint retry {_argument_for(item, items)} -m ANSWER")
-        for item in items
-        if item.state == ItemState.PARKED
-    ]
+    parked = [answer(item) for item in items if item.state == ItemState.PARKED]
     paused = [Need(f"{x.spec.name}: {x.paused}", f"sprint retry {x.id}") for x in loops if x.paused]
     return parked + paused
 
@@ -75,10 +74,3 @@ def to_review(
 
 def to_read(unread: int) -> list[Need]:
     return [Need(f"{count(unread, 'message')} unread", "sprint inbox")] if unread else []
-
-
-def _argument_for(item: results.Item, items: list[results.Item]) -> str:
-    """Its name, or else its line, or else its ID: the first that is plain and means only it."""
-    if shlex.quote(item.name) == item.name and sum(x.name == item.name for x in items) == 1:
-        return item.name
-    return str(item.line) if sum(x.line == item.line for x in items) == 1 else item.id

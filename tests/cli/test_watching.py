@@ -28,7 +28,7 @@ def test_status_says_what_landed_since_the_last_look_and_what_to_type(repo):
     repo.fire()
     status = repo.json("status")
     printed = repo.sprint("status").stdout
-    assert "1 since you last looked: #3 c" in printed and "sprint retry 2 -m ANSWER" in printed
+    assert "1 since you last looked: #3 c" in printed and status["needs"][0]["command"] in printed
     assert "last looked" not in repo.sprint("status").stdout
     finish, tick = map(datetime.fromisoformat, (status["finish"], status["schedule"]["next"]))
     assert timedelta(hours=2) < finish - tick < timedelta(hours=2, minutes=5)  # 2 in 3 land

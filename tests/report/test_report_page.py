@@ -65,9 +65,10 @@ def test_a_sprint_in_which_nothing_landed_shows_why(repo):
     repo.set_up(boxes("a"), report(status="blocked", question="Which currency?")).drain()
     text = words(page(repo))
     assert "Nothing has landed." in text and "Stalled 1 item parked" in text
-    assert "Needs you a: Which currency? (firing 1) sprint retry a -m ANSWER" in text
+    command = f"sprint retry {repo.json('list')['items'][0]['id']} -m ANSWER"
+    assert f"Needs you a: Which currency? (firing 1) {command}" in text
     repo.git("clone", "-q", "--bare", ".", repo.home / "bare.git")
-    assert "(firing 1) sprint retry a -m" in words(page(Repo(repo.home / "bare.git")))
+    assert f"(firing 1) {command}" in words(page(Repo(repo.home / "bare.git")))
 
 
 @pytest.mark.parametrize("file", ["missing/page.html", ".", "README/page.html", "", "-"])

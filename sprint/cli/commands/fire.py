@@ -62,7 +62,8 @@ def _chosen_id(project: Project, name: str) -> str:
     sharing.sync_briefly(project)
     item = find_item(read_view(project).backlog, name)
     if item.state == ItemState.PARKED:
-        raise SprintError(f"{item.name} is parked: {item.reason}; `sprint retry` reopens it")
+        advice = f"`sprint retry {item.key.id}` reopens it"
+        raise SprintError(f"{item.name} is parked: {item.reason}; {advice}")
     if item.state != ItemState.OPEN:
         raise SprintError(f"{item.name} is waiting {item.reason}; build that first")
     return item.key.id

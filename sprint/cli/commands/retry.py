@@ -18,7 +18,7 @@ from sprint.triggers import loop_sync
 def command(item: str, message: str, fresh: bool) -> None:
     """Reopen a parked item or a paused loop, with new attempts.
 
-    ITEM is its name, its line number, or words from its text.
+    ITEM is its ID, its name, its line number, or words from its text.
     """
     refuse_inside_firing()
     answer = message.encode(errors="replace").decode()

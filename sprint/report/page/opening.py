@@ -1,9 +1,9 @@
 """What the page opens with: the sprint's state, and what needs the reader."""
 
-import shlex
 from dataclasses import dataclass
 
 from sprint.backlog.model import Item
+from sprint.report import listing, needs
 from sprint.report.status import read_status
 from sprint.results import Need, Status
 from sprint.store.project import Project
@@ -19,10 +19,7 @@ class Opening:
 
 def read(project: Project | None, parked: list[Item]) -> Opening:
     """`parked` comes from the committed backlog, which is all that a bare clone has."""
-    answers = [
-        Need(f"{item.name}: {item.reason}", f"sprint retry {shlex.quote(item.name)} -m ANSWER")
-        for item in parked
-    ]
+    answers = [needs.answer(listing.item_result(item)) for item in parked]
     if not project:
         return Opening(None, answers)
     try:
