@@ -8,6 +8,7 @@ from sprint.branch.view import View, read_view
 from sprint.store.endings import Held
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord
+from sprint.system.closing_words import disarmed
 from sprint.system.debug import ignoring
 from sprint.system.errors import BacklogError
 
@@ -26,8 +27,9 @@ def add_to_backlog(project: Project, record: FiringRecord) -> None:
 
 
 def _add(project: Project, view: View, origin: Item, text: str) -> View:
+    title = disarmed(editor.inert(text))
     add = backlog_commits.change_to(
-        view, origin.key, lambda data, item: editor.add_after(data, item, editor.inert(text))
+        view, origin.key, lambda data, item: editor.add_after(data, item, title)
     )
     known = {item.title for item in view.backlog.items}
     after = view.read(add(view.document.data))

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Mapping
 from enum import StrEnum
 
+from sprint.system.closing_words import disarmed
 from sprint.system.text import one_line
 
 FIRING = "Sprint-Firing"
@@ -41,14 +42,23 @@ class CommitOutcome(StrEnum):
     MERGED = "merged"
 
 
-def compose(subject: str, body: str, trailers: Mapping[str, object]) -> str:
-    """The body is indented and each value is one line, so no text can pass for a trailer."""
-    paragraphs = [
-        one_line(subject, _SUBJECT_WIDTH),
-        textwrap.indent(textwrap.fill(one_line(body, _BODY_LENGTH), 70), "  "),
-        "\n".join(f"{key}: {one_line(str(value))}" for key, value in trailers.items() if value),
-    ]
-    return "\n\n".join(filter(None, paragraphs)) + "\n"
+def compose(
+    subject: str, body: str, trailers: Mapping[str, object], *, may_close: bool = False
+) -> str:
+    """The body is indented and each value is one line, so no text can pass for a trailer.
+
+    The message closes no issue. With `may_close` its subject and trailers can, but never its body.
+    """
+    subject = one_line(subject, _SUBJECT_WIDTH)
+    body = textwrap.indent(textwrap.fill(one_line(body, _BODY_LENGTH), 70), "  ")
+    prose = disarmed(_paragraphs(subject, body), start=len(subject))
+    lines = [f"{key}: {one_line(str(value))}" for key, value in trailers.items() if value]
+    message = _paragraphs(prose, "\n".join(lines)) + "\n"
+    return message if may_close else disarmed(message)
+
+
+def _paragraphs(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
 
 
 def split(message: str) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from sprint.planning.budget import dollars
 from sprint.report.landings import Landing
 from sprint.report.overview import Overview
 from sprint.results import Finding
+from sprint.system.closing_words import disarmed
 from sprint.system.text import count, one_line
 
 # In bytes, which are never fewer than characters. GitHub takes 65,536, and people add their own.
@@ -20,7 +21,7 @@ _TABLE_HEAD = "| Firing | Commit | Change | Lines | Cost | Look at |\n|--:|---|-
 def render(overview: Overview) -> str:
     top = [f"## {overview.headline}", "\n".join(f"- {fact}" for fact in _facts(overview))]
     parked = (
-        f"- {_code(item.name)}: {_code(item.reason, 300)}" for item in overview.burndown.parked
+        f"- {_quoted(item.name)}: {_quoted(item.reason, 300)}" for item in overview.burndown.parked
     )
     bottom = [
         *_section("Parked", _fitted(parked, _MAX_LIST_SIZE)),
@@ -66,7 +67,7 @@ def _row(landing: Landing) -> str:
     cells = (
         "?" if commit.firing is None else str(commit.firing),
         commit.id[:8],
-        _cell(commit.subject) + " (loop)" * commit.is_loop,
+        _cell(_code(commit.subject)) + " (loop)" * commit.is_loop,
         f"+{landing.added:,} -{landing.removed:,}",
         "unknown" if commit.usd is None else dollars(commit.usd),
         f"**{landing.outcome}**" if landing.undone_by else ", ".join(_reasons(landing)),
@@ -76,13 +77,20 @@ def _row(landing: Landing) -> str:
 
 def _reasons(landing: Landing) -> list[str]:
     more = len(landing.flags) - _FLAGS_SHOWN
-    flags = [_cell(flag) for flag in landing.flags[:_FLAGS_SHOWN]] + [f"…{more} more"] * (more > 0)
+    flags = [_cell(_quoted(flag)) for flag in landing.flags[:_FLAGS_SHOWN]] + [f"…{more} more"] * (
+        more > 0
+    )
     return flags + landing.concerns
 
 
 def _finding(finding: Finding) -> str:
     commits = "".join(f" {commit[:8]}" for commit in finding.commits)
-    return f"- **{finding.kind}**: {_code(finding.text, 300)}{commits}"
+    return f"- **{finding.kind}**: {_quoted(finding.text, 300)}{commits}"
+
+
+def _quoted(text: str, width: int = 120) -> str:
+    """Text that must close no issue. A squash merge may copy the description into its commit."""
+    return _code(disarmed(one_line(text)), width)
 
 
 def _code(text: str, width: int = 120) -> str:
@@ -99,4 +107,4 @@ def _cell(text: str) -> str:
     A pipe ends a cell even in a code span, and parsers disagree about a backslash before an escaped
     pipe.
     """
-    return _code(text).replace("\\|", "\\ |").replace("|", "\\|")
+    return text.replace("\\|", "\\ |").replace("|", "\\|")

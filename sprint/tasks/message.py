@@ -6,7 +6,10 @@ from sprint.firing.context import Firing
 
 
 def landing_message(firing: Firing, subject: str, redo: int | None = None) -> str:
-    """`redo` is the firing that landed the same item before it was reopened."""
+    """`redo` is the firing that landed the same item before it was reopened.
+
+    Only the owner's item can close an issue. An agent may have named a follow-up or a loop.
+    """
     project, record = firing.project, firing.record
     spend = project.state.spend(firing.plan.item_record.counted_from, record.item_id)
     values = {
@@ -24,4 +27,6 @@ def landing_message(firing: Firing, subject: str, redo: int | None = None) -> st
         trailers.SCHEDULE: firing.controls.schedule,
         trailers.REDO: redo,
     }
-    return trailers.compose(firing.secrets.mask(subject), record.summary, values)
+    may_close = not (record.loop or firing.plan.item_record.proposed)
+    subject = firing.secrets.mask(subject)
+    return trailers.compose(subject, record.summary, values, may_close=may_close)

@@ -26,8 +26,9 @@ from sprint.settings.message_kinds import MessageKind
 from sprint.store.endings import Failed
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, loop_key
+from sprint.system.closing_words import disarmed
 from sprint.system.errors import SprintError
-from sprint.system.text import count, head
+from sprint.system.text import count, head, one_line
 from sprint.tasks.templates import Prompts
 from sprint.workspace import snapshot
 
@@ -140,12 +141,13 @@ def _drafts(report: Report, firing: Firing) -> list[Draft]:
     if len(proposed) > MAX_PLANNED:
         raise Failed(f"{_ORIGIN} has more than {MAX_PLANNED} items; plan the goal in parts")
     lines = outcome_file.lines
+    names = {x.name: disarmed(one_line(x.name)) for x in proposed}
     return [
         Draft(
-            x.name,
-            x.description,
+            names[x.name],
+            disarmed(one_line(x.description)),  # it becomes a commit's subject
             lines(x.details),
-            lines(x.needs),
+            [names.get(name, name) for name in lines(x.needs)],
             [*map(str.strip, lines(x.check))],
         )
         for x in proposed

@@ -18,6 +18,7 @@ from sprint.store.claims import live_claims
 from sprint.store.endings import Cancelled
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, loop_key
+from sprint.system.closing_words import disarmed
 from sprint.system.errors import SprintError, suggest
 from sprint.system.git import literal
 from sprint.system.text import one_line
@@ -109,7 +110,8 @@ def _landing_named(project: Project, view: View, name: str) -> int:
     rejected = {found.get(trailers.REVERTS) for found in log}
     landed = [found for found in log if found.get(trailers.OUTCOME) == CommitOutcome.LANDED]
     keys = (trailers.ITEM, trailers.ITEM_ID, trailers.LOOP)
-    named = [x for x in landed if name.casefold() in (x.get(key, "").casefold() for key in keys)]
+    spellings = {name.casefold(), disarmed(name).casefold()}
+    named = [x for x in landed if spellings & {x.get(key, "").casefold() for key in keys}]
     if not (name and named):
         names = [found.get(trailers.ITEM, "") for found in landed[:20]]
         fix = suggest(name, names) if names else "nothing has landed"
