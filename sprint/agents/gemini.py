@@ -1,7 +1,6 @@
 """Gemini CLI, through `gemini -o stream-json`. Its exit status is the HTTP status modulo 256."""
 
 import os
-import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -27,6 +26,7 @@ from sprint.agents.protocol import (
     unexplained,
 )
 from sprint.settings.schema import Profile
+from sprint.system import loose_json
 from sprint.system.debug import ignoring
 from sprint.system.process import Exit
 from sprint.system.text import one_line
@@ -34,9 +34,6 @@ from sprint.system.text import one_line
 _NO_CREDENTIALS = 41
 _HTTP_STATUS = {status % 256: status for status in (401, 403, 404, 429, 500, 502, 503, 504)}
 _MAX_SUMMARY = 4000
-_COMMENT = re.compile(
-    r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL
-)  # its JSON may have them
 
 
 class _Settings(Struct, rename="camel"):
@@ -131,7 +128,7 @@ def _own_policies(env: Mapping[str, str]) -> list[str]:
     folder = DESCRIPTION.state_folders[0].path(env)
     found = [str(folder / "policies")]
     with ignoring("the user has no such setting", OSError, msgspec.DecodeError, UnicodeError):
-        text = _COMMENT.sub(r"\1", (folder / "settings.json").read_text("utf-8-sig"))
+        text = loose_json.from_jsonc((folder / "settings.json").read_text("utf-8-sig"))
         found += msgspec.json.decode(text, type=_Settings).policy_paths
     return [os.path.expanduser(path) for path in found]  # noqa: PTH111
 

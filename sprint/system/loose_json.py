@@ -1,11 +1,21 @@
 """Reading JSON from other programs, where one odd field must not cost the rest."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import msgspec
 
 Shape = TypeVar("Shape")
+
+_STRING = r'("(?:\\.|[^"\\])*")'
+_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
+_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[\]}}])")
+
+
+def from_jsonc(text: str) -> str:
+    """The text as plain JSON: without comments, and without a comma before a closing bracket."""
+    return _LAST_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text))
 
 
 def decode(text: bytes | str, shape: type[Shape], strict: tuple[str, ...]) -> Shape:

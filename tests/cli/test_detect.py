@@ -6,6 +6,7 @@ from sprint.setup import detect
 from tests.support.repo import boxes, sprint
 
 NODE = '{"scripts": {"test": "vitest run"}}'
+NEW_RUNNER = '{"test": {"runner": "Microsoft.Testing.Platform"}}'
 PYTEST = ".venv/bin/python -m pytest"
 
 
@@ -56,6 +57,13 @@ def found(root, files, here="."):
         ({"pom.xml": "", "mvnw": "", "module/pom.xml": ""}, "./mvnw -B test", ""),
         ({"build.gradle.kts": ""}, "gradle --no-daemon test", ""),
         ({"My App.sln": ""}, "dotnet test 'My App.sln'", ""),
+        ({"A.sln": "", "global.json": NEW_RUNNER}, "dotnet test --solution A.sln", ""),
+        (
+            {"a/A.csproj": "test", "global.json": NEW_RUNNER},
+            "cd a && dotnet test --project A.csproj",
+            "",
+        ),
+        ({"deno.jsonc": '// Ours\n{"tasks": {/* a */ "test": "x //y",},}'}, "deno task test", ""),
         ({"mix.exs": ""}, "mix test", "deps.get"),
         ({"deno.json": '{"tasks": {"test": "x"}}'}, "deno task test", ""),
         ({"Gemfile": "", "spec/a_spec.rb": ""}, "bundle exec rspec", "bundle install"),
@@ -70,6 +78,29 @@ def found(root, files, here="."):
 def test_the_gate_of_a_project(tmp_path, files, verify, in_setup):
     commands = found(tmp_path / "project", files)
     assert commands.verify == verify and in_setup in commands.setup
+
+
+EXTRAS = "project.optional-dependencies = {gpu = [], cpu = [], web = []}\n"
+CONFLICTS = 'conflicts = [[{extra = "gpu"}, {extra = "cpu"}]]'
+
+
+@pytest.mark.parametrize(
+    ("manifest", "lock", "options"),
+    [
+        (EXTRAS, "", "--all-extras"),
+        (f"{EXTRAS}tool.uv.{CONFLICTS}", "", "--extra cpu --extra web"),
+        (EXTRAS, CONFLICTS, "--extra cpu --extra web"),
+        (EXTRAS, "conflicts = [1]", "--all-extras"),
+        (
+            'dependency-groups = {test = [], ci = ["pytest"], docs = []}',
+            "",
+            "--group test --group ci --all-extras",
+        ),
+    ],
+)
+def test_uv_installs_the_tests_groups_and_nothing_that_conflicts(tmp_path, manifest, lock, options):
+    files = {"pyproject.toml": manifest, "uv.lock": lock, "test_a.py": ""}
+    assert found(tmp_path / "project", files).setup == f"uv sync --frozen {options}"
 
 
 def test_inside_a_package_only_its_tests_are_the_gate(tmp_path):

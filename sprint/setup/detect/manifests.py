@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sprint.system import loose_json
 from sprint.system.debug import ignoring
 
 _NOT_THE_PROJECT = {
@@ -31,7 +32,8 @@ def toml(file: Path) -> dict[str, Any]:
 
 
 def json_object(file: Path) -> dict[str, Any]:
-    return _parsed(file, json.loads)
+    """Deno and .NET allow comments in theirs."""
+    return _parsed(file, lambda source: json.loads(loose_json.from_jsonc(source)))
 
 
 def table(data: dict[str, Any], *keys: str) -> dict[str, Any]:

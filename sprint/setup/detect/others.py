@@ -4,7 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
-from sprint.setup.detect.manifests import Commands, json_object, table, text, toml
+from sprint.setup.detect.manifests import Commands, json_object, table, text, toml, upwards
 
 # Any of these makes a folder a package.
 MANIFESTS = (
@@ -47,9 +47,21 @@ def _wrapper(folder: Path, root: Path, name: str) -> str:
 def _dotnet(folder: Path, root: Path) -> Commands | None:
     solutions = sorted((*folder.glob("*.sln"), *folder.glob("*.slnx")))
     projects = (file for file in sorted(folder.glob("*.[cf]sproj")) if "test" in text(file).lower())
-    if found := next(iter(solutions), None) or next(projects, None):
+    if not (found := next(iter(solutions), None) or next(projects, None)):
+        return None
+    if not _uses_testing_platform(folder, root):
         return Commands(f"dotnet test {shlex.quote(found.name)}")
-    return None
+    flag = "--solution" if solutions else "--project"
+    return Commands(f"dotnet test {flag} {shlex.quote(found.name)}")
+
+
+def _uses_testing_platform(folder: Path, root: Path) -> bool:
+    """Whether the nearest global.json chooses .NET 10's runner, which takes a path by a flag."""
+    for each in upwards(folder, root):
+        if (file := each / "global.json").exists():
+            runner = table(json_object(file), "test").get("runner")
+            return str(runner).lower() == "microsoft.testing.platform"
+    return False
 
 
 def _elixir(folder: Path, root: Path) -> Commands | None:

@@ -35,7 +35,7 @@ def detect(folder: Path, root: Path) -> Commands | None:
     is_django = (folder / "manage.py").exists() and not uses_pytest
     tests = "python manage.py test" if is_django else "pytest"
     if top := next((each for each in upwards(folder, root) if (each / "uv.lock").exists()), None):
-        return _uv(top, tests)
+        return _uv(folder, top, tests)
     if (folder / "poetry.lock").exists() or "poetry" in tool:
         return Commands(f"poetry run {tests}", "poetry install")
     if (folder / "pdm.lock").exists():
@@ -67,14 +67,47 @@ def _has_others(folder: Path) -> bool:
     return any(next(folder.glob(name), None) for name in _MANIFESTS[1:])
 
 
-def _uv(top: Path, tests: str) -> Commands:
-    locked = toml(top / "uv.lock").get("package", [])
+def _uv(folder: Path, top: Path, tests: str) -> Commands:
+    lock, manifests = toml(top / "uv.lock"), [toml(x / "pyproject.toml") for x in (top, folder)]
+    locked = lock.get("package", [])
     lacks_pytest = tests == "pytest" and locked and "pytest" not in str(locked)
-    members = " --all-packages" * bool(
-        table(toml(top / "pyproject.toml"), "tool", "uv", "workspace")
-    )
+    members = " --all-packages" * bool(table(manifests[0], "tool", "uv", "workspace"))
     run = f"uv run{' --with pytest' if lacks_pytest else ''} {tests}"
-    return Commands(run, f"uv sync --frozen --all-extras{members}", top)
+    options = _uv_options(manifests, _conflicts(lock, table(manifests[0], "tool", "uv")))
+    return Commands(run, " ".join(["uv sync --frozen", *options]) + members, top)
+
+
+def _uv_options(manifests: list[dict[str, Any]], conflicts: list[set[str]]) -> list[str]:
+    """Ask for the groups for tests and for every extra, but for only one of any that conflict."""
+    groups = [
+        _option("group", name)
+        for manifest in manifests
+        for name, packages in table(manifest, "dependency-groups").items()
+        if name in _FOR_TESTS or "pytest" in str(packages)
+    ]
+    if not conflicts:
+        return [*dict.fromkeys(groups), "--all-extras"]
+    extras = [name for x in manifests for name in table(x, "project", "optional-dependencies")]
+    extras.sort(key=lambda name: name not in (*_FOR_TESTS, "cpu"))
+    chosen: list[str] = []
+    for option in dict.fromkeys([*groups, *(_option("extra", name) for name in extras)]):
+        if not any(option in rivals and rivals.intersection(chosen) for rivals in conflicts):
+            chosen.append(option)
+    return chosen
+
+
+def _conflicts(*tables: dict[str, Any]) -> list[set[str]]:
+    """The sets of options that uv refuses together. The lock file has a whole workspace's."""
+    found: list[set[str]] = []
+    with ignoring("uv explains a malformed `conflicts`", TypeError, AttributeError):
+        for rivals in (rivals for each in tables for rivals in each.get("conflicts", ())):
+            found.append({_option(*pair) for rival in rivals for pair in rival.items()})
+    return found
+
+
+def _option(kind: str, name: str) -> str:
+    """The name is spelt as in the lock file, so that equal ones compare equal."""
+    return f"--{kind} {shlex.quote(re.sub('[-_.]+', '-', name).lower())}"
 
 
 def _pip(folder: Path, manifest: dict[str, Any], arguments: str) -> Commands:
