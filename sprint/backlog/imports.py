@@ -1,8 +1,10 @@
 """Other tools' task lists as drafts: Ralph's prd.json, Task Master's tasks.json, GitHub issues."""
 
+import heapq
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeVar
 
 import msgspec
@@ -14,8 +16,9 @@ from sprint.system.errors import SprintError, suggest
 
 Shape = TypeVar("Shape")
 Id = int | float | str
-_FINISHED = ("done", "completed", "cancelled")
+_FINISHED = ("done", "completed", "review", "cancelled")  # work under review is built
 _POSTPONED = ("deferred", "blocked")
+_RANKS = {"critical": 0, "high": 1, "medium": 2, "low": 3}
 
 
 class _Story(Struct, rename="camel"):
@@ -44,8 +47,16 @@ class _Task(Struct, rename="camel"):
     details: str | None = None
     test_strategy: str | None = None
     status: str | None = None
+    priority: float | str | None = None
     dependencies: list[Id] | None = None
     subtasks: "list[_Task] | None" = None
+
+    def __post_init__(self) -> None:
+        self.status = (self.status or "").strip().lower()
+
+    @property
+    def rank(self) -> int:
+        return _RANKS.get(str(self.priority).strip().lower(), _RANKS["medium"])
 
 
 class _Tasks(Struct):
@@ -121,7 +132,9 @@ class _TaskMaster:
             for sub in task.subtasks or ()
             if sub.status in _FINISHED or task.status in _FINISHED
         }
-        return _without_finished([d for task in self._tasks for d in self._of(task)], finished)
+        ranked = sorted(self._tasks, key=lambda task: task.rank)
+        drafts = [draft for task in ranked for draft in self._of(task)]
+        return _after_their_needs(_without_finished(drafts, finished))
 
     def _of(self, task: _Task) -> Iterator[Draft]:
         needs = [self._name(each) for each in task.dependencies or ()]
@@ -169,6 +182,26 @@ def _without_finished(drafts: list[Draft], finished: set[str]) -> list[Draft]:
         for draft in drafts
         if draft.name not in finished
     ]
+
+
+def _after_their_needs(drafts: list[Draft]) -> list[Draft]:
+    """Keep the order, but put none before what it needs, which `order = "strict"` cannot build."""
+    places = {draft.name: place for place, draft in enumerate(drafts)}
+    sorter: TopologicalSorter[int] = TopologicalSorter()
+    for place, draft in enumerate(drafts):
+        sorter.add(place, *(places[name] for name in draft.needs if name in places))
+    try:
+        sorter.prepare()
+    except CycleError:
+        return drafts  # reading them as a backlog names the cycle
+    ready: list[int] = []
+    ordered = []
+    while sorter.is_active():
+        for place in sorter.get_ready():
+            heapq.heappush(ready, place)
+        sorter.done(first := heapq.heappop(ready))
+        ordered.append(drafts[first])
+    return ordered
 
 
 def _has_tasks(value: object) -> bool:

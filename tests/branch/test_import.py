@@ -98,6 +98,18 @@ def test_task_masters_subtasks_are_items_and_a_bare_number_is_a_sibling(repo, co
     assert repo.drain() == ["landed"] * 4 and "By hand" in repo.prompts[1]
 
 
+def test_task_masters_tasks_come_by_priority_and_those_under_review_are_finished(repo):
+    tasks = [
+        {"id": 1, "title": "Built", "status": "Review"},
+        {"id": 2, "title": "Base", "priority": "low"},
+        {"id": 3, "title": "Usual", "dependencies": [1]},
+        {"id": 4, "title": "Top", "priority": "high", "dependencies": [2]},
+        {"id": 5, "title": "Urgent", "priority": "High"},
+    ]
+    bring(repo.set_up("", order="strict"), {"tasks": tasks})
+    assert [*needs(repo)] == ["task-5", "task-3", "task-2", "task-4"]
+
+
 def test_github_issues_come_oldest_first(repo, home):
     issues = [
         {"number": n, "title": f"Bug {n}", "url": f"u/{n}", "body": "- [ ] x"} for n in (9, 4)
