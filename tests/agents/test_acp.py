@@ -14,8 +14,9 @@ RUN, END = ("run", BUILD), ("result", {"stopReason": "end_turn"})
 SYSTEM_ERROR = {"_meta": {"codex": {"threadStatus": {"type": "systemError"}}}}
 
 
-def scripted(repo, steps, **settings):
-    command = shlex.join([sys.executable, acp_agent.__file__, json.dumps(steps)])
+def scripted(repo, steps, answers=None, **settings):
+    script = [json.dumps(steps), json.dumps(answers or {})]
+    command = shlex.join([sys.executable, acp_agent.__file__, *script])
     agents = {"any": {"kind": "acp", "command": command}}
     return repo.set_up(boxes("a"), agent="any", agents=agents, **settings)
 
@@ -49,6 +50,44 @@ def test_a_turns_tokens_are_read_from_its_answer(repo, total, tokens):
     end = ("result", {"stopReason": "end_turn", "usage": {"totalTokens": total}})
     record = scripted(repo, [RUN, end]).fire()
     assert (record.outcome, record.tokens) == ("landed", tokens)
+
+
+def asked(home, method):
+    requests = map(json.loads, (home / "requests").read_text().splitlines())
+    return [request["params"] for request in requests if request["method"] == method]
+
+
+@pytest.mark.parametrize("can_load", [False, True])
+def test_a_repair_loads_the_session_only_if_the_agent_can(repo, home, can_load):
+    hello = {"protocolVersion": 1, "agentCapabilities": {"loadSession": can_load}}
+    steps = [("run", "echo >> lines"), END]
+    answers = {"initialize": hello, "session/load": {}}
+    scripted(repo, steps, answers, verify="test $(cat lines | wc -l) != 1", repairs=1)
+    assert repo.fire().outcome == "landed"
+    assert (len(asked(home, "session/load")), len(asked(home, "initialize"))) == (can_load, 2)
+
+
+MODES = [{"value": name, "name": name} for name in ("yolo", "default")]
+
+
+@pytest.mark.parametrize("choices", [MODES, [{"group": "g", "name": "g", "options": MODES}]])
+def test_the_mode_that_asks_is_chosen_among_the_sessions_settings(repo, home, choices):
+    setting = {"id": "m", "name": "Mode", "category": "mode", "type": "select"}
+    setting |= {"currentValue": "yolo", "options": choices}
+    answers = {
+        "session/new": {"sessionId": "s", "configOptions": [setting]},
+        "session/set_config_option": {"configOptions": [setting]},
+    }
+    assert scripted(repo, [RUN, END], answers).fire().outcome == "landed"
+    (request,) = asked(home, "session/set_config_option")
+    assert (request["configId"], request["value"]) == ("m", "default")
+
+
+def test_the_mode_that_asks_is_chosen_among_an_older_agents_modes(repo, home):
+    modes = {"currentModeId": "yolo", "availableModes": [{"id": "default", "name": "Ask"}]}
+    answers = {"session/new": {"sessionId": "s", "modes": modes}, "session/set_mode": {}}
+    assert scripted(repo, [RUN, END], answers).fire().outcome == "landed"
+    assert [request["modeId"] for request in asked(home, "session/set_mode")] == ["default"]
 
 
 def test_a_turn_that_is_stopped_is_cancelled_and_its_cost_and_work_are_kept(repo, home):

@@ -1,8 +1,13 @@
-"""A scripted ACP agent, in plain JSON-RPC. Its argument is a JSON list of its turn's steps."""
+"""A scripted ACP agent, in plain JSON-RPC.
+
+Its arguments are a JSON list of its turn's steps, and its answers by method. It adds each request
+to `~/requests`.
+"""
 
 import json
 import os
 import sys
+from pathlib import Path
 
 
 def send(**message):
@@ -36,7 +41,10 @@ def take_turn(request_id):
 
 def main():
     answers = {"initialize": {"protocolVersion": 1}, "session/new": {"sessionId": "s"}}
+    answers |= json.loads(sys.argv[2])
     for request in map(json.loads, sys.stdin):
+        with (Path.home() / "requests").open("a") as log:
+            print(json.dumps(request), file=log)
         if request["method"] in answers:
             send(id=request["id"], result=answers[request["method"]])
         else:

@@ -27,6 +27,8 @@ try:
 except SprintError as missing:
     sys.exit(str(missing))
 
+Session = schema.NewSessionResponse | schema.LoadSessionResponse
+
 _MAX_LINE = 50_000_000
 _MAX_TEXT = 8000
 _SIGN_OF_LIFE = 5  # seconds
@@ -117,32 +119,57 @@ class Client:
 
 
 async def _open_session(agent: ClientSideConnection, options: Options) -> str:
-    await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
-    session: schema.NewSessionResponse | schema.LoadSessionResponse | None
+    session: Session | None
     if session_id := options.session:
         session = await agent.load_session(str(Path.cwd()), session_id, mcp_servers=[])
     else:
         session = await agent.new_session(str(Path.cwd()), mcp_servers=[])
         session_id = session.session_id
-    modes = [mode.id for mode in session.modes.available_modes] if session and session.modes else []
-    # The mode in which it asks, or else the one in which it has no sandbox of its own.
-    wanted = (m for m in modes if ("full-access" in m if options.allow is None else m == "default"))
-    if mode := next(wanted, ""):
-        await agent.set_session_mode(session_id=session_id, mode_id=mode)
+    if setting := _setting(session, "mode"):
+        if mode := _wanted_mode(_values(setting), options):
+            await agent.set_config_option(setting.id, session_id, mode)
+    elif session and session.modes:  # the protocol's older way
+        offered = [each.id for each in session.modes.available_modes]
+        if mode := _wanted_mode(offered, options):
+            await agent.set_session_mode(session_id=session_id, mode_id=mode)
     if options.model:
-        settings = (session and session.config_options) or ()
-        if not (setting := next((x for x in settings if x.category == "model"), None)):
+        if not (setting := _setting(session, "model")):
             raise acp.RequestError(0, "it offers no choice of model; name the model in `command`")
         await agent.set_config_option(setting.id, session_id, options.model)
     return session_id
 
 
+def _setting(session: Session | None, category: str) -> schema.SessionConfigOptionSelect | None:
+    for each in (session and session.config_options) or ():
+        if isinstance(each, schema.SessionConfigOptionSelect) and each.category == category:
+            return each
+    return None
+
+
+def _values(setting: schema.SessionConfigOptionSelect) -> list[str]:
+    """The values that it can take, which may come in groups."""
+    choices: list[Any] = setting.options
+    return [each.value for choice in choices for each in getattr(choice, "options", [choice])]
+
+
+def _wanted_mode(offered: list[str], options: Options) -> str:
+    """The mode in which it asks, or with no allow list, that without a sandbox of its own."""
+    if options.allow is None:
+        return next((mode for mode in offered if "full-access" in mode), "")
+    return "default" if "default" in offered else ""
+
+
 async def _converse(
     agent: ClientSideConnection, client: Client, options: Options, prompt: str
 ) -> None:
+    abilities = (await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)).agent_capabilities
+    can_load = bool(abilities and abilities.load_session)
+    if options.session and not can_load:
+        raise acp.RequestError(0, "it cannot load a session")
     session = await _open_session(agent, options)
     await asyncio.sleep(0.05)  # for the rest of a replay, which is handled apart from its answer
-    emit(Event("session", session))
+    if can_load:  # otherwise the runner must not try to resume it
+        emit(Event("session", session))
     client.is_listening = True
     cancels: list[asyncio.Task[None]] = []
     asyncio.get_running_loop().add_signal_handler(
