@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from types import UnionType
 from typing import TypeVar
 
 from sprint import results
@@ -37,6 +38,7 @@ Result = TypeVar("Result")
 
 MAX_REASON = 10_000
 
+_FLAG = bool | int | None
 _NEEDS_A_PERSON = (HoldKind.STREAK, HoldKind.BUDGET)  # unless the hold has an end
 
 
@@ -45,12 +47,17 @@ class Sprint:
 
     def __init__(self, project: Project, controls: Controls | None = None) -> None:
         """Use `Sprint.open`. The command line passes controls, to show progress and to stop."""
+        _require("project", project, Project, "opened with `Sprint.open(path)`")
         self._project = project
         self._controls = controls
 
     @classmethod
     def open(cls, path: str | os.PathLike[str] = ".") -> "Sprint":
         """The sprint of the repository that holds this path."""
+        if isinstance(path, os.PathLike):
+            path = os.fspath(path)
+        _require("path", path, str, "a string or a Path")
+        _refuse_nul(path)
         with _explaining_errors():
             return cls(Project.open(Path(path).absolute()))
 
@@ -66,17 +73,24 @@ class Sprint:
 
     def report(self, *revisions: str) -> results.Report:
         """The landings in these revision ranges, or on the branch, and what looks wrong."""
+        for revision in revisions:
+            _require("revisions", revision, str, "strings, each an argument of its own")
+            _refuse_nul(revision)
         with self._reading() as project:
             past = history.load(project.root, revisions)
             return summarise(past, findings.find(past))
 
     def add(self, *texts: str) -> list[results.Item]:
         """Add one item for each text, after the last unfinished item."""
+        for text in texts:
+            _require("texts", text, str, "strings, each an argument of its own")
         with self._changing() as project:
             return [listing.item_result(item) for item in add_items.add(project, list(texts))]
 
     def fire(self, *, item_id: str = "", loop: str = "") -> results.Firing | None:
         """Fire the top ready item, the item with this ID or this loop. None if it is not ready."""
+        _require("item_id", item_id, str, "a string, such as an item's `id`")
+        _require("loop", loop, str | None, "a string")
         if item_id and loop:
             raise SprintError("both `item_id` and `loop` say what to fire; give one")
 
@@ -97,6 +111,8 @@ class Sprint:
 
     def run(self, *, workers: int | None = None, wait: bool = False) -> results.Run:
         """Fire until nothing is ready. With `wait`, a pause or a hold is waited out."""
+        _require("workers", workers, int | None, "an integer")
+        _require("wait", wait, _FLAG, "True or False")
         if workers is not None and not 1 <= workers <= MAX_WORKERS:
             raise SprintError(f"`workers` cannot be {workers}; give 1 to {MAX_WORKERS}")
 
@@ -116,6 +132,9 @@ class Sprint:
 
         With `fresh`, the next agent does not get the work of earlier firings.
         """
+        _require("item", item, str, "a string, such as an item's `id`")
+        _require("answer", answer, str, "a string")
+        _require("fresh", fresh, _FLAG, "True or False")
         with self._changing() as project:
             answer = answer.encode(errors="replace").decode()
             reopened = actions.retry(project, item, answer, fresh=fresh)
@@ -126,6 +145,8 @@ class Sprint:
 
         `firing` is the landing's firing ID, or the name of an item or a loop for its latest one.
         """
+        _require("firing", firing, int | str, "a firing's `id`, or a name")
+        _require("why", why, str, "a string")
         if not 0 < len(reason := one_line(why)) <= MAX_REASON:
             raise SprintError(f"say what was wrong, in 1 to {MAX_REASON:,} characters")
         result = self._firing(partial(fire_revert, firing=firing, why=reason))
@@ -149,6 +170,7 @@ class Sprint:
 
     def stop(self, firing: int) -> None:
         """Ask a running firing to stop. Its work is kept and its item is parked."""
+        _require("firing", firing, int, "an integer, such as a firing's `id`")
         with self._changing() as project:
             actions.stop_firing(project, firing)
 
@@ -178,6 +200,18 @@ class Sprint:
                 if not running.done():
                     controls.closing.set()
                     controls.stop.set()
+
+
+def _require(name: str, value: object, kind: type | UnionType, wanted: str) -> None:
+    """Refuse an argument of another type. Python would take True for the number 1."""
+    is_stray_flag = isinstance(value, bool) and kind is not _FLAG
+    if is_stray_flag or not isinstance(value, kind):
+        raise SprintError(f"`{name}` must be {wanted}, not {type(value).__name__}")
+
+
+def _refuse_nul(text: str) -> None:
+    if "\0" in text:
+        raise SprintError(f"{text!r} holds a NUL character, which git cannot take; remove it")
 
 
 @contextmanager

@@ -87,6 +87,32 @@ def test_a_mistake_is_a_sprint_error(repo, call, message):
         call(Sprint.open(repo.set_up(boxes("a")).root))
 
 
+def test_an_argument_of_the_wrong_type_is_named_and_changes_nothing(repo):
+    sprint = Sprint.open(repo.set_up(boxes("a")).root)
+    mistakes = [
+        ("`Sprint.open", lambda: Sprint(".")),
+        ("`path`", lambda: Sprint.open(None)),
+        ("NUL", lambda: Sprint.open("a\0")),
+        ("`revisions`", lambda: sprint.report(["main"])),
+        ("NUL", lambda: sprint.report("a\0")),
+        ("`texts`", lambda: sprint.add("b", ["c"])),
+        ("`item_id`", lambda: sprint.fire(item_id=sprint.items()[0])),
+        ("`loop`", lambda: sprint.fire(loop=1)),
+        ("`workers`", lambda: sprint.run(workers="2")),
+        ("`wait`", lambda: sprint.run(wait="no")),
+        ("`item`", lambda: sprint.retry(1)),
+        ("`answer`", lambda: sprint.retry("a", None)),
+        ("`fresh`", lambda: sprint.retry("a", fresh="no")),
+        ("`firing`", lambda: sprint.reject(True, "why")),
+        ("`why`", lambda: sprint.reject(1, b"why")),
+        ("`firing`", lambda: sprint.stop("1")),
+    ]
+    for cause, mistake in mistakes:
+        with pytest.raises(SprintError, match=cause):
+            mistake()
+    assert (repo.read(), repo.firings()) == (boxes("a"), [])
+
+
 def test_two_sprints_share_a_process_and_leave_it_as_it_was(tmp_path, capfd):
     def process_state():
         handlers = [signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)]
