@@ -75,7 +75,7 @@ def repair(project: Project) -> None:
     """Finish or undo a landing whose runner died."""
     if not _file(project).exists():
         return
-    journal = msgspec.json.decode(_file(project).read_bytes(), type=Journal)
+    journal = _read(project)
     # Stopping its git command would leave the user's files half updated.
     if not descendants.wait_for(journal.marker, _git_process(project), _WAIT_FOR_GIT):
         raise MachineError(f"git is still landing {journal.commit[:8]}; wait for it, or end it")
@@ -92,6 +92,16 @@ def git_for(project: Project, journal: Journal, directory: Path) -> Git:
     """Its commands can be found and waited for after the runner has died."""
     on_start = partial(descendants.note, _git_process(project))
     return Git(directory, {journal.marker: "1"}, on_start=on_start)
+
+
+def _read(project: Project) -> Journal:
+    try:
+        return msgspec.json.decode(_file(project).read_bytes(), type=Journal)
+    except ValueError:
+        raise MachineError(
+            f"{_file(project)} is damaged, so a landing that was cut short cannot be finished; "
+            "look for its changes with `git status`, then delete that file"
+        ) from None
 
 
 def _checkout(journal: Journal) -> Path | None:

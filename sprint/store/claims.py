@@ -38,6 +38,7 @@ class Worker:
     def __init__(self, project: Project, number: int) -> None:
         self.number = number
         self._file = project.directory / "claims" / f"{number}.json"
+        self._project = project
         self._changes = project.claim_changes
         # Never deleted: a second holder could lock a new file of the same name.
         self._lock = FileLock(project.directory / "locks" / f"worker-{number}")
@@ -60,6 +61,22 @@ class Worker:
             return msgspec.json.decode(self._file.read_bytes(), type=Claim)
         except FileNotFoundError:
             return None
+        except ValueError:
+            return self._rebuilt_claim()
+
+    def _rebuilt_claim(self) -> Claim | None:
+        """Replace a damaged claim from its firing's record, so that recovery keeps the work."""
+        project = self._project
+        for record in reversed(project.state.running_firings()):
+            if record.worker == self.number and not project.is_foreign(record):
+                slot = project.pool / f"loop-{record.loop}"
+                if not slot.with_suffix(".json").exists():
+                    slot = project.pool / f"worker-{self.number}"
+                key, marker = Key(record.item_id, record.item_id), descendants.new_marker()
+                return Claim(
+                    self.number, record.id, record.item, key, marker, str(slot), loop=record.loop
+                )
+        return None
 
     def write(self, claim: Claim) -> None:
         self._file.parent.mkdir(exist_ok=True)

@@ -8,9 +8,12 @@ import json
 from datetime import datetime
 from pathlib import Path
 
+import msgspec
+
 from sprint.store.records import Outcome
 from sprint.store.state import State
 from sprint.system import files
+from sprint.system.debug import ignoring
 
 _NAME = "location.json"
 _OF_RUNNING_PROCESSES = ("claims", "tethers", "landing.json")
@@ -25,14 +28,14 @@ def update(directory: Path, state: State, now: datetime) -> None:
     place, name = before = _read(directory)
     if place and place != str(directory) and _is_another(Path(place), directory):
         _forget_the_original(directory, state, now)
-    if (after := [str(directory), state.setup.get().branch or name]) != before:
+    if (after := (str(directory), state.setup.get().branch or name)) != before:
         files.write_atomically(directory / _NAME, json.dumps(after).encode())
 
 
-def _read(directory: Path) -> list[str]:
-    file = directory / _NAME
-    note: list[str] = json.loads(file.read_bytes()) if file.exists() else ["", ""]
-    return note
+def _read(directory: Path) -> tuple[str, str]:
+    with ignoring("it is written anew from the database", FileNotFoundError, ValueError):
+        return msgspec.convert(json.loads((directory / _NAME).read_bytes()), tuple[str, str])
+    return "", ""
 
 
 def _is_another(place: Path, directory: Path) -> bool:

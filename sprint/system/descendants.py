@@ -63,7 +63,8 @@ def note(file: Path, pid: int) -> None:
 
 def noted(file: Path) -> int | None:
     """The pid of the recorded child, while that runs."""
-    with ignoring("none was recorded, or it is gone", FileNotFoundError, ValueError, psutil.Error):
+    failures = (FileNotFoundError, ValueError, TypeError, psutil.Error)
+    with ignoring("there is no usable record, or the child is gone", *failures):
         child = Identity(*json.loads(file.read_bytes()))
         return child.pid if is_alive(child) and _runs(psutil.Process(child.pid)) else None
     return None
