@@ -203,6 +203,26 @@ def test_a_jobs_file_is_imported_once(repo, tmp_path):
     assert len(crontab_times(repo).keys() - {"sweep"}) == 3
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda other: other.write("sprint.toml", "= broken"),
+        lambda other: other.write(".git/HEAD", ""),
+        lambda other: other.git("branch", "-m", "renamed"),
+        lambda other: other.project().state._db.run("UPDATE loops SET data = ''"),
+    ],
+)
+def test_list_all_names_a_broken_project_and_lists_the_others(repo, tmp_path, damage):
+    other = Repo.create(tmp_path / "other").set_up(boxes("b"))
+    create(repo, name="here", every="5m", command="true")
+    create(other, name="there", every="5m", command="true")
+    damage(other)
+    listed = repo.json("cron", "list", "--all")
+    assert [loop["name"] for loop in listed["loops"]] == ["here"]
+    assert [each["path"] for each in listed["errors"]] == [str(other.root)]
+    assert f"{other.root}\nerror" in repo.sprint("cron", "list", "--all").stdout
+
+
 def test_list_all_and_doctor_see_other_repositories(repo, tmp_path):
     other = Repo.create(tmp_path / "other").set_up(boxes("b"))
     create(repo, name="here", every="5m", command="true")

@@ -1,7 +1,7 @@
 import difflib
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
@@ -17,10 +17,16 @@ from sprint.store.project import Project
 from sprint.store.records import Loop
 from sprint.system import files
 from sprint.system.clock import format_time, short_duration
-from sprint.system.debug import ignoring
-from sprint.system.errors import MachineError, NotARepository, SettingsError, SprintError
+from sprint.system.errors import SprintError
 from sprint.system.text import count, one_line
 from sprint.triggers import loop_sync, scheduler_sync
+
+
+class _Listed(NamedTuple):
+    project: Project
+    loops: list[Loop]
+    summaries: list[dict[str, object]]  # of the live loops
+    backlog: dict[str, object] | None  # its schedule
 
 
 @click.group("cron")
@@ -67,23 +73,27 @@ def create(
 @json_option
 def list_loops(everywhere: bool, as_json: bool) -> None:
     """Show the loops with their next and last firing, and the backlog's schedule."""
-    projects = _scheduled_projects() if everywhere else [open_project(or_personal=True)]
-    for project in projects:
-        watchdog.check(project)
-    found = [(project, registry.everything(project)) for project in projects]
+    if everywhere:
+        found, errors = _list_everywhere()
+    else:
+        found, errors = [_list(open_project(or_personal=True))], {}
     if as_json:
         print_json(
-            loops=[listing.summary(p, x) for p, loops in found for x in loops if not x.ended],
-            backlogs=[*filter(None, map(listing.backlog_schedule, projects))],
+            loops=[summary for each in found for summary in each.summaries],
+            backlogs=[each.backlog for each in found if each.backlog],
+            errors=[{"path": str(root), "error": error} for root, error in errors.items()],
         )
         return
-    for project, loops in found:
+    for project, loops, *_ in found:
         if everywhere:
             output.say(output.styled(str(project.home), "bold"))
         _show_backlog(project)
         for loop in loops:
             _show(project, loop)
-    if not any(loops for _, loops in found):
+    for root, error in errors.items():
+        output.say(output.styled(str(root), "bold"))
+        output.table([(output.state("error"), error)])
+    if not (errors or any(each.loops for each in found)):
         output.say("No loops; `sprint loop` and `sprint cron create` make one.")
 
 
@@ -158,12 +168,27 @@ def _show_lines(before: str, after: str, label: str) -> None:
         output.say(output.styled(line, {"+": "green", "-": "red"}.get(line[0], "")))
 
 
-def _scheduled_projects() -> list[Project]:
-    projects = []
+def _list(project: Project) -> _Listed:
+    watchdog.check(project)
+    loops = registry.everything(project)
+    summaries = [listing.summary(project, loop) for loop in loops if not loop.ended]
+    return _Listed(project, loops, summaries, listing.backlog_schedule(project))
+
+
+def _list_everywhere() -> tuple[list[_Listed], dict[Path, str]]:
+    """List each scheduled project, or say why not, so that a broken one hides no other."""
+    found, errors = [], {}
     for root in scheduler_sync.scheduled_repositories():
-        with ignoring("`sprint doctor` reports it", NotARepository, SettingsError, MachineError):
-            projects += [Project.open(root)] if (root / ".git").exists() else []
-    return projects
+        try:
+            if (root / ".git").exists():
+                found.append(_list(Project.open(root)))
+            else:
+                errors[root] = "it is gone; `sprint clean` removes its schedule"
+        except (SprintError, OSError) as error:
+            errors[root] = str(error)
+        except ValueError as error:
+            errors[root] = f"its state is damaged: {error}; run `sprint doctor` there"
+    return found, errors
 
 
 def _show_backlog(project: Project) -> None:
