@@ -26,7 +26,7 @@ from sprint.agents.protocol import (
     unexplained,
 )
 from sprint.settings.schema import Profile
-from sprint.system import loose_json
+from sprint.system import files, loose_json
 from sprint.system.debug import ignoring
 from sprint.system.process import Exit
 from sprint.system.text import one_line
@@ -130,7 +130,7 @@ def _own_policies(env: Mapping[str, str]) -> list[str]:
     with ignoring("the user has no such setting", OSError, msgspec.DecodeError, UnicodeError):
         text = loose_json.from_jsonc((folder / "settings.json").read_text("utf-8-sig"))
         found += msgspec.json.decode(text, type=_Settings).policy_paths
-    return [os.path.expanduser(path) for path in found]  # noqa: PTH111
+    return [str(files.expand_home(path)) for path in found]
 
 
 def _policy(allow: tuple[str, ...]) -> str:

@@ -15,6 +15,7 @@ from sprint.settings.loop_spec import LoopSpec
 from sprint.store.project import Project
 from sprint.system import process
 from sprint.system.debug import ignoring
+from sprint.system.errors import SprintError
 from sprint.system.files import expand_home
 
 _INTERPRETERS = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|ruby|perl|php")
@@ -77,7 +78,9 @@ def _missing_files(line: str, has_file: Callable[[str], bool]) -> Iterator[str]:
     files = [program] if "/" in program else []
     files += [script] if _INTERPRETERS.fullmatch(Path(program).name) else []
     for file in filter(_PLAIN_WORD.fullmatch, files):
-        path = os.path.expanduser(file)  # noqa: PTH111
+        path = file
+        with ignoring("the shell too leaves an unknown `~name` as it is", SprintError):
+            path = str(expand_home(file))
         if not (Path(path).exists() if path.startswith("/") else has_file(path)):
             yield file
 

@@ -112,6 +112,26 @@ def test_a_check_that_errors_is_reported_once_and_tried_again(repo, home, comman
     assert len(fired(repo)) == 1
 
 
+@pytest.mark.parametrize(
+    "command", ["python3 -m gone", "python3 -c 'import gone'", "gone | grep x"]
+)
+def test_a_command_that_cannot_start_says_so(repo, command):
+    watch(repo, "shell", command=command)
+    assert fired(repo) == []
+    (message,) = repo.messages("watcher-error")
+    assert re.search("cannot start: .*gone", message)
+
+
+def test_a_command_that_says_no_aloud_is_no_error(repo):
+    watch(repo, "shell", command="echo 'release not found' >&2; false")
+    assert fired(repo) == repo.messages("watcher-error") == []
+
+
+def test_a_path_in_an_unknown_users_home_is_refused(repo):
+    adding = ("watch", "add", "--title", "It", "--kind", "file_exists", "--path", "~no-one/a")
+    assert "there is no user 'no-one'" in repo.sprint(*adding, expect=2).stderr
+
+
 def test_a_slow_check_delays_no_other(repo, home):
     watch(repo, "shell", "slow", command=wait_file(home / "go"))
     watch(repo, "shell", "quick", command="true", prompt="Deal with it")

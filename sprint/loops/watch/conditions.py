@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Callable
 from datetime import datetime
@@ -19,6 +20,12 @@ NEEDS_BASELINE = ("file_mtime", "url_changed")
 
 _ABSENT = "absent"
 _CANNOT_RUN = (126, 127)
+# What an interpreter, or a shell in a pipeline, says before an exit 1 that otherwise means "no".
+_DID_NOT_START = re.compile(
+    r"No module named|Cannot find (?:module|package)|Missing script|\(LoadError\)"
+    r"|^(?:Syntax|Indentation|Import)Error\b|Unable to access jarfile|load main class"
+    r"|command not found|^\S*sh: .*: not found$"
+)
 _MAX_DETAIL = 2000
 
 
@@ -57,9 +64,15 @@ def _date_reached(project: Project, watcher: Watcher) -> Reading:
 def _shell(project: Project, watcher: Watcher) -> Reading:
     ending, output, error = _run(project, watcher, process.shell(watcher.spec.command))
     is_complaint = ending.status > 1 and error.strip()  # as from `grep`, `test` and the shell
+    if ending.status == 1 and (cause := _why_not_started(error)):
+        raise CheckError(f"the command cannot start: {cause}")
     if ending.stopped or ending.status < 0 or ending.status in _CANNOT_RUN or is_complaint:
         raise CheckError(f"the command {ending}{error and ': '}{error[-200:]}")
     return Reading(ending.ok, output.strip())
+
+
+def _why_not_started(error: str) -> str:
+    return next((line for line in error.splitlines() if _DID_NOT_START.search(line)), "")
 
 
 def _url_changed(project: Project, watcher: Watcher) -> Reading:

@@ -1,6 +1,5 @@
 """Validate a watcher's definition, and describe its condition in words."""
 
-import os
 import re
 from datetime import datetime
 from pathlib import Path
@@ -13,6 +12,7 @@ from sprint.settings.loop_spec import MAX_TEXT
 from sprint.store.records import WatchKind, WatchSpec
 from sprint.system.clock import parse_time, seconds
 from sprint.system.errors import SprintError
+from sprint.system.files import expand_home
 from sprint.system.text import one_line
 
 _FIELDS: dict[WatchKind, tuple[str, ...]] = {
@@ -40,7 +40,7 @@ def normalised(spec: WatchSpec, now: datetime, directory: Path, *, force: bool) 
     return replace(
         spec,
         title=one_line(spec.title),
-        path=spec.path and str(directory / os.path.expanduser(spec.path)),  # noqa: PTH111
+        path=spec.path and str(directory / expand_home(spec.path)),
         date=spec.date and parse_time(spec.date, now).isoformat(),
         imap=spec.imap and _account(spec.imap),
         query=spec.query and _query(spec.query, force=force),
