@@ -2,6 +2,7 @@
 
 import heapq
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
@@ -31,6 +32,12 @@ class _Story(Struct, rename="camel"):
     passes: bool | None = None
     depends_on: list[Id] | None = None
     dependencies: list[Id] | None = None
+
+    @property
+    def rank(self) -> float:
+        """Its priority, which may be a number in quotes. One without a number comes last."""
+        text = str(self.priority).strip()
+        return float(text) if re.fullmatch(r"-?\d+(?:\.\d+)?", text) else float("inf")
 
 
 class _Prd(Struct, rename="camel"):
@@ -98,11 +105,8 @@ def from_github(data: bytes) -> list[Draft]:
 
 
 def _stories(prd: _Prd) -> tuple[list[Draft], set[str]]:
-    def rank(story: _Story) -> float:
-        return story.priority if isinstance(story.priority, int | float) else float("inf")
-
     drafts = []
-    for story in sorted(prd.user_stories, key=rank):
+    for story in sorted(prd.user_stories, key=lambda story: story.rank):
         criteria = story.acceptance_criteria or []
         listed = [criteria] if isinstance(criteria, str) else [f"- {each}" for each in criteria]
         details = [story.description or "", _labelled("Acceptance criteria", "\n".join(listed))]

@@ -57,6 +57,13 @@ def test_ralphs_stories_come_once_and_by_priority(repo):
         assert repo.read() == backlog
 
 
+def test_a_priority_in_quotes_is_a_number(repo):
+    priorities = {"US-1": float("nan"), "US-2": "10", "US-3": "9"}
+    stories = [{"id": key, "title": "Do", "priority": value} for key, value in priorities.items()]
+    bring(repo.set_up(""), {"userStories": stories})
+    assert [*needs(repo)] == ["US-3", "US-2", "US-1"]
+
+
 def test_ids_with_a_point_a_null_title_and_an_ascii_locale(repo):
     parts = [
         {"id": 1.0, "title": None, "details": "x"},
