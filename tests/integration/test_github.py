@@ -72,8 +72,11 @@ def test_a_failed_login_is_found_by_doctor_and_holds_without_losing_the_work(mac
 def test_a_forks_request_of_the_same_name_is_not_taken_for_ours(machine, project):
     head = f"sprint/{project.json('list')['items'][0]['id']}-1"
     theirs = {"id": "PR1", "number": 1, "url": f"{fake_github.REPOSITORY}/pull/1", "state": "OPEN"}
-    state(machine, pulls=[theirs | {"headRefName": head, "isCrossRepository": True}])
+    theirs |= {"headRefName": head, "baseRefName": "main", "isCrossRepository": True}
+    theirs["headRepositoryOwner"] = {"__typename": "User", "id": "U2", "login": "stranger"}
+    state(machine, pulls=[theirs])
     project.sprint("fire")
+    assert project.json("status")["hold"] is None
     assert [pull["headRefName"] for pull in state(machine)["pulls"]] == [head, head]
 
 
