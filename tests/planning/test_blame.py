@@ -56,7 +56,7 @@ def test_deleting_the_note_reopens_the_item_with_fresh_attempts(repo):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("fed", "did you mean 'feed'"), ("old", "old is done"), ("twin", "lines 3, 4")],
+    [("fed", "did you mean 'feed'"), ("old", "old is done"), ("twin", "(line 4)")],
 )
 def test_retry_says_when_it_cannot_tell_which_item(repo, name, message):
     repo.set_up("- [x] old\n" + boxes("feed", "twin one", "twin two"))
