@@ -14,10 +14,7 @@ import tomlkit
 SPRINT = str(Path(sys.executable).with_name("sprint"))
 BUILD = 'echo done > "$SPRINT_ITEM.txt"'
 
-_TOOLS = (
-    "git sh cat sleep mkdir rm sed grep head cut env node bash which uname true yes bwrap "
-    "npm python3"
-)
+_TOOLS = "git sh cat sleep mkdir rm sed grep head cut env node npm bash which uname true yes bwrap"
 _IDENTITY = "[user]\nname = Bench\nemail = bench@example.invalid\n"
 _CRONTAB_STAND_IN = """#!/bin/sh
 if [ "$1" = -l ]; then cat "$HOME/crontab"; else cat > "$HOME/crontab"; fi
@@ -47,6 +44,7 @@ class Bench:
         for name in _TOOLS.split():
             if found := shutil.which(name):
                 (tools / name).symlink_to(found)
+        (tools / "python3").symlink_to(Path(sys.executable).resolve())
         for name, script in (("claude", _CLAUDE_STAND_IN), ("crontab", _CRONTAB_STAND_IN)):
             (tools / name).write_text(script)
             (tools / name).chmod(0o755)

@@ -61,8 +61,8 @@ def _measure(bench, root, agent):
     bench.run(root, "sh", "-c", "git init -qb main && git add -A && git commit -qm Start")
     bench.run(root, SPRINT, "init", "--agent-command", agent)
     found = tomllib.loads((root / "sprint.toml").read_text())
-    bench.run(root, SPRINT, "fire")
     bench.run(root, "sh", "-c", f"{found['setup']} && {found['verify']}")
+    bench.run(root, SPRINT, "fire")
     firings, tests = [], []
     for _ in range(_FIRINGS):
         firings.append(bench.seconds(root, SPRINT, "fire"))

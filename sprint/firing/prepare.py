@@ -97,12 +97,13 @@ def _run_setup(firing: Firing, head: str, reason: str) -> None:
 def _undo_setup(firing: Firing, inputs: list[Change] | None) -> None:
     """Kept packages stay for `setup` to update, unless one of them may no longer be wanted."""
     workspace, memo = firing.workspace, firing.workspace.memo
-    if inputs is None or any(each.status == "D" for each in inputs):
+    is_another = inputs is None or firing.settings.setup != memo.setup_command
+    if is_another or any(each.status == "D" for each in inputs or ()):
         # Few tools delete what they built from a file that is gone.
         installed.remove_what_setup_made(workspace, caches=True)
-    elif _stamp(firing) != memo.setup_stamp or matching(MANIFESTS, [each.path for each in inputs]):
+    elif matching(MANIFESTS, [each.path for each in inputs or ()]):
         installed.remove_what_setup_made(workspace, caches=False)
-    memo.setup_stamp = memo.setup_tree = ""
+    memo.setup_command = memo.setup_stamp = memo.setup_tree = ""
     memo.made, memo.folders, memo.fingerprints = [], [], {}
     workspace.save_memo()
     repository.forget_setup(workspace)

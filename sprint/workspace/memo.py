@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from sprint.system import files
+from sprint.system.errors import MachineError
 
 
 class Memo(Struct):
@@ -15,6 +16,7 @@ class Memo(Struct):
     sandboxed: bool = False
     copied: list[str] = []  # from the user's checkout
 
+    setup_command: str = ""
     setup_stamp: str = ""  # a digest of its command, and of the untracked files that it was given
     setup_tree: str = ""  # the tracked files that it ran on
     setup_inputs: list[str] = []  # patterns for those that it depends on
@@ -30,7 +32,14 @@ class Memo(Struct):
 
 # These use the standard library's JSON, which can hold file names that are not UTF-8.
 def load(file: Path) -> Memo:
-    return msgspec.convert(json.loads(file.read_bytes()), Memo) if file.exists() else Memo()
+    try:
+        return msgspec.convert(json.loads(file.read_bytes()), Memo)
+    except FileNotFoundError:
+        return Memo()
+    except ValueError as error:
+        raise MachineError(
+            f"{file} is damaged ({error}); save any work in the workspace beside it, then delete it"
+        ) from None
 
 
 def save(file: Path, memo: Memo) -> None:

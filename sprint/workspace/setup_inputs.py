@@ -21,6 +21,7 @@ class Change(NamedTuple):
 def note(workspace: Workspace, command: str, declared: Iterable[str] | None) -> None:
     """Record the files that `setup` has just run on, and which of them are its inputs."""
     memo = workspace.memo
+    memo.setup_command = command
     memo.setup_tree = workspace.git("write-tree")
     memo.package_folders = []
     if declared is not None:
