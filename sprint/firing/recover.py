@@ -62,8 +62,8 @@ def _secrets_of(project: Project, worker: Worker | None, record: FiringRecord) -
     secrets = Secrets.guessed_from(os.environ)
     if worker and (workspace := Workspace(project, Path(worker.claim.workspace))).has_unsaved_work:
         settings = project.last_settings
-        for path in workspace.memo.copied:
-            secrets.guess_from_file(project.home / path)
+        for file in map(project.home.joinpath, workspace.memo.copied):
+            secrets.guess_from_file(file)
         with ignoring("a secret that cannot be fetched cannot be masked", Held):
             profile = settings.profiles.get(record.agent, Profile())
             agent_variables(settings, profile, os.environ, project.home, secrets)

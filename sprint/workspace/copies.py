@@ -78,11 +78,12 @@ def stamp(workspace: Workspace, checkout: Path) -> str:
 
 def edited(workspace: Workspace) -> list[str]:
     """The copies that have been written since their originals were."""
+    home, top = workspace.project.home, workspace.path
     return [
         name
         for name in workspace.memo.copied
-        if (original := _original(workspace.project.home, name))
-        and (copy := _copy(workspace.path, name))
+        if (original := _original(home, name))
+        and (copy := _copy(top, name))
         and copy.modified > original.modified
         and not is_plan(name, workspace.memo.backlog)
     ]
@@ -103,8 +104,9 @@ def replace_linked_backlog(workspace: Workspace, backlog: str, data: bytes) -> N
 def private_originals(workspace: Workspace) -> dict[int, list[str]]:
     """The copied files that must not land under another name either, by their size."""
     found: dict[int, list[str]] = {}
+    home = workspace.project.home
     for name in workspace.memo.copied:
-        facts = _original(workspace.project.home, name)
+        facts = _original(home, name)
         if facts and stat.S_ISREG(facts.mode) and facts.size >= _SHORTEST_PRIVATE:
             found.setdefault(facts.size, []).append(name)
     return found

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import posixpath
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -83,7 +84,9 @@ def remove_what_setup_made(workspace: Workspace, *, caches: bool) -> None:
 def _watched(workspace: Workspace) -> list[str]:
     untracked = workspace.git.fields(*_OTHERS, "--directory")
     memo = workspace.memo
-    packages = [path for path in untracked if Path(path).name in _PACKAGE_FOLDERS]
+    packages = [
+        path for path in untracked if posixpath.basename(path.rstrip("/")) in _PACKAGE_FOLDERS
+    ]
     packages = [p for p in packages if not any(each.startswith(p) for each in memo.copied)]
     made = [path for path in memo.made if Path(path).name not in _CACHES]
     return [*dict.fromkeys((*made, *packages, *submodules.declared(workspace)))]
