@@ -34,7 +34,9 @@ def fire(project: Project, controls: Controls, choose: Chooser) -> FiringRecord 
     controls.on_claim()
     with firing.worker, staying_awake():
         try:
-            ending = firing.task.pass_on_result(firing, _work_and_land(firing))
+            with firing.site.executor.guarding():
+                ending = _work_and_land(firing)
+            ending = firing.task.pass_on_result(firing, ending)
         except Ending as early:
             ending = early
         except (SprintError, OSError) as error:

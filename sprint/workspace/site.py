@@ -31,7 +31,7 @@ class Site(Protocol):
 
 @dataclass(frozen=True)
 class Folder:
-    """The runner writes nothing here, and deletes only the outcome file."""
+    """The runner leaves nothing here, and deletes only the outcome file."""
 
     path: Path
     outcome_file: Path
@@ -40,7 +40,9 @@ class Folder:
     @property
     def executor(self) -> Executor:
         self.workspace.private.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return choice.executor_for(replace(self.workspace.executor.scope, workspace=self.path))
+        scope = replace(self.workspace.executor.scope, workspace=self.path, is_in_place=True)
+        prompts = self.workspace.project.last_settings.prompts
+        return choice.executor_for(replace(scope, prompts=prompts))
 
     def environment(self, inherited: Mapping[str, str], checkout: Path) -> dict[str, str]:
         return self.executor.environment(inherited)

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from sprint.firing.context import Firing
 from sprint.firing.gate import risks
-from sprint.settings import config
-from sprint.settings.schema import Settings
 from sprint.store.endings import FailedGate
 from sprint.system.git import BIG_FILE
 from sprint.system.text import one_line
 from sprint.workspace import paths
+from sprint.workspace.sandbox import protected
 
 _MARKER_SIZE = 7
 _BINARY_PROBE = 8000  # as in git, a NUL among so many first bytes means binary
@@ -21,7 +20,7 @@ _BINARY_PROBE = 8000  # as in git, a NUL among so many first bytes means binary
 
 def check_changes(firing: Firing, changes: dict[str, str]) -> None:
     """Fail a change that may not land, and flag what a person should look at."""
-    refuse_protected(firing.settings, list(changes))
+    refuse_protected(firing, list(changes))
     if changes:
         git, work = firing.project.git, firing.record.work
         sizes = git.sizes(work, changes)
@@ -29,15 +28,26 @@ def check_changes(firing: Firing, changes: dict[str, str]) -> None:
         firing.record.flag(*risks.flags(git, work, changes, sizes))
 
 
-def refuse_protected(settings: Settings, changed: list[str]) -> None:
-    prompts = f"{settings.prompts.rstrip('/')}/"
-    found = [path for path in changed if path == config.FILE_NAME or path.startswith(prompts)]
+def refuse_protected(firing: Firing, changed: list[str]) -> None:
+    settings = firing.settings
+    own = protected.names_in_repository(firing.checkout, settings.prompts) if changed else []
+    found = [path for path in changed if _touches(path, own)]
     if settings.protect and changed:
         import pathspec
 
         found += pathspec.GitIgnoreSpec.from_lines(settings.protect).match_files(changed)
     if found:
         raise FailedGate(f"it changes {one_line(', '.join(found), 200)}, which is protected")
+
+
+def _touches(path: str, names: list[str]) -> bool:
+    """Whether it is one of these, is inside one, or takes the place of a folder above one.
+
+    Case is ignored, as some file systems do.
+    """
+    changed = f"{path.casefold()}/"
+    places = (f"{name.casefold()}/" for name in names)
+    return any(changed.startswith(place) or place.startswith(changed) for place in places)
 
 
 def refuse_links_outside(top: Path, changed: Iterable[str]) -> None:

@@ -73,7 +73,7 @@ def _run_commit_hooks(
     changed = snapshot.changed_by_hooks(workspace)
     if leaks := snapshot.stage(workspace, changed, firing.secrets, base):
         raise Failed(f"a hook added a secret: {', '.join(leaks)}")
-    forbidden.refuse_protected(firing.settings, changed)
+    forbidden.refuse_protected(firing, changed)
     if changed and firing.changed and not workspace.git("diff-index", "--cached", base, "--"):
         raise Failed("a hook undid the whole change", result.output)
     firing.changed |= set(changed)

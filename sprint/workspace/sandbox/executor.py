@@ -6,11 +6,12 @@ import shlex
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sprint.agents.description import Description
-from sprint.settings.schema import Sandbox
+from sprint.settings.schema import Sandbox, Settings
 from sprint.system import process
 from sprint.system.process import Command
 from sprint.system.text import one_line
@@ -29,6 +30,8 @@ class Scope:
     workspace: Path
     private: Path  # the runner's folder for this workspace
     cache: Path  # of packages, shared by the project's workspaces
+    is_in_place: bool = False  # the workspace is a folder of the user's own
+    prompts: str = Settings().prompts  # for when the checkout has no sprint.toml
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,10 @@ class Executor:
 
     def wrap(self, command: Command, agent: AgentRun | None = None) -> Command:
         return command
+
+    def guarding(self) -> AbstractContextManager[None]:
+        """What must last around all the commands of a firing."""
+        return nullcontext()
 
     def problem(self) -> str:
         """Why no command can be started, with the cure. Empty if all is well."""
