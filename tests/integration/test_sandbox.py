@@ -2,16 +2,19 @@
 
 import json
 import socket
+import subprocess
 import sys
+from contextlib import ExitStack, chdir
 from pathlib import Path
 
 import pytest
 
 from tests.integration import needs
-from tests.support.repo import BUILD, boxes, wait_until, write_program
+from tests.support.repo import BUILD, Repo, boxes, wait_file, wait_until, write_program
 
 pytestmark = pytest.mark.integration
 ESCAPE = 'touch "$HOME/escaped"'
+PYTHON = [sys.prefix, sys.base_prefix]  # which may be under /tmp
 RESULT = json.dumps({"type": "result", "result": "ok"})
 
 
@@ -35,6 +38,67 @@ def write_all(top, texts):
     for name, text in texts.items():
         (top / name).parent.mkdir(parents=True, exist_ok=True)
         (top / name).write_text(text)
+
+
+def seen_after(repo, action, script, sandbox=None):
+    """What the script prints in the agent's place, once `action` has happened during its run."""
+    signals = repo.home / "signals"
+    script = f"touch {signals}/in; {wait_file(signals / 'go')}; ({script}) > seen; true"
+    runner = sandboxed(repo, script, sandbox={"write": [str(signals)], **(sandbox or {})})
+    firing = runner.spawn("fire")
+    wait_until(lambda: (signals / "in").exists() or firing.poll() is not None)
+    action()
+    (signals / "go").touch()
+    assert firing.wait(60) == 0, firing.stdout.read()
+    return repo.read("seen")
+
+
+def run_job(repo, folder, command, name="job"):
+    repo.sprint("cron", "create", "0 3 * * *", "--name", name, "--in", folder, "--command", command)
+    return repo.sprint("fire", name, expect=None)
+
+
+def tries_to_change(*names):
+    """A command that prints each file that it can write, with force where need be."""
+    force = 'rm -rf "$f"; mv "${f%/*}" "${f%/*}.moved"; mkdir -p "${f%/*}"'
+    write = 'echo "# changed" >> "$f" && echo "$f"'
+    return f"for f in {' '.join(names)}; do ({write}) || ({force}; {write}); done > changed; true"
+
+
+def add_submodule(repo, name, *, embedded):
+    source = repo.root / name if embedded else repo.home / name
+    repo.git("init", "-q", source)
+    repo.git("-C", source, "commit", "-q", "--allow-empty", "-m", "Start")
+    repo.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", source, name)
+    repo.git("-C", name, "config", "remote.up.url", "https://me:made-up@forge.invalid/x")
+    repo.commit("Submodule")
+
+
+@pytest.fixture
+def listen():
+    """Makes a socket by a name that is relative to its folder, so that any path is short enough."""
+    with ExitStack() as servers:
+
+        def start(place):
+            place.parent.mkdir(parents=True, exist_ok=True)
+            with chdir(place.parent):
+                servers.enter_context(socket.create_server(place.name, family=socket.AF_UNIX))
+
+        yield start
+
+
+def connects_to(home, *places):
+    """A command that prints the name of each socket that answers."""
+    program = """import os, socket, sys
+for place in sys.argv[1:]:
+    folder, name = os.path.split(place)
+    if os.path.isdir(folder):
+        os.chdir(folder)
+        socket.socket(socket.AF_UNIX).connect_ex(name) or print(name)
+print("tried")
+"""
+    (home / "connect.py").write_text(program)
+    return f"python3 ~/connect.py {' '.join(map(str, places))}"
 
 
 def test_the_agent_works_freely_inside_and_changes_nothing_outside(repo, home):
@@ -72,9 +136,145 @@ def test_the_users_sockets_are_out_of_reach(repo, home, tmp_path_factory, opened
         server.bind(str(place / "s"))
         server.listen()
         patch.setenv("PATH", str(place), prepend=":")  # so that its folder is visible
-        python = [sys.prefix, sys.base_prefix]  # which may be under /tmp
-        record = sandboxed(repo, script, sandbox={"write": opened, "read": python}).fire()
+        record = sandboxed(repo, script, sandbox={"write": opened, "read": PYTHON}).fire()
     assert record.outcome == outcome and ("ConnectionRefused" in record.output) == (not opened)
+
+
+def test_a_secret_stays_hidden_when_it_is_replaced_or_made_later(repo, home):
+    old = (".git-credentials", ".cargo/credentials.toml", "notes/key", "dotfiles/aws")
+    new = (".netrc", ".config/gh/hosts.yml", ".ssh/id", ".git-credentials.lock", "later/a")
+    write_all(home, dict.fromkeys(old, "made-up") | {".cargo/config.toml": "a", "notes/b": "b"})
+    (home / ".aws").mkdir()
+    (home / ".aws/credentials").symlink_to("../dotfiles/aws")
+    (home / "link").symlink_to("notes/b")
+
+    def save():
+        for name in (*old, *new):
+            write_all(home, {f"{name}.draft": "made-up"})
+            (home / f"{name}.draft").replace(home / name)
+        repo.git("config", "remote.up.url", "https://me:made-up@forge.invalid/x")
+        repo.write(".env", "made-up")
+
+    secrets = f'{" ".join((*old, *new))} "$SPRINT_CHECKOUT"/.git/config "$SPRINT_CHECKOUT"/.env'
+    script = f"cd; cat {secrets} .cargo/config.toml link"
+    assert seen_after(repo, save, script, {"hide": ["~/notes/key", "~/later", ".env"]}) == "ab"
+
+
+def test_the_settings_of_submodules_and_worktrees_are_hidden(repo, home):
+    add_submodule(repo, "usual", embedded=False)
+    add_submodule(repo, "embedded", embedded=True)
+    repo.git("worktree", "add", "-q", home / "second")
+    repo.git("config", "extensions.worktreeConfig", "true")
+    for tree in (repo.root, home / "second"):
+        repo.git("-C", tree, "config", "--worktree", "http.extraHeader", "made-up")
+    search = 'grep -rl "made-u[p]" "$SPRINT_CHECKOUT"'
+    sandboxed(repo, f"{search} > seen; git log -1 --format=%s >> seen").fire()
+    assert repo.read("seen") == "Add the backlog\n"
+    run_job(repo, ".", f"({search}; git status --short && git -C usual log --format=%s) > seen")
+    assert repo.read("seen") == " M seen\nStart\n"
+
+
+def test_a_socket_is_out_of_reach_whenever_it_is_made(repo, home, listen):
+    has_overlays = "--ro-overlay" in subprocess.getoutput(f"{home}/bin/bwrap --help")
+    needs.require(has_overlays, "needs bubblewrap 0.11")
+    folders = (home, home / "app/run", repo.root, repo.root / "tmp", repo.root / ".git")
+    for folder in folders:
+        listen(folder / "early")
+    sockets = [folder / name for folder in folders for name in ("early", "late")]
+    script = connects_to(home, *sockets)
+
+    def serve():
+        for folder in folders:
+            listen(folder / "late")
+
+    assert seen_after(repo, serve, script, {"read": PYTHON}) == "tried\n"
+
+
+def test_without_overlays_linked_and_relative_sockets_are_found(repo, home, listen, monkeypatch):
+    (home / "bin/bwrap").unlink()
+    old = f'case "$*" in *--overlay-src*) exit 1 ;; esac; exec {needs.program("bwrap")} "$@"'
+    write_program(home / "bin/bwrap", old)
+    listen(home / "app/relative")
+    listen(home / "app/draft")
+    (home / "app/linked").hardlink_to(home / "app/draft")
+    (home / "app/draft").unlink()
+    monkeypatch.chdir(home / "app")  # where the server runs
+    script = connects_to(home, home / "app/relative", home / "app/linked")
+    sandboxed(repo, f"{script} > seen", sandbox={"read": PYTHON}).fire()
+    assert repo.read("seen") == "tried\n"
+
+
+def test_a_crowded_home_folder_keeps_its_programs_settings_and_secrets(repo, home):
+    write_all(home, {f"a{number}": "" for number in range(3000)} | {".netrc": "made-up"})
+    write_all(home, {"work/file": "shown"})
+    write_program(home / "bin/tool", "git config --global user.name")
+    sandboxed(repo, "(tool; cat ~/.netrc ~/work/file) > seen; true").fire()
+    assert repo.read("seen") == "Tester\nshown"
+
+
+def test_publishing_tokens_are_unset_unless_credentials_names_them(repo, monkeypatch):
+    names = "NPM_TOKEN NODE_AUTH_TOKEN TWINE_PASSWORD UV_PUBLISH_TOKEN POETRY_PYPI_TOKEN_PYPI"
+    for name in (*names.split(), "CARGO_REGISTRY_TOKEN", "npm_config__authToken", "OTHER"):
+        monkeypatch.setenv(name, "x1")
+    script = "env | grep =x1$ > seen"
+    sandboxed(repo, script, credentials={"NPM_TOKEN": "echo $NPM_TOKEN"}).fire()
+    assert sorted(repo.read("seen").split()) == ["NPM_TOKEN=x1", "OTHER=x1"]
+
+
+def test_a_job_in_place_cannot_change_what_runs_later(repo):
+    existing = ("tools/hooks/pre-commit", "scripts/linked", "scripts/named", "lefthook.yml")
+    write_all(repo.root, dict.fromkeys((*existing, "etc/prompts/item.md"), "true\n"))
+    (repo.root / "tools/hooks/pre-push").symlink_to("../../scripts/linked")
+    sandboxed(repo, BUILD, prompts="./etc/prompts/")
+    repo.git("config", "core.hooksPath", "tools/hooks")
+    repo.git("config", "include.path", "../etc/git-settings")
+    repo.git("config", "hook.lint.command", "sh scripts/named")
+    absent = ("loop.md", ".pre-commit-config.yaml", ".husky/pre-commit", ".claude/settings.json")
+    others = ("sprint.toml", "etc/prompts/loop.md", "etc/git-settings", ".git/hooks/pre-commit")
+    before = {*repo.root.iterdir(), *repo.root.glob("etc/*")}
+    names = (f"./{name}" for name in (*existing, *absent, *others, "README", "etc/new"))
+    run_job(repo, ".", tries_to_change(*names))
+    assert repo.read("changed").split() == ["./README", "./etc/new"]
+    after = {*repo.root.iterdir(), *repo.root.glob("etc/*")}
+    assert after - before == {repo.root / "changed", repo.root / "etc/new"}
+
+
+def test_a_job_in_the_home_folder_cannot_change_other_projects_or_the_users_settings(repo, home):
+    other = Repo.create(home / "src/other")
+    other.sprint("init", "backlog.md", "--agent-command", "true", "--verify", "true")
+    write_all(home, {".bashrc": "", ".config/gh/hosts.yml": "made-up"})
+    own = (".gitconfig", ".bashrc", ".config/sprint/loop.md", ".claude/settings.json", "bin/git")
+    others = ("src/other/sprint.toml", "src/other/.git/config", "src/other/.sprint/prompts/item.md")
+    names = (f"./{name}" for name in (*own, *others, ".config/gh/hosts.yml", "src/other/README"))
+    run_job(sandboxed(repo, BUILD), home, tries_to_change(*names))
+    assert (home / "changed").read_text() == "./src/other/README\n"
+    assert [path.name for path in (home / ".config").iterdir()] == ["gh"]
+
+
+def test_a_place_in_write_does_not_open_the_settings_in_it(repo, home):
+    names = ("~/.config/sprint/loop.md", "~/.config/git/config", "$SPRINT_CHECKOUT/sprint.toml")
+    script = tries_to_change(*names, "~/.config/tool")
+    sandboxed(repo, script, sandbox={"write": ["~/.config", "."]}).fire()
+    assert repo.read("changed") == f"{home}/.config/tool\n"
+
+
+def test_a_protected_link_that_a_job_replaces_is_restored(repo):
+    repo.write("docs/loop.md", "Mine")
+    (repo.root / "loop.md").symlink_to("docs/loop.md")
+    said = run_job(sandboxed(repo, BUILD), ".", "echo x > loop.md; rm loop.md; echo x > loop.md")
+    assert repo.read("loop.md") == "Mine" and "protected link" in said.stdout + said.stderr
+
+
+def test_a_job_that_ends_leaves_another_in_the_same_folder_its_protection(repo):
+    command = f"touch in; {wait_file('go')}; {tries_to_change('./loop.md')}"
+    sandboxed(repo, BUILD, workers=2)
+    repo.sprint("cron", "create", "0 3 * * *", "--name", "long", "--in", ".", "--command", command)
+    firing = repo.spawn("fire", "long")
+    wait_until((repo.root / "in").exists)
+    assert run_job(repo, ".", "touch short").returncode == 0 and (repo.root / "short").exists()
+    repo.write("go", "")
+    assert (firing.wait(60), repo.read("changed")) == (0, "")
+    assert not (repo.root / "loop.md").exists()
 
 
 def test_a_refused_write_is_named_with_the_setting_that_opens_it(repo, home):
@@ -201,5 +401,5 @@ def test_a_bubblewrap_that_is_refused_holds_the_sprint_and_names_the_cure(repo, 
     Path(home / "bin/bwrap").unlink()
     write_program(home / "bin/bwrap", "echo 'bwrap: setting up uid map: denied' >&2; exit 1")
     record = sandboxed(repo, ESCAPE).fire()
-    assert (record.outcome, "AppArmor" in record.reason) == ("held", True)
+    assert (record.outcome, "apparmor_parser -r" in record.reason) == ("held", True)
     assert not (home / "escaped").exists()

@@ -2,14 +2,20 @@
 
 import os
 import plistlib
+import re
 import shutil
 import subprocess
 
 import psutil
 import pytest
 
+from sprint import agents
 from sprint.schedule.launchd import Launchd
+from sprint.settings.schema import Sandbox
 from sprint.system import descendants
+from sprint.system.process import Command
+from sprint.workspace.sandbox.executor import AgentRun, Scope
+from sprint.workspace.sandbox.sandbox_exec import SandboxExec
 from tests.support.repo import Repo, boxes, is_running, write_program
 
 
@@ -78,3 +84,58 @@ def test_launchd_jobs_run_at_full_speed_log_errors_and_are_warned_about(home):
     job = plistlib.loads(file.read_bytes())
     assert job["ProcessType"] == "Interactive" and job["StandardErrorPath"] in said
     assert Launchd().environment()["SSH_AUTH_SOCK"] == "/private/agent"
+
+
+def sandbox_profile(repo, workspace, agent=None, **scope):
+    """The lines of the profile with their paths filled in, and the command's variables."""
+    stand_in = 'while [ "$1" != -p ]; do shift; done; shift 2; "$@"'
+    write_program(repo.home / "bin/sandbox-exec", stand_in)
+    folders = (repo.root, repo.root / ".git", workspace, repo.home / "private", repo.home / "cache")
+    sandbox = SandboxExec(Scope(Sandbox(), *folders, **scope))
+    env = sandbox.environment(os.environ)
+    with sandbox.guarding():
+        command = sandbox.wrap(Command(["sh", "-c", 'touch "$TMPDIR/x"'], workspace, env), agent)
+        subprocess.run(command.argv, env=command.env, check=True)
+    assert not os.path.exists(env["TMPDIR"])
+    places = dict(word.split("=", 1) for word in command.argv if re.match(r"P\d+=", word))
+    profile = command.argv[command.argv.index("-p") + 1]
+    assert str(repo.home) not in profile
+    return re.sub(r'\(param "(\w+)"\)', lambda name: places[name[1]], profile).splitlines(), env
+
+
+def last_rule(profile, place):
+    """The rule that decides about a place."""
+    filters = [f"(subpath {each})" for each in (place, *place.parents)]
+    return [line for line in profile if any(each in line for each in filters)][-1]
+
+
+def test_the_sandboxs_profile_has_the_innermost_rule_last(repo, home):
+    workspace = home / '.local/state/sprint/a "b'
+    profile, _ = sandbox_profile(repo, workspace, AgentRun(agents.CLIS["claude"], "agent"))
+    for absent in (home / ".ssh/id", home / ".codex", repo.root / ".git/modules/a/config"):
+        assert last_rule(profile, absent).startswith("(deny file-read-data")
+    assert "(deny file-write*" in last_rule(profile, home / ".claude/settings.json")
+    assert f"(deny file-write-unlink (literal {home}/.claude))" in profile
+    assert "(deny" not in last_rule(profile, workspace / "file")
+
+
+def test_only_an_agent_gets_the_keychains(repo, home):
+    keychain, claude = home / "Library/Keychains/login", AgentRun(agents.CLIS["claude"], "agent")
+    assert "(deny" in last_rule(sandbox_profile(repo, home / "w")[0], keychain)
+    assert "(deny" not in last_rule(sandbox_profile(repo, home / "w", claude)[0], keychain)
+
+
+def test_a_job_in_place_cannot_make_or_move_the_settings(repo):
+    profile, _ = sandbox_profile(repo, repo.root, is_in_place=True)
+    for name in ("sprint.toml", "loop.md", ".sprint/prompts/item.md", ".git/hooks/pre-commit"):
+        assert "(deny file-write*" in last_rule(profile, repo.root / name)
+    assert f"(deny file-write-unlink (literal {repo.root}/.sprint))" in profile
+
+
+def test_temporary_files_can_be_made_and_other_processes_cannot_be_signalled(repo, home):
+    profile, env = sandbox_profile(repo, home / "w")
+    assert len(env["TMPDIR"]) < 40 and env["TMPPREFIX"].startswith(env["TMPDIR"])
+    (pattern,) = re.findall(r'\(regex #"(.*)"\)', "\n".join(profile))
+    assert re.match(pattern, "/private/var/folders/ab/cd/T/tmp.X1/file")
+    assert not re.match(pattern, "/private/var/folders/ab/cd/T/tmpfile")
+    assert profile.index("(deny signal)") < profile.index("(allow signal (target same-sandbox))")

@@ -1,20 +1,15 @@
 """The sandbox's settings, and the executors that can be tested without bubblewrap."""
 
-import os
-import re
-import subprocess
+from pathlib import Path
 
 import pytest
 
-from sprint import agents
 from sprint.settings import config
 from sprint.settings.schema import Sandbox
 from sprint.system.errors import SettingsError
-from sprint.system.process import Command
 from sprint.workspace.sandbox import refusals
 from sprint.workspace.sandbox.bubblewrap import Bubblewrap
-from sprint.workspace.sandbox.executor import AgentRun, Scope
-from sprint.workspace.sandbox.sandbox_exec import SandboxExec
+from sprint.workspace.sandbox.executor import Scope
 from tests.support.repo import BUILD, boxes, report, write_program
 
 
@@ -95,20 +90,35 @@ def test_a_refused_write_is_found_in_what_tools_print(line):
     assert set(refusals.find(line.encode(), Bubblewrap.refusal)) == {"/data/x"}
 
 
-def test_on_macos_the_profile_has_the_innermost_rule_last(repo, home):
-    """With a stand-in for `sandbox-exec`, which shows only that it is given the right rules."""
-    write_program(home / "bin/sandbox-exec", 'while [ "$1" != -p ]; do shift; done; shift 2; "$@"')
-    workspace, private = home / '.local/state/sprint/a "b', home / "private"
-    for folder in (workspace, private, home / ".ssh", home / ".codex"):
-        folder.mkdir(parents=True)
-    scope = Scope(Sandbox(), repo.root, repo.root / ".git", workspace, private, home / "cache")
-    run = AgentRun(agents.CLIS["claude"], "agent")
-    command = SandboxExec(scope).wrap(Command(["sh", "-c", "echo ran"], workspace, os.environ), run)
-    assert subprocess.check_output(command.argv, env=command.env) == b"ran\n"
-    places = [word.partition("=")[2] for word in command.argv if re.match(r"P\d+=", word)]
-    profile = command.argv[command.argv.index("-p") + 1]
-    rules = dict(zip(places, profile.splitlines()[-len(places) :], strict=True))
-    assert all(rules[str(home / name)].startswith("(deny") for name in (".ssh", ".codex"))
-    assert "(deny file-write*" in rules[str(home / ".claude/settings.json")]
-    assert places.index(str(workspace)) > places.index(str(workspace.parent))
-    assert str(home) not in profile
+def test_pipenv_and_the_maven_wrapper_write_to_the_projects_cache(repo, home):
+    scope = Scope(Sandbox(), repo.root, repo.root / ".git", home, home, home / "cache")
+    env = Bubblewrap(scope).environment({"WORKON_HOME": "/elsewhere"})
+    assert {Path(env[name]).parent for name in ("WORKON_HOME", "MAVEN_USER_HOME")} == {scope.cache}
+
+
+@pytest.mark.parametrize(
+    ("prompts", "script"),
+    [
+        ("./own//prompts/", "mkdir -p own/prompts; touch own/prompts/item.md"),
+        ("x/../own", "mkdir own; touch own/item.md"),
+        ("own/prompts", "ln -s elsewhere own"),
+        ("own", "mkdir OWN; touch OWN/item.md"),
+        ("link", "touch texts/item.md"),
+        ("link/deep", "ln -sfn elsewhere link"),
+        ("texts", "echo x > notes"),
+        (".", "touch item.md"),
+        ("{root}/own", "mkdir own; touch own/item.md"),
+    ],
+)
+def test_a_custom_prompts_folder_is_protected_however_it_is_named(repo, prompts, script):
+    repo.write("notes", "Review it")
+    (repo.root / "texts").mkdir()
+    (repo.root / "texts/review.md").symlink_to("../notes")
+    (repo.root / "link").symlink_to("texts")
+    repo.git("add", ".")
+    repo.set_up(boxes("a"), script, prompts=prompts.format(root=repo.root))
+    assert "which is protected" in repo.fire().reason
+
+
+def test_with_prompts_at_the_top_other_files_may_change(repo):
+    assert repo.set_up(boxes("a"), prompts=".").fire().outcome == "landed"

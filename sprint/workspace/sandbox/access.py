@@ -23,17 +23,14 @@ def rules(scope: Scope, env: Mapping[str, str]) -> Rules:
     settings = scope.settings
     hide = [*hidden.under_every_name(places.named(scope, settings.hide))]
     read = [real(place) for place in places.named(scope, settings.read)]
-    write = [real(place) for place in places.named(scope, settings.write)]
-    for place in (scope.cache, *write):
-        if not place.exists():
-            place.mkdir(parents=True, exist_ok=True)
+    scope.cache.mkdir(parents=True, exist_ok=True)
     found = _of_repository(scope, is_hidden=places.is_within(scope.checkout, hide))
     found |= dict.fromkeys(hidden.under_every_name(hidden.by_default(env)), Access.HIDE)
     found |= dict.fromkeys(read, Access.READ)
-    found |= dict.fromkeys(write, Access.WRITE)
+    found |= dict.fromkeys(places.writable(scope), Access.WRITE)
     found |= dict.fromkeys(hide, Access.HIDE)
     found |= dict.fromkeys(map(real, (scope.workspace, scope.cache)), Access.WRITE)
-    return found | _of_protected(scope, found)
+    return _with_protection(scope, found)
 
 
 def at(place: Path, rules: Rules) -> Access:
@@ -64,13 +61,11 @@ def _of_repository(scope: Scope, *, is_hidden: bool) -> Rules:
     return dict.fromkeys(shown, Access.READ) | dict.fromkeys(secrets, Access.HIDE)
 
 
-def _of_protected(scope: Scope, rules: Rules) -> Rules:
+def _with_protection(scope: Scope, rules: Rules) -> Rules:
     """A place that the user has named as writable stays so. Only what is in it is protected."""
-    found: Rules = {}
-    for place in protected.find(scope):
-        target = real(place)
-        if target not in rules and at(target, rules) == Access.WRITE:
-            found[target] = Access.READ
-        links = [link for link in places.links_to(place) if at(link, rules) == Access.WRITE]
-        found |= dict.fromkeys(links, Access.READ)
+    found = dict(rules)
+    names = (name for p in protected.find(scope) for name in (real(p), *places.links_to(p)))
+    for place in sorted(names):
+        if place not in found and at(place, found) == Access.WRITE:
+            found[place] = Access.READ
     return found

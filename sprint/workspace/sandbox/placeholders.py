@@ -8,7 +8,7 @@ import fcntl
 import os
 import stat
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from sprint.store.endings import Failed
@@ -17,7 +17,8 @@ from sprint.workspace.sandbox import places, protected
 from sprint.workspace.sandbox.executor import Scope
 from sprint.workspace.sandbox.protected import Placeholder
 
-_MARK = stat.S_ISVTX  # tells a placeholder from an empty file or folder of the user's
+# The sticky bit tells a placeholder from an empty file or folder of the user's.
+_FILE_MODE, _FOLDER_MODE = 0o1600, 0o1700
 
 
 @contextmanager
@@ -38,37 +39,42 @@ def _hold_place(place: Path, kind: Placeholder, writable: list[Path], stack: Exi
     for step in (*reversed(place.parents), place):
         if not places.is_within(step.parent, writable):
             continue
-        is_file = step == place and kind == Placeholder.FILE
         with ignoring("nothing can be made there, from inside either", OSError):
-            descriptor = _open_shared(step, is_file=is_file)
-            stack.callback(_release, step, descriptor)
+            is_held = False
+            while not is_held:
+                _make(step, is_file=step == place and kind == Placeholder.FILE)
+                is_held = _hold(step, stack)
 
 
-def _open_shared(place: Path, *, is_file: bool) -> int:
-    """Make it if it is absent, and lock it against removal by another firing."""
-    while True:
-        with ignoring("it is the user's, or another firing made it", FileExistsError):
-            if is_file:
-                place.touch(_MARK | 0o600, exist_ok=False)
-            else:
-                place.mkdir(_MARK | 0o755)
+def _make(place: Path, *, is_file: bool) -> None:
+    with suppress(FileExistsError):
+        if is_file:
+            place.touch(_FILE_MODE, exist_ok=False)
+        else:
+            place.mkdir(_FOLDER_MODE)
+
+
+def _hold(place: Path, stack: ExitStack) -> bool:
+    """Lock a placeholder against removal. False if another firing removed it first."""
+    try:
+        if place.lstat().st_mode & 0o1777 not in (_FILE_MODE, _FOLDER_MODE):
+            return True
         descriptor = os.open(place, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
-        if os.fstat(descriptor).st_mode & _MARK:
-            fcntl.flock(descriptor, fcntl.LOCK_SH)
-        if os.fstat(descriptor).st_nlink:
-            return descriptor
-        os.close(descriptor)
+    except FileNotFoundError:
+        return False
+    stack.callback(_release, place, descriptor)
+    fcntl.flock(descriptor, fcntl.LOCK_SH)
+    return os.fstat(descriptor).st_nlink > 0
 
 
 def _release(place: Path, descriptor: int) -> None:
     with ignoring("another firing holds it, or it has come into use", OSError):
-        facts = os.fstat(descriptor)
-        if facts.st_mode & _MARK and os.path.samestat(facts, place.lstat()):
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if stat.S_ISDIR(facts.st_mode):
-                place.rmdir()
-            elif not facts.st_size:
-                place.unlink()
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        is_same = os.path.samestat(facts := os.fstat(descriptor), place.lstat())
+        if is_same and stat.S_ISDIR(facts.st_mode):
+            place.rmdir()
+        elif is_same and not facts.st_size:
+            place.unlink()
     os.close(descriptor)
 
 

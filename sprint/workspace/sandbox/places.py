@@ -61,8 +61,11 @@ def opened(scope: Scope) -> list[Path]:
 
 
 def writable(scope: Scope) -> list[Path]:
-    """The user's own places that may be written."""
+    """The user's own places that may be written. Those that the settings name are made."""
     found = [real(place) for place in named(scope, scope.settings.write)]
+    for place in found:
+        if not place.exists():
+            place.mkdir(parents=True, exist_ok=True)
     if scope.is_in_place:
         found.append(scope.workspace)
     return found

@@ -50,12 +50,12 @@ def find(scope: Scope) -> Protected:
     writable = places.writable(scope)
     if not writable:
         return {}
-    found = _of_the_user()
+    found, checkouts = _of_the_user(), _checkouts(scope, writable)
     for folder in writable:
         found = _in_folder(folder) | found
-    for checkout in _checkouts(scope, writable):
+    for checkout in checkouts:
         found |= _in_folder(checkout) | _of_project(checkout, scope.prompts)
-    for folder in (scope.checkout, *writable):
+    for folder in {*checkouts, *writable}:
         found |= _of_git(folder)
     return found
 
@@ -110,7 +110,7 @@ def _of_project(checkout: Path, prompts: str) -> Protected:
         prompts = config.parse((checkout / config.FILE_NAME).read_bytes()).prompts
     for place in _prompts(checkout, prompts):
         found[place] = Placeholder.FOLDER
-    return found | _of_git(checkout)
+    return found
 
 
 def _prompts(checkout: Path, setting: str) -> list[Path]:
@@ -128,7 +128,7 @@ def _of_git(folder: Path) -> Protected:
     query = ("--path-format=absolute", "--show-toplevel", "--git-common-dir")
     if (reply := git.run("rev-parse", *query)).status:
         return {}
-    top, common = map(Path, reply.text.split("\n"))
+    top, common = map(Path, reply.text.split("\n", 1))
     found = _with_content(common / "hooks")
     fields = git.fields("config", "--list", "--show-origin", "-z")
     for origin, entry in zip(fields[::2], fields[1::2], strict=False):
@@ -136,9 +136,9 @@ def _of_git(folder: Path) -> Protected:
         name, _, value = entry.partition("\n")
         found.setdefault(file, Placeholder.NONE)
         if _INCLUDE.fullmatch(name):
-            found[file.parent / files.expand_home(value)] = Placeholder.FILE
+            found[file.parent / _expanded(value)] = Placeholder.FILE
         elif name == "core.hookspath" and value:
-            found |= _with_content(top / files.expand_home(value))
+            found |= _with_content(top / _expanded(value))
         elif _COMMAND.fullmatch(name):
             found |= dict.fromkeys(_scripts(top, value), Placeholder.NONE)
     return found
@@ -146,8 +146,13 @@ def _of_git(folder: Path) -> Protected:
 
 def _scripts(top: Path, command: str) -> Iterator[Path]:
     for word in re.findall(r"""[^\s"';&|<>]+""", command):
-        if os.path.isfile(file := top / os.path.expanduser(word)):  # noqa: PTH111, PTH113
+        if os.path.isfile(file := top / _expanded(word)):  # noqa: PTH113
             yield file
+
+
+def _expanded(name: str) -> str:
+    """A setting that git never uses may name a user that does not exist, which is no error."""
+    return os.path.expanduser(name)  # noqa: PTH111
 
 
 def _with_content(folder: Path) -> Protected:

@@ -22,10 +22,11 @@ Mounts = dict[Path, list[str]]  # bwrap's options for each place
 
 def options(scope: Scope, rules: Rules, given: Mounts) -> list[str]:
     """The options for these rules. The `given` mounts take the place of any others."""
+    pinned = access.pinned(rules)
     rules = {p: r for p, r in rules.items() if r == Access.HIDE or _can_be_mounted(p)}
     rebuilt = _to_rebuild(scope, rules)
     mounts = _of_entries(scope, rebuilt, rules)
-    for place in filter(_can_be_mounted, access.pinned(rules)):
+    for place in filter(_can_be_mounted, pinned):
         mounts[place] = bind(place, place)
     for place, rule in rules.items():
         if rule != Access.HIDE:
