@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from sprint.workspace.sandbox import view
 from tests.integration import needs
 from tests.support.repo import BUILD, Repo, boxes, wait_file, wait_until, write_program
 
@@ -204,8 +205,9 @@ def test_without_overlays_linked_and_relative_sockets_are_found(repo, home, list
     assert repo.read("seen") == "tried\n"
 
 
-def test_a_crowded_home_folder_keeps_its_programs_settings_and_secrets(repo, home):
-    write_all(home, {f"a{number}": "" for number in range(3000)} | {".netrc": "made-up"})
+def test_a_crowded_home_folder_keeps_its_programs_settings_and_secrets(repo, home, monkeypatch):
+    monkeypatch.setattr(view, "MAX_ENTRIES", 80)  # the real number takes seconds
+    write_all(home, {f"a{number}": "" for number in range(200)} | {".netrc": "made-up"})
     write_all(home, {"work/file": "shown"})
     write_program(home / "bin/tool", "git config --global user.name")
     sandboxed(repo, "(tool; cat ~/.netrc ~/work/file) > seen; true").fire()

@@ -5,6 +5,7 @@ import plistlib
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
@@ -96,7 +97,7 @@ def sandbox_profile(repo, workspace, agent=None, **scope):
     with sandbox.guarding():
         command = sandbox.wrap(Command(["sh", "-c", 'touch "$TMPDIR/x"'], workspace, env), agent)
         subprocess.run(command.argv, env=command.env, check=True)
-    assert not os.path.exists(env["TMPDIR"])
+    assert not Path(env["TMPDIR"]).exists()
     places = dict(word.split("=", 1) for word in command.argv if re.match(r"P\d+=", word))
     profile = command.argv[command.argv.index("-p") + 1]
     assert str(repo.home) not in profile

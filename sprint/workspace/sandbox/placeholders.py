@@ -8,7 +8,7 @@ import fcntl
 import os
 import stat
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from sprint.store.endings import Failed
@@ -47,7 +47,7 @@ def _hold_place(place: Path, kind: Placeholder, writable: list[Path], stack: Exi
 
 
 def _make(place: Path, *, is_file: bool) -> None:
-    with suppress(FileExistsError):
+    with ignoring("it is the user's, or another firing made it", FileExistsError):
         if is_file:
             place.touch(_FILE_MODE, exist_ok=False)
         else:
