@@ -51,7 +51,9 @@ def in_git_dirs(git_dirs: Iterable[Path]) -> list[Path]:
 def under_every_name(hidden: Iterable[Path]) -> Iterator[Path]:
     """Each place, the link that stands for it, and the copies that are made when it is saved."""
     for place in hidden:
-        names = {real(place), real(place.parent) / place.name}
+        names = [real(place)]
+        if places.is_link(place):
+            names.append(real(place.parent) / place.name)
         yield from names
         if places.exists(place) and not places.is_folder(place):
             yield from (Path(f"{name}{suffix}") for name in names for suffix in _COPIES)
@@ -69,6 +71,5 @@ def _credentials() -> list[Path]:
 
 def _linked_files(folder: Path) -> list[Path]:
     """The files in the home folder that its links lead to, as a dotfile manager leaves them."""
-    targets = [real(entry) for entry in places.entries(folder) if places.is_link(entry)]
-    home = real(Path.home())
-    return [file for file in targets if home in file.parents and not places.is_folder(file)]
+    targets = (real(entry) for entry in places.entries(folder) if places.is_link(entry))
+    return [f for f in targets if real(Path.home()) in f.parents and not places.is_folder(f)]

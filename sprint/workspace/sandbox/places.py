@@ -35,7 +35,8 @@ def is_within(place: Path, folders: Iterable[Path]) -> bool:
 def entries(folder: Path) -> list[Path]:
     """What is in the folder, or nothing if it cannot be listed."""
     with ignoring("it is gone, or is not ours", OSError):
-        return sorted(folder.iterdir())
+        if is_folder(folder):
+            return sorted(folder.iterdir())
     return []
 
 

@@ -16,7 +16,7 @@ from sprint.workspace.sandbox.places import real
 
 MAX_ENTRIES = 1000  # bubblewrap's start takes time by the square of its mounts
 _ROOT = Path("/")
-_SYSTEM = tuple(_ROOT / name for name in ("usr", "etc", "sys", "boot"))  # which hold no sockets
+_SYSTEM = tuple(_ROOT / name for name in ("usr", "etc", "sys", "boot"))  # seldom with a socket
 Mounts = dict[Path, list[str]]  # bwrap's options for each place
 
 
