@@ -46,7 +46,6 @@ class AgentRun:
 class Executor:
     """Starts commands as they are. The sandboxes are its subclasses."""
 
-    shows_reads = True  # a file's access time moves when a command reads it
     refusal = ""  # a pattern for the error that a refused write gives
 
     def __init__(self, scope: Scope) -> None:

@@ -7,8 +7,6 @@ from sprint.workspace.sandbox.executor import AgentRun, Sandboxed, program_path
 
 
 class OwnCommand(Sandboxed):
-    shows_reads = False  # a container may read through a cache of its own
-
     def prefix(self, env: Mapping[str, str], agent: AgentRun | None) -> list[str]:
         program, *arguments = map(self._in_checkout, self.scope.settings.command)
         return [program_path(program), *arguments]
