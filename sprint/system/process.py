@@ -6,7 +6,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from sprint.system.debug import log
 Listener = Callable[[bytes], object]
 
 _MAX_LINE = 4_000_000  # a longer line is passed on in pieces
+_MAX_STARTS = 4
 _MAX_CAPTURED = 8_000_000
 _POLL = 0.05
 # A hook or an alias that starts sprint leaves these set, and they would redirect every git command.
@@ -58,6 +59,7 @@ class Command:
     env: Mapping[str, str]
     stdin: bytes = b""
     interrupt: Interrupt = Interrupt.NOBODY
+    false_start: bytes = b""  # how an error begins after which it is started again
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,30 @@ def without_git_repository(env: Mapping[str, str]) -> dict[str, str]:
 
 def run(command: Command, watch: Watch) -> Exit:
     """Run to the end or to a limit. On return, all of the command's descendants are gone."""
+    for _ in range(_MAX_STARTS - 1 if command.false_start else 0):
+        if ending := _run_unless_false_start(command, watch):
+            return ending
+    return _run_once(command, watch)
+
+
+def _run_unless_false_start(command: Command, watch: Watch) -> Exit | None:
+    """None if it failed with nothing but the message of a false start."""
+    first_output, first_error = bytearray(), bytearray()
+
+    def noting(start: bytearray, listener: Listener) -> Listener:
+        def listen(data: bytes) -> None:
+            start.extend(data[: len(command.false_start) - len(start)])
+            listener(data)
+
+        return listen
+
+    stdout, stderr = noting(first_output, watch.stdout), noting(first_error, watch.stderr)
+    ending = _run_once(command, replace(watch, stdout=stdout, stderr=stderr))
+    is_false = ending.status == 1 and not first_output and first_error == command.false_start
+    return None if is_false else ending
+
+
+def _run_once(command: Command, watch: Watch) -> Exit:
     with _start(command, watch.marker) as child, _Output(child, watch) as output:
         try:
             watch.started(child.pid)

@@ -405,3 +405,13 @@ def test_a_bubblewrap_that_is_refused_holds_the_sprint_and_names_the_cure(repo, 
     record = sandboxed(repo, ESCAPE).fire()
     assert (record.outcome, "apparmor_parser -r" in record.reason) == ("held", True)
     assert not (home / "escaped").exists()
+
+
+def test_a_command_is_started_again_if_its_mounts_fail(repo, home):
+    real = (home / "bin/bwrap").resolve()
+    (home / "bin/bwrap").unlink()
+    fail = 'touch ~/failed; echo "bwrap: Can\'t bind mount" >&2; exit 1'
+    fail_once = f'case "$*" in *a-marker*) [ -e ~/failed ] || {{ {fail}; }} ;; esac'
+    write_program(home / "bin/bwrap", f'{fail_once}; exec {real} "$@"')
+    record = sandboxed(repo, f": a-marker; {BUILD}").fire()
+    assert (record.outcome, (home / "failed").exists()) == ("landed", True)

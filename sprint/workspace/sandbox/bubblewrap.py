@@ -23,6 +23,7 @@ _NOT_ROOT = ("--uid", "1000", "--gid", "1000")  # Claude Code refuses full permi
 
 class Bubblewrap(Sandboxed):
     refusal = "Read-only file system|EROFS"
+    false_start = b"bwrap: "  # as when a file is replaced just as it is mounted
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         return variables.environment(self.scope, inherited) | {"TMPDIR": "/tmp"}

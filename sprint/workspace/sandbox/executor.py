@@ -47,6 +47,7 @@ class Executor:
     """Starts commands as they are. The sandboxes are its subclasses."""
 
     refusal = ""  # a pattern for the error that a refused write gives
+    false_start = b""  # how the error begins if the sandbox failed before the command ran
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
@@ -86,7 +87,7 @@ class Sandboxed(Executor, ABC):
                 script += f'export {name}={shlex.quote(inside)}"${{{name}:+:${name}}}"; '
         enter = ["/bin/sh", "-c", f'{script}exec "$@"', "sh"]
         argv = [*self.prefix(env, agent), *enter, *command.argv]
-        return replace(command, argv=argv, env=env)
+        return replace(command, argv=argv, env=env, false_start=self.false_start)
 
     def problem(self) -> str:
         """Found by running it. The word comes back only if the command really ran."""
