@@ -33,7 +33,7 @@ def undo(git: Git, commit: str, plans: dict[str, str], began: int) -> None:
             _delete(git.directory / path)
     existed = (path for path in may_be_written if int(before[path].split()[0]))
     missing = [p for p in existed if _was_deleted(git.directory / p, 0 if p in staged else began)]
-    before |= {path: entry for path, entry in plans.items() if entry}
+    before |= plans
     if staged or missing:
         _restore(git, "".join(before[path] for path in staged), missing)
 

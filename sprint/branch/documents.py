@@ -58,7 +58,7 @@ def plan_names(folder: str, names: Iterable[str]) -> list[str]:
     def numerically(name: str) -> list[str]:
         return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
-    plans = [name for name in names if name.endswith(".md") and not name.startswith(".")]
+    plans = [name for name in names if _is_plan(name)]
     if len(plans) > MAX_FILES:
         raise BacklogError(f"{folder}: over {MAX_FILES:,} plans; move finished ones to a subfolder")
     return [posixpath.join(folder, name) for name in sorted(plans, key=numerically)]
@@ -92,10 +92,11 @@ def deleted_plans(project: Project, branch: Branch, setting: str) -> list[str]:
         return []
     entries = _entries(project.root, branch.tip, folder)
     files = (name for name, entry in entries.items() if entry.mode.startswith("100"))
-    missing = [path for path in plan_names(folder, files) if not os.path.lexists(top / path)]
+    plans = (f"{folder}/{name}" for name in files if _is_plan(name))
+    missing = [path for path in plans if not os.path.lexists(top / path)]
     if not missing:
         return []
-    tagged = Git(top).fields("ls-files", "-z", "-t", "--", literal(folder))
+    tagged = set(Git(top).fields("ls-files", "-z", "-t", "--", literal(folder)))
     return [path for path in missing if f"S {path}" not in tagged]  # S: a sparse checkout lacks it
 
 
@@ -108,6 +109,10 @@ def locate(project: Project, branch: Branch, names: list[str]) -> list[Document]
         return found
     ignored = _ignored(Git(branch.checkout), new)
     return [replace(each, path="") if each.path in ignored else each for each in found]
+
+
+def _is_plan(name: str) -> bool:
+    return name.endswith(".md") and not name.startswith(".")
 
 
 def _ignored(git: Git, paths: list[str]) -> set[str]:

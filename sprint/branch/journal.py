@@ -36,9 +36,10 @@ class Journal(Struct):
 
     @property
     def plans(self) -> dict[str, str]:
-        """For each file of the backlog that changes, its old index entry, if it had one."""
+        """For each file of the backlog that changes, what puts its old index entry back."""
         old = _by_path(self.old_entry)
-        return {path: old.get(path, "") for path in _by_path(self.new_entry)}
+        changed = _by_path(self.new_entry)
+        return {path: old.get(path) or _removal(self.commit, path) for path in changed}
 
 
 def begin(project: Project, branch: Branch, candidate: Candidate) -> Journal:
@@ -118,9 +119,15 @@ def _git_process(project: Project) -> Path:
 
 
 def _index_entry(project: Project, commit: str, path: str) -> str:
-    """What puts the commit's version of a file in the index. Mode 0 takes the file out."""
-    mode, blob = entry_at(project.root, commit, path) or ("0", "0" * len(commit))
-    return f"{mode} {blob} 0\t{path}\0"
+    """What puts the commit's version of a file in the index."""
+    if entry := entry_at(project.root, commit, path):
+        return f"{entry.mode} {entry.blob} 0\t{path}\0"
+    return _removal(commit, path)
+
+
+def _removal(commit: str, path: str) -> str:
+    """What takes a file out of the index. Git wants a name of the length that its objects have."""
+    return f"0 {'0' * len(commit)} 0\t{path}\0"
 
 
 def _by_path(entries: str) -> dict[str, str]:

@@ -47,10 +47,17 @@ def _overlooked_edits(git: Git, paths: set[str]) -> list[str]:
     for entry in git.fields("ls-files", "-z", "-v", "--stage"):
         facts, _, path = entry.partition("\t")
         tag, _, blob, _ = facts.split()
-        is_overlooked = path in paths and (tag == "S" or tag.islower())
-        if is_overlooked and git.run("hash-object", "--", path).text not in ("", blob):
+        is_overlooked = tag == "S" or tag.islower()
+        if is_overlooked and path in paths and _blob_on_disk(git, path) not in ("", blob):
             found.append(path)
     return found
+
+
+def _blob_on_disk(git: Git, path: str) -> str:
+    """What git would call the file or link. Empty if it is missing."""
+    if (file := git.directory / path).is_symlink():
+        return git("hash-object", "--stdin", stdin=os.fsencode(file.readlink()))
+    return git.run("hash-object", "--", path).text
 
 
 def _is_folder(path: Path) -> bool:

@@ -14,17 +14,18 @@ from sprint.store.endings import Held
 from sprint.store.records import HoldKind
 from sprint.system.debug import ignoring
 
-PATIENCE = 30.0  # seconds that a firing waits before it holds the sprint
+PATIENCE = 300.0  # seconds that a firing waits before it holds the sprint
 
 _MOMENT = 1.0  # seconds to wait under the project's lock; most commands take less
-_POLL = 0.05
+_POLL = 0.1
 # The commands that change files, the index or HEAD, or run a hook that may.
 _VERBS = {
     *("add", "am", "apply", "checkout", "cherry-pick", "commit", "hook", "merge", "mv", "pull"),
     *("push", "rebase", "reset", "restore", "revert", "rm", "stash", "switch"),
 }
 _OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
-_HOOK_RUNNERS = {"pre-commit", "prek", "lefthook", "lint-staged"}  # also run by hand
+_ONLY_READING = (["stash", "list"], ["stash", "show"])  # whose pager may stay open all night
+_HOOK_RUNNERS = {"pre-commit", "pre_commit", "prek", "lefthook", "lint-staged"}  # also run by hand
 
 
 class UserAtWork(Held):
@@ -65,19 +66,19 @@ def running_in(checkout: Path) -> str:
 
 def _name_of(argv: list[str]) -> str:
     """The command's name if it is one to wait for, such as "git commit"."""
-    programs = [Path(word).name for word in argv[:2]]  # a script comes after its interpreter
-    if programs[:1] == ["git"]:
-        verb = _verb(argv[1:])
-        return f"git {verb}" if verb in _VERBS else ""
-    is_script = programs and programs[0].startswith(("python", "node"))
-    return "".join(_HOOK_RUNNERS.intersection(programs if is_script else programs[:1]))
+    program, *arguments = argv or [""]
+    program = Path(program).name
+    words = _without_leading_options(arguments)
+    if program == "git" and words:
+        is_at_work = words[0] in _VERBS and words[:2] not in _ONLY_READING
+        return f"git {words[0]}" if is_at_work else ""
+    if program.lower().startswith(("python", "node")) and words:
+        program = Path(words[0]).name  # the script or module
+    return program if program in _HOOK_RUNNERS else ""
 
 
-def _verb(arguments: list[str]) -> str:
-    words = iter(arguments)
-    for word in words:
-        if word in _OPTIONS_WITH_VALUE:
-            next(words, "")
-        elif not word.startswith("-"):
-            return word
-    return ""
+def _without_leading_options(arguments: list[str]) -> list[str]:
+    start = 0
+    while start < len(arguments) and arguments[start].startswith("-"):
+        start += 2 if arguments[start] in _OPTIONS_WITH_VALUE else 1
+    return arguments[start:]

@@ -27,6 +27,7 @@ def land(firing: Firing) -> Ending | None:
 def current_view(firing: Firing) -> View:
     """The sprint as it is now. Ends the firing if its work cannot land. Needs the lock."""
     firing.landing.refresh()
+    user_git.require_idle(firing.project.branch().checkout)  # a hook may have put the item aside
     return firing.task.view_if_wanted()
 
 

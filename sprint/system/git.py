@@ -23,9 +23,10 @@ LEAST_VERSION = "2.31"
 NO_SIDE_EFFECTS = (
     *("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsmonitor=false"),
     *("-c", f"core.hooksPath={os.devnull}"),
-    # From git 2.55, these stop the hooks that the settings define.
+    # From git 2.55, these stop the settings' hooks for each event that the runner's git causes.
     *("-c", "hook.post-index-change.enabled=false"),
     *("-c", "hook.reference-transaction.enabled=false"),
+    *("-c", "hook.pre-push.enabled=false"),
 )
 # Git streams a file above this size instead of loading it, and its diffs call the file binary.
 BIG_FILE = 8_000_000

@@ -94,11 +94,14 @@ def test_a_landing_keeps_a_sparse_index_sparse(repo):
 
 
 @pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
-def test_an_edit_that_git_was_told_to_overlook_is_not_overwritten(repo, flag):
-    repo.set_up(boxes("a"), "echo agent >> README").write("README", "mine\n")
+def test_an_edit_that_git_was_told_to_overlook_stops_only_its_item(repo, flag):
+    repo.set_up(boxes("a", "b"), f"[ $SPRINT_ITEM = b ] || echo agent >> README; {BUILD}")
     repo.git("update-index", flag, "README")
-    assert "'README' not uptodate" in repo.fire().reason
-    assert repo.read("README") == "mine\n"
+    repo.write("README", "mine\n")
+    assert (repo.drain(), repo.read("README")) == (["held", "landed"], "mine\n")
+    assert "your uncommitted README (`git ls-files -v`" in repo.firings()[0].reason
+    (repo.root / "README").rename(repo.home / "README")
+    assert (repo.drain(), repo.landed(), len(repo.prompts)) == (["landed"], ["b", "a"], 2)
 
 
 def test_a_checkout_without_an_index_holds_and_then_lands(repo):

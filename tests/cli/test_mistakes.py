@@ -62,3 +62,12 @@ def test_the_plans_question_takes_ctrl_c_letters_and_a_missing_editor(repo, answ
             plan.kill()
             os.close(ours)
     assert ("b — More" in repo.read()) == bool(answer)
+
+
+def test_init_in_a_second_worktree_does_not_take_the_sprint_over(repo, home):
+    repo.set_up(boxes("a")).sprint("status")
+    repo.git("worktree", "add", "-q", "-b", "two", other := home / "two")
+    said = sprint("init", "two.md", "--branch", "two", cwd=other, expect=2).stderr
+    assert f"a sprint already, on main in {repo.root}" in said
+    assert not (other / "two.md").exists()
+    assert (repo.drain(), repo.landed()) == (["landed"], ["a"])

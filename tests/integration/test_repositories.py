@@ -70,16 +70,37 @@ def test_submodules(repo, home, build):
     build(repo, BUILD, setup="git submodule update --init", verify="git -C lib show HEAD:README")
 
 
-def test_reftable_and_configured_hooks_with_a_new_git(home, tmp_path, build):
+@pytest.fixture
+def new_git(home):
     git = OUTER_ENVIRONMENT.get("SPRINT_TEST_NEW_GIT")
     needs.require(git, "SPRINT_TEST_NEW_GIT names no git of 2.54 or later; `.ci/run` installs one")
     (home / "bin/git").symlink_to(git)
+    return Path(git)
+
+
+@pytest.mark.parametrize("has_remote", [False, True])
+def test_hooks_in_the_settings_do_not_run_in_the_runners_git(new_git, repo, home, has_remote):
+    repo.set_up(boxes("a"), f"git add -A; {BUILD}")
+    if has_remote:
+        Remote(repo)
+    # The agent's git and the gate's have the firing's ID, and may run hooks.
+    write_program(home / "hook", '[ -n "$SPRINT_FIRING" ] || echo "$1" >> ~/ran')
+    for event in ("post-index-change", "reference-transaction", "pre-push", "post-checkout"):
+        repo.git("config", f"hook.a=b.{event}.event", event)
+        repo.git("config", f"hook.a=b.{event}.command", f"~/hook {event}")
+    assert repo.fire().outcome == "landed"
+    assert not (home / "ran").exists(), (home / "ran").read_text()
+    repo.git("branch", "mine")
+    assert "reference-transaction" in (home / "ran").read_text()
+
+
+def test_reftable_and_configured_hooks_with_a_new_git(new_git, tmp_path, build):
     subprocess.run(["git", "config", "--global", "init.defaultRefFormat", "reftable"], check=True)
     repo = Repo.create(tmp_path / "reftable")
     repo.git("tag", "v1")
     repo.git("config", "hook.mark.event", "commit-msg")
     repo.git("config", "hook.mark.command", "echo Marked >>")
-    installation = str(Path(git).parents[1])  # it may be under /tmp, which the sandbox empties
+    installation = str(new_git.parents[1])  # it may be under /tmp, which the sandbox empties
     script = f"git describe --tags && {BUILD}"
     build(repo, script, read=[installation], verify="git diff --quiet HEAD", workers=2)
     assert (repo.root / ".git/reftable").is_dir() and "Marked" in repo.git("log", "-1")

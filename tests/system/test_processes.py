@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -194,3 +195,12 @@ def test_an_agent_cannot_fire_or_schedule(repo, command):
     ).fire()
     assert (repo.read("status"), repo.crontab, len(repo.firings())) == ("2\n", b"", 1)
     assert "refused inside firing 1" in repo.read("refusal")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the limit that marks it")
+def test_a_daemon_that_hides_its_environment_ends_with_the_firing(repo, home):
+    write_program(home / "daemon", f"echo $$ > {home}/pid; exec {shutil.which('sleep')} 600")
+    detach = "import subprocess, sys; subprocess.Popen(sys.argv[1], env={}, start_new_session=True)"
+    script = f"python3 -c '{detach}' ~/daemon; {wait_file('$HOME/pid', written=True)}; {BUILD}"
+    assert repo.set_up(boxes("a"), script).fire().outcome == "landed"
+    assert not is_running(wait_for_pid(home / "pid"))
