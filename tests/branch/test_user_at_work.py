@@ -54,7 +54,7 @@ def test_a_command_that_goes_on_holds_the_sprint_until_it_ends(repo, monkeypatch
     with paused(repo, "git", "commit", "--allow-empty", "-m", "Mine"):
         assert "your `git commit` (process " in repo.fire().reason
         assert repo.fire().state == "held"
-        assert "finish or end it" in repo.sprint("add", "b", expect=2).stderr
+        assert "finish or end it" in repo.sprint("add", "b", expect=1).stderr
     assert (repo.drain(), len(repo.prompts)) == (["landed"], 1)
 
 

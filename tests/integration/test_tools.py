@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.integration import needs
-from tests.support.repo import BUILD, boxes, is_running, wait_file, wait_for_pid, write_program
+from tests.support.repo import BUILD, boxes, is_running, wait_for_pid, write_program
 from tests.support.user import PAUSE, paused, wait_until_waiting
 
 pytestmark = pytest.mark.integration
@@ -45,10 +45,10 @@ def test_pre_commit_gets_back_the_edit_that_it_put_aside(repo, home, command):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="macOS cannot find such a daemon")
 def test_a_redis_daemon_ends_with_the_firing(repo, home):
-    options = "--daemonize yes --port 0 --dir ~ --unixsocket socket --pidfile ~/pid --logfile log"
-    is_ready = "until grep -qi 'ready to accept' ~/log; do sleep 0.02; done"
-    has_lost_marker = "! grep -q SPRINT_MARK /proc/$(cat ~/pid)/environ"
-    start = f"{needs.program('redis-server')} {options}; {wait_file('$HOME/log')}; {is_ready}"
+    options = "--daemonize yes --port 0 --dir ~ --unixsocket socket --pidfile own --logfile log"
+    is_ready = "until grep -qis 'ready to accept' ~/log; do sleep 0.02; done"
+    has_lost_marker = "cp ~/own ~/pid && ! grep -q SPRINT_MARK /proc/$(cat ~/pid)/environ"
+    start = f"{needs.program('redis-server')} {options}; {is_ready}"
     record = repo.set_up(boxes("a"), f"{start}; {has_lost_marker} && {BUILD}", timeout="1m").fire()
     if has_survived := is_running(pid := wait_for_pid(home / "pid")):
         os.kill(pid, signal.SIGKILL)
