@@ -9,6 +9,7 @@ import msgspec
 
 from sprint.remote import sharing
 from sprint.setup import projects
+from sprint.store import known_projects
 from sprint.store.project import Project
 
 INTERRUPTED = 130
@@ -24,7 +25,7 @@ def open_project(*, or_personal: bool = False) -> Project:
 def find_project(*, or_personal: bool) -> Project:
     """Without asking its remote. Commands about jobs use the personal home outside a repository."""
     project = (projects.open_or_personal if or_personal else Project.open)(Path.cwd())
-    projects.remember(project)
+    known_projects.remember(project.home)
     return project
 
 

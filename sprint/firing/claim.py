@@ -13,7 +13,7 @@ from sprint.store.project import Project
 from sprint.store.records import FiringRecord
 from sprint.system import descendants
 from sprint.system.debug import log
-from sprint.workspace.prune import prune_daily, retire_linked_worktrees
+from sprint.workspace.prune import retire_linked_worktrees
 
 # What a firing takes over from the one whose finished work it lands.
 _CARRIED = (
@@ -39,7 +39,6 @@ def claim(project: Project, controls: Controls, choose: Chooser) -> Firing | Idl
     while not isinstance(task := choose(), Idle):
         task.begin(record := _new_record(project, task))
         retire_linked_worktrees(project)
-        prune_daily(project, task.plan.view.backlog)
         worker = take_free_worker(project)
         record.worker = worker.number
         if sharing.reserve(project, record, races := races + 1):

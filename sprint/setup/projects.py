@@ -1,10 +1,9 @@
-"""The user's projects, and the personal home for the jobs that belong to none.
+"""The personal home, for the jobs that belong to no project.
 
-The personal home is a repository of sprint's own with one empty commit. So its jobs have the same
+It is a repository of sprint's own with one empty commit. So its jobs have the same
 state, locks, logs and schedule entries as any project's.
 """
 
-import os
 import tempfile
 from pathlib import Path
 
@@ -16,7 +15,6 @@ from sprint.system import files
 from sprint.system.debug import ignoring
 from sprint.system.errors import OutsideRepository
 from sprint.system.git import Git
-from sprint.system.text import digest
 
 _SETTINGS = """\
 # Settings for the jobs that belong to no repository. The manual has them all, in docs/settings.md.
@@ -33,20 +31,6 @@ def open_or_personal(directory: Path) -> Project:
         if not Project.personal_root().exists():
             _create_personal(Project.personal_root())
         return Project.open(Project.personal_root())
-
-
-def remember(project: Project) -> None:
-    if not (note := files.user_state() / "projects" / digest(project.home)).exists():
-        with ignoring("only `status --all` reads this", OSError):
-            note.parent.mkdir(parents=True, exist_ok=True)
-            note.write_bytes(os.fsencode(project.home))
-
-
-def remembered() -> list[Path]:
-    """Those that are still there."""
-    notes = (files.user_state() / "projects").glob("[0-9a-f]*")
-    roots = (Path(os.fsdecode(note.read_bytes())) for note in notes)
-    return [root for root in roots if os.path.lexists(root / ".git")]
 
 
 def _create_personal(root: Path) -> None:

@@ -167,6 +167,12 @@ class Project:
                 finally:
                     self._is_locked = was_locked
 
+    def is_in_use(self) -> bool:
+        """Whether someone has the lock at this moment."""
+        if is_free := (lock := FileLock(self.directory / "lock")).take():
+            lock.release()
+        return not is_free
+
     def announce(self, kind: MessageKind, text: str, *, share: bool = False) -> None:
         """Put a message in the inbox."""
         sprint, is_shared = self.state.progress.get().sprint, share or kind in _FOR_EVERY_CLONE

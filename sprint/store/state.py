@@ -194,6 +194,11 @@ class State:
                 self._db.run("UPDATE inbox SET data = json_set(data, '$.read', json('true'))")
         return messages
 
+    def forget_messages(self, numbers: Iterable[int]) -> None:
+        self._db.run(
+            "DELETE FROM inbox WHERE id IN (SELECT value FROM json_each(?))", to_json([*numbers])
+        )
+
     def has_message(self, text: str) -> bool:
         return bool(
             self._db.run("SELECT 1 FROM inbox WHERE json_extract(data, '$.text') = ?", text)

@@ -15,6 +15,7 @@ from sprint.tasks.item import choose_item
 from sprint.tasks.planner import Goal, choose_planner
 from sprint.tasks.revert import choose_revert
 from sprint.triggers import loop_sync, scheduler_sync
+from sprint.triggers.pruning import prune_daily
 
 
 def fire_item(project: Project, controls: Controls, only: str = "") -> FiringRecord | Idle:
@@ -46,6 +47,7 @@ def fire_loop(
         for other in lifetime.catch_up(project):
             if other.cron and other.due and other.id != loop.id and not controls.closing.is_set():
                 fire_loop(project, controls, other, "due")
+    _prune(project, controls)
     return result
 
 
@@ -59,4 +61,10 @@ def _fire(project: Project, controls: Controls, choose: Chooser) -> FiringRecord
         if isinstance(result, Idle):
             raise
         project.announce_change(MessageKind.ERROR, str(error))  # the firing's outcome stands
+    _prune(project, controls)
     return result
+
+
+def _prune(project: Project, controls: Controls) -> None:
+    if not (is_disabled() or controls.closing.is_set()):
+        prune_daily(project)

@@ -11,6 +11,7 @@ from sprint.planning.plan import Idle
 from sprint.schedule import entries, expression
 from sprint.schedule.foreground import Foreground
 from sprint.schedule.protocol import ON_TIME
+from sprint.store import known_projects
 from sprint.store.project import Project
 from sprint.store.records import Schedule, ScheduledRun
 from sprint.triggers import loop_sync, scheduler_sync
@@ -26,7 +27,7 @@ def find_project(root: Path) -> Project | None:
     project = Project.find(root) if (root / ".git").exists() else None
     if project and project.has_state:
         return project
-    entries.apply(entries.changes(root, [], None))
+    _remove_entries(root)
     return None
 
 
@@ -37,7 +38,7 @@ def should_run(project: Project, root: Path, part: str, expected_at: str) -> boo
     """
     if entries.job_id(project.home) != entries.job_id(root):  # set up again in another worktree
         scheduler_sync.sync(project)
-        entries.apply(entries.changes(root, [], None))
+        _remove_entries(root)
     is_late = part != scheduler_sync.SWEEP and _is_late(expected_at, project.clock())
     return not (is_late or Foreground(project.directory).is_running())
 
@@ -83,6 +84,11 @@ def _run_stored_schedule(project: Project, controls: Controls) -> None:
             scheduler_sync.stop(project, reason if schedule else "")
             return
     run_backlog(project, controls, schedule)
+
+
+def _remove_entries(root: Path) -> None:
+    entries.apply(entries.changes(root, [], None))
+    known_projects.mark(root, is_scheduled=False)
 
 
 def _record(project: Project, schedule: Schedule, *skipped_for: int) -> None:

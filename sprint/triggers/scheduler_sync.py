@@ -14,9 +14,9 @@ from sprint.schedule.expression import parse
 from sprint.schedule.foreground import Foreground
 from sprint.schedule.protocol import Job, Scheduler
 from sprint.settings.message_kinds import MessageKind
+from sprint.store import known_projects
 from sprint.store.project import Project
 from sprint.store.records import Schedule
-from sprint.system import files
 from sprint.workspace.environment import carried
 
 # A "part" is whatever has its own job: the backlog, the sweep, or a loop, named by its ID.
@@ -55,7 +55,7 @@ def drift(project: Project) -> list[Change]:
 def sync(project: Project) -> list[Change]:
     with project.lock():
         entries.apply(changes := drift(project))
-        _register(project, is_scheduled=bool(expressions(project)))
+        known_projects.mark(project.home, is_scheduled=bool(expressions(project)))
         project.state.scheduling.mark_synced()
     return changes
 
@@ -126,14 +126,4 @@ def zone_trouble(project: Project) -> str:
 
 
 def scheduled_repositories() -> list[Path]:
-    notes = sorted((files.user_state() / "scheduled").glob("[0-9a-f]*"))
-    return [Path(os.fsdecode(note.read_bytes())) for note in notes]
-
-
-def _register(project: Project, *, is_scheduled: bool) -> None:
-    note = files.user_state() / "scheduled" / entries.job_id(project.home)
-    if not is_scheduled:
-        note.unlink(missing_ok=True)
-    elif not note.exists():
-        note.parent.mkdir(parents=True, exist_ok=True)
-        files.write_atomically(note, os.fsencode(project.home))
+    return [known.root for known in known_projects.everything() if known.is_scheduled]

@@ -13,6 +13,7 @@ from sprint.store.project import Project
 from sprint.store.records import Loop, Watcher
 from sprint.triggers import loop_sync
 from sprint.triggers.fire import fire_loop
+from sprint.triggers.pruning import prune_daily
 
 
 def sweep(
@@ -42,5 +43,6 @@ def sweep(
         futures = [threads.submit(watch, watcher) for watcher in project.state.watchers()]
         futures += [threads.submit(when_due, loop) for loop in due]
     loop_sync.sync(project)
+    prune_daily(project)
     for future in futures:
         future.result()

@@ -4,39 +4,50 @@ import os
 from datetime import timedelta
 from pathlib import Path
 
-from sprint.backlog.model import Backlog
-from sprint.remote import sharing
 from sprint.store.claims import claimed
 from sprint.store.project import Project
-from sprint.store.records import work_ref
 from sprint.system import files
+from sprint.system.debug import ignoring
 from sprint.workspace.workspace import Workspace
 
 RETENTION = timedelta(days=30)
 
+_KEPT_WORK = ("refs/sprint/work", "refs/sprint/aside")  # each name starts with its firing's ID
 
-def prune_daily(project: Project, backlog: Backlog) -> None:
-    """What is 30 days old goes, except the logs and work of items that are still to do."""
-    now, last = project.clock(), project.state.progress.get().pruned
-    if last and now - last < timedelta(days=1):
-        return
-    firings = project.state.firings()
-    old = {r.id for r in firings if r.finished and now - r.finished > RETENTION}
-    to_do = {item.key.id for item in backlog.items if item.unfinished}
-    # A loop's firing does not read the backlog, so it cannot tell which items are finished.
-    finished = (r for r in firings if r.item_id not in to_do and (r.loop or backlog.items))
-    spent = [record for record in finished if record.id in old]
-    for record in spent:
-        files.remove(project.logs_of(record.id))
-    if deletions := "".join(f"delete {work_ref(r.id)}\n" for r in spent if r.work):
+
+def remove_logs_and_work(project: Project, firing_ids: set[int]) -> None:
+    """Delete these firings' logs, and the refs to their work and to what their agents put aside."""
+    for firing_id in firing_ids:
+        files.remove(project.logs_of(firing_id))
+    names = set(map(str, firing_ids))
+    refs = project.git("for-each-ref", "--format=%(refname)", *_KEPT_WORK).split()
+    spent = (ref for ref in refs if Path(ref).name.partition("-")[0] in names)
+    if deletions := "".join(f"delete {ref}\n" for ref in spent):
         project.git.run("update-ref", "--stdin", stdin=deletions.encode())
-    sharing.drop_work(project, {record.id for record in spent if record.work})
-    project.state.forget_firings(r.id for r in spent if r.loop and not (r.called or r.commit))
-    in_use = {f"worker-{r.worker}" for r in firings if r.id not in old}
-    remove_workspaces(project, in_use | {f"loop-{loop.id}" for loop in project.state.loops()})
-    with project.state.transaction():
-        project.state.progress.mark_pruned(now)
-        project.state.forget_scheduled_runs(now - RETENTION)
+
+
+def remove_abandoned_workspaces(project: Project, living: set[str]) -> None:
+    """Remove the old workspaces of all projects but those with these IDs.
+
+    A project that has moved has another ID. Unsaved work stays, and so does what was set aside.
+    """
+    pools = (pool for root in files.workspace_roots() for pool in root.glob("[0-9a-f]" * 8))
+    for pool in [pool for pool in pools if pool.name not in living]:
+        with ignoring("the folder holds more, or is damaged", OSError, ValueError):
+            _empty_pool(project, pool)
+            pool.rmdir()
+
+
+def _empty_pool(project: Project, pool: Path) -> None:
+    limit = (project.clock() - RETENTION).timestamp()
+    old = [memo for memo in pool.glob("*.json") if memo.stat().st_mtime < limit]
+    is_all_old = len(old) == len([*pool.glob("*.json")])
+    for memo in old:
+        workspace = Workspace(project, memo.with_suffix(""))
+        if not workspace.has_unsaved_work:
+            workspace.discard()
+    if is_all_old:
+        files.remove(pool / "cache")
 
 
 def retire_linked_worktrees(project: Project) -> None:

@@ -15,7 +15,8 @@ from sprint.remote import sharing
 from sprint.report import listing
 from sprint.settings import config
 from sprint.settings.schema import MAX_WORKERS, Sandbox, Settings
-from sprint.setup import detect, initialise, projects
+from sprint.setup import detect, initialise
+from sprint.store import known_projects
 from sprint.store.project import Project
 from sprint.system.errors import SprintError
 
@@ -56,7 +57,7 @@ def command(backlog: Path | None, every: str | None, cron: str | None, **flags: 
         given["sandbox"] = True
     scheduled = _scheduled_backlog(project)
     written = initialise.set_up(project, backlog, given)
-    projects.remember(project)
+    known_projects.remember(project.home)
     output.say(f"Wrote {' and '.join(written)}.\n" if written else "Already set up.\n")
     if scheduled not in ("", now := project.last_settings.backlog):
         output.warn(

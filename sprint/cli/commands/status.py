@@ -16,14 +16,13 @@ from sprint.planning import budget
 from sprint.report.listing import tally
 from sprint.results import Status
 from sprint.settings.config import FILE_NAME
-from sprint.setup import projects
+from sprint.store import known_projects
 from sprint.store.project import Project
 from sprint.store.records import SprintState
 from sprint.system.clock import format_duration, format_time
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
 from sprint.system.text import count, one_line
-from sprint.triggers import scheduler_sync
 
 Rows = Iterator[tuple[Cell, Cell]]
 
@@ -51,7 +50,9 @@ def command(everywhere: bool = False, as_json: bool = False) -> None:
 def _show_all(as_json: bool) -> None:
     with ignoring("this folder is no project, or its error is listed", SprintError):
         find_project(or_personal=False)
-    roots = sorted({*projects.remembered(), *scheduler_sync.scheduled_repositories()})
+    roots = [
+        each.root for each in known_projects.everything() if each.is_scheduled or not each.is_gone
+    ]
     found = {root: _status_or_error(root) for root in roots}
     if as_json:
         print_json(projects=[_entry(root, each) for root, each in found.items()])
