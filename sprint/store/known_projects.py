@@ -30,7 +30,8 @@ def remember(root: Path) -> None:
 def mark(root: Path, *, is_scheduled: bool) -> None:
     """Record whether the project has entries in a scheduler."""
     _adopt_old_notes()
-    _save(Known(root, is_scheduled))
+    if is_scheduled or (_folder() / digest(root)).exists():
+        _save(Known(root, is_scheduled))
 
 
 def everything() -> list[Known]:

@@ -56,7 +56,7 @@ def test_an_idle_firing_prunes_though_a_wrong_clock_pruned_last(repo):
     project = repo.project()
     project.state.progress.mark_pruned(project.clock() + timedelta(days=365))
     repo.later = MONTH
-    assert (repo.drain(), logs(repo), refs(repo), os.listdir(project.pool)) == ([], [], [], [])
+    assert (repo.drain(), logs(repo), refs(repo), [*project.pool.iterdir()]) == ([], [], [], [])
 
 
 def test_a_backlog_that_cannot_be_read_keeps_the_work_of_its_items(repo):
@@ -74,7 +74,7 @@ def test_a_finished_project_is_pruned_by_another_unless_it_is_in_use(repo, prune
         prune_from_elsewhere(MONTH)
     assert (logs(repo), refs(repo)) == ([1, 2], ["work/1"])
     prune_from_elsewhere(MONTH * 2)
-    assert (logs(repo), refs(repo), os.listdir(repo.project().pool)) == ([], [], [])
+    assert (logs(repo), refs(repo), [*repo.project().pool.iterdir()]) == ([], [], [])
 
 
 def test_a_broken_project_keeps_no_other_from_being_pruned(repo, tmp_path, prune_from_elsewhere):
@@ -128,7 +128,7 @@ def test_a_shared_message_does_not_come_back_as_new(repo):
     repo.later = MONTH
     prune_daily(project)
     origin.clone().sprint("pause")
-    assert repo.json("inbox")["messages"] == []
+    assert "Nothing new" in repo.sprint("inbox").stdout
     assert texts(repo) == [str(number) for number in range(3, 203)]
 
 
@@ -142,6 +142,6 @@ def test_the_two_lists_of_earlier_releases_become_one_registry(repo, tmp_path):
     def listed():
         return [each["path"] for each in repo.json("status", "--all")["projects"]]
 
-    assert (listed(), os.listdir(state / "scheduled")) == ([str(gone), str(repo.root)], [])
+    assert (listed(), [*state.glob("scheduled/*")]) == ([str(gone), str(repo.root)], [])
     repo.sprint("fire", "--scheduled", gone)
     assert listed() == [str(repo.root)]
