@@ -10,7 +10,7 @@ from sprint.schedule.expression import Expression
 from sprint.schedule.protocol import ON_TIME
 from sprint.settings.loop_spec import LoopSpec
 from sprint.store.records import Loop
-from sprint.system.clock import format_time
+from sprint.system.clock import format_time, is_in_future
 from sprint.system.text import count, digest
 
 MIN_WAKE, MAX_WAKE = 60, 3600
@@ -66,6 +66,8 @@ def wake_delay(wanted: float) -> timedelta:
 def next_firing(loop: Loop, now: datetime) -> datetime | None:
     if loop.ended or loop.paused or not loop.active:
         return None
+    if _is_wrongly_dated(loop, now):
+        return now
     return loop.due or (next(expression.parse(loop.cron).after(now), None) if loop.cron else None)
 
 
@@ -73,9 +75,18 @@ def is_due(loop: Loop, now: datetime) -> bool:
     """Whether a firing is due, not counting a run that is scheduled for this minute."""
     if loop.ended or loop.paused or not loop.active:
         return False
+    if _is_wrongly_dated(loop, now):
+        return True
     if loop.due or not loop.cron or loop.spec.missed == "skip":
         return loop.due is not None and loop.due <= now
-    return next(expression.parse(loop.cron).after(loop.last_run or loop.since)) <= now - ON_TIME
+    last = loop.last_run or loop.since
+    return is_in_future(last, now) or next(expression.parse(loop.cron).after(last)) <= now - ON_TIME
+
+
+def _is_wrongly_dated(loop: Loop, now: datetime) -> bool:
+    """Whether it is due later than a wakeup or a retry can be, which only a wrong clock does."""
+    is_as_asked = loop.spec.at and not loop.firings
+    return not is_as_asked and is_in_future(loop.due, now + timedelta(seconds=MAX_WAKE))
 
 
 def sweep_expression(minutes: Iterable[int], dates: Iterable[datetime], now: datetime) -> str:

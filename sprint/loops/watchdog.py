@@ -10,7 +10,7 @@ from sprint.settings.message_kinds import MessageKind
 from sprint.store.claims import claimed, live_claims
 from sprint.store.project import Project
 from sprint.store.records import Loop
-from sprint.system.clock import format_time
+from sprint.system.clock import format_time, is_in_future
 
 _GRACE = ON_TIME * 2
 _FREQUENT = timedelta(hours=1)
@@ -47,6 +47,7 @@ def _first_missed(loop: Loop, now: datetime) -> datetime | None:
     is_expected = loop.active and loop.cron and not (loop.paused or loop.due)
     if not is_expected or loop.spec.missed == "run":
         return None
-    since = max(filter(None, (loop.since, loop.last_run, loop.watched_from)))
+    marks = (mark for mark in (loop.since, loop.watched_from) if not is_in_future(mark, now))
+    since = max(filter(None, (*marks, loop.last_run)), default=now)
     time = next(expression.parse(loop.cron).after(since), None)
     return time if time and time <= now - _GRACE else None

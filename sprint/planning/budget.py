@@ -43,7 +43,7 @@ def shared_accounts(project: Project, budget: Budget) -> list[Account]:
     if budget.day != Limit():
         today = project.clock().astimezone().date()
         start, end = (datetime.combine(today + timedelta(n), time()).astimezone() for n in (0, 1))
-        spend = project.state.spend(progress.budget_from, since=start)
+        spend = project.state.spend(progress.budget_from, during=(start, end))
         accounts.append(Account("day", budget.day, spend, end))
     return accounts
 

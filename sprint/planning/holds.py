@@ -10,7 +10,7 @@ from sprint.settings.message_kinds import MessageKind
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Hold, HoldKind, Outcome
 from sprint.system import files
-from sprint.system.clock import format_time
+from sprint.system.clock import format_time, is_in_future
 from sprint.system.debug import ignoring
 from sprint.system.errors import SettingsError
 from sprint.system.git import Git, GitError
@@ -21,6 +21,8 @@ OF_AN_AGENT = (HoldKind.LIMIT, HoldKind.LOGIN, HoldKind.OUTAGE, HoldKind.PROGRAM
 ANNOUNCEMENT = "On hold"
 
 _MAX_WAIT = timedelta(hours=1)
+# However late the end that an agent reports. The longest usual limit is a week's.
+_LONGEST_LIMIT, _LONGEST_HOLD = timedelta(days=8), timedelta(hours=2)
 # For these, only trying again can show that the cause is gone. Each wait doubles the last.
 _FIRST_WAIT = {
     HoldKind.LIMIT: timedelta(minutes=5),
@@ -38,9 +40,16 @@ def in_force(project: Project) -> Hold | None:
     hold = project.state.progress.get().hold
     if not (hold and hold.fingerprint and _applies_here(hold)):
         return None
-    if hold.until and hold.until <= project.clock():
+    if hold.until and not has_time_left(hold, project.clock()):
         return None
     return hold if hold.fingerprint == _fingerprint(project, hold) else None
+
+
+def has_time_left(hold: Hold, now: datetime) -> bool:
+    """Whether its end is still to come. A hold that a wrong clock placed has none left."""
+    if not hold.until or hold.until <= now:
+        return False
+    return not (is_in_future(hold.placed, now) or is_in_future(hold.until, now + _longest(hold)))
 
 
 def place(project: Project, hold: Hold) -> None:
@@ -74,17 +83,20 @@ def lift_if_disproved(project: Project, firing: FiringRecord) -> None:
     if not (hold := project.state.progress.get().hold):
         return
     got_far_enough = firing.outcome != Outcome.CANCELLED and (firing.agent or firing.commit)
-    binds_another_host = not _applies_here(hold) and hold.until and hold.until > project.clock()
+    binds_another_host = not _applies_here(hold) and has_time_left(hold, project.clock())
     if got_far_enough and not binds_another_host and firing.id > hold.after:
         project.state.progress.lift_hold()
 
 
 def with_back_off(hold: Hold, earlier: Hold | None, now: datetime) -> Hold:
     repeats = earlier.repeats + 1 if earlier and earlier.kind == hold.kind else 0
-    if hold.kind not in _FIRST_WAIT or (hold.until and hold.until > now):
-        return replace(hold, repeats=repeats)
+    hold = replace(hold, repeats=repeats, placed=now)
+    if hold.until and hold.until > now:
+        return replace(hold, until=min(hold.until, now + _longest(hold)))
+    if hold.kind not in _FIRST_WAIT:
+        return hold
     wait = min(_FIRST_WAIT[hold.kind] * 2 ** min(repeats, 10), _MAX_WAIT)
-    return replace(hold, until=now + wait, repeats=repeats)
+    return replace(hold, until=now + wait)
 
 
 def describe(hold: Hold) -> str:
@@ -99,6 +111,10 @@ def for_remote(project: Project) -> Hold | None:
 def for_full_disk(project: Project) -> Hold | None:
     reason = files.lack_of_space(project.common) or files.lack_of_space(project.pool)
     return Hold(HoldKind.MACHINE, reason) if reason else None
+
+
+def _longest(hold: Hold) -> timedelta:
+    return _LONGEST_LIMIT if hold.kind == HoldKind.LIMIT else _LONGEST_HOLD
 
 
 def _applies_here(hold: Hold) -> bool:

@@ -53,8 +53,9 @@ def write_idle_note(project: Project, view: View, idle: Idle) -> None:
     if (schedule := project.state.scheduling.get().schedule) and project.home == project.root:
         ends += [end.time for end in schedule_end.ends_of(project, schedule)]
         run = {"expression": schedule.expression, "since": schedule.since.isoformat()}
+    now, times = project.clock().timestamp(), [end.timestamp() for end in ends]
     with ignoring("the note only saves time", OSError):
-        idle_note.write(project.directory, evidence, min(ends).timestamp() if ends else None, run)
+        idle_note.write(project.directory, evidence, now, times, run)
 
 
 def _update(project: Project, view: View) -> View:

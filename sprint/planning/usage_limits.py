@@ -9,7 +9,7 @@ from sprint.store.records import Hold
 
 def limit_on(project: Project, agent: str) -> Hold | None:
     limit = project.state.progress.get().limits.get(agent)
-    return limit if limit and limit.until and limit.until > project.clock() else None
+    return limit if limit and holds.has_time_left(limit, project.clock()) else None
 
 
 def available_agent(project: Project, settings: Settings, agent: str) -> str:

@@ -37,7 +37,8 @@ def is_dead(project: Project, record: FiringRecord) -> bool:
     own = [spec.timeout for spec in settings.loop if spec.name == record.item and spec.timeout]
     steps = 2 + sum(map(bool, (settings.setup, settings.verify, settings.review)))  # one to spare
     time_limit = steps * seconds(settings.timeout) + sum(map(seconds, own))
-    return project.clock() - record.started > timedelta(seconds=time_limit)
+    age = abs(project.clock() - record.started)  # a wrong clock may have put it in the future
+    return age > timedelta(seconds=time_limit)
 
 
 def _machine() -> str:

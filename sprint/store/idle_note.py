@@ -1,7 +1,8 @@
 """A note that there is nothing to do, so that an idle firing can leave before its imports.
 
 It names the files that the answer came from, and whoever takes the project's lock deletes it. So
-while it is there and those files are the same, the answer is too.
+while it is there and those files are the same, the answer is too. It lasts an hour at most,
+so that an idle project is still pruned, and a note that a wrong clock dated ahead is not believed.
 """
 
 import json
@@ -14,14 +15,20 @@ from pathlib import Path
 from sprint import __version__
 
 _NAME = "at-rest.json"
+_LIFETIME = 3600  # seconds
 
 
 def write(
-    directory: Path, evidence: Mapping[Path, bytes], until: float | None, run: dict[str, str] | None
+    directory: Path,
+    evidence: Mapping[Path, bytes],
+    now: float,
+    ends: list[float],
+    run: dict[str, str] | None,
 ) -> None:
     """If the backlog has a schedule, `run` is what a `ScheduledRun` holds apart from its time."""
     digests = {str(file): sha256(data).hexdigest() for file, data in evidence.items()}
-    (directory / _NAME).write_text(json.dumps([__version__, str(directory), until, digests, run]))
+    note = [__version__, str(directory), now, min([now + _LIFETIME, *ends]), digests, run]
+    (directory / _NAME).write_text(json.dumps(note))
 
 
 def delete(directory: Path) -> None:
@@ -35,10 +42,10 @@ def is_valid(checkout: Path, *, scheduled: bool = False) -> bool:
     """
     directory = checkout / ".git" / "sprint"
     try:
-        version, place, until, digests, run = json.loads((directory / _NAME).read_bytes())
+        version, place, written, until, digests, run = json.loads((directory / _NAME).read_bytes())
         return (
             (version, place) == (__version__, str(directory.resolve()))
-            and (until is None or time.time() < until)
+            and written <= time.time() < until
             and all(sha256(Path(f).read_bytes()).hexdigest() == d for f, d in digests.items())
             and (not scheduled or (run is not None and _record(Path(place), run)))
         )

@@ -251,6 +251,7 @@ class Hold(Struct):
     host: str = ""  # the only machine that it binds, of those that share a remote
     repeats: int = 0
     after: int = 0  # the last firing that began before it
+    placed: datetime | None = None
 
 
 class Schedule(Struct):

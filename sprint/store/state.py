@@ -1,5 +1,6 @@
 """Reading and writing the records in the database."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -103,8 +104,11 @@ class State:
         )
         return self._db.load(FiringRecord, query, time and time.isoformat())
 
-    def spend(self, first: int = 0, item_id: str = "", since: datetime | None = None) -> Spend:
+    def spend(
+        self, first: int = 0, item_id: str = "", during: tuple[datetime, datetime] | None = None
+    ) -> Spend:
         """What firings cost. One that met a hold is paid for, but is not counted as a firing."""
+        start, end = [time.timestamp() for time in during] if during else (0, math.inf)
         usd, tokens, firings, unpriced = self._db.run(
             """SELECT sum(json_extract(data, '$.usd')), sum(json_extract(data, '$.tokens')),
                 total(json_extract(data, '$.outcome') != 'held'),
@@ -112,9 +116,10 @@ class State:
                     AND json_extract(data, '$.outcome') != 'running'
                     AND (json_extract(data, '$.usd') IS NULL
                         OR json_extract(data, '$.cost_is_incomplete')))
-            FROM firings WHERE id >= ? AND started >= ? AND ? IN ('', item_id)""",
+            FROM firings WHERE id >= ? AND started >= ? AND started < ? AND ? IN ('', item_id)""",
             first,
-            since.timestamp() if since else 0,
+            start,
+            end,
             item_id,
         )[0]
         return Spend(usd, tokens, int(firings), int(unpriced))

@@ -15,6 +15,7 @@ _DURATION = re.compile(rf"(?:{_PART.pattern}){{1,5}}")
 _UNIT_WORDS = "s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|wks?|weeks?"
 _SPOKEN_PART = re.compile(rf"(\d+(?:\.\d+)?|an? |half an? ) ?({_UNIT_WORDS})(?![a-z])", re.I)
 SPOKEN_DURATION = rf"{_SPOKEN_PART.pattern}(?:(?: and |, | )?{_SPOKEN_PART.pattern}){{0,4}}"
+_SKEW = timedelta(minutes=10)  # by which working clocks may differ
 _FAR = timedelta(days=180)
 _DAY_AND_TIME = re.compile(r"(?:([a-z]+) )?(?:at )?(\d\d?)(?::(\d\d))? ?([ap]m)?")
 _LAST_YEAR = 3000  # so that any duration can be added to a time
@@ -23,6 +24,11 @@ _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 
 def now() -> datetime:
     return datetime.now().astimezone()
+
+
+def is_in_future(instant: datetime | None, now: datetime) -> bool:
+    """Whether a time that should have passed was recorded by a clock that was far ahead."""
+    return instant is not None and instant > now + _SKEW
 
 
 def seconds(duration: str) -> float:

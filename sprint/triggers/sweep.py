@@ -26,7 +26,8 @@ def sweep(
     """Run one sweep. It also waits for one-shots and wakeups that are due within `lookahead`."""
 
     def when_due(loop: Loop) -> None:
-        delay = (loop.due - project.clock()).total_seconds() if loop.due else 0
+        now = project.clock()
+        delay = (loop.due - now).total_seconds() if loop.due and not timing.is_due(loop, now) else 0
         if not controls.closing.wait(delay + 0.01 if delay > 0 else 0):
             fire_loop(project, controls, loop, "due")
 

@@ -13,7 +13,7 @@ from sprint.settings.loop_spec import LoopSpec
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.project import Project
 from sprint.store.records import Loop, Watcher
-from sprint.system.clock import seconds
+from sprint.system.clock import is_in_future, seconds
 from sprint.system.errors import SprintError
 from sprint.system.locks import FileLock
 from sprint.system.text import one_line
@@ -39,6 +39,8 @@ def process_watcher(project: Project, watcher_id: str, *, ignore_cadence: bool) 
 
 def _is_due(project: Project, watcher: Watcher) -> bool:
     if not watcher.checked or watcher.spec.date or watcher.expires <= project.clock():
+        return True
+    if is_in_future(watcher.checked, project.clock()):
         return True
     cadence = seconds(watcher.spec.cadence)
     wait = timedelta(seconds=cadence - min(cadence * _SLACK, 60))
