@@ -9,9 +9,9 @@ from pathlib import Path
 
 from sprint.backlog import editor
 from sprint.backlog.model import Item, Key
-from sprint.branch import documents, trailers, user_git
+from sprint.branch import documents, trailers
 from sprint.branch.documents import Entry, entry_at
-from sprint.branch.landing import Candidate
+from sprint.branch.landing import Candidate, require_idle
 from sprint.branch.landing_choice import landing_for
 from sprint.branch.trailers import CommitOutcome
 from sprint.branch.view import View, read_again
@@ -44,7 +44,7 @@ def edit(project: Project, view: View, change: Callable[[bytes], bytes], message
     view.require_free_branch()
     path = view.document.path
     if file := view.document.file:
-        user_git.require_idle(view.branch.checkout if path else None)
+        require_idle(view.branch.checkout if path else None)
         with ignoring(_COMMITTED_LATER, Held):
             view = commit_saved_edits(project, view)
         files.rewrite(file, change)

@@ -3,13 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.view import View
-from sprint.store.endings import Ending, Landed
+from sprint.store.endings import Ending, Held, Landed
 from sprint.store.project import Branch, Project
-from sprint.store.records import FiringRecord
+from sprint.store.records import FiringRecord, HoldKind
+from sprint.system import user_git
 from sprint.system.text import one_line
+
+_MOMENT = 1.0  # seconds to wait for the user under the project's lock; most commands take less
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,21 @@ class Landing(ABC):
     def why_no_revert(self) -> str:
         """The reason that `sprint reject` cannot work, if there is one."""
         return ""
+
+
+class UserAtWork(Held):
+    """One of the user's commands is running in the checkout."""
+
+    def __init__(self, checkout: Path, command: str) -> None:
+        reason = f"your {command} is running in {checkout}; finish or end it"
+        super().__init__(HoldKind.LANDING, reason)
+        self.checkout, self.command = checkout, command
+
+
+def require_idle(checkout: Path | None) -> None:
+    """Raise `UserAtWork` if a command is running there and does not end in a moment."""
+    if checkout and (command := user_git.wait(checkout, _MOMENT)):
+        raise UserAtWork(checkout, command)
 
 
 def refusal(branch: Branch, error: str) -> str:

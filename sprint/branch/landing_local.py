@@ -2,9 +2,9 @@
 
 import time
 
-from sprint.branch import index, journal, uncommitted, user_git
+from sprint.branch import index, journal, uncommitted
 from sprint.branch.journal import Journal
-from sprint.branch.landing import Candidate, Landing, refusal
+from sprint.branch.landing import Candidate, Landing, refusal, require_idle
 from sprint.store.endings import Ending, Held, InTheWay
 from sprint.store.project import Branch
 from sprint.store.records import HoldKind
@@ -29,7 +29,7 @@ class LocalLanding(Landing):
 
     def move_branch(self, branch: Branch, candidate: Candidate) -> bool:
         project, commit = self.project, candidate.commit
-        user_git.require_idle(branch.checkout)
+        require_idle(branch.checkout)
         entry = journal.begin(project, branch, candidate)
         git = journal.git_for(project, entry, branch.checkout or project.root)
         if branch.checkout:

@@ -1,12 +1,13 @@
 """Land: deliver the verified commit, if its task is still wanted."""
 
-from sprint.branch import user_git
-from sprint.branch.landing import Candidate
-from sprint.branch.user_git import UserAtWork
+from sprint.branch.landing import Candidate, UserAtWork, require_idle
 from sprint.branch.view import View
 from sprint.firing.context import Firing
 from sprint.store.endings import Ending, RefusedPush
+from sprint.system import user_git
 from sprint.system.debug import log
+
+_PATIENCE = 300.0  # seconds to wait for the user's command
 
 
 def land(firing: Firing) -> Ending | None:
@@ -27,12 +28,12 @@ def land(firing: Firing) -> Ending | None:
 def current_view(firing: Firing) -> View:
     """The sprint as it is now. Ends the firing if its work cannot land. Needs the lock."""
     firing.landing.refresh()
-    user_git.require_idle(firing.project.branch().checkout)  # a hook may have put the item aside
+    require_idle(firing.project.branch().checkout)  # a hook may have put the item aside
     return firing.task.view_if_wanted()
 
 
 def wait_for_user(firing: Firing, at_work: UserAtWork) -> None:
     """Wait for the user's command to end. One that goes on for long holds the sprint."""
     firing.doing(f"waiting for your {at_work.command}")
-    if user_git.wait(at_work.checkout, user_git.PATIENCE, firing.check_stop):
+    if user_git.wait(at_work.checkout, _PATIENCE, firing.check_stop):
         raise at_work

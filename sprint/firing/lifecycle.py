@@ -1,6 +1,6 @@
 """The path of every firing: recover, claim, work, gate, land and settle."""
 
-from sprint.branch.user_git import UserAtWork
+from sprint.branch.landing import UserAtWork
 from sprint.firing.claim import Chooser, claim
 from sprint.firing.context import Controls, Firing
 from sprint.firing.gate import hooks

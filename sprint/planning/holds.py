@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from sprint.branch import index, user_git
+from sprint.branch import index
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Hold, HoldKind, Outcome
-from sprint.system import files
+from sprint.system import files, user_git
 from sprint.system.clock import format_time, is_in_future
 from sprint.system.debug import ignoring
 from sprint.system.errors import SettingsError

@@ -2,7 +2,6 @@
 
 import pytest
 
-from sprint.branch import user_git
 from tests.support.repo import BUILD, boxes, wait_file, wait_until, write_program
 from tests.support.user import PAUSE, paused, wait_until_waiting
 
@@ -47,8 +46,8 @@ def test_a_commit_with_its_editor_open_succeeds_and_the_landing_follows(repo, ho
 
 
 def test_a_command_that_goes_on_holds_the_sprint_until_it_ends(repo, monkeypatch):
-    monkeypatch.setattr(user_git, "PATIENCE", 0)
-    monkeypatch.setattr(user_git, "_MOMENT", 0)
+    monkeypatch.setattr("sprint.firing.land._PATIENCE", 0)
+    monkeypatch.setattr("sprint.branch.landing._MOMENT", 0)
     repo.set_up(boxes("a"))
     write_program(repo.root / ".git/hooks/pre-commit", PAUSE)
     with paused(repo, "git", "commit", "--allow-empty", "-m", "Mine"):

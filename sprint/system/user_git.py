@@ -10,13 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from sprint.store.endings import Held
-from sprint.store.records import HoldKind
 from sprint.system.debug import ignoring
 
-PATIENCE = 300.0  # seconds that a firing waits before it holds the sprint
-
-_MOMENT = 1.0  # seconds to wait under the project's lock; most commands take less
 _POLL = 0.1
 # The commands that change files, the index or HEAD, or run a hook that may.
 _VERBS = {
@@ -26,21 +21,6 @@ _VERBS = {
 _OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 _ONLY_READING = (["stash", "list"], ["stash", "show"])  # whose pager may stay open all night
 _HOOK_RUNNERS = {"pre-commit", "pre_commit", "prek", "lefthook", "lint-staged"}  # also run by hand
-
-
-class UserAtWork(Held):
-    """One of the user's commands is running in the checkout."""
-
-    def __init__(self, checkout: Path, command: str) -> None:
-        reason = f"your {command} is running in {checkout}; finish or end it"
-        super().__init__(HoldKind.LANDING, reason)
-        self.checkout, self.command = checkout, command
-
-
-def require_idle(checkout: Path | None) -> None:
-    """Raise `UserAtWork` if a command is running there and does not end in a moment."""
-    if checkout and (command := wait(checkout, _MOMENT)):
-        raise UserAtWork(checkout, command)
 
 
 def wait(checkout: Path, seconds: float, check_stop: Callable[[], None] = lambda: None) -> str:
