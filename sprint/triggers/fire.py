@@ -37,6 +37,7 @@ def fire_loop(
     project: Project, controls: Controls, loop: Loop, trigger: Trigger
 ) -> FiringRecord | Idle:
     """Fire the loop once, and then fire the loops that waited for its locks."""
+    prune_daily(project)
     try:
         if loop.spec.until_command and not (loop.paused or is_disabled()):
             lifetime.try_until_command(project, loop)
@@ -47,12 +48,12 @@ def fire_loop(
         for other in lifetime.catch_up(project):
             if other.cron and other.due and other.id != loop.id and not controls.closing.is_set():
                 fire_loop(project, controls, other, "due")
-    _prune(project, controls)
     return result
 
 
 def _fire(project: Project, controls: Controls, choose: Chooser) -> FiringRecord | Idle:
     """Fire and then sync the scheduler, since ALL CLEAR removes the backlog's entry."""
+    prune_daily(project)
     result = lifecycle.fire(project, controls, choose)
     try:
         if not is_disabled():
@@ -61,10 +62,4 @@ def _fire(project: Project, controls: Controls, choose: Chooser) -> FiringRecord
         if isinstance(result, Idle):
             raise
         project.announce_change(MessageKind.ERROR, str(error))  # the firing's outcome stands
-    _prune(project, controls)
     return result
-
-
-def _prune(project: Project, controls: Controls) -> None:
-    if not (is_disabled() or controls.closing.is_set()):
-        prune_daily(project)

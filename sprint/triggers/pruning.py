@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from sprint.branch.view import read_view_of_any_size
+from sprint.planning.readiness import is_disabled
 from sprint.remote import sharing, snapshot
 from sprint.settings.message_kinds import MessageKind
 from sprint.store import known_projects
@@ -17,7 +18,7 @@ _INTERVAL = timedelta(days=1)
 
 def prune_daily(project: Project) -> None:
     """Remove what is 30 days old. Call it without the lock, since it takes other projects' too."""
-    if not _is_due(project):
+    if is_disabled() or not _is_due(project):
         return
     with ignoring("pruning fails no firing, and is tried again tomorrow", SprintError, OSError):
         project.state.progress.mark_pruned(project.clock())
