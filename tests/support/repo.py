@@ -4,9 +4,7 @@ import json
 import os
 import re
 import shlex
-import signal
 import subprocess
-import sys
 import time
 from datetime import timedelta
 from pathlib import Path
@@ -19,8 +17,9 @@ from sprint.planning.plan import Idle
 from sprint.store.project import Project
 from sprint.system import clock
 from sprint.triggers.fire import fire_item
+from tests.support import launch
 
-SPRINT = [sys.executable, "-m", "sprint"]
+SPRINT = launch.SPRINT
 BUILD = 'echo "$SPRINT_ITEM" > "$SPRINT_ITEM.txt"'
 
 
@@ -65,15 +64,12 @@ def is_running(pid):
 
 
 def sprint(*args, cwd=None, expect=0, env=None):
-    result = subprocess.run(
-        [*SPRINT, *map(str, args)],
-        cwd=cwd,
-        env=os.environ | (env or {}),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
+    process = launch.start(args, cwd, os.environ | (env or {}))
+    try:
+        printed = process.communicate(timeout=300)
+    finally:
+        process.kill()
+    result = subprocess.CompletedProcess(process.args, process.returncode, *printed)
     assert "Traceback" not in result.stderr and "a bug" not in result.stderr, result.stderr
     assert expect is None or result.returncode == expect, result.stdout + result.stderr
     return result
@@ -157,17 +153,7 @@ class Repo:
         return json.loads(self.sprint(*args, "--json", expect=expect).stdout)
 
     def spawn(self, *args):
-        process = subprocess.Popen(
-            [*SPRINT, *args],
-            cwd=self.root,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            start_new_session=True,
-            # As from a terminal, even where the tests run under `nohup`.
-            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
-        )
+        process = launch.start(args, self.root, os.environ, detached=True)
         self._processes.append(process)
         return process
 

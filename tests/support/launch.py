@@ -1,0 +1,128 @@
+"""Starts `python -m sprint`: from the fork server where that is the same, or else afresh."""
+
+import json
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+SPRINT = [sys.executable, "-m", "sprint"]
+SERVER = Path(__file__).with_name("fork_server.py")
+SERVER_ENVIRONMENT = {"LANG": "C.UTF-8"}
+READ_AT_START = ("PYTHON", "LANG", "LC_", "LD_")  # how the names of these variables begin
+# On macOS, a fork cannot use the system's libraries safely.
+FORKS = sys.platform == "linux" and not os.environ.get("SPRINT_TEST_NO_FORK")
+
+
+def start(arguments, cwd, env, *, detached=False):
+    """Start a command. A detached one has a session of its own, and its stderr joins its stdout."""
+    arguments = [str(argument) for argument in arguments]
+    launch = Fork if can_fork(env) else start_afresh
+    return launch(arguments, Path(cwd or ".").resolve(), env, detached)
+
+
+def can_fork(env):
+    """Whether the server's interpreter is set up as one with this environment would be."""
+    read_at_start = {name: env[name] for name in env if name.startswith(READ_AT_START)}
+    return FORKS and read_at_start == SERVER_ENVIRONMENT
+
+
+def start_afresh(arguments, cwd, env, detached):
+    return subprocess.Popen(
+        [*SPRINT, *arguments],
+        cwd=cwd,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT if detached else subprocess.PIPE,
+        text=True,
+        start_new_session=detached,
+        preexec_fn=heed_hangups if detached else None,
+    )
+
+
+def heed_hangups():
+    """Let SIGHUP work as from a terminal, even where the tests run under `nohup`."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+@cache
+def server():
+    """The socket to this process's fork server, and the server, which ends when that closes."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        argv = [sys.executable, "-P", SERVER]
+        return ours, subprocess.Popen(argv, cwd="/", env=SERVER_ENVIRONMENT, stdin=theirs)
+
+
+class Fork:
+    """A command that the fork server has started, with the part of `Popen` that tests use."""
+
+    def __init__(self, arguments, cwd, env, detached):
+        self.args, self.returncode = [*SPRINT, *arguments], None
+        self.stdout, out = text_pipe()
+        self.stderr, err = (None, os.dup(out)) if detached else text_pipe()
+        self._channel, theirs = socket.socketpair()
+        descriptors = [theirs.detach(), os.open(os.devnull, os.O_RDWR), out, err]
+        socket.send_fds(server()[0], [b"."], descriptors)
+        for descriptor in descriptors:
+            os.close(descriptor)
+        request = {"arguments": arguments, "cwd": str(cwd), "env": dict(env), "detached": detached}
+        self._channel.sendall(f"{json.dumps(request)}\n".encode())
+        self.pid = self._read_number()
+
+    def _read_number(self):
+        with self._channel.makefile("rb", buffering=0) as lines:
+            return int(lines.readline())
+
+    def _has_ended(self, timeout):
+        if self.returncode is None and select.select([self._channel], [], [], timeout)[0]:
+            self.returncode = self._read_number()
+            self._channel.close()
+        return self.returncode is not None
+
+    def poll(self):
+        self._has_ended(0)
+        return self.returncode
+
+    def wait(self, timeout=None):
+        if not self._has_ended(timeout):
+            raise subprocess.TimeoutExpired(self.args, timeout)
+        return self.returncode
+
+    def communicate(self, timeout=None):
+        readers = ThreadPoolExecutor()
+        texts = [readers.submit(read_all, stream) for stream in (self.stdout, self.stderr)]
+        readers.shutdown(wait=False)
+        self.wait(timeout)
+        return tuple(text.result(timeout) for text in texts)
+
+    def send_signal(self, number):
+        if self.poll() is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
+
+
+def text_pipe():
+    """A pipe, as a text file to read and a descriptor to write to."""
+    reading, writing = os.pipe()
+    return os.fdopen(reading), writing
+
+
+def read_all(stream):
+    if stream is None:
+        return None
+    with stream:
+        return stream.read()
