@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import time
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -131,7 +130,8 @@ def _supervise(
     firing: Firing, agent: Agent, command: process.Command, role: str, cost: _Cost
 ) -> tuple[process.Exit, str, str]:
     progress, errors = agent.progress, bytearray()
-    last_heard = synced = time.monotonic()
+    stopwatch = firing.controls.stopwatch
+    last_heard = synced = stopwatch()
 
     def on_stdout(data: bytes) -> None:
         nonlocal last_heard
@@ -139,7 +139,7 @@ def _supervise(
         log.write(data)
         agent.read(data)
         cost.update(progress.usd, progress.tokens, is_incomplete=progress.cost_is_incomplete)
-        last_heard = last_heard if was_finished else time.monotonic()
+        last_heard = last_heard if was_finished else stopwatch()
         if progress.action != before:
             firing.doing(f"{role}: {progress.action[:400]}")
 
@@ -149,10 +149,10 @@ def _supervise(
 
     def lingers() -> bool:
         nonlocal synced
-        if time.monotonic() - synced > _LOGIN_SYNC:
-            synced = time.monotonic()
+        if stopwatch() - synced > _LOGIN_SYNC:
+            synced = stopwatch()
             logins.sync(firing.workspace.private)
-        return progress.finished and time.monotonic() - last_heard > _LINGER
+        return progress.finished and stopwatch() - last_heard > _LINGER
 
     with firing.open_log(f"{role}.log") as log:
         ending = firing.supervise(command, firing.task.timeout, on_stdout, on_stderr, lingers)

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -46,6 +47,7 @@ class Controls:
     on_end: Callable[[FiringRecord], None] = lambda record: None
     on_idle: Callable[[Idle], None] = lambda idle: None  # why nothing was fired
     on_wait: Callable[[Idle], None] = lambda idle: None  # what `run` is waiting for
+    stopwatch: Callable[[], float] = time.monotonic  # times the limits of commands
 
 
 @dataclass(frozen=True)
@@ -193,6 +195,7 @@ class Firing:
             self.worker.claim.marker,
             should_stop=lambda: self.controls.stop.is_set() or self.worker.must_stop or is_over(),
             started=self.worker.note_child,
+            stopwatch=self.controls.stopwatch,
         )
         ending = process.run(command, watch)
         self.stopped_a_command |= bool(ending.stopped) or ending.status < 0

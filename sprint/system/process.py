@@ -73,6 +73,7 @@ class Watch:
     marker: str = field(default_factory=descendants.new_marker)
     should_stop: Callable[[], bool] = lambda: False
     started: Callable[[int], None] = _ignore
+    stopwatch: Callable[[], float] = time.monotonic
 
 
 @dataclass(frozen=True)
@@ -179,17 +180,17 @@ def _interrupt(
 
 
 def _follow(child: subprocess.Popen[bytes], output: "_Output", watch: Watch) -> Stop | None:
-    began = heard = time.monotonic()
+    began = heard = watch.stopwatch()
     while child.poll() is None:
         if output.closed:
-            time.sleep(min(_POLL, time.monotonic() - heard + 0.0002))
+            time.sleep(min(_POLL, watch.stopwatch() - heard + 0.0002))
         elif output.read(_POLL):
-            heard = time.monotonic()
+            heard = watch.stopwatch()
         if watch.should_stop():
             return Stop.ASKED
-        if time.monotonic() - began > watch.timeout:
+        if watch.stopwatch() - began > watch.timeout:
             return Stop.TIMEOUT
-        if time.monotonic() - heard > watch.silence:
+        if watch.stopwatch() - heard > watch.silence:
             return Stop.SILENCE
     return None
 
