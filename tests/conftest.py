@@ -1,5 +1,6 @@
 """Every test gets a HOME and a PATH of its own, so none can reach a real agent or crontab."""
 
+import gc
 import os
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.repo import Repo, write_program
+from tests.support.stopwatch import Stopwatch
 from tests.support.web import Web
 
 TOOLS = (
@@ -16,6 +18,7 @@ TOOLS = (
     "basename uname ssh-keygen"
 )
 KILLER = Path(__file__).parent / "support/killer.py"
+INTEGRATION = Path(__file__).parent / "integration"
 OUTER_ENVIRONMENT = dict(os.environ)
 FAKE_CRONTAB = """
 table="$HOME/crontab"
@@ -26,6 +29,16 @@ case "$1" in
   *) exit 2 ;;
 esac
 """
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Leave out the integration tests' folder from a quick run, which spares its imports."""
+    is_quick = config.option.markexpr.startswith("not integration and")
+    return True if is_quick and collection_path == INTEGRATION else None
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks through all that the tests have imported
 
 
 @pytest.fixture(scope="session")
@@ -53,6 +66,12 @@ def home(tmp_path, tools, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.chdir(tmp_path)
     return Path(folder)
+
+
+@pytest.fixture
+def stopwatch(repo):
+    """For firings in this process, two minutes pass once a command has written `~/pid`."""
+    repo.stopwatch = Stopwatch()
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ class Forge:
 
 @pytest.fixture(autouse=True)
 def stand_in(home):
-    write_program(home / "bin/gh", f'[ ! -e ~/down ] && exec python3 {gh.__file__} "$@"')
+    write_program(home / "bin/gh", f'[ ! -e ~/down ] && exec python3 -S {gh.__file__} "$@"')
 
 
 @pytest.mark.parametrize("is_protected", [False, True])

@@ -3,12 +3,12 @@
 import asyncio
 import os
 
-from mcp import Client, StdioServerParameters
-
 from tests.support.repo import SPRINT, boxes
 
 
 def converse(repo, conversation, **env):
+    from mcp import Client, StdioServerParameters  # slow, so only the worker that needs it pays
+
     arguments = [*SPRINT[1:], "-C", str(repo.root), "mcp"]
     server = StdioServerParameters(command=SPRINT[0], args=arguments, env=dict(os.environ) | env)
 

@@ -7,6 +7,7 @@ import pytest
 from tests.support.remote import Remote
 from tests.support.replays import SAMPLES, edited, events_of, replay
 from tests.support.repo import BUILD, boxes, report, wait_until, write_program
+from tests.support.stopwatch import TWO_MINUTES
 
 STEP = "echo $SPRINT_FIRING > step$SPRINT_FIRING"
 PARTIAL = report(status="partial", notes="the docs are left")
@@ -22,14 +23,14 @@ def steps(repo):
 
 
 @pytest.mark.parametrize(
-    ("trouble", "attempt"), [("exit 1", 2), ("touch bug", 2), ("sleep 60", 2), ("exit 75", 1)]
+    ("trouble", "attempt"),
+    [("exit 1", 2), ("touch bug", 2), ("echo $$ > ~/pid; sleep 600", 2), ("exit 75", 1)],
 )
-def test_the_next_firing_goes_on_from_the_work(repo, trouble, attempt):
+def test_the_next_firing_goes_on_from_the_work(repo, stopwatch, trouble, attempt):
     script = f"git status --short > ~/seen; rm -f bug; {STEP}; {first(trouble)}"
-    timeout = "2s" if "sleep" in trouble else "1m"
-    repo.set_up(boxes("a"), script, verify="! ls bug", timeout=timeout, continue_work=True).fire()
+    repo.set_up(boxes("a"), script, verify="! ls bug", timeout="1m", continue_work=True).fire()
     repo.later = timedelta(hours=1)
-    repo.configure(timeout="1m")
+    repo.configure(timeout="1h")
     record = repo.fire()
     assert (record.attempt, record.continues, steps(repo)) == (attempt, 1, ["step1", "step2"])
     assert "?? step1" in (repo.home / "seen").read_text() and "already hold" in repo.prompts[1]
@@ -222,11 +223,11 @@ def test_a_push_that_is_refused_for_its_content_parks_only_its_item(repo, refs):
     assert origin.git("show", "main:backlog.md").count("Too large") == 1
 
 
-def test_a_subagent_in_the_background_is_waited_for(repo):
+def test_a_subagent_in_the_background_is_waited_for(repo, stopwatch):
     *work, result = events_of("claude-success")
     task = {"type": "system", "task_id": "t", "task_type": "local_agent"}
     end = edited(repo, [{"type": "system", "task_id": "t", "status": "completed"}, result], "end")
-    replay(repo, edited(repo, [*work, task, result]), then=f"sleep 7; {STEP}; cat {end}")
+    replay(repo, edited(repo, [*work, task, result]), then=f"{TWO_MINUTES}; {STEP}; cat {end}")
     assert (repo.set_up(boxes("a"), agent="claude").drain(), steps(repo)) == (["landed"], ["step1"])
 
 

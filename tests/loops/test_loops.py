@@ -196,10 +196,10 @@ def test_a_killed_one_shot_is_recovered_and_fired_again(repo, home):
     assert (outcomes(repo), repo.crontab) == (["crashed", "done"], b"")
 
 
-def test_budgets_holds_and_time_outs_bind_loops_too(repo):
+def test_budgets_holds_and_time_outs_bind_loops_too(repo, stopwatch):
     repo.configure(budget={"day": {"firings": 1}})
-    repo.set_agent("sleep 99")
-    loop = create(repo, every="5m", prompt="Look", timeout="2s")
+    repo.set_agent("echo $$ > ~/pid; sleep 600")
+    loop = create(repo, every="5m", prompt="Look", timeout="1m")
     for _ in range(3):
         tick(repo, loop.id)
     assert "timeout" in repo.firings()[0].reason

@@ -25,7 +25,7 @@ def loops(repo):
 def tick(repo, part, **later):
     """The scheduler's call for a loop's ID or for the sweep, after this much more time."""
     repo.later += timedelta(**later)
-    scheduled_run.dispatch(repo.project(), Controls(), part)
+    scheduled_run.dispatch(repo.project(), Controls(stopwatch=repo.stopwatch), part)
 
 
 def set_clock(repo, instant):

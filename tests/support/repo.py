@@ -80,13 +80,16 @@ class Repo:
         self.root = root
         self.home = Path.home()
         self.later = timedelta()
+        self.stopwatch = time.monotonic
         self._processes = []
 
     @classmethod
     def create(cls, root):
         root.mkdir(parents=True)
         repo = cls(root)
-        repo.git("init", "-q", "-b", "main")
+        repo.git("init", "-q", "-b", "main", "--template=")  # without the sample hooks
+        (root / ".git/hooks").mkdir()
+        repo.write(".git/info/exclude", "")
         repo.commit("Start", {"README": "hello\n"})
         return repo
 
@@ -129,7 +132,7 @@ class Repo:
         for name, content in (files or {}).items():
             self.write(name, content)
             self.git("add", "--", name)
-        self.git("commit", "-q", "--allow-empty", "-m", message)
+        self.git("-c", "maintenance.auto=false", "commit", "-q", "--allow-empty", "-m", message)
         return self.git("rev-parse", "HEAD")
 
     def project(self):
@@ -137,7 +140,7 @@ class Repo:
 
     def fire(self):
         """One firing in this process, at the time that `later` makes it."""
-        return fire_item(self.project(), Controls())
+        return fire_item(self.project(), Controls(stopwatch=self.stopwatch))
 
     def drain(self):
         outcomes = []

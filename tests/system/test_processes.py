@@ -32,21 +32,24 @@ OWN_SESSION = 'python3 -c \'import os; os.setsid(); os.execvp("sleep", ["sleep",
     ("limit", "hang"),
     [("silence", HANG), ("timeout", 'echo $$ > "$HOME/pid"; while echo .; do sleep 0.1; done')],
 )
+@pytest.mark.usefixtures("stopwatch")
 def test_a_hanging_agent_is_stopped_and_its_work_kept(repo, home, limit, hang):
-    record = repo.set_up(boxes("a"), f"{BUILD}; {hang}", **{limit: "2s"}).fire()
+    record = repo.set_up(boxes("a"), f"{BUILD}; {hang}", **{limit: "1m"}).fire()
     assert record.outcome == "failed" and f"`{limit}`" in record.reason
     assert not is_running(wait_for_pid(home / "pid"))
     assert repo.git("show", "refs/sprint/work/1:a.txt") == "a"
 
 
+@pytest.mark.usefixtures("stopwatch")
 def test_an_agent_that_hangs_after_its_final_event_is_still_gated(repo, home):
     repo.set_agent(f'{BUILD}; cat "{SUCCESS}"; {HANG}', "bin/claude")
     assert repo.set_up(boxes("a"), agent="claude").fire().outcome == "landed"
     assert not is_running(wait_for_pid(home / "pid"))
 
 
+@pytest.mark.usefixtures("stopwatch")
 def test_a_command_that_hangs_after_reporting_is_still_gated(repo):
-    repo.set_up(boxes("a"), f"{BUILD}; {report(status='done')}; {HANG}", silence="2s")
+    repo.set_up(boxes("a"), f"{BUILD}; {report(status='done')}; {HANG}", silence="1m")
     assert repo.fire().outcome == "landed"
 
 
@@ -54,8 +57,9 @@ def test_a_command_that_hangs_after_reporting_is_still_gated(repo):
     ("setting", "command", "outcome"),
     [("setup", HANG, "held"), ("verify", f"test ! -f a.txt || {{ {HANG}; }}", "failed")],
 )
+@pytest.mark.usefixtures("stopwatch")
 def test_setup_and_verify_have_time_outs_too(repo, home, setting, command, outcome):
-    record = repo.set_up(boxes("a"), timeout="2s", **{setting: command}).fire()
+    record = repo.set_up(boxes("a"), timeout="1m", **{setting: command}).fire()
     assert record.outcome == outcome and f"`{setting}` ran past the `timeout`" in record.reason
     assert not is_running(wait_for_pid(home / "pid"))
 

@@ -132,8 +132,9 @@ def test_a_missing_sibling_folder_is_named_and_the_branch_is_not_blamed(repo, ve
     assert repo.fire().outcome == "landed"
 
 
-def test_what_outlives_a_stopped_firing_cannot_write_into_the_next(repo, home):
+def test_what_outlives_a_stopped_firing_cannot_write_into_the_next(repo, home, stopwatch):
     late = 'echo late > "$(cat ~/place)/late"'
-    script = f"if [ $SPRINT_ITEM = a ]; then pwd > ~/place; sleep 60; else {late}; {BUILD}; fi"
-    repo.set_up(boxes("a", "b"), script, timeout="3s", attempts=1)
+    hang = "pwd > ~/place; echo $$ > ~/pid; sleep 600"
+    script = f"if [ $SPRINT_ITEM = a ]; then {hang}; else {late}; {BUILD}; fi"
+    repo.set_up(boxes("a", "b"), script, timeout="1m", attempts=1)
     assert repo.drain() == ["parked", "landed"] and "late" not in repo.git("ls-files")
