@@ -10,6 +10,7 @@ from pathlib import Path
 import nox
 
 nox.options.sessions = ["lint", "types", "tests"]
+nox.options.error_on_missing_interpreters = True
 
 CHECKOUT = Path(__file__).resolve().parent
 NOX = CHECKOUT / ".nox"
@@ -22,11 +23,32 @@ AGENTS = (
 )
 GITHUB_SCHEMA = "@octokit/graphql-schema@16.0.0"  # for the fake GitHub
 AXE = "axe-core@4.14.1"  # checks the report's page against WCAG
+NPM_PACKAGES = (*AGENTS, GITHUB_SCHEMA, AXE)
 RALPHY = "ralphy-cli@4.7.2"
-# More workers than a small machine has cores, since the longest tests mostly wait.
-PARALLEL = ("-n", str(max(4, os.cpu_count() or 1)), "--dist", "worksteal")
+KEEP_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}  # many containers switch it off
+# What `lowest` and `newest` run. They check that it imports every declared dependency.
+SAMPLE = (
+    "tests/agents/test_acp.py",
+    "tests/backlog",
+    "tests/cli/test_cli.py",
+    "tests/cli/test_cron_commands.py::test_create_list_and_delete",
+    "tests/cli/test_mcp.py",
+    "tests/cli/test_watching.py",
+    "tests/firing/test_gate.py",
+    "tests/fleet",
+    "tests/notify",
+    "tests/report/test_report_markdown.py",
+    "tests/schedule/test_expression.py",
+    "tests/system/test_processes.py::test_children_end_with_the_firing",
+    "tests/system/test_processes.py::test_the_next_firing_stops_the_orphan_and_keeps_its_work",
+    "tests/export/test_export.py::test_secrets_go_by_name",
+    "tests/test_api.py",
+)
 
-_installed = False
+
+def parallel(least: int = 4) -> tuple[str, ...]:
+    """Options for more workers than a small machine has cores, since some tests wait."""
+    return ("-n", str(max(least, os.cpu_count() or 1)), "--dist", "worksteal")
 
 
 @nox.session(venv_backend="none")
@@ -46,28 +68,27 @@ def types(session: nox.Session) -> None:
 @nox.session(venv_backend="none")
 def tests(session: nox.Session) -> None:
     """Run the quick tests, which need only git."""
-    run_tool(session, "pytest", *PARALLEL, *session.posargs)
+    run_tool(session, "pytest", *parallel(), *session.posargs)
+
+
+@nox.session(venv_backend="none")
+def sweeps(session: nox.Session) -> None:
+    """Run the slow tests, such as those that kill the runner at every step. They need only git."""
+    run_tool(session, "pytest", "-m", "slow", *parallel(), *session.posargs)
 
 
 @nox.session
 def lowest(session: nox.Session) -> None:
-    """Run the quick tests with the lowest declared version of each direct dependency."""
-    session.install("uv")
-    install = ("uv", "pip", "install", "--resolution", "lowest-direct", "--upgrade")
-    session.run_install(*install, "-e", ".[test]")
-    session.run("pytest", *PARALLEL, *session.posargs)
+    """Run a sample of the tests with the lowest declared version of each direct dependency."""
+    uv_install(session, "--resolution", "lowest-direct", "--upgrade", "-e", ".[test]")
+    run_sample(session)
 
 
-@nox.session(venv_backend="none")
+@nox.session(python=NEWEST_PYTHON, download_python="never")
 def newest(session: nox.Session) -> None:
-    """Run the quick tests on the newest Python, which must be on PATH."""
-    name = f"python{NEWEST_PYTHON}"
-    if not shutil.which(name):
-        session.error(f"{name} is not on PATH; install it, as .ci/run does with micromamba")
-    python = NOX / "newest" / "bin" / "python"
-    session.run(name, "-m", "venv", "--clear", NOX / "newest")
-    session.run(python, "-m", "pip", "install", "-e", ".[test]", silent=True)
-    session.run(python, "-m", "pytest", *PARALLEL, *session.posargs)
+    """Run a sample of the tests on the newest Python, which must be on PATH."""
+    uv_install(session, "-e", ".[test]")
+    run_sample(session)
 
 
 @nox.session
@@ -75,19 +96,25 @@ def coverage(session: nox.Session) -> None:
     """Measure the branch coverage of the quick tests and of the processes that they start."""
     session.install("-e", ".[test]", "coverage>=7.10")
     session.run("coverage", "erase")
-    with measuring_every_process(session):
-        session.run("pytest", *PARALLEL, *session.posargs)
+    with in_every_process(session, starting_coverage()):
+        session.run("pytest", *parallel(), *session.posargs)
     session.run("coverage", "combine", "--quiet")
     session.run("coverage", "html")
     session.run("coverage", "report")
 
 
 @nox.session(venv_backend="none")
+def npm(session: nox.Session) -> None:
+    """Install the npm packages that `integration` needs, ahead of it."""
+    npm_install(session, "agents", *NPM_PACKAGES)
+
+
+@nox.session(venv_backend="none")
 def integration(session: nox.Session) -> None:
     """Run the kill sweeps, and test with real cron, agent CLIs and installs. Most needs root."""
-    if programs := npm_install(session, "agents", *AGENTS, GITHUB_SCHEMA, AXE):
+    if programs := npm_install(session, "agents", *NPM_PACKAGES):
         session.env["SPRINT_TEST_AGENTS"] = str(programs)
-    run_tool(session, "pytest", "-m", "integration or slow", "-ra", *PARALLEL, *session.posargs)
+    run_tool(session, "pytest", "-m", "integration or slow", "-ra", *parallel(6), *session.posargs)
 
 
 @nox.session
@@ -110,37 +137,74 @@ def captures(session: nox.Session) -> None:
 
 def run_tool(session: nox.Session, *command: str) -> None:
     """Run a development tool as a module."""
-    session.run(dev_programs(session) / "python", "-m", *command)
+    session.run(dev_programs(session) / "python", "-m", *command, env=KEEP_BYTECODE)
 
 
 def dev_programs(session: nox.Session) -> Path:
-    """Install the one environment that most sessions share. Returns where its programs are."""
-    global _installed
-    programs = NOX / "dev" / "bin"
-    if not _installed:
-        session.run(sys.executable, "-m", "venv", NOX / "dev")
+    """Install the environment that most sessions share, and return where its programs are.
+
+    It is installed again only when `pyproject.toml` or the interpreter has changed.
+    """
+    programs, stamp = NOX / "dev" / "bin", NOX / "dev" / "installed-from"
+    recipe = f"{CHECKOUT}\n{sys.version}\n{(CHECKOUT / 'pyproject.toml').read_text()}"
+    if not stamp.exists() or stamp.read_text() != recipe:
+        session.run_install(sys.executable, "-m", "venv", "--clear", NOX / "dev")
         install = ("-m", "pip", "install", "-e", ".[dev]", "build")
-        session.run(programs / "python", *install, silent=True)
-        _installed = True
+        session.run_install(programs / "python", *install, silent=True)
+        stamp.write_text(recipe)
     return programs
 
 
+def uv_install(session: nox.Session, *arguments: str) -> None:
+    """Install with uv, which leaves it to the tests to compile the modules that they import."""
+    session.install("uv")
+    session.run_install("uv", "pip", "install", "--quiet", *arguments)
+
+
+def run_sample(session: nox.Session) -> None:
+    """Run the sample, or the tests that were named, with every command in a fresh interpreter."""
+    env = KEEP_BYTECODE | {"SPRINT_TEST_NO_FORK": "1"}
+    if session.posargs:
+        session.run("pytest", *parallel(), *session.posargs, env=env)
+        return
+    imported = Path(session.create_tmp()).resolve() / "imported"
+    imported.write_text("")
+    with in_every_process(session, noting_imports(imported)):
+        session.run("pytest", *parallel(), *SAMPLE, env=env)
+    session.run("python", "-m", "tests.support.dependencies", imported)
+
+
 @contextmanager
-def measuring_every_process(session: nox.Session) -> Iterator[None]:
-    """The tests clear the environment, so a .pth file starts coverage in each Python process."""
+def in_every_process(session: nox.Session, code: str) -> Iterator[None]:
+    """Run this code as each Python starts. The tests clear the environment, so a .pth file does."""
     (packages,) = Path(session.virtualenv.location).glob("lib/python*/site-packages")
-    env = {
-        "COVERAGE_PROCESS_START": str(CHECKOUT / "pyproject.toml"),
-        "SPRINT_CHECKOUT": str(CHECKOUT),
-    }
-    hook = packages / "start_coverage.pth"
-    hook.write_text(
-        f"import coverage, os; os.environ.update({env!a}); coverage.process_startup()\n"
-    )
+    hook = packages / "sprint_tests.pth"
+    hook.write_text(f"import sys; exec({code!a}, {{}})\n")
     try:
         yield
     finally:
         hook.unlink()
+
+
+def starting_coverage() -> str:
+    """Code that starts to measure coverage."""
+    env = {
+        "COVERAGE_PROCESS_START": str(CHECKOUT / "pyproject.toml"),
+        "SPRINT_CHECKOUT": str(CHECKOUT),
+    }
+    return f"import coverage, os; os.environ.update({env!a}); coverage.process_startup()"
+
+
+def noting_imports(file: Path) -> str:
+    """Code that adds the names of the imported modules to the file as the process exits."""
+    return f"""
+import atexit, sys
+
+@atexit.register
+def note():
+    with open({str(file)!a}, "a") as file:
+        file.write("".join(f" {{name}} " for name in list(sys.modules) if "." not in name))
+"""
 
 
 def npm_install(session: nox.Session, name: str, *packages: str) -> Path | None:
@@ -150,5 +214,5 @@ def npm_install(session: nox.Session, name: str, *packages: str) -> Path | None:
         return None
     quiet = ("--no-audit", "--no-fund", "--no-update-notifier")
     command = ("npm", "install", "--prefix", NOX / name, "--save-exact", *quiet, *packages)
-    session.run(*command, external=True, silent=True)
+    session.run_install(*command, external=True, silent=True)
     return NOX / name / "node_modules" / ".bin"

@@ -25,3 +25,4 @@ jobs:
         with:
           python-version: "3.11"
       - run: python3 -m venv .venv && .venv/bin/pip install -q nox && .venv/bin/nox
+      - run: .venv/bin/nox -s sweeps
