@@ -5,6 +5,7 @@ descriptors: a channel, and the command's three streams. The channel brings a li
 takes back two lines: the command's pid, and then its exit status.
 """
 
+import atexit
 import gc
 import importlib
 import json
@@ -14,6 +15,7 @@ import runpy
 import signal
 import socket
 import sys
+import threading
 import time
 from contextlib import suppress
 
@@ -28,18 +30,7 @@ LEFT_OUT = (
     "sprint.fleet.",
 )
 # Sprint imports these only where it uses them.
-LIBRARIES = (
-    "cron_descriptor",
-    "croniter",
-    "jinja2",
-    "markdown_it",
-    "pathspec",
-    "platformdirs",
-    "rich.console",
-    "rich.table",
-    "tomlkit",
-    "yaml",
-)
+LIBRARIES = ("croniter", "pathspec", "yaml")
 
 
 def import_modules():
@@ -109,6 +100,26 @@ def take_surroundings(request):
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
+def run_sprint():
+    """Do what `python -m sprint` does, and return the exit status."""
+    try:
+        runpy.run_module("sprint", run_name="__main__", alter_sys=True)
+    except SystemExit as ending:
+        if not isinstance(ending.code, int):
+            raise
+        return ending.code
+    return 0
+
+
+def leave(status):
+    """Exit as the interpreter does, but without freeing each module, which copies every page."""
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
+
+
 def main():
     import_modules()
     channel, *streams = serve()
@@ -121,7 +132,7 @@ def main():
     take_surroundings(request)
     os.write(channel, b"%d\n" % os.getpid())
     os.close(channel)
-    runpy.run_module("sprint", run_name="__main__", alter_sys=True)
+    leave(run_sprint())
 
 
 if __name__ == "__main__":
