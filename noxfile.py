@@ -26,6 +26,8 @@ AXE = "axe-core@4.14.1"  # checks the report's page against WCAG
 NPM_PACKAGES = (*AGENTS, GITHUB_SCHEMA, AXE)
 RALPHY = "ralphy-cli@4.7.2"
 KEEP_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}  # many containers switch it off
+SWEEPS = "slow or hypothesis"  # Hypothesis gives each property test that marker
+ALL_EXAMPLES = {"SPRINT_TEST_ALL_EXAMPLES": "1"}
 # What `lowest` and `newest` run. They check that it imports every declared dependency.
 SAMPLE = (
     "tests/agents/test_acp.py",
@@ -73,8 +75,9 @@ def tests(session: nox.Session) -> None:
 
 @nox.session(venv_backend="none")
 def sweeps(session: nox.Session) -> None:
-    """Run the slow tests, such as those that kill the runner at every step. They need only git."""
-    run_tool(session, "pytest", "-m", "slow", *parallel(), *session.posargs)
+    """Run the slow tests, and the property tests with all their examples. They need only git."""
+    session.env |= ALL_EXAMPLES
+    run_tool(session, "pytest", "-m", SWEEPS, *parallel(), *session.posargs)
 
 
 @nox.session
@@ -114,7 +117,9 @@ def integration(session: nox.Session) -> None:
     """Run the kill sweeps, and test with real cron, agent CLIs and installs. Most needs root."""
     if programs := npm_install(session, "agents", *NPM_PACKAGES):
         session.env["SPRINT_TEST_AGENTS"] = str(programs)
-    run_tool(session, "pytest", "-m", "integration or slow", "-ra", *parallel(6), *session.posargs)
+    session.env |= ALL_EXAMPLES
+    chosen = ("-m", f"integration or {SWEEPS}")
+    run_tool(session, "pytest", *chosen, "-ra", *parallel(6), *session.posargs)
 
 
 @nox.session

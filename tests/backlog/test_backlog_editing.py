@@ -48,7 +48,7 @@ def backlogs(draw):
     return text.replace("\n", draw(one_of("\n", "\r\n", "\r"))), chosen
 
 
-@examples(300)
+@examples(300, quick=60)
 @given(backlogs())
 def test_a_tick_changes_only_its_own_marks(backlog):
     text, chosen = backlog
@@ -56,7 +56,7 @@ def test_a_tick_changes_only_its_own_marks(backlog):
     assert editor.tick(before, items(before)[chosen]) == text.replace(OWN, "x").encode()
 
 
-@examples(300)
+@examples(300, quick=60)
 @given(backlogs(), st.just(INJECTION) | st.text())
 def test_parking_changes_no_item_and_is_undone_exactly(backlog, note):
     text, chosen = backlog

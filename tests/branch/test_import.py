@@ -177,7 +177,7 @@ PIECES = (
 hostile = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
 
 
-@examples(400)
+@examples(400, quick=100)
 @given(hostile, hostile, hostile)
 def test_no_text_becomes_a_field_or_another_item(name, description, details):
     middle = Draft(f"{name} n", description, [details], source=details)

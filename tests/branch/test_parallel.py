@@ -26,8 +26,11 @@ def run_all(repo, how, workers):
 
 @pytest.mark.parametrize("workers", [1, 8])
 def test_eight_firings_at_once_on_one_item(repo, workers):
-    repo.set_up(boxes("a"), f"sleep 0.5; {BUILD}", workers=workers)
-    assert [fire.wait(120) for fire in [repo.spawn("fire") for _ in range(8)]] == [0] * 8
+    repo.set_up(boxes("a"), f"{wait_file(repo.home / 'go')}; {BUILD}", workers=workers)
+    fires = [repo.spawn("fire") for _ in range(8)]
+    wait_until(lambda: sum(fire.poll() is not None for fire in fires) >= 7)
+    (repo.home / "go").touch()
+    assert [fire.wait(120) for fire in fires] == [0] * 8
     assert len(repo.prompts) == 1
     assert repo.landings() == [(1, "a")]
     assert len(repo.messages("all-clear")) == 1
@@ -54,10 +57,19 @@ def test_spare_workers_do_not_each_look_for_work(repo, home):
     assert repo.landed() == ["a"] and (home / "trace").read_text().count("worktreepath") < 64
 
 
+def assert_every_item_lands_once(repo, workers):
+    names = [f"i{number}" for number in range(workers)]
+    repo.set_up(boxes(*names), verify="true").sprint("run", "-j", workers)
+    assert sorted(repo.landed()) == sorted(names) and len(repo.prompts) == workers
+
+
+def test_twelve_workers_land_every_item_once(repo):
+    assert_every_item_lands_once(repo, 12)
+
+
+@pytest.mark.slow
 def test_sixty_four_workers_land_every_item_once(repo):
-    names = [f"i{number}" for number in range(64)]
-    repo.set_up(boxes(*names), verify="true").sprint("run", "-j", 64)
-    assert sorted(repo.landed()) == sorted(names) and len(repo.prompts) == 64
+    assert_every_item_lands_once(repo, 64)
 
 
 def test_a_free_worker_does_not_wait_for_a_slow_one(repo):

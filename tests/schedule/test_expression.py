@@ -96,7 +96,7 @@ def test_an_interval_becomes_the_nearest_even_one(duration, text):
     assert expression.every(duration)[0].text == text
 
 
-@examples(60)
+@examples(60, quick=20)
 @given(TEXTS_ON_HALF_HOURS)
 def test_ticks_are_the_times_that_match_the_fields(text):
     parsed = expression.parse(text)

@@ -1,5 +1,7 @@
 """Settings and strategies for the property tests."""
 
+import os
+
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
@@ -8,10 +10,12 @@ PROFILE = settings(
     derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 
+TRIES_ALL = bool(os.environ.get("SPRINT_TEST_ALL_EXAMPLES"))  # noxfile.py sets it for the sweeps
 
-def examples(number):
-    """Decorates a property test, to try this many examples under the profile."""
-    return settings(PROFILE, max_examples=number)
+
+def examples(number, quick=None):
+    """Decorates a property test, to try this many examples, or `quick` of them in a quick run."""
+    return settings(PROFILE, max_examples=quick if quick and not TRIES_ALL else number)
 
 
 def one_of(*values):

@@ -25,6 +25,7 @@ from tests.support.repo import (
 SUCCESS = Path(__file__).parents[1] / "agents/samples/claude-success.jsonl"
 CHILD_NOTE = ".git/sprint/claims/1.child"
 HANG = 'echo $$ > "$HOME/pid"; exec sleep 600'
+FLOODS = ("yes 'a line of output'", "cat /dev/zero")
 OWN_SESSION = 'python3 -c \'import os; os.setsid(); os.execvp("sleep", ["sleep", "600"])\''
 
 
@@ -161,9 +162,8 @@ def test_the_machine_is_kept_awake_for_the_firing_and_no_longer(repo, home):
     assert (repo.fire().outcome, is_running(wait_for_pid(home / "pid"))) == ("landed", False)
 
 
-@pytest.mark.parametrize("flood", ["yes 'a line of output'", "cat /dev/zero"])
-def test_a_gigabyte_of_output_leaves_memory_and_log_bounded(repo, flood):
-    repo.set_up(boxes("a"), f"{BUILD}; {flood} | head -c 1000000000; echo; echo the-end")
+def assert_memory_and_log_stay_bounded(repo, flood, size):
+    repo.set_up(boxes("a"), f"{BUILD}; {flood} | head -c {size}; echo; echo the-end")
     measure = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
@@ -175,6 +175,17 @@ def test_a_gigabyte_of_output_leaves_memory_and_log_bounded(repo, flood):
     log = (repo.root / ".git/sprint/logs/1/agent.log").read_bytes()
     assert repo.landed() == ["a"] and peak < 100_000_000
     assert len(log) < 10_001_000 and b"bytes left out" in log and log.endswith(b"the-end\n")
+
+
+@pytest.mark.parametrize("flood", FLOODS)
+def test_more_output_than_the_memory_allowed_leaves_memory_and_log_bounded(repo, flood):
+    assert_memory_and_log_stay_bounded(repo, flood, 120_000_000)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flood", FLOODS)
+def test_a_gigabyte_of_output_leaves_memory_and_log_bounded(repo, flood):
+    assert_memory_and_log_stay_bounded(repo, flood, 1_000_000_000)
 
 
 @pytest.mark.parametrize(
