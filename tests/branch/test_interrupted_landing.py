@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from sprint.system import ref_locks
 from sprint.system.git import Git, GitError
 from tests.support.remote import Remote
 from tests.support.repo import BUILD, boxes, wait_file, wait_for_pid, wait_until, write_program
@@ -16,6 +17,12 @@ JOURNAL, FILES, BRANCH = (
     "*read-tree\\ -m\\ -u*",
     "*sprint:\\ land*",
 )
+
+
+@pytest.fixture
+def brief_patience(monkeypatch):
+    """Shortens the wait for a lock's owner, for tests in which that owner is dead."""
+    monkeypatch.setattr(ref_locks, "_PATIENCE", 0.1)
 
 
 def at_git(repo, pattern, script):
@@ -111,6 +118,7 @@ def test_the_index_is_not_locked_between_the_steps_of_a_rebase(repo):
     ],
     ids=["among the files", "its shell", "before the branch moves", "after the branch moves"],
 )
+@pytest.mark.usefixtures("brief_patience")
 def test_a_killed_git_leaves_no_lock_and_the_work_lands(repo, moment, death):
     at_git(repo.set_up(boxes("a")), moment, death)
     if (result := repo.fire()).outcome != "landed":
@@ -187,6 +195,7 @@ def test_a_killed_query_is_not_taken_for_an_answer(repo):
         Git(repo.root).contains("HEAD", "HEAD")
 
 
+@pytest.mark.usefixtures("brief_patience")
 def test_a_killed_git_leaves_no_lock_on_the_refs_and_an_older_lock_stays(repo):
     repo.set_up(boxes("a"))
     (older := repo.root / ".git/refs/heads/mine.lock").touch()
@@ -197,6 +206,7 @@ def test_a_killed_git_leaves_no_lock_on_the_refs_and_an_older_lock_stays(repo):
     assert (repo.landed(), leftovers(repo)) == (["a"], ["mine.lock"])
 
 
+@pytest.mark.usefixtures("brief_patience")
 def test_a_killed_fetch_leaves_no_lock_on_the_remote_branch(repo):
     origin = Remote(repo.set_up(boxes("a")))
     at_git(repo, "*fetch\\ --quiet*", "touch .git/refs/remotes/origin/main.lock; kill -9 $$")

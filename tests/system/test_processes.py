@@ -26,7 +26,7 @@ SUCCESS = Path(__file__).parents[1] / "agents/samples/claude-success.jsonl"
 CHILD_NOTE = ".git/sprint/claims/1.child"
 HANG = 'echo $$ > "$HOME/pid"; exec sleep 600'
 FLOODS = ("yes 'a line of output'", "cat /dev/zero")
-OWN_SESSION = 'python3 -c \'import os; os.setsid(); os.execvp("sleep", ["sleep", "600"])\''
+OWN_SESSION = "python3 -c 'import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])'"
 
 
 @pytest.mark.parametrize(
@@ -68,14 +68,14 @@ def test_setup_and_verify_have_time_outs_too(repo, home, setting, command, outco
 @pytest.mark.parametrize(
     "child",
     [
-        "sleep 600",
-        "sh -c 'trap \"\" TERM; while :; do sleep 1; done'",
-        OWN_SESSION,
-        'env -i "$(command -v sleep)" 600',
+        f"sh -c '{HANG}'",
+        "sh -c 'trap \"\" TERM; echo $$ > ~/pid; while :; do sleep 1; done'",
+        f"{OWN_SESSION} sh -c '{HANG}'",
+        """env -i /bin/sh -c 'echo $$ > "$0"; exec "$1" 600' ~/pid "$(command -v sleep)" """,
     ],
 )
 def test_children_end_with_the_firing(repo, home, child):
-    repo.set_up(boxes("a"), f'{BUILD}; {child} & echo $! > "$HOME/pid"; sleep 0.5')
+    repo.set_up(boxes("a"), f"{BUILD}; {child} & {wait_file(home / 'pid', written=True)}")
     assert repo.fire().outcome == "landed"
     assert not is_running(wait_for_pid(home / "pid"))
 
