@@ -46,11 +46,10 @@ SAMPLE = (
     "tests/export/test_export.py::test_secrets_go_by_name",
     "tests/test_api.py",
 )
-
-
-def parallel(least: int = 4) -> tuple[str, ...]:
-    """Options for more workers than a small machine has cores, since some tests wait."""
-    return ("-n", str(max(least, os.cpu_count() or 1)), "--dist", "worksteal")
+# More workers than a small machine has cores, since some tests mostly wait.
+PARALLEL = ("-n", str(max(4, os.cpu_count() or 1)), "--dist", "worksteal")
+# Hands out tests in their order, which starts with those that wait for minutes.
+PARALLEL_IN_ORDER = ("-n", str(max(6, os.cpu_count() or 1)), "--maxschedchunk", "1")
 
 
 @nox.session(venv_backend="none")
@@ -70,14 +69,14 @@ def types(session: nox.Session) -> None:
 @nox.session(venv_backend="none")
 def tests(session: nox.Session) -> None:
     """Run the quick tests, which need only git."""
-    run_tool(session, "pytest", *parallel(), *session.posargs)
+    run_tool(session, "pytest", *PARALLEL, *session.posargs)
 
 
 @nox.session(venv_backend="none")
 def sweeps(session: nox.Session) -> None:
     """Run the slow tests, and the property tests with all their examples. They need only git."""
     session.env |= ALL_EXAMPLES
-    run_tool(session, "pytest", "-m", SWEEPS, *parallel(), *session.posargs)
+    run_tool(session, "pytest", "-m", SWEEPS, *PARALLEL, *session.posargs)
 
 
 @nox.session
@@ -100,7 +99,7 @@ def coverage(session: nox.Session) -> None:
     session.install("-e", ".[test]", "coverage>=7.10")
     session.run("coverage", "erase")
     with in_every_process(session, starting_coverage()):
-        session.run("pytest", *parallel(), *session.posargs)
+        session.run("pytest", *PARALLEL, *session.posargs)
     session.run("coverage", "combine", "--quiet")
     session.run("coverage", "html")
     session.run("coverage", "report")
@@ -119,7 +118,7 @@ def integration(session: nox.Session) -> None:
         session.env["SPRINT_TEST_AGENTS"] = str(programs)
     session.env |= ALL_EXAMPLES
     chosen = ("-m", f"integration or {SWEEPS}")
-    run_tool(session, "pytest", *chosen, "-ra", *parallel(6), *session.posargs)
+    run_tool(session, "pytest", *chosen, "-ra", *PARALLEL_IN_ORDER, *session.posargs)
 
 
 @nox.session
@@ -170,12 +169,12 @@ def run_sample(session: nox.Session) -> None:
     """Run the sample, or the tests that were named, with every command in a fresh interpreter."""
     env = KEEP_BYTECODE | {"SPRINT_TEST_NO_FORK": "1"}
     if session.posargs:
-        session.run("pytest", *parallel(), *session.posargs, env=env)
+        session.run("pytest", *PARALLEL, *session.posargs, env=env)
         return
     imported = Path(session.create_tmp()).resolve() / "imported"
     imported.write_text("")
     with in_every_process(session, noting_imports(imported)):
-        session.run("pytest", *parallel(), *SAMPLE, env=env)
+        session.run("pytest", *PARALLEL, *SAMPLE, env=env)
     session.run("python", "-m", "tests.support.dependencies", imported)
 
 

@@ -393,9 +393,11 @@ def test_a_login_that_is_renewed_inside_is_written_back(repo, home, renewal, sto
     assert (repo.landed(), json.loads(repo.read("seen"))) == (["a", "b"], expected)
 
 
-def test_an_agent_that_is_stopped_gets_time_to_save_its_files(repo):
-    script = "trap 'sleep 0.3; echo saved > half; exit' TERM; sleep 60 & wait"
-    sandboxed(repo, script, timeout="3s").fire()
+def test_an_agent_that_is_stopped_gets_time_to_save_its_files(repo, home, stopwatch):
+    (home / "pid").symlink_to(home / "data/pid")
+    save = "trap 'sleep 0.3; echo saved > half; exit' TERM"
+    script = f"{save}; sleep 600 & echo $$ > ~/data/pid; wait"
+    sandboxed(repo, script, sandbox={"write": ["~/data"]}, timeout="1m").fire()
     assert repo.git("show", "refs/sprint/work/1:half") == "saved"
 
 
