@@ -208,11 +208,12 @@ def test_five_racing_sweeps_fire_once(repo):
     assert repo.read() == boxes("a", "b", "c")
 
 
-def test_a_kill_at_each_step_neither_loses_nor_repeats_the_message(repo, kill):
-    for step in itertools.count(1):
+@pytest.mark.parametrize("stride", [5, pytest.param(1, marks=pytest.mark.slow)])
+def test_a_kill_at_each_step_neither_loses_nor_repeats_the_message(repo, kill, stride):
+    for number, step in enumerate(itertools.count(1, stride), 1):
         watch(repo, "shell", f"number {step}", command="true", add_item="again")
         status = kill(f"step {step} watch sweep")
-        assert len(fired(repo)) == step == repo.read().count("again")
+        assert len(fired(repo)) == number == repo.read().count("again")
         assert (repo.project().state.watchers(), repo.crontab) == ([], b"")
         if status != -9:
             break

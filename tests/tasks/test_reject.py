@@ -61,9 +61,10 @@ def test_a_backlog_outside_the_repository_is_unticked(repo, tmp_path):
     assert (outside.read_text(), repo.drain()) == (boxes("a"), ["landed"])
 
 
-def test_a_kill_leaves_it_either_landed_or_rejected(repo, kill):
+@pytest.mark.parametrize("stride", [10, pytest.param(3, marks=pytest.mark.slow)])
+def test_a_kill_leaves_it_either_landed_or_rejected(repo, kill, stride):
     repo.set_up(boxes("a"))
-    for step in itertools.count(1, 3):
+    for step in itertools.count(1, stride):
         repo.drain()
         assert (repo.read(), repo.read("a.txt"), repo.status) == ("- [x] a\n", "a\n", "")
         if kill(f"step {step} reject {repo.landings()[-1][0]} -m No") != -9:
