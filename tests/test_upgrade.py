@@ -173,7 +173,7 @@ def test_installed_crontab_lines_fire_and_are_not_doubled(old, repo):
     table, jobs = repo.crontab, job_ids(repo)
     assert len(set(jobs)) == 3, "the backlog, the recurring loop and the sweep"
     assert str(old.folder).encode() not in table, "the lines must run today's code"
-    ticks = [repo.cron_tick(table, job.partition("-")[2]) for job in jobs]
+    ticks = [repo.cron_tick(table, job.partition("-")[2], afresh=True) for job in jobs]
     assert [(tick.returncode, tick.stderr) for tick in ticks] == [(0, "")] * 3
     assert repo.landed() == ["a"] and (repo.home / "ran").exists()
     repo.sprint("cron", "sync")

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import shutil
 import subprocess
 from datetime import timedelta
@@ -14,8 +13,9 @@ from sprint.loops import watchdog
 from sprint.setup import projects
 from sprint.system import clock
 from tests.conftest import OUTER_ENVIRONMENT
+from tests.support import launch
 from tests.support.replays import SAMPLES, edited, events_of, replay
-from tests.support.repo import SPRINT, Repo, boxes, report, wait_for_pid, write_program
+from tests.support.repo import Repo, boxes, report, wait_for_pid, write_program
 
 DONE = report(status="done", summary="All is well")
 DAILY = ("cron", "create", "0 3 * * *", "--name", "job")
@@ -41,7 +41,7 @@ def test_the_recipes_work_with_no_repository(outside, home):
     page = (Path(__file__).parents[2] / "docs/recipes.md").read_text()
     for name in ("tar", "gzip"):
         (home / "bin" / name).symlink_to(shutil.which(name, path=OUTER_ENVIRONMENT["PATH"]))
-    write_program(home / "bin/sprint", f'exec {shlex.join(SPRINT)} "$@"')
+    write_program(home / "bin/sprint", f'exec {launch.shell_command()} "$@"')
     replay(outside, SAMPLES / "claude-success.jsonl", first=f"pwd >> ~/folders; {DONE}")
     outside.write("notes/today.md", "")
     script = "".join(re.findall(r"```sh\n(.*?)```", page, re.S))

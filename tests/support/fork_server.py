@@ -1,8 +1,8 @@
 """Imports sprint once, and forks a `python -m sprint` for each request.
 
-The imports take longer than most commands. A request comes over the socket that is stdin, as four
-descriptors: a channel, and the command's three streams. The channel brings a line of JSON, and
-takes back two lines: the command's pid, and then its exit status.
+The imports take longer than most commands. The argument is the descriptor of a listening socket. A
+connection brings the command's three streams and a line of JSON, and takes back two lines: the
+command's pid, and then its exit status. The server ends with its stdin.
 """
 
 import atexit
@@ -12,6 +12,7 @@ import json
 import os
 import pkgutil
 import runpy
+import select
 import signal
 import socket
 import sys
@@ -42,14 +43,14 @@ def import_modules():
 
 
 def serve():
-    """Return a request's descriptors in a new process. Exit once the tests have ended."""
-    requests = socket.socket(fileno=os.dup(0))
-    while descriptors := socket.recv_fds(requests, 1, 4)[1]:
-        if not os.fork():
-            requests.close()
-            return descriptors
-        close(descriptors)
-        reap()
+    """Return a connection in a new process. Exit once the tests have ended."""
+    with socket.socket(fileno=int(sys.argv[1])) as listener:
+        while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
+            channel, _ = listener.accept()
+            if not os.fork():
+                return channel
+            channel.close()
+            reap()
     os._exit(0)
 
 
@@ -68,7 +69,7 @@ def report_ending(child, channel):
     """Send the child's exit status and exit. Only its parent can learn that."""
     try:
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        os.write(channel, b"%d\n" % status)
+        channel.sendall(b"%d\n" % status)
     finally:
         os._exit(0)
 
@@ -94,7 +95,6 @@ def take_surroundings(request):
     os.environ.update(request["env"])
     time.tzset()
     sys.argv[1:] = request["arguments"]
-    sys.path.insert(0, request["cwd"])
     if request["detached"]:
         os.setsid()
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
@@ -122,16 +122,17 @@ def leave(status):
 
 def main():
     import_modules()
-    channel, *streams = serve()
-    with open(channel, closefd=False) as lines:
+    channel = serve()
+    streams = socket.recv_fds(channel, 1, 3)[1]
+    with channel.makefile() as lines:
         request = json.loads(lines.readline())
     if child := os.fork():
         close(streams)
         report_ending(child, channel)
     take_streams(streams)
     take_surroundings(request)
-    os.write(channel, b"%d\n" % os.getpid())
-    os.close(channel)
+    channel.sendall(b"%d\n" % os.getpid())
+    channel.close()
     leave(run_sprint())
 
 

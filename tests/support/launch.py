@@ -1,16 +1,21 @@
 """Starts `python -m sprint`: from the fork server where that is the same, or else afresh."""
 
-import json
+import atexit
 import os
 import select
+import shlex
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+
+from tests.support import fork_client
 
 SPRINT = [sys.executable, "-m", "sprint"]
 SERVER = Path(__file__).with_name("fork_server.py")
@@ -52,38 +57,50 @@ def heed_hangups():
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
+def shell_command():
+    """What a shell script runs in place of `python -P -m sprint`."""
+    if not FORKS:
+        return shlex.join([sys.executable, "-P", "-m", "sprint"])
+    return shlex.join([sys.executable, "-IS", fork_client.__file__, server("")])
+
+
 @cache
-def server():
-    """The socket to this process's fork server, and the server, which ends when that closes."""
-    ours, theirs = socket.socketpair()
-    with theirs:
-        argv = [sys.executable, "-P", SERVER]
-        return ours, subprocess.Popen(argv, cwd="/", env=SERVER_ENVIRONMENT, stdin=theirs)
+def server(python_path):
+    """Start a fork server for the sprint on this path, or else the installed one.
+
+    Returns its address, which is in a folder that no other user can enter.
+    """
+    folder = tempfile.mkdtemp(dir="/tmp")  # a socket's path must be short
+    address = f"{folder}/socket"
+    env = SERVER_ENVIRONMENT | {"PYTHONPATH": python_path}
+    with socket.create_server(address, family=socket.AF_UNIX) as listener:
+        number = listener.fileno()
+        argv = [sys.executable, "-P", SERVER, str(number)]
+        process = subprocess.Popen(argv, cwd="/", env=env, stdin=subprocess.PIPE, pass_fds=[number])
+    atexit.register(shutil.rmtree, folder)
+    atexit.register(process.communicate)
+    return address
 
 
 class Fork:
     """A command that the fork server has started, with the part of `Popen` that tests use."""
 
-    def __init__(self, arguments, cwd, env, detached):
+    def __init__(self, arguments, cwd, env, detached=False):
         self.args, self.returncode = [*SPRINT, *arguments], None
         self.stdout, out = text_pipe()
         self.stderr, err = (None, os.dup(out)) if detached else text_pipe()
-        self._channel, theirs = socket.socketpair()
-        descriptors = [theirs.detach(), os.open(os.devnull, os.O_RDWR), out, err]
-        socket.send_fds(server()[0], [b"."], descriptors)
-        for descriptor in descriptors:
-            os.close(descriptor)
-        request = {"arguments": arguments, "cwd": str(cwd), "env": dict(env), "detached": detached}
-        self._channel.sendall(f"{json.dumps(request)}\n".encode())
-        self.pid = self._read_number()
-
-    def _read_number(self):
-        with self._channel.makefile("rb", buffering=0) as lines:
-            return int(lines.readline())
+        address = server(env.get("PYTHONPATH", ""))
+        streams = [os.open(os.devnull, os.O_RDWR), out, err]
+        self._channel = fork_client.request(
+            address, streams, arguments=arguments, cwd=str(cwd), env=dict(env), detached=detached
+        )
+        for stream in streams:
+            os.close(stream)
+        self.pid = fork_client.read_number(self._channel)
 
     def _has_ended(self, timeout):
         if self.returncode is None and select.select([self._channel], [], [], timeout)[0]:
-            self.returncode = self._read_number()
+            self.returncode = fork_client.read_number(self._channel)
             self._channel.close()
         return self.returncode is not None
 

@@ -4,7 +4,6 @@ import base64
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import threading
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import yaml
 
+from tests.support import launch
 from tests.support.repo import write_program
 
 TOKEN = "token-for-the-test-remote"
@@ -23,7 +23,7 @@ GH = """
 
 
 def install_sprint(home):
-    write_program(home / "bin/sprint", f'exec "{sys.executable}" -P -m sprint "$@"')
+    write_program(home / "bin/sprint", f'exec {launch.shell_command()} "$@"')
 
 
 def path_without_cron(scratch):

@@ -7,6 +7,7 @@ import sys
 from zipfile import ZipFile
 
 from tests.integration import needs
+from tests.support import launch
 
 PYTHON = [sys.executable, "-P"]
 
@@ -51,9 +52,12 @@ class Release:
             text=True,
         )
 
+    def _fork(self, repo, *args):
+        return launch.Fork([str(word) for word in args], repo.root, self.env)
+
     def sprint(self, repo, *args, expect=0):
         """Run one of the release's commands in the repository. Returns what it printed."""
-        process = self.spawn(repo, *args)
+        process = self._fork(repo, *args) if launch.FORKS else self.spawn(repo, *args)
         printed, errors = process.communicate(timeout=300)
         assert process.returncode == expect and "Traceback" not in errors, printed + errors
         return printed

@@ -20,6 +20,7 @@ from sprint.triggers.fire import fire_item
 from tests.support import launch
 
 SPRINT = launch.SPRINT
+REAL_START = shlex.join([SPRINT[0], "-P", "-m", "sprint"])  # as a crontab line has it
 BUILD = 'echo "$SPRINT_ITEM" > "$SPRINT_ITEM.txt"'
 
 
@@ -203,12 +204,17 @@ class Repo:
         table = self.home / "crontab"
         return table.read_bytes() if table.exists() else b""
 
-    def cron_tick(self, table=None, part=""):
-        """Run our crontab line as cron would: in the home directory, with almost no environment."""
+    def cron_tick(self, table=None, part="", *, afresh=False):
+        """Run our crontab line as cron would: in the home directory, with almost no environment.
+
+        Sprint comes from the fork server, unless `afresh` asks for the line exactly as it is.
+        """
         marker = re.compile(rf"# sprint:\w{{8}}{part and '-'}{part}$".encode())
         (line,) = filter(marker.search, (table or self.crontab).split(b"\n"))
         command = line.split(b" ", 5)[5]
         assert b"%" not in command.replace(rb"\%", b""), "cron ends a command at a bare %"
+        if not afresh:
+            command = command.replace(REAL_START.encode(), launch.shell_command().encode())
         env = {"HOME": str(self.home), "PATH": "/nowhere", "SHELL": "/bin/sh"}
         argv = [b"/bin/sh", b"-c", command.replace(rb"\%", b"%")]
         return subprocess.run(argv, cwd=self.home, env=env, capture_output=True, text=True)

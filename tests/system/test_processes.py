@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import launch
 from tests.support.repo import (
     BUILD,
     SPRINT,
@@ -205,9 +206,8 @@ def test_a_gigabyte_of_output_leaves_memory_and_log_bounded(repo, flood):
     ],
 )
 def test_an_agent_cannot_fire_or_schedule(repo, command):
-    repo.set_up(
-        boxes("a", "b"), f'python3 -m sprint -C "$REPO" {command} 2> refusal; echo $? > status'
-    ).fire()
+    script = f'{launch.shell_command()} -C "$REPO" {command} 2> refusal; echo $? > status'
+    repo.set_up(boxes("a", "b"), script).fire()
     assert (repo.read("status"), repo.crontab, len(repo.firings())) == ("2\n", b"", 1)
     assert "refused inside firing 1" in repo.read("refusal")
 

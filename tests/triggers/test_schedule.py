@@ -64,7 +64,8 @@ def test_the_line_works_with_odd_paths_and_programs_off_crons_path(tmp_path, hom
     monkeypatch.setenv("PATH", f"{home}/my agents:{home}/more:{os.environ['PATH']}")
     repo.set_up(boxes("a"), agent_command="helper", verify="checker").sprint("start")
     assert b"my agents" in repo.crontab
-    assert (repo.cron_tick().returncode, repo.landed(), repo.crontab) == (0, ["a"], b"")
+    tick = repo.cron_tick(afresh=True)
+    assert (tick.returncode, repo.landed(), repo.crontab) == (0, ["a"], b"")
 
 
 def test_an_item_added_after_all_clear_starts_a_new_sprint(repo):
