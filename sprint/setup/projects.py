@@ -41,7 +41,7 @@ def _create_personal(root: Path) -> None:
         git("init", "--quiet", "--template=", "--initial-branch=personal")
         for name, value in _GIT_SETTINGS.items():
             git("config", name, value)
-        git("update-ref", "HEAD", git("commit-tree", "-m", "Start", git("write-tree")))
+        git("commit", "--quiet", "--allow-empty", "--message=Start")
         agent = agents.first_installed() or Settings().default_agent
         (draft / config.FILE_NAME).write_text(_SETTINGS.format(agent=agent))
         with ignoring("another command has made it meanwhile", OSError):

@@ -23,7 +23,7 @@ LEAST_VERSION = "2.31"
 NO_SIDE_EFFECTS = (
     *("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsmonitor=false"),
     *("-c", f"core.hooksPath={os.devnull}"),
-    # From git 2.55, these stop the settings' hooks for each event that the runner's git causes.
+    # From git 2.55, these stop the settings' hooks for the events that plumbing and a push cause.
     *("-c", "hook.post-index-change.enabled=false"),
     *("-c", "hook.reference-transaction.enabled=false"),
     *("-c", "hook.pre-push.enabled=false"),
@@ -176,7 +176,7 @@ class Git:
 
     def program(self, verb: str) -> list[str]:
         """The words that go before a command with this verb."""
-        no_hooks = [] if verb in _QUERIES else self._hooks_off_by_name()
+        no_hooks = self._hooks_off_by_name() if _needs_hooks_named(verb) else []
         return ["git", "-C", str(self.directory), *self.options, *no_hooks]
 
     def _started(
@@ -186,9 +186,7 @@ class Git:
         return self._spawned(args[0], [*self.program(args[0]), *args], stdin, stderr)
 
     def _hooks_off_by_name(self) -> list[str]:
-        """Options for git 2.54, which can switch off the hooks in its settings only one by one."""
-        if not _version(os.environ.get("PATH")).startswith("2.54."):
-            return []
+        """Options that switch off the hooks in git's settings one by one."""
         query = self.run("config", "-z", "--name-only", "--get-regexp", r"^hook\..*\.event$")
         hooks = (name.removesuffix(".event") for name in query.text.split("\0") if name)
         # Unlike `-c`, this takes a name that holds an equals sign.
@@ -240,6 +238,13 @@ def _stopping_after(limit: float, git: subprocess.Popen[bytes]) -> Iterator[thre
 def environment() -> dict[str, str]:
     """The variables that each of the runner's git commands gets."""
     return process.without_git_repository(os.environ) | {"LC_ALL": "C", "SPRINT_FALSE": "false"}
+
+
+def _needs_hooks_named(verb: str) -> bool:
+    """Git 2.54 cannot switch off a whole event, and a commit causes more events than we list."""
+    if verb in _QUERIES:
+        return False
+    return verb == "commit" or _version(os.environ.get("PATH")).startswith("2.54.")
 
 
 @cache

@@ -9,6 +9,7 @@ from sprint.settings.message_kinds import MessageKind
 from sprint.store import known_projects
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Message
+from sprint.system import files
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
 from sprint.workspace import prune
@@ -18,7 +19,8 @@ _INTERVAL = timedelta(days=1)
 
 def prune_daily(project: Project) -> None:
     """Remove what is 30 days old. Call it without the lock, since it takes other projects' too."""
-    if is_disabled() or not _is_due(project):
+    is_demo = project.pool.parent not in files.workspace_roots()  # which must leave no trace
+    if is_demo or is_disabled() or not _is_due(project):
         return
     with ignoring("pruning fails no firing, and is tried again tomorrow", SprintError, OSError):
         project.state.progress.mark_pruned(project.clock())

@@ -9,7 +9,7 @@ from tests.conftest import OUTER_ENVIRONMENT
 from tests.integration import needs
 from tests.integration.machine import Checkout
 from tests.support.remote import Remote
-from tests.support.repo import BUILD, Repo, boxes, write_program
+from tests.support.repo import BUILD, Repo, boxes, sprint, write_program
 
 pytestmark = pytest.mark.integration
 CHANGE = (
@@ -92,6 +92,12 @@ def test_hooks_in_the_settings_do_not_run_in_the_runners_git(new_git, repo, home
     assert not (home / "ran").exists(), (home / "ran").read_text()
     repo.git("branch", "mine")
     assert "reference-transaction" in (home / "ran").read_text()
+
+
+def test_a_global_hook_does_not_refuse_the_personal_home(new_git, repo):
+    repo.git("config", "--global", "hook.no.event", "pre-commit")
+    repo.git("config", "--global", "hook.no.command", "exit 1")
+    sprint("cron", "list", cwd=repo.home)
 
 
 def test_reftable_and_configured_hooks_with_a_new_git(new_git, tmp_path, build):
