@@ -29,7 +29,7 @@ def keep(workspace: Workspace, firing_id: int, secrets: Secrets) -> list[str]:
     try:
         return _keep_commits(workspace, firing_id, secrets)
     except MachineError as error:
-        return [f"any stash or branch that it made, since {error}"]
+        return [f"any stash or branch, since {error}"]
 
 
 def _keep_commits(workspace: Workspace, firing_id: int, secrets: Secrets) -> list[str]:
@@ -81,11 +81,11 @@ def _tips(workspace: Workspace) -> dict[str, str]:
     """A name for each commit that may hold work."""
     heads = "".join(_read(workspace, f"{name}/HEAD") for name in _worktrees(workspace))
     detached = _COMMIT.findall(heads) + _LEFT_DETACHED.findall(_read(workspace, ".git/logs/HEAD"))
-    tips = dict.fromkeys(detached, "its commits on a detached HEAD")
+    tips = dict.fromkeys(detached, "commits on a detached HEAD")
     for ref in refs.of_the_workspace(workspace):
-        tips[ref.object] = f"its branch {one_line(ref.name.split('/', 2)[-1], 80)}"
+        tips[ref.object] = f"the branch {one_line(ref.name.split('/', 2)[-1], 80)}"
     stashes = _STASHED.findall(_read(workspace, ".git/logs/refs/stash"))
-    return tips | dict.fromkeys(stashes, "its stash")
+    return tips | dict.fromkeys(stashes, "a stash")
 
 
 def _read(workspace: Workspace, path: str) -> str:

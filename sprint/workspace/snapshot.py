@@ -85,8 +85,8 @@ def take(workspace: Workspace, firing_id: int, secrets: Secrets) -> Snapshot:
     still_tracked = _untrack(workspace, removed)
     forced = _ignored(workspace, sorted(added - set(matching(_STRAYS, [*added]))))
     descriptions = {
-        "its edit to {}, since only sprint edits the backlog": plans,
-        "its edit to {}, which `setup` or `copy` makes": edits,
+        "an edit to {}, since only sprint edits the backlog": plans,
+        "an edit to {}, which `setup` or `copy` makes": edits,
         "{}, which git ignores": forced,
         "the untracking of {}, which git does not ignore": still_tracked,
     }

@@ -101,9 +101,9 @@ def test_such_a_lock_file_lands_on_a_branch_that_has_moved(repo):
     [
         ("touch x.local; git add -f x.local", "x.local, which git ignores"),
         ("git rm -q --cached README", "the untracking of README, which git does not ignore"),
-        ("echo mine > generated", "its edit to generated, which `setup` or `copy` makes"),
-        ("echo mine > own.local", "its edit to own.local, which `setup` or `copy` makes"),
-        ("echo '- [ ] b' >> backlog.md", "its edit to backlog.md, since only sprint edits"),
+        ("echo mine > generated", "an edit to generated, which `setup` or `copy` makes"),
+        ("echo mine > own.local", "an edit to own.local, which `setup` or `copy` makes"),
+        ("echo '- [ ] b' >> backlog.md", "an edit to backlog.md, since only sprint edits"),
         ("echo '- [x] a' > backlog.md; touch x.local; git add -A", ""),
     ],
 )
@@ -122,7 +122,7 @@ def test_a_document_beside_the_plans_lands_and_a_new_plan_does_not(repo):
     repo.set_up("", f"{script}; {report(status='done')}", backlog="plans")
     assert repo.drain() == ["landed"] * 2 and repo.status == ""
     assert repo.read("plans/design.md") == "a\nb\n" and not repo.git("ls-files", "plans/2.md")
-    assert "its edit to plans/2.md" in repo.firings()[0].flags[0]
+    assert "an edit to plans/2.md" in repo.firings()[0].flags[0]
 
 
 def test_copy_takes_more_files_than_fit_on_a_command_line(repo):
