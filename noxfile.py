@@ -171,7 +171,7 @@ def run_sample(session: nox.Session) -> None:
     if session.posargs:
         session.run("pytest", *PARALLEL, *session.posargs, env=env)
         return
-    imported = Path(session.create_tmp()).resolve() / "imported"
+    imported = Path(session.virtualenv.location) / "imported"
     imported.write_text("")
     with in_every_process(session, noting_imports(imported)):
         session.run("pytest", *PARALLEL, *SAMPLE, env=env)
