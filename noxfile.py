@@ -75,7 +75,7 @@ def tests(session: nox.Session) -> None:
 @nox.session(venv_backend="none")
 def sweeps(session: nox.Session) -> None:
     """Run the slow tests, and the property tests with all their examples. They need only git."""
-    session.env |= ALL_EXAMPLES
+    session.env.update(ALL_EXAMPLES)
     run_tool(session, "pytest", "-m", SWEEPS, *PARALLEL, *session.posargs)
 
 
@@ -116,7 +116,7 @@ def integration(session: nox.Session) -> None:
     """Run the kill sweeps, and test with real cron, agent CLIs and installs. Most needs root."""
     if programs := npm_install(session, "agents", *NPM_PACKAGES):
         session.env["SPRINT_TEST_AGENTS"] = str(programs)
-    session.env |= ALL_EXAMPLES
+    session.env.update(ALL_EXAMPLES)
     chosen = ("-m", f"integration or {SWEEPS}")
     run_tool(session, "pytest", *chosen, "-ra", *PARALLEL_IN_ORDER, *session.posargs)
 
