@@ -35,7 +35,7 @@ def wait(checkout: Path, seconds: float, check_stop: Callable[[], None] = lambda
 def running_in(checkout: Path) -> str:
     """Describe a command that is at work in this checkout, unless it is what started sprint."""
     for pid in psutil.pids():
-        with ignoring("the process has ended, or is not ours", psutil.Error, SystemError):
+        with ignoring("the process has ended, or is not ours", psutil.Error, OSError, SystemError):
             process = psutil.Process(pid)
             if process.cwd() != str(checkout):  # git moves to the top of its work tree
                 continue
