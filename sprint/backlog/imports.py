@@ -1,4 +1,4 @@
-"""Other tools' task lists as drafts: Ralph's prd.json, Task Master's tasks.json, GitHub issues."""
+"""Other tools' task lists as drafts: Ralph's prd.json and Task Master's tasks.json."""
 
 import heapq
 import json
@@ -70,13 +70,6 @@ class _Tasks(Struct):
     tasks: list[_Task]
 
 
-class _Issue(Struct):
-    number: int
-    title: str
-    url: str
-    body: str | None = None
-
-
 def from_file(data: bytes, origin: str, tag: str = "") -> tuple[list[Draft], str]:
     """The unfinished tasks, and what the file says about them all."""
     top = _parse(data, origin)
@@ -97,11 +90,9 @@ def from_file(data: bytes, origin: str, tag: str = "") -> tuple[list[Draft], str
     return _TaskMaster(_convert(tags[tag], _Tasks, origin).tasks, tag).drafts(), ""
 
 
-def from_github(data: bytes) -> list[Draft]:
-    """`data` is the output of `gh issue list`. The oldest issue comes first."""
-    origin = "`gh issue list`"
-    issues = sorted(_convert(_parse(data, origin), list[_Issue], origin), key=lambda x: x.number)
-    return [Draft(f"issue-{x.number}", x.title, [x.body or ""], source=x.url) for x in issues]
+def decode(data: bytes, shape: type[Shape], origin: str) -> Shape:
+    """Read another tool's JSON, which must have this shape."""
+    return _convert(_parse(data, origin), shape, origin)
 
 
 def _stories(prd: _Prd) -> tuple[list[Draft], set[str]]:

@@ -11,10 +11,12 @@ from sprint.backlog import editor
 from sprint.backlog.model import Item, Key
 from sprint.branch import documents, trailers
 from sprint.branch.documents import Entry, entry_at
-from sprint.branch.landing import Candidate, require_idle
-from sprint.branch.landing_choice import landing_for
+from sprint.branch.landing import Candidate, Landing, require_idle
+from sprint.branch.landing_local import LocalLanding
+from sprint.branch.landing_push import PushLanding
 from sprint.branch.trailers import CommitOutcome
 from sprint.branch.view import View, read_again
+from sprint.settings.schema import Settings
 from sprint.store.endings import Held
 from sprint.store.project import Branch, Project
 from sprint.store.records import HoldKind
@@ -27,6 +29,13 @@ Contents = Mapping[str, bytes | None]  # by path; None for a file that is delete
 
 _SIGNING_TIMEOUT = 60
 _COMMITTED_LATER = "the file is what counts, and it is committed with a later edit"
+
+
+def direct_landing(project: Project, settings: Settings) -> Landing:
+    """Return the landing that puts a commit straight on the branch."""
+    if settings.remote:
+        return PushLanding(project)
+    return LocalLanding(project)
 
 
 def commit_saved_edits(project: Project, view: View) -> View:
@@ -116,7 +125,7 @@ def _commit(project: Project, view: View, contents: Contents, message: str) -> b
         git("update-index", "-z", "--index-info", stdin=os.fsencode(listing))
         tree = git("write-tree")
     candidate = Candidate(commit_tree(project, tree, branch.tip, message), branch.tip, [*changed])
-    return landing_for(project, view.settings).move_branch(branch, candidate)
+    return direct_landing(project, view.settings).move_branch(branch, candidate)
 
 
 def _new_entry(project: Project, branch: Branch, path: str, data: bytes | None) -> Entry | None:

@@ -10,7 +10,7 @@ from sprint.backlog.drafts import Draft
 from sprint.backlog.model import MAX_BYTES, Item
 from sprint.branch import add_items, landing_log
 from sprint.branch.view import View, read_view_of_any_size
-from sprint.remote import forge
+from sprint.remote.forge import forge_for
 from sprint.remote.sharing import synced
 from sprint.store.project import Project
 from sprint.system.errors import SprintError
@@ -34,9 +34,10 @@ def from_file(project: Project, file: Path, tag: str = "") -> Imported:
     return _add(project, found, str(file), f"Imported: {one_line(file.name)}", about)
 
 
-def from_github(project: Project, labels: tuple[str, ...], repository: str) -> Imported:
-    found = imports.from_github(forge.open_issues(project, labels, repository, drafts.MAX_DRAFTS))
-    return _add(project, found, "GitHub", "Imported: GitHub issues", "")
+def from_forge(project: Project, labels: tuple[str, ...], repository: str) -> Imported:
+    forge = forge_for(project)
+    found = forge.open_issues(labels, repository)
+    return _add(project, found, forge.name, f"Imported: {forge.name} issues", "")
 
 
 def _add(project: Project, found: list[Draft], origin: str, heading: str, about: str) -> Imported:

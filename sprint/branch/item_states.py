@@ -1,26 +1,26 @@
-"""Adding what only the database knows to the parsed backlog: who waits, is parked or is merged."""
+"""Adding what only the database knows to the parsed backlog: who waits, is parked or is done."""
 
 import dataclasses
 from collections.abc import Iterator
 
 from sprint.backlog import editor, reader
 from sprint.backlog.model import Backlog, Item, ItemState, Rules
-from sprint.branch import uncommitted
+from sprint.branch import deliveries, uncommitted
 from sprint.settings.schema import Settings
 from sprint.store.project import Project
-from sprint.store.records import ItemRecord
 
 
 def read(project: Project, files: dict[str, bytes], settings: Settings, rules: Rules) -> Backlog:
     backlog = reader.read_all(tuple(files.items()), settings.backlog, rules)
-    requests = project.state.items(having="request") if settings.remote else {}
-    if merged := {item_id for item_id, record in requests.items() if record.merged}:
-        for item in (i for i in reversed(backlog.items) if i.key.id in merged and i.unfinished):
-            files = files | {item.file: editor.tick(files[item.file], item)}
+    delivered = deliveries.pending(project) if settings.remote else {}
+    if accepted := deliveries.accepted(delivered):
+        for item in reversed(backlog.items):
+            if item.key.id in accepted and item.unfinished:
+                files = files | {item.file: editor.tick(files[item.file], item)}
         backlog = reader.read_all(tuple(files.items()), settings.backlog, rules)
     waits: dict[str, list[str]] = {}
     for item_id, what in (
-        *_request_waits(project, requests),
+        *deliveries.waits(project, delivered),
         *_watcher_waits(project, backlog),
         *file_waits(project, backlog),
     ):
@@ -38,15 +38,6 @@ def file_waits(project: Project, backlog: Backlog) -> Iterator[tuple[str, str]]:
         is_wanted = (item := backlog.with_id(item_id)) and item.is_wanted
         if is_wanted and (what := uncommitted.still_in_the_way(project, record)):
             yield item_id, what
-
-
-def _request_waits(project: Project, requests: dict[str, ItemRecord]) -> Iterator[tuple[str, str]]:
-    """An item waits for its own pull request, and for that of the item that proposed it."""
-    for item_id, record in requests.items():
-        yield item_id, f"its pull request {record.request}"
-    for item_id, record in (project.state.items(having="proposed_by") if requests else {}).items():
-        if (origin := requests.get(record.proposed_by)) and not origin.merged:
-            yield item_id, f"the pull request {origin.request}"
 
 
 def _watcher_waits(project: Project, backlog: Backlog) -> Iterator[tuple[str, str]]:

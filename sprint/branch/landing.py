@@ -52,6 +52,10 @@ class Landing(ABC):
         record.commit = candidate.commit
         return Landed()
 
+    def reconcile(self, view: View) -> View:
+        """Record what became of earlier deliveries, and return the view after that."""
+        return view
+
     def why_no_revert(self) -> str:
         """The reason that `sprint reject` cannot work, if there is one."""
         return ""

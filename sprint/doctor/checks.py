@@ -15,7 +15,9 @@ from sprint.agents.protocol import simple_commands
 from sprint.branch import backlog_commits
 from sprint.branch.view import View
 from sprint.firing.credentials import agent_variables
-from sprint.remote import forge, transport
+from sprint.remote import transport
+from sprint.remote.forge import forge_for
+from sprint.remote.forge.protocol import ForgeError
 from sprint.settings.schema import Profile, Sandbox, Settings
 from sprint.store.endings import Held
 from sprint.store.project import Project
@@ -132,8 +134,8 @@ def _remote(project: Project, view: View) -> Iterator[Check]:
     )
     if view.settings.land == "pr":
         try:
-            forge.require_login(project)
-        except forge.ForgeError as error:
+            forge_for(project).require_login()
+        except ForgeError as error:
             yield Check("remote", "problem", str(error))
 
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from sprint.backlog.model import Backlog, Item, ItemState
-from sprint.branch import backlog_commits, journal, landing_log
+from sprint.branch import backlog_commits, deliveries, journal, landing_log
 from sprint.branch.view import read_view
 from sprint.planning import budget
 from sprint.remote import remote_firings
@@ -40,8 +40,7 @@ def retry(project: Project, name: str, answer: str, *, fresh: bool = False) -> I
             raise SprintError(f"{item.name} is running; wait for its firing to end")
         if any(record.item_id == item.key.id for record in remote_firings.running(project)):
             raise SprintError(f"{item.name} is running in another clone; wait for it to end")
-        if request := project.state.item(item.key.id).request:
-            raise SprintError(f"{item.name} waits for {request}; merge or close that")
+        deliveries.refuse_if_pending(project, item)
         landing_log.catch_up(project, view.branch.tip)
         if fresh:
             drop_work(project, item.key.id)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from sprint.branch import uncommitted
+from sprint.branch import deliveries, uncommitted
 from sprint.planning import budget, holds, parking, usage_limits
 from sprint.planning.continuing import MAX_SITTINGS
 from sprint.settings.message_kinds import MessageKind
@@ -42,8 +42,7 @@ class _ItemAccount:
 
     def credit(self) -> None:
         self.project.state.progress.end_parked_streak()
-        with self.project.state.changing_item(self.record.item_id) as item_record:
-            item_record.request = self.record.pull_request
+        deliveries.remember(self.project, self.record)
 
     def charge(self, ending: Ending) -> None:
         record = self.record
@@ -116,8 +115,7 @@ def _record_success(project: Project, record: FiringRecord) -> None:
     with project.state.changing_item(record.item_id) as item_record:
         item_record.restart(record.id + 1)
         item_record.answers = []
-    if record.pull_request:
-        project.announce(MessageKind.PULL_REQUEST, f"{record.item}: {record.pull_request}")
+    deliveries.announce(project, record)
     project.state.scheduling.add_requests(record.requests)
     for text in record.followups:
         project.announce(MessageKind.FOLLOWUP, f"{record.item} proposes: {text}")

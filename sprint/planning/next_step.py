@@ -2,7 +2,8 @@
 
 import os
 
-from sprint.branch import landing_log, pull_requests
+from sprint.branch import landing_log
+from sprint.branch.landing_choice import landing_to_reconcile
 from sprint.branch.view import View
 from sprint.planning import all_clear, holds, parking, readiness, schedule_end
 from sprint.planning.plan import Idle, Plan
@@ -59,7 +60,7 @@ def write_idle_note(project: Project, view: View, idle: Idle) -> None:
 
 
 def _update(project: Project, view: View) -> View:
-    view = pull_requests.update_from_forge(project, view)
+    view = landing_to_reconcile(project, view).reconcile(view)
     landing_log.catch_up(project, view.branch.tip)
     view = parking.write_notes(project, parking.park_doubtful_items(project, view))
     if any(item.unfinished for item in view.backlog.items):

@@ -1,7 +1,7 @@
 """Parking the items that need a person. Call these under the project's lock."""
 
 from sprint.backlog.model import Item, ItemState
-from sprint.branch import backlog_commits, index, landing_log
+from sprint.branch import backlog_commits, deliveries, index, landing_log
 from sprint.branch.view import View, read_view
 from sprint.planning import holds
 from sprint.settings.message_kinds import MessageKind
@@ -90,6 +90,6 @@ def _second_look(project: Project, view: View) -> View:
 
 
 def _may_land_again(project: Project, item: Item, landing: int) -> bool:
-    """The user was asked already, or its pull request has just been merged and will be ticked."""
+    """Whether the user was asked already, or its delivery has just arrived and will be ticked."""
     item_record = project.state.item(item.key.id)
-    return item_record.questioned_landing == landing or bool(item_record.request)
+    return item_record.questioned_landing == landing or deliveries.is_pending(item_record)

@@ -2,9 +2,11 @@
 
 from sprint import results
 from sprint.backlog.model import ItemState
+from sprint.branch import deliveries
 from sprint.loops.listing import last_firing
 from sprint.planning.plan import Idle
 from sprint.planning.readiness import is_disabled
+from sprint.remote.forge import forge_for
 from sprint.results import Need
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, HoldKind, Loop, SprintState
@@ -64,10 +66,13 @@ def of_loops(project: Project, loops: list[Loop]) -> list[Need]:
 def to_review(
     project: Project, items: list[results.Item], landed: list[FiringRecord]
 ) -> list[Need]:
-    """Open pull requests, and landings that were flagged."""
-    proposed = project.state.items(having="request")
-    waiting = (item for item in items if item.state == ItemState.WAITING and item.id in proposed)
-    requests = [Need(f"review {i.name}", f"gh pr view {proposed[i.id].request}") for i in waiting]
+    """List the open pull requests, and the landings that were flagged."""
+    delivered, forge = deliveries.pending(project), forge_for(project)
+    requests = [
+        Need(f"review {item.name}", forge.review_command(delivered[item.id].request))
+        for item in items
+        if item.state == ItemState.WAITING and item.id in delivered
+    ]
     flagged = [Need(f"{r.item}: {r.flags[0]}", f"sprint log {r.id}") for r in landed if r.flags]
     return requests + flagged
 

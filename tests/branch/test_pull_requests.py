@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from sprint.remote.forge import require_login
+from sprint.remote.forge import forge_for
 from tests.support import gh
 from tests.support.remote import Remote
 from tests.support.repo import boxes, report, write_program
@@ -139,5 +139,5 @@ def test_gh_is_given_the_forge_behind_a_short_url(repo, home, url, prefix, repla
     repo.git("remote", "set-url", "origin", url)
     repo.git("config", f"url.{replacement}.insteadOf", prefix)
     write_program(home / "bin/gh", 'echo "$GH_REPO" > ~/asked')
-    require_login(project)
+    forge_for(project).require_login()
     assert (home / "asked").read_text() == "https://forge.invalid/o/r\n"

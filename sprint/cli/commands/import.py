@@ -28,7 +28,7 @@ def command(source: str, tag: str, label: tuple[str, ...], repo: str) -> None:
         raise SprintError("--tag is for a tasks.json, and --label and --repo are for `github`")
     project = open_project()
     if is_github:
-        added, known, warnings = importing.from_github(project, label, repo)
+        added, known, warnings = importing.from_forge(project, label, repo)
     else:
         added, known, warnings = importing.from_file(project, Path(source), tag)
     if known:

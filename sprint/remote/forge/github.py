@@ -1,4 +1,4 @@
-"""Pull requests and issues, through GitHub's `gh`."""
+"""GitHub as a `Forge`, through its program `gh`."""
 
 import os
 import re
@@ -9,86 +9,94 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Struct, field
 
+from sprint.backlog import imports
+from sprint.backlog.drafts import MAX_DRAFTS, Draft
+from sprint.remote.forge.protocol import EndedRequest, ForgeError, LoggedOut
 from sprint.store.project import Project
 from sprint.system import process
 from sprint.system.debug import ignoring
-from sprint.system.errors import MachineError
 from sprint.system.secrets import scrubbed
 from sprint.system.text import one_line
 
-HEAD_PREFIXES = ("sprint/", "sprint-work/")
 _TIMEOUT = 60
 _NEEDS_LOGIN = 4  # gh's exit status
 _SSH_URL = re.compile(r"(?:ssh://(?:[^@/]+@)?([^:/]+)(?::\d+)?/|(?:[^@/:]+@)?([^@/:]+):(?!//))(.+)")
 _MAX_LISTED = "1000"
 _FORCE_COLOUR = ("CLICOLOR_FORCE", "GH_FORCE_TTY")  # with which gh colours its JSON too
 
-
 Answer = TypeVar("Answer")
 
 
-class ForgeError(MachineError):
-    pass
-
-
-class LoggedOut(ForgeError):
-    pass
-
-
-class Request(Struct):
+class _Request(Struct):
     url: str = ""
     state: str = "OPEN"
     head: str = field(name="headRefName", default="")
     is_from_fork: bool = field(name="isCrossRepository", default=False)
 
-    @property
-    def is_merged(self) -> bool:
-        """Whether our work was merged. An earlier release may have recorded a fork's request."""
-        return self.state == "MERGED" and not self.is_from_fork
+
+class _Issue(Struct):
+    number: int
+    title: str
+    url: str
+    body: str | None = None
 
 
-def require_login(project: Project) -> None:
-    """Test the account in use. Without `--active`, any stale account fails the test."""
-    host = urlsplit(_repository(project)).hostname
-    status = ["auth", "status", *(["--hostname", host] if host else [])]
-    with ignoring("gh before 2.57 has no such flag", LoggedOut):
-        _gh(project, *status, "--active")
-        return
-    _gh(project, *status)
+class GitHub:
+    name = "GitHub"
 
+    def __init__(self, project: Project) -> None:
+        self._project = project
 
-def request_for(project: Project, head: str) -> str:
-    """The URL of the branch's open request, if it has one."""
-    return "".join(_listed(project, "--head", head, "--state", "open")[:1])
+    def require_login(self) -> None:
+        """Test the account in use. Without `--active`, any stale account fails the test."""
+        status = ["auth", "status"]
+        if host := urlsplit(_repository(self._project)).hostname:
+            status += ["--hostname", host]
+        with ignoring("gh before 2.57 has no such flag", LoggedOut):
+            _gh(self._project, *status, "--active")
+            return
+        _gh(self._project, *status)
 
+    def request_for(self, head: str) -> str:
+        return next(iter(_listed(self._project, "--head", head, "--state", "open")), "")
 
-def open_request(project: Project, head: str, title: str, body: str) -> str:
-    base = project.state.setup.get().branch
-    options = ("--base", base, "--head", head, f"--title={title}", "--body-file", "-")
-    return _gh(project, "pr", "create", *options, stdin=body).strip().rpartition("\n")[2]
+    def open_request(self, head: str, base: str, title: str, body: str) -> str:
+        options = ("--base", base, "--head", head, f"--title={title}", "--body-file", "-")
+        printed = _gh(self._project, "pr", "create", *options, stdin=body)
+        return printed.strip().rpartition("\n")[2]
 
+    def ended_requests(self, urls: set[str]) -> dict[str, EndedRequest]:
+        if not urls:
+            return {}
+        ended = {}
+        fields = ("--json", "state,headRefName,isCrossRepository")
+        for url in urls - set(_listed(self._project, "--state", "open")):
+            request = _query(self._project, _Request, "view", url, *fields)
+            # An earlier release may have recorded a fork's request, which is not our work.
+            is_merged = request.state == "MERGED" and not request.is_from_fork
+            if request.state != "OPEN":
+                ended[url] = EndedRequest(request.head, is_merged)
+        return ended
 
-def ended(project: Project, urls: set[str]) -> dict[str, Request]:
-    """By URL, the pull requests that are no longer open."""
-    unlisted = urls - set(_listed(project, "--state", "open")) if urls else set()
-    fields = ("--json", "state,headRefName,isCrossRepository")
-    found = {url: _query(project, Request, "view", url, *fields) for url in unlisted}
-    return {url: request for url, request in found.items() if request.state != "OPEN"}
+    def review_command(self, url: str) -> str:
+        return f"gh pr view {url}"
 
-
-def open_issues(project: Project, labels: tuple[str, ...], repository: str, most: int) -> bytes:
-    """As JSON. It asks for one too many, so that a list that is too long can be refused."""
-    options = ["--state", "open", "--limit", str(most + 1), "--json", "number,title,body,url"]
-    options += [f"--label={label}" for label in labels] + [f"--repo={repository}"] * bool(
-        repository
-    )
-    return os.fsencode(_gh(project, "issue", "list", *options))
+    def open_issues(self, labels: tuple[str, ...], repository: str) -> list[Draft]:
+        limit = str(MAX_DRAFTS + 1)  # so that a list that is too long can be refused
+        options = ["--state", "open", "--limit", limit, "--json", "number,title,body,url"]
+        options += [f"--label={label}" for label in labels]
+        if repository:
+            options.append(f"--repo={repository}")
+        printed = os.fsencode(_gh(self._project, "issue", "list", *options))
+        issues = imports.decode(printed, list[_Issue], "`gh issue list`")
+        issues.sort(key=lambda issue: issue.number)
+        return [Draft(f"issue-{x.number}", x.title, [x.body or ""], source=x.url) for x in issues]
 
 
 def _listed(project: Project, *filters: str) -> list[str]:
-    """The URLs of requests from our own branches. `--head` also finds a fork's of that name."""
+    """List the URLs of requests from our own branches. `--head` also finds those of forks."""
     options = (*filters, "--limit", _MAX_LISTED, "--json", "url,isCrossRepository")
-    requests = _query(project, list[Request], "list", *options)
+    requests = _query(project, list[_Request], "list", *options)
     return [request.url for request in requests if not request.is_from_fork]
 
 
@@ -129,7 +137,9 @@ def _repository(project: Project) -> str:
         command = process.Command(["ssh", "-G", host], project.root, os.environ)
         found = re.search(r"^hostname (\S+)", process.capture(command, _TIMEOUT)[1], re.MULTILINE)
         host = found[1] if found else host
-    return f"https://{'github.com' if host == 'ssh.github.com' else host}/{ssh[3].lstrip('/')}"
+    if host == "ssh.github.com":
+        host = "github.com"
+    return f"https://{host}/{ssh[3].lstrip('/')}"
 
 
 def _remote_url(project: Project) -> str:
