@@ -90,12 +90,18 @@ class Item:
     agent: str
     is_in_skipped_section: bool  # by `skip_sections`, or because it is outside `section`
     key: Key = Key("", "")
+    text_id: str = ""  # the ID of its own title, if `key` has that of an earlier wording
     aliases: list[str] = field(default_factory=list)  # other IDs by which items may need it
     written_needs: list[str] = field(default_factory=list)  # found in prose, so never an error
     plan: str = ""  # the sections of its file that hold no work
     is_checkpoint: bool = False  # it only asks whether the earlier work passes
     is_test_first: bool = False  # its tests fail until a later item is built
     tests: list["Item"] = field(default_factory=list)  # those that it builds and ticks too
+
+    @property
+    def key_in_file(self) -> Key:
+        """The key that finds it in a file that is parsed without the sprint's history."""
+        return Key(self.text_id or self.key.id, self.key.address)
 
     @property
     def unfinished(self) -> bool:
@@ -121,6 +127,10 @@ class Backlog:
         in_place = (item for item in self.items if item.key.address == key.address)
         moved = (item for item in self.items if item.key.id == key.id)
         return next(in_place, None) or next(moved, None)
+
+    def key_in_file(self, key: Key) -> Key:
+        item = self.find(key)
+        return item.key_in_file if item else key
 
     def with_id(self, item_id: str) -> Item | None:
         return next((item for item in self.items if item.key.id == item_id), None)

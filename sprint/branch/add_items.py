@@ -15,7 +15,10 @@ from sprint.branch.view import View, read_view, read_view_of_any_size
 from sprint.remote.sharing import synced
 from sprint.store.endings import Held
 from sprint.store.project import Project
-from sprint.system.errors import MachineError, SprintError
+from sprint.store.records import FiringRecord
+from sprint.system.closing_words import disarmed
+from sprint.system.debug import ignoring
+from sprint.system.errors import BacklogError, MachineError, SprintError
 from sprint.system.text import count, one_line
 
 MAX_LENGTH = 10_000
@@ -53,6 +56,23 @@ def add_section(project: Project, heading: str, markdown: str) -> list[Item]:
 
     number = len(parse_section(markdown))
     return _add(project, candidates, number, count(number, "item"))
+
+
+def add_followups(project: Project, record: FiringRecord) -> None:
+    """Add what the firing's agent proposed, if `followups = "backlog"`.
+
+    A proposed item cannot propose more, so the backlog cannot grow for ever.
+    """
+    if not (record.outcome.is_success and record.followups):
+        return
+    view = read_view(project)
+    origin = view.backlog.with_id(record.item_id)
+    is_on = view.settings.followups == "backlog"
+    if not (is_on and origin) or project.state.item(record.item_id).proposed:
+        return
+    for text in reversed(record.followups):
+        with ignoring("the inbox has the proposal anyway", BacklogError, Held):
+            view = _add_followup(project, view.at(origin.file), origin, text)
 
 
 def parse_section(markdown: str, origin: str = "the new items") -> list[Item]:
@@ -99,6 +119,21 @@ def _add(project: Project, candidates: Candidates, number: int, what: str) -> li
         except Held as held:
             raise MachineError(f"nothing was added: {held.reason}") from None
         return _new(before.backlog.items, after.backlog.items)
+
+
+def _add_followup(project: Project, view: View, origin: Item, text: str) -> View:
+    title = disarmed(editor.inert(text))
+    add = backlog_commits.change_to(
+        view, origin.key, lambda data, item: editor.add_after(data, item, title)
+    )
+    known = {item.title for item in view.backlog.items}
+    after = view.read(add(view.document.data))
+    for item in [item for item in after.items if item.title not in known]:
+        with project.state.changing_item(item.key.id) as item_record:
+            item_record.proposed, item_record.proposed_by = True, origin.key.id
+        message = backlog_commits.message_about(item, "add", CommitOutcome.ADDED, "")
+        view = backlog_commits.edit(project, view, add, message)
+    return view
 
 
 def _places(project: Project, view: View) -> Iterator[View]:

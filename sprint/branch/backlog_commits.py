@@ -90,8 +90,13 @@ def unpark(project: Project, view: View, item: Item, answer: str) -> View:
 def change_to(
     view: View, key: Key, change: Callable[[bytes, Item], bytes]
 ) -> Callable[[bytes], bytes]:
-    """A change to one item, wherever that is in the bytes it is given."""
-    return lambda data: change(data, item) if (item := view.read(data).find(key)) else data
+    """Return a change to one item, wherever that is in the bytes it is given."""
+
+    def apply(data: bytes) -> bytes:
+        item = view.read(data).find(view.backlog.key_in_file(key))
+        return change(data, item) if item else data
+
+    return apply
 
 
 def message_about(item: Item, verb: str, outcome: CommitOutcome, body: str) -> str:

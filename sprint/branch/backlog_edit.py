@@ -20,9 +20,11 @@ class BacklogEdit(Struct):
 
     @classmethod
     def of(cls, view: View, key: Key, untick: list[str] | None = None) -> "BacklogEdit":
-        """`view` has the item's file chosen."""
+        """Describe the edit to an item of the view's chosen file."""
         file, name = str(view.document.file or ""), view.document.name
-        return cls(file, name, view.rules, key, view.settings.strike, untick)
+        return cls(
+            file, name, view.rules, view.backlog.key_in_file(key), view.settings.strike, untick
+        )
 
     def apply(self, data: bytes) -> bytes:
         """The backlog with the edit made. Making it twice changes nothing more."""

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 
 from sprint.backlog import editor, reader
 from sprint.backlog.model import Backlog, Item, ItemState, Rules
-from sprint.branch import deliveries, uncommitted
+from sprint.branch import deliveries, rewording, uncommitted
 from sprint.settings.schema import Settings
 from sprint.store.project import Project
 
 
 def read(project: Project, files: dict[str, bytes], settings: Settings, rules: Rules) -> Backlog:
-    backlog = reader.read_all(tuple(files.items()), settings.backlog, rules)
+    backlog = _parse(project, files, settings.backlog, rules)
     delivered = deliveries.pending(project) if settings.remote else {}
     if accepted := deliveries.accepted(delivered):
         for item in reversed(backlog.items):
             if item.key.id in accepted and item.unfinished:
                 files = files | {item.file: editor.tick(files[item.file], item)}
-        backlog = reader.read_all(tuple(files.items()), settings.backlog, rules)
+        backlog = _parse(project, files, settings.backlog, rules)
     waits: dict[str, list[str]] = {}
     for item_id, what in (
         *deliveries.waits(project, delivered),
@@ -38,6 +38,11 @@ def file_waits(project: Project, backlog: Backlog) -> Iterator[tuple[str, str]]:
         is_wanted = (item := backlog.with_id(item_id)) and item.is_wanted
         if is_wanted and (what := uncommitted.still_in_the_way(project, record)):
             yield item_id, what
+
+
+def _parse(project: Project, files: dict[str, bytes], origin: str, rules: Rules) -> Backlog:
+    backlog = reader.read_all(tuple(files.items()), origin, rules)
+    return rewording.with_inherited_ids(project, backlog)
 
 
 def _watcher_waits(project: Project, backlog: Backlog) -> Iterator[tuple[str, str]]:

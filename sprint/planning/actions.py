@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from sprint.backlog.model import Backlog, Item, ItemState
-from sprint.branch import backlog_commits, deliveries, journal, landing_log
+from sprint.branch import backlog_commits, deliveries, journal, landing_log, rewording
 from sprint.branch.view import read_view
 from sprint.planning import budget
 from sprint.remote import remote_firings
@@ -45,6 +45,7 @@ def retry(project: Project, name: str, answer: str, *, fresh: bool = False) -> I
         if fresh:
             drop_work(project, item.key.id)
         _restart(project, item, answer)
+        rewording.remember(project, view.backlog, item)
         try:
             backlog_commits.unpark(project, view, item, answer)
         except Held as held:

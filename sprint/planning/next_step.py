@@ -2,7 +2,7 @@
 
 import os
 
-from sprint.branch import landing_log
+from sprint.branch import landing_log, rewording
 from sprint.branch.landing_choice import landing_to_reconcile
 from sprint.branch.view import View
 from sprint.planning import all_clear, holds, parking, readiness, schedule_end
@@ -28,6 +28,8 @@ def update_and_plan(
         view = _update(project, view)
     upcoming = readiness.next_item(project, view, live_claims(project), workers, only)
     if isinstance(upcoming, Plan):
+        if item := view.backlog.find(upcoming.key):
+            rewording.remember(project, view.backlog, item)
         return upcoming
     if upcoming.hold:
         holds.record(project, upcoming.hold)
@@ -63,6 +65,7 @@ def _update(project: Project, view: View) -> View:
     view = landing_to_reconcile(project, view).reconcile(view)
     landing_log.catch_up(project, view.branch.tip)
     view = parking.write_notes(project, parking.park_doubtful_items(project, view))
+    rewording.remember_all(project, view.backlog)
     if any(item.unfinished for item in view.backlog.items):
         all_clear.withdraw(project)
         parking.hold_after_streak(project, view)

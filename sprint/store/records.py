@@ -210,6 +210,16 @@ class Watcher(Struct):
     equal_items: int | None = field(name="namesakes", default=None)
 
 
+class LastSeen(Struct, frozen=True, omit_defaults=True):
+    """How an item was worded, by which it is recognised after a rewording."""
+
+    text_id: str  # the ID that this wording would have by itself
+    file: str = ""
+    title: str = ""  # empty once the item is done or gone
+    name: str = ""  # empty unless it identifies the item
+    lookalikes: list[str] = []  # fingerprints of the other titles that were nearly the same
+
+
 class ItemRecord(Struct):
     attempts: int = 0
     conflicts: int = 0
@@ -225,6 +235,7 @@ class ItemRecord(Struct):
     merged: bool = False
     requests: int = 0  # that have ended
     questioned_landing: int = 0  # the person has been asked whether to repeat this firing
+    last_seen: LastSeen | None = None
 
     def restart(self, next_firing: int) -> None:
         """Count its attempts, conflicts, sittings and budget afresh from this firing on."""

@@ -145,6 +145,9 @@ class State:
         rows = self._db.run(f"SELECT id, data FROM items {where}")
         return {key: msgspec.json.decode(data, type=ItemRecord) for key, data in rows}
 
+    def item_ids(self) -> set[str]:
+        return {item_id for (item_id,) in self._db.run("SELECT id FROM items")}
+
     def unwritten_notes(self) -> dict[str, str]:
         return {key: item_record.note for key, item_record in self.items(having="note").items()}
 

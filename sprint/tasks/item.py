@@ -1,7 +1,7 @@
 """A backlog item: an agent builds it, and the landing ticks it."""
 
 from sprint.backlog.model import ItemState
-from sprint.branch import backlog_commits, followups
+from sprint.branch import add_items, backlog_commits
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.view import View, read_view, read_view_to_land
 from sprint.firing.context import Firing
@@ -132,7 +132,7 @@ class ItemTask(Task):
         return Parked(reason, refusal.output)
 
     def finish(self, record: FiringRecord) -> None:
-        followups.add_to_backlog(self.project, record)
+        add_items.add_followups(self.project, record)
         update_and_plan(self.project, read_view(self.project))
 
     def _subject(self, firing_id: int) -> str:

@@ -141,3 +141,21 @@ def test_gh_is_given_the_forge_behind_a_short_url(repo, home, url, prefix, repla
     write_program(home / "bin/gh", 'echo "$GH_REPO" > ~/asked')
     forge_for(project).require_login()
     assert (home / "asked").read_text() == "https://forge.invalid/o/r\n"
+
+
+def test_a_reworded_item_keeps_its_request_and_is_ticked_by_the_merge(repo):
+    forge = Forge(repo.set_up(boxes("Add a pasrer"), land="pr"))
+    assert repo.drain() == ["done"]
+    forge.origin.push_edit({"backlog.md": boxes("Add a parser")})
+    assert forge.origin.clone().drain() == [] and len(forge.requests) == 1
+    forge.end(1, "MERGED")
+    assert repo.drain() == [] and forge.origin.read() == "- [x] Add a parser\n"
+
+
+def test_a_request_is_followed_after_the_way_of_landing_has_changed(repo):
+    forge = Forge(repo.set_up(boxes("a"), land="pr"))
+    assert repo.drain() == ["done"]
+    repo.configure(land="branch")
+    forge.origin.push_edit({"sprint.toml": repo.read("sprint.toml")})
+    forge.end(1, "MERGED")
+    assert repo.drain() == [] and forge.origin.read() == "- [x] a\n"

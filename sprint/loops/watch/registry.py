@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import msgspec
 from msgspec.structs import replace
 
+from sprint.branch import rewording
 from sprint.branch.view import read_view
 from sprint.loops.watch import conditions
 from sprint.loops.watch.spec import condition
@@ -25,7 +26,10 @@ def prepare(project: Project, spec: WatchSpec, origin: Origin = "command") -> Wa
     watcher_id = digest(msgspec.json.encode(spec))[:8]
     watcher = Watcher(watcher_id, spec, origin, now, start + timedelta(0, seconds(spec.expires)))
     if spec.item:
-        watcher.item = actions.find_item(read_view(project).backlog, spec.item).key
+        backlog = read_view(project).backlog
+        item = actions.find_item(backlog, spec.item)
+        rewording.remember(project, backlog, item)
+        watcher.item = item.key
     if spec.kind in (*conditions.NEEDS_BASELINE, "gmail_search"):
         try:
             watcher.baseline = conditions.read(project, watcher).baseline
