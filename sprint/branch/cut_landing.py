@@ -13,8 +13,6 @@ from sprint.system.errors import MachineError
 from sprint.system.git import Git
 from sprint.system.text import one_line
 
-_RESTORE = 'git update-index -z --index-info && git checkout-index -u -z --stdin < "$missing"'
-
 
 def undo(git: Git, commit: str, plans: dict[str, str], began: int) -> None:
     """A file is put back only if it was written after `began`, with the commit's own content.
@@ -63,7 +61,7 @@ def _differences(git: Git, commit: str) -> set[str]:
 def _restore(git: Git, entries: str, missing: list[str]) -> None:
     with tempfile.NamedTemporaryFile(buffering=0) as names:
         names.write(os.fsencode("".join(f"{path}\0" for path in missing)))
-        reply = index.change(git, _RESTORE, stdin=entries, missing=names.name)
+        reply = index.change(git, "restore", stdin=entries, missing=names.name)
     if reply.status:
         cause = one_line(reply.error) or "finish or abort what git is in the middle of there"
         raise MachineError(f"cannot undo a landing in {git.directory}: {cause}")

@@ -1,12 +1,12 @@
 """Changing the user's index in several steps, which their own git commands see as one.
 
-A shell takes git's lock on the index, runs the steps on a copy, and puts the copy in place if they
-succeed. It finishes even if the runner is killed. Call these under the project's lock.
+The steps are in `index.sh`. Call these under the project's lock.
 """
 
 import os
 import time
 from pathlib import Path
+from typing import Literal
 
 import psutil
 
@@ -17,37 +17,16 @@ _OUR_LOCK = "Locked by sprint. If none is running, `sprint fire` repairs the ind
 _BUSY = 75
 _TRIES = 10
 _PATIENCE = 5.0  # seconds
-# A rebase lets go of the lock between its steps, and would stop if it found ours.
-# A killed git may have done half its work, so the lock then stays, and the repair takes it over.
-_SCRIPT = """
-trap : HUP INT PIPE TERM
-PATH=$PATH:/usr/bin:/bin
-index=$git_dir/index
-if ! {{ [ -s "$index.lock" ] && grep -qsxF '{note}' "$index.lock"; }}; then
-    for name in rebase-merge rebase-apply MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD; do
-        [ ! -e "$git_dir/$name" ] || exit {busy}
-    done
-    set -C
-    true > "$index.lock" || exit {busy}
-    echo '{note}' >> "$index.lock"
-fi
-{{ [ ! -e "$index" ] || cp -p "$index" "$GIT_INDEX_FILE"; }} &&
-    {steps} && mv -f "$GIT_INDEX_FILE" "$index" && {then}
-status=$?
-[ $status = {killed} ] || rm -f "$index.lock"
-exit $status
-"""
+_SCRIPT = Path(__file__).with_suffix(".sh")
+
+Job = Literal["land", "move-files", "restore"]
 
 
-def change(git: Git, steps: str, *, then: str = ":", stdin: str = "", **values: str) -> Reply:
-    """`steps` is a shell command. Files that it wrote stay if it fails; only the index does not.
-
-    `then` runs once the new index is in place, still under the lock. `values` become variables.
-    """
-    script = _SCRIPT.format(
-        steps=steps, then=then, note=_OUR_LOCK, busy=_BUSY, killed=KILLED_IN_A_SHELL
-    )
-    values["git_dir"] = str(git_dir_of(git.directory))
+def change(git: Git, job: Job, *, stdin: str = "", **values: str) -> Reply:
+    """Run one of the script's jobs, with `values` as variables."""
+    script = _SCRIPT.read_text(encoding="utf-8")
+    values |= {"job": job, "git_dir": str(git_dir_of(git.directory)), "our_lock": _OUR_LOCK}
+    values |= {"busy": str(_BUSY), "killed": str(KILLED_IN_A_SHELL)}
     git = git.with_env({"GIT_INDEX_FILE": str(_copy(git.directory))})
     git = git.with_options("-c", "splitIndex.sharedIndexExpire=never")  # the original needs its own
     Path(f"{_copy(git.directory)}.lock").unlink(missing_ok=True)

@@ -11,17 +11,6 @@ from sprint.store.records import HoldKind
 from sprint.system import ref_locks
 from sprint.system.git import Git, Reply
 
-_IS_STILL_HEAD = (
-    'now=$(git for-each-ref --format="%(HEAD)%(objectname)" "$ref") && [ "$now" = "*$old" ]'
-)
-# As `git switch` would: uncommitted edits stay, and one that is in the way stops it. A file whose
-# new index entry comes on stdin is left alone, edited or not.
-_MOVE_FILES = (
-    "git update-index -q --unmerged --refresh -z --index-info"
-    ' && git read-tree -m -u --no-recurse-submodules "$old" "$new"'
-)
-_MOVE_BRANCH = 'git update-ref -m "sprint: land" "$ref" "$new" "$old"'
-
 
 class LocalLanding(Landing):
     def refresh(self) -> None:
@@ -47,20 +36,16 @@ class LocalLanding(Landing):
 
 
 def _fast_forward(git: Git, branch: Branch, entry: Journal) -> Reply:
-    """The branch moves last. `git commit` reads HEAD and the index before it takes the lock, so in
-    the other order it could put the old files on top of our commit.
+    """Move the checkout's files and index to the commit, and then its branch.
+
+    `git commit` reads HEAD and the index before it takes the lock, so in the other order it could
+    put the old files on top of our commit.
     """
     if uncommitted.has_ignored_in_the_way(git, branch.tip, entry.commit):
         return Reply(1, b"", "it would overwrite a file that git ignores")
     began = time.time()
     reply = index.change(
-        git,
-        f"{_IS_STILL_HEAD} && {_MOVE_FILES}",
-        then=_MOVE_BRANCH,
-        stdin=entry.new_entry,
-        ref=branch.ref,
-        old=branch.tip,
-        new=entry.commit,
+        git, "land", stdin=entry.new_entry, ref=branch.ref, old=branch.tip, new=entry.commit
     )
     if reply.was_killed:
         git.remove_stale_locks(ref_locks.of_branch(branch.ref), began)
@@ -68,8 +53,8 @@ def _fast_forward(git: Git, branch: Branch, entry: Journal) -> Reply:
 
 
 def _update_files_after_switch(git: Git, branch: Branch, commit: str) -> bool:
-    """The user checked the branch out just as it moved, so their next commit would undo ours."""
-    reply = index.change(git, _MOVE_FILES, old=branch.tip, new=commit)
+    """Update a checkout made just as the branch moved, whose next commit would undo ours."""
+    reply = index.change(git, "move-files", old=branch.tip, new=commit)
     index.clean_up(git.directory)
     undo = ("update-ref", "-m", "sprint: undo a landing", "HEAD", branch.tip, commit)
     return not reply.status or bool(git.run(*undo).status)
