@@ -11,6 +11,7 @@ import platformdirs
 
 from sprint import agents
 from sprint.settings import config
+from sprint.store import known_projects
 from sprint.system import files
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
@@ -70,8 +71,7 @@ def names_in_repository(checkout: Path, prompts: str) -> list[str]:
 
 def _checkouts(scope: Scope, writable: list[Path]) -> set[Path]:
     """This project's checkout, and each other one that can be written to."""
-    notes = places.entries(files.user_state() / "projects")
-    others = [Path(os.fsdecode(note.read_bytes())) for note in notes]
+    others = [known.root for known in known_projects.everything()]
     others += git_dirs.linked_worktrees(scope.git_dir)
     found = {scope.checkout}
     for folder in filter(places.is_folder, others):
