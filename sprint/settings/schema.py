@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from sprint.backlog.model import SKIPPED_SECTIONS, Order, Rules
 from sprint.settings.loop_spec import LoopSpec
 from sprint.settings.message_kinds import MessageKind
+from sprint.system import caches
 
 MAX_WORKERS = 64
 MAX_REPAIRS = 5
@@ -24,18 +25,6 @@ _ONLY_IN_THE_INBOX = (
     MessageKind.LOOP_ENDED,
 )
 _NOTIFIED = tuple(kind.value for kind in MessageKind if kind not in _ONLY_IN_THE_INBOX)
-_CACHES = (
-    "node_modules",
-    ".venv",
-    "venv",
-    ".tox",
-    ".nox",
-    ".mypy_cache",
-    ".ruff_cache",
-    ".gradle",
-    "target",
-    "vendor",
-)
 
 
 class Profile(Struct, frozen=True):
@@ -105,7 +94,7 @@ class Settings(Struct, frozen=True):
     setup: str = ""
     setup_inputs: tuple[str, ...] | None = None  # unset, they depend on the kind of `setup`
     copy: tuple[str, ...] = ()
-    keep: tuple[str, ...] = _CACHES
+    keep: tuple[str, ...] = caches.WORTH_KEEPING
 
     verify: str = ""
     protect: tuple[str, ...] = ()

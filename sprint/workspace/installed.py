@@ -7,18 +7,13 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+from sprint.system.caches import PACKAGES, SELF_CHECKING
 from sprint.system.debug import log
 from sprint.system.git import literal
 from sprint.workspace import paths, submodules
 from sprint.workspace.workspace import Workspace
 
 _MAX_LISTED = 200
-_PACKAGE_FOLDERS = {"node_modules", ".venv", "venv", "vendor"}
-# Every test run writes to these, and their tools check them against the source.
-_CACHES = {
-    *("__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".tox", ".nox"),
-    *(".cache", ".tmp", ".vite", ".vite-temp", ".vitest", ".gradle", "target"),
-}
 _OTHERS = ("ls-files", "-z", "--others")
 
 
@@ -77,18 +72,16 @@ def edited_files(workspace: Workspace) -> list[str]:
 
 def remove_what_setup_made(workspace: Workspace, *, caches: bool) -> None:
     for path in workspace.memo.made:
-        if caches or Path(path).name not in _CACHES:
+        if caches or Path(path).name not in SELF_CHECKING:
             paths.remove(workspace.path, path)
 
 
 def _watched(workspace: Workspace) -> list[str]:
     untracked = workspace.git.fields(*_OTHERS, "--directory")
     memo = workspace.memo
-    packages = [
-        path for path in untracked if posixpath.basename(path.rstrip("/")) in _PACKAGE_FOLDERS
-    ]
+    packages = [path for path in untracked if posixpath.basename(path.rstrip("/")) in PACKAGES]
     packages = [p for p in packages if not any(each.startswith(p) for each in memo.copied)]
-    made = [path for path in memo.made if Path(path).name not in _CACHES]
+    made = [path for path in memo.made if Path(path).name not in SELF_CHECKING]
     return [*dict.fromkeys((*made, *packages, *submodules.declared(workspace)))]
 
 
@@ -106,5 +99,5 @@ def _fingerprint(workspace: Workspace, path: str) -> str:
 
 def _entries(top: Path) -> Iterator[str]:
     for folder, subfolders, names in os.walk(top):
-        subfolders[:] = sorted(set(subfolders) - _CACHES)
+        subfolders[:] = sorted(set(subfolders).difference(SELF_CHECKING))
         yield from (f"{folder}/{name}" for name in (*subfolders, *sorted(names)))

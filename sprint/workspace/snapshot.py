@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sprint.backlog.model import is_plan
-from sprint.system import files
+from sprint.system import caches, files
 from sprint.system.debug import ignoring
 from sprint.system.errors import MachineError
 from sprint.system.git import literal
@@ -30,8 +30,15 @@ from sprint.workspace.workspace import OUTCOME_FILE, Workspace
 # What tools leave behind. A new file of such a name is not part of the work.
 _STRAYS = (
     f"/{OUTCOME_FILE}",
-    *("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".coverage"),
-    *(".DS_Store", "nohup.out", ".*.sw[op]", ".aider*.history*", ".aider.tags.cache*/"),
+    *(f"{name}/" for name in caches.PYTHON),
+    *(
+        ".coverage",
+        ".DS_Store",
+        "nohup.out",
+        ".*.sw[op]",
+        ".aider*.history*",
+        ".aider.tags.cache*/",
+    ),
 )
 _EXACT_CASE = ("-c", "core.ignoreCase=false")
 # An agent's own sandbox mounts over these, and may leave an empty file where there was none.

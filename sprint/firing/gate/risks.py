@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from sprint.system import caches
 from sprint.system.git import Git, literal
 from sprint.system.text import count, one_line
 
@@ -22,8 +23,9 @@ _SKIP = re.compile(
 )
 
 
+_GENERATED_FOLDERS = "|".join(map(re.escape, (*caches.INSTALLED, *caches.BUILDS, *caches.OUTPUTS)))
 _GENERATED = re.compile(
-    r"(?:^|/)(?:node_modules|site-packages|\.?venv|[^/]*cache[^/]*|target|dist|build|coverage)/"
+    rf"(?:^|/)(?:{_GENERATED_FOLDERS}|site-packages|coverage|[^/]*cache[^/]*)/"
     r"|\.(?:pyc|o|class|log|tmp)$"
 )
 _MANY_GENERATED, _MANY_BINARY, _MANY_FILES = 30, 20, 500

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sprint.system import loose_json
+from sprint.system import caches, loose_json
 from sprint.system.debug import ignoring
 
 _NOT_THE_PROJECT = {
-    *("node_modules", "vendor", "venv", "env", "build", "dist", "target", "third_party"),
+    *(*caches.PACKAGES, *caches.BUILDS, *caches.OUTPUTS, "env", "third_party"),
     *("docs", "doc", "example", "examples", "samples", "fixtures", "templates", "benchmarks"),
 }
 _MAX_FOLDERS = 5000
