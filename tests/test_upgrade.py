@@ -1,19 +1,23 @@
-"""Today's code carries on, with nothing lost, from what the release of format version 1 left.
+"""Today's code carries on, with nothing lost, from what each earlier release left.
 
-These tests use only the command line and git, so they hold however the package is arranged.
+These tests use only the command line, the public API and git, so they hold however the package is
+arranged.
 """
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from tests.integration import needs
 from tests.support.platforms import Actions, Pod, cron_jobs_in, install_sprint
-from tests.support.release import Release
+from tests.support.release import PYTHON, Release
 from tests.support.remote import Remote
-from tests.support.repo import BUILD, boxes, is_running, report, wait_file, wait_for_pid
+from tests.support.repo import BUILD, Repo, boxes, is_running, report, wait_file, wait_for_pid
 
-FORMAT_1 = "e26a00e4553a50c7afe12f873dda560f1f8e3bf4"
+FIRST = "e26a00e4553a50c7afe12f873dda560f1f8e3bf4"
+SECOND = "6206dbf0d00166c3df4099126cf25e31916c7d9a"
 LEAP_DAY = "0 9 29 2 *"  # so that no tick comes between two commands of a test
 JSON_COMMANDS = ("list", "status", "log", "inbox", "report", "cron list", "watch list")
 
@@ -27,11 +31,33 @@ case "$SPRINT_ITEM" in
   broken) echo "the compiler is unhappy"; exit 1 ;;
 esac
 """
+API_PROGRAM_PRINTS = """\
+1 unclear parked
+2 greet landed
+stalled
+greet is done; name an unfinished item
+paused None
+open
+landed
+all-clear ['unclear', 'greet']
+['done', 'done']
+firing 1 is not running
+"""
 
 
 @pytest.fixture(scope="session")
-def old(tmp_path_factory):
-    return Release.extract(FORMAT_1, tmp_path_factory.mktemp("release"))
+def first(tmp_path_factory):
+    return Release.extract(FIRST, tmp_path_factory.mktemp("release"))
+
+
+@pytest.fixture(scope="session")
+def second(tmp_path_factory):
+    return Release.extract(SECOND, tmp_path_factory.mktemp("release"))
+
+
+@pytest.fixture(params=["first", pytest.param("second", marks=pytest.mark.slow)])
+def old(request):
+    return request.getfixturevalue(request.param)
 
 
 def fire_mixed_backlog(old, repo):
@@ -79,7 +105,10 @@ def test_json_keeps_its_keys_and_values(old, repo):
     add_loops_and_a_watcher(old, repo)
     before = {command: old.json(repo, *command.split()) for command in JSON_COMMANDS}
     now = {command: repo.json(*command.split()) for command in JSON_COMMANDS}
+    before["status"].pop("time", None)  # when it was read
+    by_id = f"retry {before['list']['items'][1]['id']}"
     for need in before["status"]["needs"]:
+        need["command"] = need["command"].replace("retry unclear", by_id)  # the same item
         del need["text"]  # sentences may be reworded
     assert without_new_keys(now, before) == before
 
@@ -257,6 +286,103 @@ def test_exported_cron_jobs_fire_and_see_their_end(old, repo, origin_for_jobs, t
         assert pod.run_container(pod.spec["initContainers"][-1]) == 0, pod.log
         endings.append(pod.ending)
     assert (endings, origin_for_jobs.landed()) == (["0 yes", "0 yes"], ["a"])
+
+
+def test_partial_work_goes_on(second, repo):
+    partial = report(status="partial", notes="The docs are left")
+    agent = f"touch step$SPRINT_FIRING; [ $SPRINT_FIRING != 1 ] || {partial}"
+    repo.set_up(boxes("a"), agent, attempts=1)
+    assert "partial" in second.sprint(repo, "fire")
+    repo.sprint("fire")
+    assert repo.landings() == [(2, "a")] and "The docs are left" in repo.prompts[1]
+    assert repo.git("ls-files", "step*").split() == ["step1", "step2"]
+
+
+@pytest.mark.slow
+def test_a_folder_of_plans_keeps_its_ids_and_attempts(second, repo):
+    repo.commit("Plan", {"plans/1.md": boxes("a"), "plans/2.md": boxes("a", "b")})
+    agent = "touch step$SPRINT_FIRING; [ $SPRINT_FIRING != 2 ]"
+    repo.set_up("", agent, backlog="plans")
+    for status in (0, 1):
+        second.sprint(repo, "fire", expect=status)
+    before = second.json(repo, "list")
+    assert without_new_keys(repo.json("list"), before) == before
+    repo.sprint("run")
+    assert repo.landings() == [(1, "a"), (3, "a"), (4, "b")]
+    assert repo.json("log", "3")["firings"][0]["attempt"] == 2
+    assert repo.read("plans/2.md") == "- [x] a\n- [x] b\n"
+
+
+@pytest.mark.slow
+def test_a_workspace_is_used_again_and_set_up_only_once_more(second, repo):
+    """The release did not record the inputs of `setup`, so its install cannot be trusted."""
+    repo.commit("Ignore the packages", {".gitignore": "node_modules/\n"})
+    setup = "pwd >> ~/setups; mkdir -p node_modules; touch node_modules/package"
+    repo.set_up(boxes("a", "b", "c"), setup=setup, verify="test -e node_modules/package")
+    second.sprint(repo, "fire")
+    before = (repo.home / "setups").read_text().splitlines()
+    repo.configure(setup_inputs=["README"])
+    repo.commit("Name the inputs", {"sprint.toml": repo.read("sprint.toml")})
+    repo.sprint("run")
+    assert repo.landed() == ["a", "b", "c"]
+    assert (repo.home / "setups").read_text().splitlines() == [*before, before[0]]
+
+
+@pytest.mark.integration
+def test_a_sandboxed_sprint_goes_on_in_its_sandbox(second, repo, home):
+    (home / "bin/bwrap").symlink_to(needs.program("bwrap"))
+    repo.commit("Ignore the packages", {".gitignore": "node_modules/\n"})
+    repo.set_up(
+        boxes("a", "b"),
+        agent_command=f"touch {home}/outside; cp node_modules/package $SPRINT_ITEM.txt",
+        setup="mkdir -p node_modules; echo installed > node_modules/package",
+        sandbox={"enabled": True},
+    )
+    second.sprint(repo, "fire")
+    repo.sprint("fire")
+    assert repo.landed() == ["a", "b"] and not (home / "outside").exists()
+    assert repo.read("b.txt") == "installed\n"
+
+
+@pytest.mark.slow
+def test_a_personal_job_keeps_its_history_and_its_crontab_line(second, home):
+    outside = Repo(home)
+    job = ("cron", "create", LEAP_DAY, "--until", "forever", "--name", "job")
+    second.sprint(outside, *job, "--command", "echo ran >> ~/ran")
+    second.sprint(outside, "fire", "job")
+    before, jobs = second.json(outside, "cron", "list"), job_ids(outside)
+    tick = outside.cron_tick(part=before["loops"][0]["id"], afresh=True)
+    assert (tick.returncode, tick.stderr, outside.read("ran")) == (0, "", "ran\nran\n")
+    assert outcomes(outside.json("log")) == [(1, "job", "done"), (2, "job", "done")]
+    outside.sprint("cron", "sync")
+    assert job_ids(outside) == jobs
+
+
+@pytest.mark.slow
+def test_an_item_that_failed_under_a_release_may_be_reworded_after_the_next_firing(second, repo):
+    repo.set_up(boxes("Add a pasrer"), "exit 1", attempts=1)
+    second.sprint(repo, "fire", expect=1)
+    (before,) = second.json(repo, "list")["items"]
+    repo.sprint("run", expect=1)
+    repo.write("backlog.md", repo.read().replace("pasrer", "parser"))
+    assert repo.json("list")["items"][0]["id"] == before["id"]
+
+
+def run_api_program(repo, env=None):
+    repo.set_up(boxes("unclear"), MIXED_AGENT)
+    command = [*PYTHON, Path(__file__).parent / "support/api_program.py"]
+    result = subprocess.run(command, cwd=repo.root, env=env, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def test_a_program_for_the_released_api_runs_unchanged(repo):
+    assert run_api_program(repo) == API_PROGRAM_PRINTS
+
+
+@pytest.mark.slow
+def test_that_program_does_the_same_under_the_release(second, repo):
+    assert run_api_program(repo, second.env) == API_PROGRAM_PRINTS
 
 
 def test_the_package_runs_as_a_module():
