@@ -71,19 +71,13 @@ def park(project: Project, view: View, item: Item, note: str) -> View:
         return editor.park(data, item, note) if item.is_wanted else data
 
     view = view.at(item.file)
-    return edit(
-        project,
-        view,
-        change_to(view, item.key, add_note),
-        message_about(item, "park", CommitOutcome.PARKED, note),
-    )
+    message = message_about(item, "park", CommitOutcome.PARKED, note)
+    return edit(project, view, change_to(view, item.key, add_note), message)
 
 
 def unpark(project: Project, view: View, item: Item, answer: str) -> View:
-    view, message = (
-        view.at(item.file),
-        message_about(item, "reopen", CommitOutcome.REOPENED, answer),
-    )
+    view = view.at(item.file)
+    message = message_about(item, "reopen", CommitOutcome.REOPENED, answer)
     return edit(project, view, change_to(view, item.key, editor.unpark), message)
 
 

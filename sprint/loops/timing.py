@@ -102,22 +102,16 @@ def sweep_expression(minutes: Iterable[int], dates: Iterable[datetime], now: dat
 
 
 def schedule_of(spec: LoopSpec) -> str:
-    return (
-        base_expression(spec).text
-        if spec.is_periodic
-        else f"at {spec.at}"
-        if spec.at
-        else "self-paced"
-    )
+    if spec.is_periodic:
+        return base_expression(spec).text
+    return f"at {spec.at}" if spec.at else "self-paced"
 
 
 def schedule_in_words(loop: Loop) -> str:
-    from sprint.schedule.words import in_words
-
     if not loop.spec.is_periodic:
         return "once" if loop.spec.at else "self-paced"
     late = jitter_of(loop)
-    return in_words(base_expression(loop.spec)) + (f" (+{late}m jitter)" if late else "")
+    return expression.in_words(base_expression(loop.spec)) + (f" (+{late}m jitter)" if late else "")
 
 
 def end_in_words(loop: Loop) -> str:

@@ -147,6 +147,10 @@ def load(directory: Path, revisions: Iterable[str]) -> History:
     return history
 
 
+def is_within(time: datetime, period: tuple[datetime, datetime] | None) -> bool:
+    return period is not None and period[0] <= time <= period[1]
+
+
 def _commits(git: Git, revisions: list[str]) -> list[Commit]:
     options = ("-z", "--topo-order", "--reverse", "--no-show-signature", "--encoding=UTF-8")
     reply = git.run(
@@ -202,10 +206,6 @@ def _add_local_records(history: History, local: State) -> None:
         if record and record.commit == commit.id:
             commit.started, commit.finished = record.started, record.finished
     if history.revisions:
-        first, last = history.period or (None, None)
-        history.scheduled_runs = [
-            t for t in history.scheduled_runs if first and last and first <= t.time <= last
-        ]
-        history.messages = [
-            m for m in history.messages if first and last and first <= m.time <= last
-        ]
+        period = history.period
+        history.scheduled_runs = [r for r in history.scheduled_runs if is_within(r.time, period)]
+        history.messages = [m for m in history.messages if is_within(m.time, period)]

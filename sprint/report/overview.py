@@ -4,13 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 
 from sprint.branch.trailers import CommitOutcome
-from sprint.report import burndown, costs, findings, landings, latest_sprint, runs
+from sprint.report import burndown, findings, landings, latest_sprint, runs
 from sprint.report.burndown import Burndown
-from sprint.report.costs import Cost
 from sprint.report.findings import FAILING
 from sprint.report.history import Commit, History
 from sprint.report.landings import Landing
-from sprint.report.runs import SETBACKS, Hold, Run
+from sprint.report.runs import SETBACKS, Cost, Hold, Run
 from sprint.results import Finding
 from sprint.system.text import count
 
@@ -90,6 +89,6 @@ def gather(whole: History, found: list[Finding]) -> Overview:
         runs=fired,
         holds=runs.holds(history),
         burndown=burndown.measure(history, reviewed, backlog),
-        cost=costs.total(fired),
+        cost=runs.total_cost(fired),
         earlier_landings=len(whole.landings) - len(history.landings),
     )

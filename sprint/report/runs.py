@@ -1,4 +1,4 @@
-"""Every firing in a history, landed or not, and the holds between them."""
+"""Every firing in a history, landed or not, what they cost, and the holds between them."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -7,8 +7,9 @@ from datetime import datetime
 
 from sprint.branch import trailers
 from sprint.branch.trailers import CommitOutcome
+from sprint.planning.budget import dollars
 from sprint.planning.holds import ANNOUNCEMENT
-from sprint.report.history import History
+from sprint.report.history import History, is_within
 from sprint.report.landings import Landing
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.records import FiringRecord, Outcome
@@ -38,6 +39,26 @@ class Hold:
     start: datetime
     end: datetime | None  # None if the hold has not ended
     reason: str
+
+
+@dataclass(frozen=True)
+class Cost:
+    """A cost that was not reported is unknown, never 0."""
+
+    usd: float | None
+    unpriced: int  # firings whose agent reported no cost, or not all of it
+
+    def __str__(self) -> str:
+        if self.usd is None:
+            return "unknown"
+        return f"{dollars(self.usd)} + unknown" if self.unpriced else dollars(self.usd)
+
+
+@dataclass(frozen=True)
+class ItemCost:
+    last: Run
+    firings: int
+    cost: Cost
 
 
 def gather(history: History, landings: list[Landing]) -> list[Run]:
@@ -73,6 +94,25 @@ def holds(history: History) -> list[Hold]:
     return found
 
 
+def total_cost(runs: list[Run]) -> Cost:
+    known = [run.usd for run in runs if run.usd is not None]
+    unpriced = sum(run.is_charged and (run.usd is None or run.cost_is_incomplete) for run in runs)
+    return Cost(sum(known) if known else None, unpriced)
+
+
+def costs_by_item(runs: list[Run]) -> list[ItemCost]:
+    """List each item's cost, the highest first. All the firings of one loop count as one item."""
+    grouped: dict[str, list[Run]] = {}
+    for run in runs:
+        grouped.setdefault(run.item_id, []).append(run)
+    costs = [
+        ItemCost(each[-1], len(each), total_cost(each))
+        for each in grouped.values()
+        if any(run.is_charged for run in each)
+    ]
+    return sorted(costs, key=lambda item: (item.cost.usd is None, -(item.cost.usd or 0)))
+
+
 def _records_in_range(history: History) -> Iterator[FiringRecord]:
     """The firings in the range's period, and the earlier attempts at the items that it lands."""
     if not history.revisions:
@@ -82,10 +122,9 @@ def _records_in_range(history: History) -> Iterator[FiringRecord]:
     landed = {commit.firing for commit in history.landings if not commit.is_loop}
     lands_in_range: dict[str, bool] = {}
     for record in reversed(history.firings.values()):
-        is_in_period = period and period[0] <= record.started <= period[1]
         if record.outcome == Outcome.LANDED:
             lands_in_range[record.item_id] = record.id in landed
-        elif is_in_period or lands_in_range.get(record.item_id):
+        elif is_within(record.started, period) or lands_in_range.get(record.item_id):
             yield record
 
 

@@ -19,13 +19,9 @@ def of_the_system(clock: Clock = now) -> list[Scheduler]:
 def choose(setting: str, directory: Path, clock: Clock) -> Scheduler:
     """The scheduler that the setting selects. A running `sprint serve` replaces any other."""
     embedded = Foreground(directory)
-    name = (
-        embedded.name
-        if embedded.is_running()
-        else _platform_default()
-        if setting == "auto"
-        else setting
-    )
+    if embedded.is_running():
+        return embedded
+    name = _platform_default() if setting == "auto" else setting
     return next((each for each in of_the_system(clock) if each.name == name), embedded)
 
 

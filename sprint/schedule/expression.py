@@ -169,3 +169,20 @@ def _end_of_gap(wall: datetime, zone: tzinfo | None) -> float:
     while wall.timestamp() > wall.replace(fold=1).timestamp():
         wall += timedelta(minutes=1)
     return wall.timestamp()
+
+
+def in_words(expression: Expression) -> str:
+    minute, hour, day, month, weekday = expression.text.split()
+    if expression.either_day:  # the library would say that both must match
+        either = (f"{minute} {hour} {day} {month} *", f"{minute} {hour} * {month} {weekday}")
+        return "; and ".join(map(_describe, either))
+    return _describe(expression.text)
+
+
+def _describe(text: str) -> str:
+    from cron_descriptor import ExpressionDescriptor, Options  # slow, and seldom needed
+
+    options = Options()
+    options.use_24hour_time_format, options.locale_code = True, "en_US"
+    words: str = ExpressionDescriptor(text, options).get_description()
+    return words[0].lower() + words[1:]

@@ -31,14 +31,8 @@ from sprint.workspace.workspace import OUTCOME_FILE, Workspace
 _STRAYS = (
     f"/{OUTCOME_FILE}",
     *(f"{name}/" for name in caches.PYTHON),
-    *(
-        ".coverage",
-        ".DS_Store",
-        "nohup.out",
-        ".*.sw[op]",
-        ".aider*.history*",
-        ".aider.tags.cache*/",
-    ),
+    *(".coverage", ".DS_Store", "nohup.out", ".*.sw[op]"),
+    *(".aider*.history*", ".aider.tags.cache*/"),
 )
 _EXACT_CASE = ("-c", "core.ignoreCase=false")
 # An agent's own sandbox mounts over these, and may leave an empty file where there was none.

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from sprint.loops import timing
 from sprint.schedule import expression, launchd, systemd
+from sprint.schedule.expression import in_words
 from sprint.schedule.protocol import Job
-from sprint.schedule.words import in_words
 from sprint.settings.loop_spec import LoopSpec
 from sprint.system import clock
 from sprint.system.errors import SprintError

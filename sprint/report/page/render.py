@@ -1,19 +1,32 @@
 """The report as one HTML page, with no script and nothing to fetch."""
 
+from dataclasses import dataclass
+
 import jinja2
 
+from sprint.backlog.model import Item
 from sprint.branch import trailers
 from sprint.planning.budget import dollars
-from sprint.report import costs, excerpts
+from sprint.report import excerpts, listing, needs, runs
 from sprint.report.findings import FAILING
 from sprint.report.overview import Overview
-from sprint.report.page import axis, curve, failures, opening, timeline
+from sprint.report.page import charts, failures, timeline
 from sprint.report.runs import SETBACKS
+from sprint.report.status import read_status
+from sprint.results import Need, Status
 from sprint.store.project import Project
+from sprint.store.records import SprintState
 from sprint.system.clock import format_duration, format_time
+from sprint.system.errors import SprintError
 from sprint.system.text import count, printable
 
 _LINE_KINDS = {"+": "add", "-": "del", "@": "hunk", "\\": "hunk"}
+
+
+@dataclass(frozen=True)
+class Opening:
+    status: Status | None  # only the repository where the sprint runs knows it
+    needs: list[Need]
 
 
 def render(overview: Overview, project: Project | None) -> str:
@@ -23,15 +36,38 @@ def render(overview: Overview, project: Project | None) -> str:
         .get_template("page.html")
         .render(
             report=overview,
-            opening=opening.read(project, overview.burndown.parked),
+            opening=_opening(project, overview.burndown.parked),
             failures=failures.gather(overview.history, overview.runs),
             panels=timeline.panels(overview),
-            curve=curve.draw(steps, axis.longest_pause(overview.runs)) if steps else None,
-            costs=costs.by_item(overview.runs),
+            curve=charts.draw_curve(steps, charts.longest_pause(overview.runs)) if steps else None,
+            costs=runs.costs_by_item(overview.runs),
             landed={landing.commit.id: landing for landing in overview.landings},
             by_firing={str(each.commit.firing): each.commit.id for each in overview.landings},
         )
     )
+
+
+def _opening(project: Project | None, parked: list[Item]) -> Opening:
+    """Read the sprint's state and what needs the reader. A bare clone knows only `parked`."""
+    answers = [needs.answer(listing.item_result(item)) for item in parked]
+    if not project:
+        return Opening(None, answers)
+    try:
+        status = read_status(project)
+    except SprintError as error:
+        return Opening(None, [Need(str(error), "sprint doctor"), *answers])
+    return Opening(status, [*status.needs, *_to_go_on(status)])
+
+
+def _to_go_on(status: Status) -> list[Need]:
+    if status.state == SprintState.STALLED and not status.needs:
+        return [Need("see what the items wait for", "sprint list")]
+    if status.state == SprintState.HELD and status.hold and not status.hold.until:
+        return [Need("once the cause of the hold is gone, go on", "sprint run")]
+    is_unfinished = status.state in (SprintState.READY, SprintState.HELD)
+    if is_unfinished and not (status.schedule or status.fleet):
+        return [Need("items are left, and nothing is scheduled", "sprint start")]
+    return []
 
 
 def _templates() -> jinja2.Environment:

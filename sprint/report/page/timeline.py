@@ -7,8 +7,8 @@ from itertools import count
 from math import ceil, inf
 
 from sprint.report.overview import Overview
-from sprint.report.page import axis
-from sprint.report.page.axis import Axis
+from sprint.report.page import charts
+from sprint.report.page.charts import Axis
 from sprint.report.runs import Run
 from sprint.store.records import Outcome
 from sprint.system.clock import format_time
@@ -51,7 +51,7 @@ def panels(overview: Overview) -> list[Panel]:
     """Oldest first. A long pause starts a new panel, and so does a lane that is full."""
     bands, found = _bands(overview), []
     last_end: float | None = None
-    for stretch in _stretches(_bars(overview.runs), axis.longest_pause(overview.runs)):
+    for stretch in _stretches(_bars(overview.runs), charts.longest_pause(overview.runs)):
         start, end = stretch[0].start, max(bar.end for bar in stretch)
         pause = None if last_end is None else Axis(last_end, start)
         for part in _parts(stretch, start, end):
@@ -74,7 +74,7 @@ def _on_one_scale(found: list[Panel]) -> list[Panel]:
 
 def _bars(runs: list[Run]) -> list[Bar]:
     """A firing has its worker's lane where that is known and free, else the first free one."""
-    longest = max(_LONGEST_BAR, 20 * axis.usual_length(runs))
+    longest = max(_LONGEST_BAR, 20 * charts.usual_length(runs))
     latest = max((run.end.timestamp() for run in runs), default=0)
     busy_until: dict[int, float] = {}
     bars = []
@@ -111,7 +111,7 @@ def _panel(part: Axis, bars: list[Bar], bands: list[Band], pause: Axis | None) -
     lanes: dict[int, list[Bar]] = {}
     for bar in sorted(bars, key=lambda bar: bar.lane):
         lanes.setdefault(bar.lane, []).append(bar)
-    first, last = axis.local(part.start), axis.local(min(part.end, max(b.end for b in bars)))
+    first, last = charts.local(part.start), charts.local(min(part.end, max(b.end for b in bars)))
     until = f"{last:%H:%M}" if last.date() == first.date() else format_time(last)
     in_pause = {band.kind for band in bands if pause and pause.touches(band.start, band.end)}
     return Panel(

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from sprint.backlog.model import Backlog
-from sprint.setup.detect import node, others, python
+from sprint.setup.detect import others, python
 from sprint.setup.detect.manifests import Commands, subfolders
 
 Detector = Callable[[Path, Path], Commands | None]  # takes a folder and the top of the repository
 
-_DETECTORS: tuple[Detector, ...] = (python.detect, node.detect, *others.DETECTORS)
+_DETECTORS: tuple[Detector, ...] = (python.detect, *others.DETECTORS)
 _GROUPING_FOLDERS = ("packages", "apps", "services")
 _MAX_PACKAGES = 8  # of one language
 _PHASE = re.compile(r"\W*(?:(?:phase|stage|milestone|step|part|week)\s+\w{1,3}\b|\d+\.\s)", re.I)

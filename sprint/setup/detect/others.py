@@ -1,4 +1,4 @@
-"""The tests and the set-up of projects in other languages."""
+"""The tests and the set-up of projects in languages other than Python."""
 
 import re
 import shlex
@@ -12,11 +12,36 @@ MANIFESTS = (
     *("Cargo.toml", "go.mod", "pom.xml", "build.gradle*", "*.sln", "*.slnx", "*.[cf]sproj"),
     *("mix.exs", "deno.json*", "Gemfile", "composer.json"),
 )
+_INSTALLS = {
+    "pnpm-lock.yaml": ("pnpm", "pnpm install --frozen-lockfile"),
+    "yarn.lock": ("yarn", "yarn install --frozen-lockfile"),
+    "bun.lock": ("bun run", "bun install --frozen-lockfile"),
+    "bun.lockb": ("bun run", "bun install --frozen-lockfile"),
+    "package-lock.json": ("npm", "npm ci"),
+}
+_NO_TESTS = re.compile(r"no test specified|^echo [^&;|]*(?:&& exit \d)?$")
+_WATCHES = re.compile(r"react-scripts|craco|--watch(?!=false)")
 
 
 def make(folder: Path) -> Commands | None:
     has_target = re.search(r"^test *:", text(folder / "Makefile"), re.MULTILINE)
     return Commands("make test") if has_target else None
+
+
+def _node(folder: Path, root: Path) -> Commands | None:
+    """Find a Node project's commands. A workspace's package is installed at its lock file."""
+    scripts = table(json_object(folder / "package.json"), "scripts")
+    script = scripts.get("test")
+    if not isinstance(script, str) or not script.strip() or _NO_TESTS.search(script):
+        return None
+    locks = ((top, lock) for top in upwards(folder, root) for lock in _INSTALLS)
+    top, lock = next(((top, lock) for top, lock in locks if (top / lock).exists()), (folder, ""))
+    tool, install = _INSTALLS.get(lock, ("npm", "npm install --no-package-lock"))
+    if script.startswith("ng test"):
+        return Commands(f"{tool} test{' --' * (tool == 'npm')} --watch=false", install, top)
+    if _WATCHES.search(script) and "test:ci" in scripts:
+        return Commands(f"{tool.removesuffix(' run')} run test:ci", install, top)
+    return Commands(f"{'CI=true ' * bool(_WATCHES.search(script))}{tool} test", install, top)
 
 
 def _rust(folder: Path, root: Path) -> Commands | None:
@@ -95,4 +120,4 @@ def _php(folder: Path, root: Path) -> Commands | None:
     return Commands("vendor/bin/phpunit", install) if has_phpunit else None
 
 
-DETECTORS = (_rust, _go, _java, _dotnet, _elixir, _deno, _ruby, _php)
+DETECTORS = (_node, _rust, _go, _java, _dotnet, _elixir, _deno, _ruby, _php)

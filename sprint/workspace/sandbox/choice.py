@@ -3,8 +3,7 @@
 import sys
 
 from sprint.workspace.sandbox.bubblewrap import Bubblewrap
-from sprint.workspace.sandbox.executor import Executor, Scope
-from sprint.workspace.sandbox.own_command import OwnCommand
+from sprint.workspace.sandbox.executor import Executor, OwnCommand, Scope
 from sprint.workspace.sandbox.sandbox_exec import SandboxExec
 
 

@@ -106,6 +106,22 @@ class Sandboxed(Executor, ABC):
         return folder.startswith("/") and not Path(folder).is_relative_to(self.scope.workspace)
 
 
+class OwnCommand(Sandboxed):
+    """The user's own sandbox: `sandbox.command` goes before every command."""
+
+    def prefix(self, env: Mapping[str, str], agent: AgentRun | None) -> list[str]:
+        program, *arguments = map(self._in_checkout, self.scope.settings.command)
+        return [program_path(program), *arguments]
+
+    def cure(self, error: str) -> str:
+        return "correct `sandbox.command`, which must run the words that follow it"
+
+    def _in_checkout(self, word: str) -> str:
+        """A file that it names is the user's, and never the workspace's copy of that."""
+        file = self.scope.checkout / os.path.expanduser(word)  # noqa: PTH111
+        return str(file) if os.path.isfile(file) else word  # noqa: PTH113
+
+
 def program_path(name: str) -> str:
     """An absolute path from the runner's own PATH, or one that does not exist."""
     found = shutil.which(name)
