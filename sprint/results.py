@@ -1,12 +1,45 @@
 """What the API returns. The fields have the names of the keys that `--json` prints."""
 
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 from msgspec import Struct
 
 from sprint.backlog.model import ItemState
-from sprint.store.records import HoldKind, Outcome, Spend, SprintState
+from sprint.planning.plan import Idle
+from sprint.store.records import (
+    FiringRecord,
+    HoldKind,
+    Loop,
+    Message,
+    Outcome,
+    Schedule,
+    Spend,
+    SprintState,
+    Watcher,
+    WatchKind,
+    WatchSpec,
+)
+from sprint.system.text import count, dollars
+
+# The plain records and enums that results carry, and that front ends may therefore name.
+__all__ = [
+    "FiringRecord",
+    "HoldKind",
+    "Idle",
+    "Loop",
+    "Message",
+    "Outcome",
+    "Schedule",
+    "Spend",
+    "SprintState",
+    "WatchKind",
+    "WatchSpec",
+    "Watcher",
+]
 
 
 class Item(Struct, frozen=True):
@@ -146,6 +179,14 @@ class FindingKind(StrEnum):
     MANUAL_TICK = "manual-tick"
 
 
+FAILING = (  # for `sprint report --check`
+    FindingKind.DUPLICATE_ITEM,
+    FindingKind.DUPLICATE_FIRING,
+    FindingKind.DUPLICATE_PATCH,
+    FindingKind.REPEATED_ALL_CLEAR,
+)
+
+
 class Finding(Struct, omit_defaults=True):
     kind: FindingKind
     commits: list[str]
@@ -156,3 +197,29 @@ class Finding(Struct, omit_defaults=True):
 class Report(Struct, frozen=True):
     firings: list[LandedFiring]
     findings: list[Finding]
+
+
+class Check(Struct):
+    subject: str
+    status: Literal["ok", "warning", "problem"]
+    text: str
+
+    def as_warning(self) -> "Check":
+        """Return the same check, with a problem lowered to a warning."""
+        return Check(self.subject, "warning", self.text) if self.status == "problem" else self
+
+
+def count_states(listed: Iterable[Item]) -> dict[ItemState, int]:
+    return dict(Counter(item.state for item in listed))
+
+
+def tally(states: Mapping[ItemState, int]) -> str:
+    return ", ".join(f"{states[state]:,} {state}" for state in ItemState if states.get(state))
+
+
+def describe_spend(spend: Spend) -> str:
+    """Put a cost in words. One that was not reported is unknown, never 0."""
+    usd = "unknown" if spend.usd is None else dollars(spend.usd)
+    if spend.usd is not None and spend.unpriced:
+        usd = f"at least {usd}; {count(spend.unpriced, 'firing')} did not report all"
+    return usd if spend.tokens is None else f"{usd} ({spend.tokens:,} tokens)"

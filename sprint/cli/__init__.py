@@ -1,30 +1,12 @@
 """The command line. Each command is a thin module, imported only when it is called."""
 
 import gc
-import os
 import sys
-from pathlib import Path
-
-from sprint.store import idle_note
 
 
 def main() -> None:
-    if not _has_nothing_to_do(sys.argv[1:]):
-        from sprint.cli.app import run
+    from sprint.cli.app import run
 
-        status = run(sys.argv[1:])
-        gc.freeze()  # spares the collections at exit
-        sys.exit(status)
-
-
-def _has_nothing_to_do(arguments: list[str]) -> bool:
-    if os.isatty(1) or {"SPRINT_FIRING", "SPRINT_DEBUG"} & os.environ.keys():  # these print output
-        return False
-    match arguments:
-        case ["fire"]:
-            return idle_note.is_valid(Path())
-        case ["-C", directory, "fire"]:
-            return idle_note.is_valid(Path(directory))
-        case ["fire", "--scheduled", directory]:
-            return idle_note.is_valid(Path(directory), scheduled=True)
-    return False
+    status = run(sys.argv[1:])
+    gc.freeze()  # spares the collections at exit
+    sys.exit(status)

@@ -2,31 +2,35 @@
 
 import json
 import sys
-from pathlib import Path
 
 import click
 import msgspec
 
-from sprint.remote import sharing
-from sprint.setup import projects
-from sprint.store import known_projects
-from sprint.store.project import Project
+from sprint.api.handle import refuse_inside_firing
+from sprint.schedule import expression
+from sprint.system.errors import SprintError
 
 INTERRUPTED = 130
 
+_DEFAULT_INTERVAL = "5m"
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+every_option = click.option("--every", metavar="5m", help="Fire at this interval.")
+cron_option = click.option("--cron", metavar="EXPR", help="Fire on this cron expression.")
 
 
-def open_project(*, or_personal: bool = False) -> Project:
-    sharing.sync_briefly(project := find_project(or_personal=or_personal))
-    return project
+class NotForAgents(click.Command):
+    """A command that is refused inside a firing."""
+
+    def invoke(self, ctx: click.Context) -> object:
+        refuse_inside_firing()
+        return super().invoke(ctx)
 
 
-def find_project(*, or_personal: bool) -> Project:
-    """Without asking its remote. Commands about jobs use the personal home outside a repository."""
-    project = (projects.open_or_personal if or_personal else Project.open)(Path.cwd())
-    known_projects.remember(project.home)
-    return project
+def chosen_expression(every: str | None, cron: str | None) -> expression.Expression:
+    if every and cron:
+        raise SprintError("--every and --cron both say when to fire; give one")
+    return expression.parse(cron) if cron else expression.every(every or _DEFAULT_INTERVAL)[0]
 
 
 def print_json(**fields: object) -> None:

@@ -1,24 +1,20 @@
 """The options and the output that all loop-creating commands share."""
 
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import click
 import msgspec
 
-from sprint import agents
+from sprint.api import loops
+from sprint.api.handle import Handle, open_here, refuse_inside_firing
 from sprint.cli import output
-from sprint.cli.common import open_project, print_json
-from sprint.loops import registry, timing
-from sprint.loops.listing import summary
-from sprint.planning.actions import refuse_inside_firing
+from sprint.cli.common import json_option, print_json
 from sprint.schedule import expression
-from sprint.schedule.foreground import Foreground
 from sprint.settings.loop_spec import LoopSpec, Mode
-from sprint.store.project import Project
-from sprint.system.clock import format_duration, format_time, seconds
-from sprint.triggers import loop_sync, scheduler_sync
+from sprint.system.clock import format_duration, format_time, now, seconds
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -42,7 +38,7 @@ _OPTIONS = (
         "--missed", type=click.Choice(["skip", "run"]), help="What to do about missed runs."
     ),
     click.option("--jitter/--no-jitter", default=None, help="Fire a few minutes late (default)."),
-    click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
+    json_option,
 )
 
 
@@ -56,31 +52,34 @@ def register(as_json: bool, **given: object) -> None:
     refuse_inside_firing()
     given["in"] = given.pop("folder")
     spec = msgspec.convert({name: v for name, v in given.items() if v is not None}, LoopSpec)
-    project = open_project(or_personal=True)
-    with loop_sync.editing(project):
-        before = {each.id: each.spec for each in project.state.loops()}
-        loop, is_new = registry.create_or_update(project, spec, Path.cwd())
+    handle = open_here(or_personal=True)
+    (loop, summary, ends), before = loops.create(handle, spec, Path.cwd())
     if as_json:
-        print_json(**summary(project, loop), created=is_new)
+        print_json(**summary, created=not before)
         return
-    where = " in your personal home" if project.is_personal else ""
-    output.say(f"{'Created' if is_new else 'Updated'} loop {loop.id}{where}.")
-    upcoming = timing.next_firing(loop, project.clock())
-    is_now = upcoming and upcoming <= project.clock()
-    is_default_end = loop.fires_on_expiry and not spec.at
+    where = " in your personal home" if handle.is_personal else ""
+    output.say(f"{'Updated' if before else 'Created'} loop {loop.id}{where}.")
+    if loop.fires_on_expiry and not spec.at:
+        ends += "; `--until forever` keeps it"
     rows = [
         ("name", loop.spec.name),
-        ("fires", timing.schedule_in_words(loop)),
+        ("fires", summary["words"]),
         ("in", loop.spec.folder),
-        ("next", "within a minute" if is_now else format_time(upcoming) if upcoming else "paused"),
-        ("ends", timing.end_in_words(loop) + "; `--until forever` keeps it" * is_default_end),
+        ("next", _when(summary["next"])),
+        ("ends", ends),
         ("delete", f"sprint cron delete {loop.id}"),
     ]
     output.table(row for row in rows if row[1])
-    if not is_new and (lost := _lost_options(before[loop.id], loop.spec, given)):
+    if before and (lost := _lost_options(before, loop.spec, given)):
         output.warn(f"an update sets every option anew, so these are gone: {', '.join(lost)}")
     say_if_rounded("" if spec.is_self_paced else spec.every)
-    warn_of_trouble(project, [spec])
+    warn_of_trouble(handle, [spec])
+
+
+def _when(upcoming: datetime | None) -> str:
+    if not upcoming:
+        return "paused"
+    return "within a minute" if upcoming <= now() else format_time(upcoming)
 
 
 def _lost_options(old: LoopSpec, new: LoopSpec, given: dict[str, object]) -> list[str]:
@@ -96,19 +95,7 @@ def say_if_rounded(every: str) -> None:
         output.say(f"Cron cannot keep {every} evenly, so the interval is {format_duration(real)}.")
 
 
-def warn_of_trouble(project: Project, specs: list[LoopSpec]) -> None:
-    settings = project.settings(project.branch())
-    prompted = (spec for spec in specs if not (spec.command or spec.only_relays))
-    for agent in {spec.agent or settings.default_agent for spec in prompted}:
-        if program := agents.missing_program(settings.profiles[agent]):
-            output.warn(f"`{program}` is not on PATH; install it, or name another agent")
-    if scheduler_sync.expressions(project) and (
-        trouble := scheduler_sync.scheduler(project).trouble()
-    ):
-        output.warn(trouble)
-    for caution in scheduler_sync.scheduler(project).cautions(project.home):
-        output.warn(caution)
-    if trouble := scheduler_sync.zone_trouble(project):
-        output.warn(trouble)
-    if Foreground(project.directory).is_running():
+def warn_of_trouble(handle: Handle, specs: list[LoopSpec]) -> None:
+    output.warn(*loops.warnings(handle, specs))
+    if loops.is_served(handle):
         output.say("`sprint serve` fires it. After that has ended, run `sprint cron sync`.")

@@ -11,17 +11,11 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from sprint import __version__
-from sprint.api import Sprint
-from sprint.loops import listing, registry
-from sprint.loops.watch import registry as watchers
-from sprint.loops.watch.spec import normalised
-from sprint.planning.actions import refuse_inside_firing
+from sprint.api import items, loops, status, watchers
+from sprint.api.handle import Handle, open_at, refuse_inside_firing
+from sprint.results import WatchSpec
 from sprint.settings.loop_spec import LoopSpec
-from sprint.setup import projects
-from sprint.store.project import Project
-from sprint.store.records import WatchSpec
 from sprint.system.errors import SprintError
-from sprint.triggers import loop_sync, scheduler_sync
 
 Json = dict[str, Any]
 
@@ -50,19 +44,18 @@ class _Tools:
 
     def status(self) -> Json:
         """The sprint's progress, what is running, any hold, and what needs the owner."""
-        with self._project() as project:
-            return _plain(Sprint(project).status())
+        with self._open() as handle:
+            return _plain(status.check(handle))
 
     def list_loops(self) -> Json:
         """The recurring prompts and reminders, with their next firing."""
-        with self._project() as project:
-            loops = (loop for loop in registry.everything(project) if not loop.ended)
-            return _plain({"loops": [listing.summary(project, loop) for loop in loops]})
+        with self._open() as handle:
+            return _plain({"loops": [each.summary for each in loops.live(handle)]})
 
     def list_watchers(self) -> Json:
         """The conditions that are being waited for."""
-        with self._project() as project:
-            return _plain({"watchers": [*map(watchers.summary, watchers.live(project))]})
+        with self._open() as handle:
+            return _plain({"watchers": [*map(watchers.summary, watchers.live(handle))]})
 
     def create_loop(
         self,
@@ -82,12 +75,11 @@ class _Tools:
         """
         mode: Literal["remind", "bg"] = "remind" if remind else "bg"
         spec = LoopSpec(name, cron, every, at, not remind, prompt=prompt, mode=mode, until=until)
-        with self._project(to_change=True) as project:
+        with self._open(to_change=True) as handle:
             if not prompt.strip():
                 raise SprintError("there is nothing to fire; give a prompt")
-            with loop_sync.editing(project):
-                loop = registry.create_or_update(project, spec, self._directory)[0]
-            return _with_scheduler_warning(project, listing.summary(project, loop))
+            created, _ = loops.create(handle, spec, self._directory)
+            return _with_scheduler_warning(handle, created.summary)
 
     def create_watcher(
         self,
@@ -111,43 +103,40 @@ class _Tools:
         actions = {"escalate": escalate, "prompt": prompt, "item": item, "add_item": add_item}
         times = {"date": date, "cadence": cadence, "expires": expires}
         spec = WatchSpec(title, kind, path=path, url=url, **times, **actions)
-        with self._project(to_change=True) as project:
-            spec = normalised(spec, project.clock(), self._directory, force=False)
-            watcher = watchers.prepare(project, spec)
-            with loop_sync.editing(project):
-                watcher = watchers.add(project, watcher)[0]
-            return _with_scheduler_warning(project, watchers.summary(watcher))
+        with self._open(to_change=True) as handle:
+            watcher, _ = watchers.add(handle, spec, self._directory)
+            return _with_scheduler_warning(handle, watchers.summary(watcher))
 
     def add_item(self, text: str) -> Json:
         """Add one line of work to the backlog."""
-        with self._project(to_change=True) as project:
-            if project.is_personal:
+        with self._open(to_change=True) as handle:
+            if handle.is_personal:
                 raise SprintError("this chat is in no repository, so there is no backlog")
-            (item,) = Sprint(project).add(text)
+            (item,) = items.add(handle, [text])
             return {"id": item.id, "name": item.name, "line": item.line, "state": item.state}
 
     def delete_loop(self, id: str) -> Json:
         """Delete a loop or a reminder."""
-        with self._project(to_change=True) as project, loop_sync.editing(project):
-            return {"deleted": registry.delete(project, id).id}
+        with self._open(to_change=True) as handle:
+            return {"deleted": loops.delete(handle, id).id}
 
     def delete_watcher(self, id: str) -> Json:
         """Delete a watcher."""
-        with self._project(to_change=True) as project, loop_sync.editing(project):
-            return {"deleted": watchers.delete(project, id).id}
+        with self._open(to_change=True) as handle:
+            return {"deleted": watchers.delete(handle, id).id}
 
     @contextmanager
-    def _project(self, *, to_change: bool = False) -> Iterator[Project]:
+    def _open(self, *, to_change: bool = False) -> Iterator[Handle]:
         try:
             if to_change:
                 refuse_inside_firing()
-            yield projects.open_or_personal(self._directory)
+            yield open_at(self._directory, or_personal=True)
         except (SprintError, OSError) as error:
             raise ToolError(str(error)) from None
 
 
-def _with_scheduler_warning(project: Project, summary: dict[str, object]) -> Json:
-    return _plain(summary | {"warning": scheduler_sync.scheduler(project).trouble()})
+def _with_scheduler_warning(handle: Handle, summary: Json) -> Json:
+    return _plain(summary | {"warning": loops.scheduler_trouble(handle)})
 
 
 def _plain(data: object) -> Json:

@@ -75,8 +75,9 @@ def without_echo() -> Iterator[None]:
             termios.tcsetattr(terminal, termios.TCSANOW, before)
 
 
-def warn(text: str) -> None:
-    print_error(f"warning: {text}")
+def warn(*texts: str) -> None:
+    for text in filter(None, texts):
+        print_error(f"warning: {text}")
 
 
 def grid(rows: Iterable[Sequence[Cell]], headers: Sequence[str] = (), wide: int = -1) -> Table:

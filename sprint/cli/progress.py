@@ -11,18 +11,16 @@ from rich.console import Group
 from rich.live import Live
 from rich.text import Text
 
+from sprint.api import inbox
+from sprint.api.firing import Controls
+from sprint.api.handle import Handle
 from sprint.cli import output
 from sprint.cli.signals import catch_signals
-from sprint.firing.context import Controls
-from sprint.planning.budget import dollars
-from sprint.planning.plan import Idle
+from sprint.results import FiringRecord, Idle, Outcome
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.project import Project
-from sprint.store.records import FiringRecord, Outcome
 from sprint.system.clock import format_duration
 from sprint.system.debug import ignoring
-from sprint.system.text import count, one_line
-from sprint.triggers.housekeeping import housekeeping
+from sprint.system.text import count, dollars, one_line
 
 _INDENT = 10
 _FINISHING = "Finishing what is running. Ctrl-C again stops now and keeps the work."
@@ -46,10 +44,6 @@ class Progress(ExitStack):
             self.enter_context(output.without_echo())  # a typed ^C would shift the live lines
         return self
 
-    def with_housekeeping(self, project: Project) -> Controls:
-        """Controls for a command that fires without `Sprint`, which does its own housekeeping."""
-        return self.enter_context(housekeeping(project, self.controls))
-
     def _wait(self, idle: Idle) -> None:
         if idle.reason == self._waiting:
             return
@@ -58,18 +52,18 @@ class Progress(ExitStack):
             idle = Idle.held(replace(hold, reason="on hold"))
         self._say("waiting", output.styled(f"{idle.reason}; Ctrl-C leaves"))
 
-    def follow_inbox(self, project: Project) -> None:
+    def follow_inbox(self, handle: Handle) -> None:
         """Print inbox messages as they arrive, until this display is closed."""
-        seen, is_over = project.state.last_message(), threading.Event()
+        seen, is_over = inbox.last_number(handle), threading.Event()
 
         def follow() -> None:
             nonlocal seen
             is_last = False
             while not is_last:
-                newest = project.state.last_message()
+                newest = inbox.last_number(handle)
                 if is_last := is_over.wait(0.5):  # lag, so the firing's line prints first
-                    newest = project.state.last_message()
-                for number, message in project.state.messages_after(seen).items():
+                    newest = inbox.last_number(handle)
+                for number, message in inbox.after(handle, seen).items():
                     if number <= newest and message.kind not in _SHOWN_WITH_FIRING:
                         self._say(message.kind, output.styled(message.text))
                 seen = newest

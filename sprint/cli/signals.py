@@ -4,7 +4,7 @@ import signal
 from collections.abc import Callable
 from types import FrameType
 
-from sprint.firing.context import Controls
+from sprint.api.firing import Controls
 
 
 def catch_signals(controls: Controls, on_first: Callable[[], None] = lambda: None) -> None:

@@ -13,18 +13,11 @@ from textual.screen import ModalScreen
 from textual.widgets import DataTable, Footer, Input, RichLog, Static
 
 from sprint import results
-from sprint.api import Sprint
+from sprint.api import inbox, items, log, schedule, status
+from sprint.api.handle import Handle
 from sprint.backlog.model import ItemState
-from sprint.branch.view import read_view
 from sprint.cli import output
-from sprint.planning import budget
-from sprint.remote import sharing
-from sprint.report import listing
-from sprint.report.status import read_status
-from sprint.report.transcript import Reader
-from sprint.results import Running, Status
-from sprint.store.project import Project
-from sprint.store.records import Outcome, SprintState
+from sprint.results import Outcome, Running, SprintState, Status
 from sprint.system.clock import format_duration
 from sprint.system.errors import SprintError
 from sprint.system.text import one_line
@@ -77,17 +70,17 @@ class Top(App[None]):
         ("q", "quit", "Quit"),
     ]
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, handle: Handle) -> None:
         super().__init__()
-        self._project, self._sprint = project, Sprint(project)
+        self._handle = handle
         self._headline = Static(id="headline")
         self._backlog: DataTable[Text] = DataTable(id="backlog", show_header=False)
         self._firings: DataTable[Text] = DataTable(id="workers", show_header=False)
         self._inbox = RichLog(id="inbox", wrap=True, min_width=20, max_lines=_MAX_LINES)
         self._output = RichLog(id="output", wrap=True, min_width=20, max_lines=_MAX_LINES)
         self._items: dict[str, results.Item] = {}
-        self._last_message = max(project.state.last_message() - 50, 0)
-        self._shown: tuple[int, Reader] | None = None
+        self._last_message = max(inbox.last_number(handle) - 50, 0)
+        self._shown: tuple[int, log.Reader] | None = None
 
     def compose(self) -> ComposeResult:
         yield self._headline
@@ -104,18 +97,18 @@ class Top(App[None]):
         self.run_worker(self._keep_refreshing())
 
     async def action_pause(self) -> None:
-        is_paused = self._project.state.progress.get().paused
-        await self._run_action(lambda: self._sprint.resume() if is_paused else self._sprint.pause())
+        toggle = schedule.resume if status.is_paused(self._handle) else schedule.pause
+        await self._run_action(lambda: toggle(self._handle))
 
     async def action_stop(self) -> None:
         if firing := _selected(self._firings):
-            await self._run_action(lambda: self._sprint.stop(int(firing)))
+            await self._run_action(lambda: schedule.stop_firing(self._handle, int(firing)))
         else:
             self.notify("Select a running firing first.")
 
     async def action_retry(self, answer: str = "", key: str = "") -> None:
         if key := key or _selected(self._backlog):
-            await self._run_action(lambda: self._sprint.retry(key, answer))
+            await self._run_action(lambda: items.retry(self._handle, key, answer))
 
     def action_answer(self) -> None:
         async def send(answer: str | None) -> None:
@@ -142,41 +135,37 @@ class Top(App[None]):
             await asyncio.sleep(_REFRESH)
 
     def _read(self, *, fetch: bool) -> tuple[Status, list[results.Item]]:
-        """What `Sprint.status` and `Sprint.items` return, without asking the remote every time."""
-        project = self._project
         if fetch:
-            sharing.sync_briefly(project)
-        status = read_status(project, ask_scheduler=False)
-        return status, listing.items(read_view(project).backlog, project)
+            self._handle.sync()
+        return status.read(self._handle, ask_scheduler=False), items.listed(self._handle)
 
-    def _show(self, now: Status, items: list[results.Item]) -> None:
-        cost = f"  cost {budget.describe(now.spend)}" if now.spend.firings else ""
+    def _show(self, now: Status, listed: list[results.Item]) -> None:
+        cost = f"  cost {results.describe_spend(now.spend)}" if now.spend.firings else ""
         reason = "" if now.state == SprintState.RUNNING else f"  {now.reason}"
-        totals = output.styled(f"{reason}\n{listing.tally(now.items)}{cost}")
+        totals = output.styled(f"{reason}\n{results.tally(now.items)}{cost}")
         self._headline.update(output.state(now.state) + totals)
-        ordered = sorted(items, key=_is_finished)[:_MAX_ROWS]
+        ordered = sorted(listed, key=_is_finished)[:_MAX_ROWS]
         self._items = {item.id: item for item in ordered}
         _fill(
             self._backlog, [(i.id, (output.state(i.state), output.styled(i.name))) for i in ordered]
         )
         _fill(self._firings, [_worker_row(now, firing) for firing in now.running])
-        for number, message in self._project.state.messages_after(self._last_message).items():
+        for number, message in inbox.after(self._handle, self._last_message).items():
             self._last_message = number
             self._inbox.write(output.state(message.kind) + output.styled(f" {message.text[:600]}"))
         self._show_output()
 
     def _show_output(self) -> None:
         """Show the output of the selected worker, or else of the latest firing."""
-        latest = self._shown[0] if self._shown else self._project.state.progress.get().highest_id
-        if not (record := self._project.state.firing(int(_selected(self._firings) or latest))):
+        shown_id = self._shown[0] if self._shown else 0
+        if not (record := log.peek(self._handle, int(_selected(self._firings) or shown_id))):
             return
-        if not self._shown or self._shown[0] != record.id:
-            self._shown = record.id, Reader(self._project, record)
+        if not self._shown or shown_id != record.id:
+            self._shown = record.id, log.reader(self._handle, record)
             self._output.clear()
         self._output.border_title = output.styled(f"#{record.id} {record.item}: {record.outcome}")
-        for line in list(self._shown[1].read(is_over=record.outcome != Outcome.RUNNING))[
-            -_MAX_LINES:
-        ]:
+        lines = list(self._shown[1].read(is_over=record.outcome != Outcome.RUNNING))
+        for line in lines[-_MAX_LINES:]:
             self._output.write(Text(line.text, _STEP_STYLES.get(line.step, "")))
 
 

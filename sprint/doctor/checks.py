@@ -18,6 +18,7 @@ from sprint.firing.credentials import agent_variables
 from sprint.remote import transport
 from sprint.remote.forge import forge_for
 from sprint.remote.forge.protocol import ForgeError
+from sprint.results import Check
 from sprint.settings.schema import Profile, Sandbox, Settings
 from sprint.store.endings import Held
 from sprint.store.project import Project
@@ -32,12 +33,6 @@ from sprint.workspace.sandbox.executor import Scope
 
 _TIMEOUT = 60
 _REHEARSAL_TIMEOUT = 300
-
-
-class Check(Struct):
-    subject: str
-    status: Literal["ok", "warning", "problem"]
-    text: str
 
 
 class _Rehearsal(Struct):

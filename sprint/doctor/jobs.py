@@ -9,8 +9,8 @@ from pathlib import Path
 
 from sprint.agents.protocol import simple_commands
 from sprint.branch.view import View
-from sprint.doctor.checks import Check
 from sprint.loops import registry
+from sprint.results import Check
 from sprint.settings.loop_spec import LoopSpec
 from sprint.store.project import Project
 from sprint.system import process

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from sprint.doctor.checks import Check
 from sprint.loops import registry
 from sprint.planning.readiness import DISABLED, is_disabled
 from sprint.remote import remote_firings
+from sprint.results import Check
 from sprint.schedule import choice, entries
 from sprint.schedule.protocol import Entry, Scheduler
 from sprint.store.claims import live_claims

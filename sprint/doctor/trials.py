@@ -8,13 +8,13 @@ from datetime import timedelta
 from sprint import agents
 from sprint.agents.protocol import simple_commands
 from sprint.branch.view import View
-from sprint.doctor.checks import Check
 from sprint.firing.baseline import missing_sibling
 from sprint.firing.context import Controls, Firing
 from sprint.firing.gate.gate import try_without_change
 from sprint.firing.prepare import open_workspace
 from sprint.firing.settle import release
 from sprint.loops import registry
+from sprint.results import Check
 from sprint.settings.loop_spec import LoopSpec
 from sprint.store.claims import Claim, Worker
 from sprint.store.endings import Ending, Held

@@ -45,7 +45,6 @@ class Controls:
     on_claim: Callable[[], None] = lambda: None
     on_activity: Observer = lambda record, activity: None
     on_end: Callable[[FiringRecord], None] = lambda record: None
-    on_idle: Callable[[Idle], None] = lambda idle: None  # why nothing was fired
     on_wait: Callable[[Idle], None] = lambda idle: None  # what `run` is waiting for
     stopwatch: Callable[[], float] = time.monotonic  # times the limits of commands
 

@@ -15,11 +15,11 @@ from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.envconfig import ClientConfig
 from temporalio.service import RPCError, RPCStatusCode
 
+from sprint.api import fleet as clone
+from sprint.api.handle import Handle
 from sprint.fleet.workflow import planning_queue
-from sprint.remote.sharing import synced
 from sprint.schedule.expression import Expression
-from sprint.store.project import Project
-from sprint.system.errors import MachineError, SprintError
+from sprint.system.errors import MachineError
 from sprint.system.text import one_line
 
 _DEFAULT_ADDRESS = "localhost:7233"
@@ -32,8 +32,8 @@ _UNVERSIONED = ""
 class Fleet:
     """A sprint's fleet. The Schedule, its workflows and their task queue share one name."""
 
-    def __init__(self, client: api.Client, name: str, project: Project) -> None:
-        self._project = project
+    def __init__(self, client: api.Client, name: str, handle: Handle) -> None:
+        self._handle = handle
         self.client = client
         self.name = name
         self._schedule = client.get_schedule_handle(name)
@@ -49,7 +49,7 @@ class Fleet:
         except api.ScheduleAlreadyRunningError:
             await self._schedule.update(lambda _: api.ScheduleUpdate(schedule))
             await self._schedule.trigger()
-        await asyncio.to_thread(self._record_fleet, has_fleet=True)
+        await asyncio.to_thread(clone.record, self._handle, is_running=True)
 
     async def describe(self) -> api.ScheduleDescription | None:
         try:
@@ -60,7 +60,7 @@ class Fleet:
             return None
 
     async def stop(self) -> bool:
-        await asyncio.to_thread(self._record_fleet, has_fleet=False)
+        await asyncio.to_thread(clone.record, self._handle, is_running=False)
         try:
             await self._schedule.delete()
         except RPCError as error:
@@ -103,19 +103,15 @@ class Fleet:
         """How many items the workers can build at once. Each worker's identity has its number."""
         return sum(int(n) for name in await self.workers() for n in _SLOTS.findall(name))
 
-    def _record_fleet(self, *, has_fleet: bool) -> None:
-        with synced(self._project):
-            self._project.state.scheduling.set_fleet(is_running=has_fleet)
-
 
 def identity(slots: int) -> str:
     return f"{os.getpid()}@{socket.gethostname()} -j {slots}"
 
 
 @asynccontextmanager
-async def connected(project: Project) -> AsyncIterator[Fleet]:
+async def connected(handle: Handle) -> AsyncIterator[Fleet]:
     """Connect as Temporal's tools do, using the `TEMPORAL_*` variables and `temporal.toml`."""
-    name, address = _name(project), "the configured address"
+    name, address = clone.name(handle), "the configured address"
     try:
         options = ClientConfig.load_client_connect_config(os.environ.get("TEMPORAL_PROFILE"))
         address = options.setdefault("target_host", _DEFAULT_ADDRESS)
@@ -127,20 +123,11 @@ async def connected(project: Project) -> AsyncIterator[Fleet]:
             "set TEMPORAL_ADDRESS, or try it with `temporal server start-dev`"
         ) from None
     try:
-        yield Fleet(client, name, project)
+        yield Fleet(client, name, handle)
     except RPCError as error:
         raise MachineError(
             f"Temporal at {address} says: {error.message}; check the TEMPORAL_* variables"
         ) from None
-
-
-def _name(project: Project) -> str:
-    remote = project.state.remote.get()
-    if not project.remote:
-        raise SprintError("a fleet shares a git remote; run `sprint init --remote origin` first")
-    if not remote.shared_name:
-        raise MachineError(remote.unreachable)
-    return f"sprint-{remote.shared_name}"
 
 
 def _spec(when: Expression | timedelta) -> api.ScheduleSpec:

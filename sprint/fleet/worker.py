@@ -13,38 +13,25 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import Worker
 
-from sprint import api
-from sprint.branch.view import read_view
-from sprint.firing.context import Controls
-from sprint.firing.recover import recover, write_off
+from sprint.api import fleet as clone
+from sprint.api.firing import Controls
+from sprint.api.handle import Handle
 from sprint.fleet.service import Fleet, identity
 from sprint.fleet.workflow import BUILD, PLAN, ReadyItems, Sprint, planning_queue
-from sprint.notify.heartbeat import pinging
-from sprint.planning import holds, schedule_end
-from sprint.planning.next_step import update_and_plan
-from sprint.planning.plan import Idle, Plan
-from sprint.planning.readiness import ready_items
-from sprint.remote import remote_firings, sharing
-from sprint.settings.message_kinds import MessageKind
-from sprint.store.claims import live_claims
-from sprint.store.project import Project
-from sprint.store.records import Schedule, SprintState
-from sprint.triggers import scheduler_sync
-from sprint.triggers.housekeeping import errors_only_to_inbox, errors_to_inbox
+from sprint.results import Idle, SprintState
 
 Result = TypeVar("Result")
 
 _POLL = 0.2
 _RECHECK_DELAY = 5
-_MAX_LISTED = 500
 
 
-async def work(fleet: Fleet, project: Project, controls: Controls, slots: int) -> None:
+async def work(fleet: Fleet, handle: Handle, controls: Controls, slots: int) -> None:
     """Take items until the controls close, except while this machine is unable to build."""
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(slots + 4))
     while not controls.closing.is_set():
-        if await asyncio.to_thread(_can_build, project):
-            await _poll(fleet, _Activities(fleet, project, replace(controls, workers=slots)), slots)
+        if await asyncio.to_thread(clone.can_build, handle):
+            await _poll(fleet, _Activities(fleet, handle, replace(controls, workers=slots)), slots)
         else:
             await asyncio.to_thread(controls.closing.wait, _RECHECK_DELAY)
 
@@ -73,8 +60,8 @@ async def _poll(fleet: Fleet, activities: "_Activities", slots: int) -> None:
 
 
 class _Activities:
-    def __init__(self, fleet: Fleet, project: Project, controls: Controls) -> None:
-        self._fleet, self._project, self._controls = fleet, project, controls
+    def __init__(self, fleet: Fleet, handle: Handle, controls: Controls) -> None:
+        self._fleet, self._handle, self._controls = fleet, handle, controls
         self._can_build = True
 
     @property
@@ -85,10 +72,10 @@ class _Activities:
     async def plan(self) -> ReadyItems:
         if not (described := await self._fleet.describe()):
             return ReadyItems("stopped")
-        schedule = Schedule("", described.info.last_updated_at or described.info.created_at)
-        upcoming, ready = await self._with_heartbeat(lambda _: _list_ready(self._project, schedule))
-        self._fail_on_local_problem(upcoming)
-        state = upcoming.state if isinstance(upcoming, Idle) else SprintState.RUNNING
+        since = described.info.last_updated_at or described.info.created_at
+        idle, ready = await self._with_heartbeat(lambda _: clone.list_ready(self._handle, since))
+        self._fail_on_local_problem(idle)
+        state = idle.state if idle else SprintState.RUNNING
         if state in (SprintState.ALL_CLEAR, SprintState.IDLE):
             await self._fleet.stop()
         slots = max(await self._fleet.slots(), self._controls.workers or 1)
@@ -98,24 +85,19 @@ class _Activities:
     async def build(self, item_id: str) -> bool:
         """Fire the item. Returns False if no firing could begin."""
         is_retry = activity.info().attempt > 1
-        idle = await self._with_heartbeat(partial(_build, self._project, item_id, is_retry))
+        idle = await self._with_heartbeat(partial(clone.build, self._handle, item_id, is_retry))
         self._fail_on_local_problem(idle)
         return idle is None
 
-    def _fail_on_local_problem(self, result: object) -> None:
-        if isinstance(result, Idle) and _is_local_problem(self._project, result):
+    def _fail_on_local_problem(self, idle: Idle | None) -> None:
+        if idle and clone.is_local_problem(self._handle, idle):
             self._can_build = False
-            raise ApplicationError(result.reason, category=ApplicationErrorCategory.BENIGN)
+            raise ApplicationError(idle.reason, category=ApplicationErrorCategory.BENIGN)
 
     async def _with_heartbeat(self, task: Callable[[Controls], Result]) -> Result:
         """Run the task and send heartbeats. Stop it if Temporal gives it to another worker."""
         own = replace(self._controls, stop=threading.Event())
-
-        def run() -> Result:
-            with errors_to_inbox(self._project):
-                return task(own)
-
-        running = asyncio.ensure_future(asyncio.to_thread(run))
+        running = asyncio.ensure_future(asyncio.to_thread(task, own))
         try:
             while not running.done():
                 activity.heartbeat()
@@ -127,47 +109,3 @@ class _Activities:
             await asyncio.wait([running])
             raise
         return running.result()
-
-
-def _can_build(project: Project) -> bool:
-    with errors_only_to_inbox(project), sharing.synced(project):
-        upcoming = _update_and_plan(project)
-        return not (isinstance(upcoming, Idle) and _is_local_problem(project, upcoming))
-    return False
-
-
-def _is_local_problem(project: Project, idle: Idle) -> bool:
-    is_local = idle.hold and idle.hold.kind in holds.OF_ONE_MACHINE
-    return bool(is_local or project.state.remote.get().unreachable)
-
-
-def _list_ready(project: Project, schedule: Schedule) -> tuple[Plan | Idle, list[str]]:
-    with pinging(project), sharing.synced(project):
-        recover(project)
-        upcoming = _update_and_plan(project)
-        if not project.state.progress.get().all_clear and (
-            why := schedule_end.why_over(project, schedule)
-        ):
-            project.announce(MessageKind.SCHEDULE_ENDED, why, share=True)
-            return Idle(SprintState.IDLE, why), []
-        ready = ready_items(project, read_view(project), live_claims(project))
-        audit = [upcoming.key.id] if isinstance(upcoming, Plan) else []  # which is no item
-        return upcoming, [item.key.id for item in ready][:_MAX_LISTED] or audit
-
-
-def _update_and_plan(project: Project) -> Plan | Idle:
-    upcoming = update_and_plan(project, read_view(project))
-    scheduler_sync.sync_if_needed(project)
-    return upcoming
-
-
-def _build(project: Project, item_id: str, is_retry: bool, controls: Controls) -> Idle | None:
-    """Fire the item. Returns why it could not be fired, if it could not."""
-    if is_retry:  # Temporal has lost the heartbeat of the worker that had it
-        with sharing.synced(project):
-            for record in remote_firings.running(project):
-                if record.item_id == item_id:
-                    write_off(project, record)
-    idle: list[Idle] = []
-    api.Sprint(project, replace(controls, on_idle=idle.append)).fire(item_id=item_id)
-    return next(iter(idle), None)

@@ -1,8 +1,6 @@
 """What a person can do to a sprint between firings."""
 
-import os
 import re
-from pathlib import Path
 
 from sprint.backlog.model import Backlog, Item, ItemState
 from sprint.branch import backlog_commits, deliveries, journal, landing_log, rewording
@@ -14,20 +12,9 @@ from sprint.store.claims import Worker, live_claims
 from sprint.store.endings import Held
 from sprint.store.project import Project
 from sprint.store.records import HoldKind
-from sprint.system import files
 from sprint.system.errors import MachineError, SprintError, suggest
 
 _ID = re.compile("[0-9a-f]{12}")
-
-
-def refuse_inside_firing() -> None:
-    """Some agents start their tools with a cleared environment, so the folder counts too."""
-    firing = os.environ.get("SPRINT_FIRING", "")
-    if firing or any(map(Path.cwd().is_relative_to, files.workspace_roots())):
-        raise SprintError(
-            f"refused inside {f'firing {firing}' if firing else 'a firing'}: an agent may not "
-            "fire or schedule; propose further work under `followups` in its outcome file"
-        )
 
 
 def retry(project: Project, name: str, answer: str, *, fresh: bool = False) -> Item:

@@ -8,7 +8,6 @@ from msgspec import structs
 from sprint.settings.schema import Budget, Limit
 from sprint.store.project import Project
 from sprint.store.records import Hold, HoldKind, Spend
-from sprint.system.text import count
 
 
 @dataclass(frozen=True)
@@ -66,15 +65,3 @@ def usd_left(project: Project, budget: Budget, item_id: str) -> float | None:
     accounts = item_account(project, budget, item_id) + shared_accounts(project, budget)
     left = [a.limit.usd - (a.spend.usd or 0) for a in accounts if a.limit.usd]
     return max(round(min(left), 4), 0.0001) if left else None
-
-
-def describe(spend: Spend) -> str:
-    """A cost that was not reported is unknown, never 0."""
-    usd = "unknown" if spend.usd is None else dollars(spend.usd)
-    if spend.usd is not None and spend.unpriced:
-        usd = f"at least {usd}; {count(spend.unpriced, 'firing')} did not report all"
-    return usd if spend.tokens is None else f"{usd} ({spend.tokens:,} tokens)"
-
-
-def dollars(usd: float) -> str:
-    return f"${usd:,.2f}" if usd >= 0.01 or not usd else f"${usd:.4f}"

@@ -51,9 +51,13 @@ def pull(project: Project, timeout: float = transport.TIMEOUT) -> None:
             _require_pushed(project)
 
 
-def sync_briefly(project: Project) -> None:
-    """Pull with a short time limit, since a user is waiting, and then publish."""
+def pull_briefly(project: Project) -> None:
+    """Pull with a short time limit, since a user is waiting."""
     pull(project, _BRIEF_TIMEOUT)
+
+
+def sync_briefly(project: Project) -> None:
+    pull_briefly(project)
     publish(project)
 
 

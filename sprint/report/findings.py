@@ -11,12 +11,6 @@ from sprint.results import Finding, FindingKind
 from sprint.system.git import literal
 from sprint.system.text import one_line
 
-FAILING = (  # for `sprint report --check`
-    FindingKind.DUPLICATE_ITEM,
-    FindingKind.DUPLICATE_FIRING,
-    FindingKind.DUPLICATE_PATCH,
-    FindingKind.REPEATED_ALL_CLEAR,
-)
 _OUTSIDE = ("/", "~", "../")
 _MARKDOWN = ":(icase)*.md"
 

@@ -11,9 +11,8 @@ from sprint.firing.gate import risks
 from sprint.report import diffs, excerpts
 from sprint.report.diffs import FileChange, Patch
 from sprint.report.excerpts import Excerpt
-from sprint.report.findings import FAILING
 from sprint.report.history import Commit, History
-from sprint.results import Finding
+from sprint.results import FAILING, Finding
 from sprint.store.records import FiringRecord
 
 LARGE = 400  # changed lines

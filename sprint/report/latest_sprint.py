@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from sprint.report.findings import FAILING
 from sprint.report.history import History
-from sprint.results import Finding
+from sprint.results import FAILING, Finding
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.records import FiringRecord
 

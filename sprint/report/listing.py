@@ -1,8 +1,5 @@
 """Items and firings as `sprint list`, `sprint log` and the API show them."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
-
 import msgspec
 from msgspec.structs import replace
 
@@ -37,14 +34,6 @@ def item_result(item: Item, *, is_running: bool = False) -> results.Item:
         description=item.description,
         file=item.file,
     )
-
-
-def count_states(listed: Iterable[results.Item]) -> dict[ItemState, int]:
-    return dict(Counter(item.state for item in listed))
-
-
-def tally(states: Mapping[ItemState, int]) -> str:
-    return ", ".join(f"{states[state]:,} {state}" for state in ItemState if states.get(state))
 
 
 def firing_records(project: Project, first: int = 0) -> list[FiringRecord]:

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from sprint.planning.budget import dollars
 from sprint.report.landings import Landing
 from sprint.report.overview import Overview
 from sprint.results import Finding
 from sprint.system.closing_words import disarmed
-from sprint.system.text import count, one_line
+from sprint.system.text import count, dollars, one_line
 
 # In bytes, which are never fewer than characters. GitHub takes 65,536, and people add their own.
 _MAX_SIZE = 60_000

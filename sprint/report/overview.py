@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from sprint.branch.trailers import CommitOutcome
 from sprint.report import burndown, findings, landings, latest_sprint, runs
 from sprint.report.burndown import Burndown
-from sprint.report.findings import FAILING
 from sprint.report.history import Commit, History
 from sprint.report.landings import Landing
 from sprint.report.runs import SETBACKS, Cost, Hold, Run
-from sprint.results import Finding
+from sprint.results import FAILING, Finding
 from sprint.system.text import count
 
 

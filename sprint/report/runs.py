@@ -7,12 +7,12 @@ from datetime import datetime
 
 from sprint.branch import trailers
 from sprint.branch.trailers import CommitOutcome
-from sprint.planning.budget import dollars
 from sprint.planning.holds import ANNOUNCEMENT
 from sprint.report.history import History, is_within
 from sprint.report.landings import Landing
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.records import FiringRecord, Outcome
+from sprint.system.text import dollars
 
 SETBACKS = ("failed", "crashed", "parked", "held", "cancelled", "partial")
 

@@ -22,6 +22,7 @@ from sprint.results import (
     ScheduleInfo,
     Status,
     WatcherInfo,
+    count_states,
 )
 from sprint.schedule import expression
 from sprint.store.claims import Claim, Worker, live_claims
@@ -57,7 +58,7 @@ def read_status(project: Project, *, ask_scheduler: bool = True) -> Status:
         reason=upcoming.reason if isinstance(upcoming, Idle) else f"next is {upcoming.name}",
         hold=HoldInfo(hold.kind, hold.reason, hold.until) if hold else None,
         branch=view.branch.name,
-        items=listing.count_states(items),
+        items=count_states(items),
         running=list(_running(project, live)),
         schedule=_schedule_info(schedule, now) if schedule else None,
         spend=state.spend(state.progress.get().first_firing),

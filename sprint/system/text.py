@@ -58,6 +58,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def dollars(usd: float) -> str:
+    return f"${usd:,.2f}" if usd >= 0.01 or not usd else f"${usd:.4f}"
+
+
 def find_version(text: str) -> str:
     return found[0] if (found := re.search(r"\d{1,9}(?:\.\d{1,9}){1,2}", text)) else ""
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from sprint.api.handle import Handle
 from sprint.cli.top_screen import Top
 from sprint.settings.schema import AGENT_KINDS
 from tests.support.repo import BUILD, boxes, report, sprint, wait_file, wait_until
@@ -103,6 +104,6 @@ def test_top_shows_the_sprint_and_its_keys_steer_it(repo):
             await pilot.press("p")
             await until(shows("next is a"))
 
-    asyncio.run(use(Top(project)))
+    asyncio.run(use(Top(Handle(project))))
     repo.fire()
     assert "```\neuro\n```" in repo.prompts[-1]

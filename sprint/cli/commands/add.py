@@ -3,24 +3,25 @@ import sys
 
 import click
 
-from sprint.api import Sprint
+from sprint.api import items
+from sprint.api.handle import open_here
 from sprint.backlog.model import MAX_BYTES
 from sprint.cli.commands.list import say_how_to_build, show
-from sprint.cli.common import open_project
-from sprint.planning.actions import refuse_inside_firing
+from sprint.cli.common import (
+    NotForAgents,
+)
 from sprint.system.errors import SprintError
 
 
-@click.command("add")
+@click.command("add", cls=NotForAgents)
 @click.argument("words", metavar="TEXT", nargs=-1)
 def command(words: tuple[str, ...]) -> None:
     """Add an item to the backlog, or one for each line of stdin."""
-    refuse_inside_firing()
     from_stdin = words == ("-",) or not (words or sys.stdin.isatty())
     texts = _lines_of_stdin() if from_stdin else [" ".join(words)]
-    project = open_project()
-    show(Sprint(project).add(*texts))
-    say_how_to_build(project)
+    handle = open_here()
+    show(items.add(handle, texts))
+    say_how_to_build(handle)
 
 
 def _lines_of_stdin() -> list[str]:

@@ -1,10 +1,9 @@
 import click
 
+from sprint.api import doctor
+from sprint.api.handle import open_here
 from sprint.cli import output
-from sprint.cli.common import open_project
-from sprint.doctor.schedules import dead_entries
 from sprint.system.text import count
-from sprint.workspace.prune import remove_workspaces
 
 
 @click.command("clean")
@@ -13,8 +12,7 @@ def command() -> None:
 
     Logs and kept work stay.
     """
-    removed = remove_workspaces(open_project(or_personal=True), spare=set())
+    removed = doctor.remove_workspaces(open_here(or_personal=True))
     output.say(f"Removed {count(removed, 'workspace')}.")
-    for scheduler, entry, gone in list(dead_entries()):
-        scheduler.change([], [entry.id])
-        output.say(f"Removed the {scheduler.name} entry {entry.id}, since {gone} is gone.")
+    for scheduler, entry, gone in doctor.remove_dead_entries():
+        output.say(f"Removed the {scheduler} entry {entry}, since {gone} is gone.")

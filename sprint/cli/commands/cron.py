@@ -1,32 +1,22 @@
 import difflib
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
+from sprint.api import loops
+from sprint.api.handle import open_here
 from sprint.cli import output
-from sprint.cli.common import json_option, open_project, print_json
+from sprint.cli.common import (
+    NotForAgents,
+    json_option,
+    print_json,
+)
 from sprint.cli.loop_options import loop_options, register, say_if_rounded, warn_of_trouble
-from sprint.loops import jobs_file, listing, registry, timing, watchdog
-from sprint.planning.actions import refuse_inside_firing
-from sprint.schedule import expression
-from sprint.schedule.entries import Change
-from sprint.settings import config
-from sprint.store.project import Project
-from sprint.store.records import Loop
-from sprint.system import files
 from sprint.system.clock import format_time, short_duration
 from sprint.system.errors import SprintError
 from sprint.system.text import count, one_line
-from sprint.triggers import loop_sync, scheduler_sync
-
-
-class _Listed(NamedTuple):
-    project: Project
-    loops: list[Loop]
-    summaries: list[dict[str, object]]  # of the live loops
-    backlog: dict[str, object] | None  # its schedule
 
 
 @click.group("cron")
@@ -74,22 +64,23 @@ def create(
 def list_loops(everywhere: bool, as_json: bool) -> None:
     """Show the loops with their next and last firing, and the backlog's schedule."""
     if everywhere:
-        found, errors = _list_everywhere()
+        found, errors = loops.check_all_timetables()
     else:
-        found, errors = [_list(open_project(or_personal=True))], {}
+        found, errors = [loops.check_timetable(open_here(or_personal=True))], {}
     if as_json:
         print_json(
-            loops=[summary for each in found for summary in each.summaries],
+            loops=[x.summary for each in found for x in each.loops if not x.loop.ended],
             backlogs=[each.backlog for each in found if each.backlog],
             errors=[{"path": str(root), "error": error} for root, error in errors.items()],
         )
         return
-    for project, loops, *_ in found:
+    for timetable in found:
         if everywhere:
-            output.say(output.styled(str(project.home), "bold"))
-        _show_backlog(project)
-        for loop in loops:
-            _show(project, loop)
+            output.say(output.styled(str(timetable.home), "bold"))
+        if timetable.backlog:
+            _show_backlog(timetable.backlog)
+        for listed in timetable.loops:
+            _show(listed)
     for root, error in errors.items():
         output.say(output.styled(str(root), "bold"))
         output.table([(output.state("error"), error)])
@@ -97,18 +88,15 @@ def list_loops(everywhere: bool, as_json: bool) -> None:
         output.say("No loops; `sprint loop` and `sprint cron create` make one.")
 
 
-@command.command("delete")
+@command.command("delete", cls=NotForAgents)
 @click.argument("loop", metavar="ID")
 def delete(loop: str) -> None:
     """Delete a loop, by its ID or name."""
-    refuse_inside_firing()
-    project = open_project(or_personal=True)
-    with loop_sync.editing(project):
-        deleted = registry.delete(project, loop)
+    deleted = loops.delete(open_here(or_personal=True), loop)
     output.say(f"Deleted loop {deleted.id} ({deleted.spec.name}).")
 
 
-@command.command("sync")
+@command.command("sync", cls=NotForAgents)
 @click.option("--dry-run", is_flag=True, help="Show the difference, and change nothing.")
 @click.option(
     "--import",
@@ -120,103 +108,60 @@ def delete(loop: str) -> None:
 @click.option("--deliver", default="", metavar="CMD", help="Gets imported split jobs' results.")
 def sync(dry_run: bool, jobs: Path | None, session: str, deliver: str) -> None:
     """Make the scheduler match the [[loop]] tables of sprint.toml."""
-    refuse_inside_firing()
-    project = open_project(or_personal=True)
-    if jobs and _import(project, jobs, session, deliver, dry_run=dry_run) and dry_run:
-        return
-    with project.lock(), project.state.transaction(keep=not dry_run):
-        scheduler_sync.remember_environment(project)
-        adopted = registry.adopt_manifest(project)
-        loop_sync.plan_sweep(project)
-        changes = scheduler_sync.drift(project) if dry_run else scheduler_sync.sync(project)
-    for verb, loop in adopted:
-        output.say(f"{verb:8}{loop.spec.name}: {timing.schedule_in_words(loop)}")
-        say_if_rounded(loop.spec.every if loop.spec.is_periodic and verb != "remove" else "")
-    for loop in (loop for loop in project.state.loops() if loop.ended):
+    handle = open_here(or_personal=True)
+    if jobs and (edit := loops.import_jobs(handle, jobs, session, deliver, dry_run=dry_run)):
+        output.say(f"{'Would change' if dry_run else 'Changed'} {edit.label}:")
+        _show_difference(edit)
+        if dry_run:
+            return
+    synced = loops.sync(handle, dry_run=dry_run)
+    for verb, spec, words in synced.adopted:
+        output.say(f"{verb:8}{spec.name}: {words}")
+        if spec.is_periodic and verb != "remove":
+            say_if_rounded(spec.every)
+    for loop in synced.ended:
         output.say(f"ended   {loop.spec.name}: {loop.ended}; a new end condition restarts it")
-    for change in changes if dry_run else ():
-        _show_difference(change)
-    entries = count(len(changes), f"{scheduler_sync.scheduler(project).name} job")
+    for entry in synced.entries if dry_run else ():
+        _show_difference(entry)
+    entries = count(len(synced.entries), f"{synced.scheduler} job")
     changed = f"{entries} would change." if dry_run else f"{entries} changed."
-    output.say(changed if adopted or changes else "Nothing to change.")
-    warn_of_trouble(project, [loop.spec for verb, loop in adopted if verb != "remove"])
+    output.say(changed if synced.adopted or synced.entries else "Nothing to change.")
+    warn_of_trouble(handle, [spec for verb, spec, _ in synced.adopted if verb != "remove"])
 
 
-def _import(project: Project, jobs: Path, session: str, deliver: str, *, dry_run: bool) -> bool:
-    branch = project.branch()
-    if not branch.checkout:
-        raise SprintError(f"importing edits {config.FILE_NAME}; check out {branch.name} first")
-    project.settings(branch)
-    file = branch.checkout / config.FILE_NAME
-    before = file.read_bytes()
-    after = jobs_file.merged(before, jobs, session, deliver)
-    if after != before:
-        if not dry_run:
-            files.rewrite(file, lambda data: jobs_file.merged(data, jobs, session, deliver))
-        output.say(f"{'Would change' if dry_run else 'Changed'} {config.FILE_NAME}:")
-        _show_lines(before.decode("utf-8-sig"), after.decode("utf-8-sig"), config.FILE_NAME)
-    return after != before
-
-
-def _show_difference(change: Change) -> None:
-    _show_lines("\n".join(change.before), change.after, f"{change.scheduler.name} {change.id}")
-
-
-def _show_lines(before: str, after: str, label: str) -> None:
-    old, new = before.splitlines(), after.splitlines()
-    for line in difflib.unified_diff(old, new, label, label, lineterm=""):
+def _show_difference(change: loops.Difference) -> None:
+    old, new = change.before.splitlines(), change.after.splitlines()
+    for line in difflib.unified_diff(old, new, change.label, change.label, lineterm=""):
         output.say(output.styled(line, {"+": "green", "-": "red"}.get(line[0], "")))
 
 
-def _list(project: Project) -> _Listed:
-    watchdog.check(project)
-    loops = registry.everything(project)
-    summaries = [listing.summary(project, loop) for loop in loops if not loop.ended]
-    return _Listed(project, loops, summaries, listing.backlog_schedule(project))
+def _show_backlog(schedule: dict[str, Any]) -> None:
+    until = f", or {format_time(schedule['until'])}" if schedule["until"] else ""
+    output.say(output.styled("backlog ", "cyan"), "  ", schedule["backlog"])
+    upcoming = format_time(schedule["next"])
+    rows = {"fires": schedule["schedule"], "next": upcoming, "ends": f"at ALL CLEAR{until}"}
+    output.table((f"  {name}", value) for name, value in rows.items())
 
 
-def _list_everywhere() -> tuple[list[_Listed], dict[Path, str]]:
-    """List each scheduled project, or say why not, so that a broken one hides no other."""
-    found, errors = [], {}
-    for root in scheduler_sync.scheduled_repositories():
-        try:
-            if (root / ".git").exists():
-                found.append(_list(Project.open(root)))
-            else:
-                errors[root] = "it is gone; `sprint clean` removes its schedule"
-        except (SprintError, OSError) as error:
-            errors[root] = str(error)
-        except ValueError as error:
-            errors[root] = f"its state is damaged: {error}; run `sprint doctor` there"
-    return found, errors
-
-
-def _show_backlog(project: Project) -> None:
-    if schedule := project.state.scheduling.get().schedule:
-        times = expression.parse(schedule.expression)
-        until = f", or {format_time(schedule.until)}" if schedule.until else ""
-        output.say(output.styled("backlog ", "cyan"), "  ", project.last_settings.backlog)
-        upcoming = format_time(next(times.after(project.clock())))
-        rows = {"fires": schedule.expression, "next": upcoming, "ends": f"at ALL CLEAR{until}"}
-        output.table((f"  {name}", value) for name, value in rows.items())
-
-
-def _show(project: Project, loop: Loop) -> None:
-    last, upcoming = listing.last_firing(project, loop), timing.next_firing(loop, project.clock())
+def _show(listed: loops.Listed) -> None:
+    loop, summary, ends = listed
+    latest = "never"
+    if last := summary["last"]:
+        latest = f"{format_time(last['started'])}, #{last['id']} {last['outcome']}"
     following = "not until `sprint cron sync`"
     if loop.ended:
         following = f"never, since {loop.ended}"
     elif loop.paused:
         following = f"paused: {one_line(loop.paused, 200)}"
-    elif upcoming:
+    elif upcoming := summary["next"]:
         following = format_time(upcoming) + (loop.reason and f": {loop.reason}")
     output.say(output.styled(loop.id, "cyan"), "  ", output.styled(loop.spec.name, "bold"))
     rows = [
-        ("  fires", timing.schedule_in_words(loop)),
+        ("  fires", summary["words"]),
         ("  in", loop.spec.folder),
         ("  next", following),
         ("  missed", format_time(loop.missed) if loop.missed else ""),
-        ("  last", f"{format_time(last.started)}, #{last.id} {last.outcome}" if last else "never"),
-        ("  ends", timing.end_in_words(loop) if loop.active else ""),
+        ("  last", latest),
+        ("  ends", ends if loop.active else ""),
     ]
     output.table(row for row in rows if row[1])

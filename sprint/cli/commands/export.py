@@ -2,13 +2,10 @@ from pathlib import Path
 
 import click
 
+from sprint.api import export
+from sprint.api.handle import open_at
 from sprint.cli import output
-from sprint.cli.commands.start import chosen_expression, cron_option, every_option
-from sprint.export import end_check, github_actions, jobs, kubernetes
-from sprint.export.jobs import Export, ExportOptions
-from sprint.export.rendering import Rendered
-from sprint.store.project import Project
-from sprint.system.clock import parse_time
+from sprint.cli.common import chosen_expression, cron_option, every_option
 from sprint.system.errors import SprintError
 from sprint.system.text import one_line, printable
 
@@ -39,9 +36,8 @@ def workflow(
 ) -> None:
     """Print a scheduled workflow. Its times are in UTC."""
     chosen_expression(every, cron)
-    project, options = Project.open(Path.cwd()), ExportOptions(every, cron, install, secrets)
-    export = jobs.gather(project, github_actions.PLATFORM, options)
-    _show(export, github_actions.workflow(export))
+    options = export.ExportOptions(every, cron, install, secrets)
+    _show(export.workflow(open_at(Path.cwd()), options))
 
 
 @command.command("kubernetes")
@@ -53,7 +49,7 @@ def workflow(
 @click.option("--name", metavar="NAME", help="Names the backlog's CronJob and the Secret.")
 @click.option("--url", metavar="URL", help="What the jobs clone. The default is the remote's.")
 @click.option(
-    "--time-zone", metavar="ZONE", default=kubernetes.DEFAULT_ZONE, help="The default is UTC."
+    "--time-zone", metavar="ZONE", default=export.DEFAULT_ZONE, help="The default is UTC."
 )
 def cron_jobs(
     every: str | None,
@@ -64,9 +60,8 @@ def cron_jobs(
 ) -> None:
     """Print CronJobs, with the accounts that let them suspend themselves."""
     chosen_expression(every, cron)
-    project, options = Project.open(Path.cwd()), ExportOptions(every, cron, install, secrets)
-    export = jobs.gather(project, kubernetes.PLATFORM, options)
-    _show(export, kubernetes.cron_jobs(project, export, kubernetes.Choices(**choices)))
+    options = export.ExportOptions(every, cron, install, secrets)
+    _show(export.cron_jobs(open_at(Path.cwd()), options, **choices))
 
 
 @command.command("over")
@@ -77,19 +72,14 @@ def print_whether_ended(backlog: bool, since: str | None, loops: tuple[str, ...]
     """Print yes if all the given parts have ended, or else no. Exported jobs call this."""
     if not (backlog or loops):
         raise SprintError("there is no part to ask about; give --backlog or --loop NAME")
-    project = Project.open(Path.cwd())
-    start = parse_time(since, project.clock()) if since else None
-    end_check.catch_up(project)
-    answers = [end_check.of_backlog(project, start)] if backlog else []
-    answers += [end_check.of_loop(project, loop) for loop in loops]
+    answers = export.have_ended(open_at(Path.cwd()), loops, since, backlog=backlog)
     for answer in answers:
         click.echo(one_line(answer.reason), err=True)
     click.echo("yes" if all(answer.is_over for answer in answers) else "no")
 
 
-def _show(export: Export, rendered: Rendered) -> None:
+def _show(rendered: export.Rendered) -> None:
     click.echo(rendered.text.encode(), nl=False)  # YAML is UTF-8, whatever the locale
-    for warning in (*export.warnings, *rendered.warnings):
-        output.warn(warning)
+    output.warn(*rendered.warnings)
     for step in rendered.steps:
         click.echo(printable(step), err=True)

@@ -6,16 +6,22 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 import msgspec
 
-from sprint.api import Sprint
-from sprint.branch.view import read_view
+from sprint.api import fleet as clone
+from sprint.api import status
+from sprint.api.firing import keeping_house
+from sprint.api.handle import Handle, open_here
 from sprint.cli import output
-from sprint.cli.commands.start import chosen_expression, cron_option, every_option
 from sprint.cli.commands.status import overview
-from sprint.cli.common import json_option, open_project, print_json
+from sprint.cli.common import (
+    NotForAgents,
+    chosen_expression,
+    cron_option,
+    every_option,
+    json_option,
+    print_json,
+)
 from sprint.cli.progress import Progress
-from sprint.planning.actions import refuse_inside_firing
 from sprint.settings.schema import MAX_WORKERS
-from sprint.store.project import Project
 from sprint.system.clock import format_time, seconds
 from sprint.system.errors import needing_extra
 from sprint.system.text import count
@@ -35,7 +41,7 @@ def command() -> None:
     """
 
 
-@command.command("start")
+@command.command("start", cls=NotForAgents)
 @every_option
 @cron_option
 @click.option("--heartbeat", default="30s", help="A worker that is silent this long is dead.")
@@ -44,8 +50,8 @@ def start(every: str | None, cron: str | None, heartbeat: str) -> None:
 
     Each scheduled run builds all ready items. The default is every minute; --cron is in UTC.
     """
-    refuse_inside_firing()
-    read_view(project := open_project())
+    handle = open_here()
+    clone.workers(handle)  # fails now if the backlog is broken
     when = chosen_expression(every, cron) if cron else timedelta(0, max(seconds(every or "1m"), 1))
     heartbeat_timeout = max(seconds(heartbeat), 1)
 
@@ -55,39 +61,37 @@ def start(every: str | None, cron: str | None, heartbeat: str) -> None:
         if not await fleet.workers():
             output.say("No worker is running yet; run `sprint fleet worker` in each clone.")
 
-    _with_fleet(project, create)
+    _with_fleet(handle, create)
 
 
-@command.command("worker")
+@command.command("worker", cls=NotForAgents)
 @click.option("-j", "--jobs", type=click.IntRange(1, MAX_WORKERS), help="Items to build at once.")
 def worker(jobs: int | None) -> None:
     """Build the items that Temporal hands to this clone."""
-    refuse_inside_firing()
-    project = open_project()
-    slots = jobs or read_view(project).settings.workers
+    handle = open_here()
+    slots = jobs or clone.workers(handle)
 
     async def serve(fleet: "Fleet") -> None:
         from sprint.fleet.worker import work
 
         output.say(f"Working for {fleet.name}, {count(slots, 'item')} at a time. Ctrl-C ends it.")
-        await work(fleet, project, controls, slots)
+        await work(fleet, handle, controls, slots)
 
-    with Progress() as progress:
-        controls = progress.with_housekeeping(project)
-        progress.follow_inbox(project)
-        _with_fleet(project, serve)
+    with Progress() as progress, keeping_house(handle, progress.controls) as controls:
+        progress.follow_inbox(handle)
+        _with_fleet(handle, serve)
 
 
 @command.command("status")
 @json_option
 def show_status(as_json: bool) -> None:
     """Show the Schedule, the workers and what they are building."""
-    project = open_project()
+    handle = open_here()
 
     async def show(fleet: "Fleet") -> None:
         described, workers = await fleet.describe(), await fleet.workers()
         upcoming = next(iter(described.info.next_action_times), None) if described else None
-        now = Sprint(project).status()
+        now = status.check(handle)
         if as_json:
             schedule = described and {"id": fleet.name, "next": upcoming}
             print_json(
@@ -104,23 +108,22 @@ def show_status(as_json: bool) -> None:
         rows += [(output.state("running"), f"#{r.id} {r.item}  {r.action}") for r in now.running]
         output.table(rows)
 
-    _with_fleet(project, show)
+    _with_fleet(handle, show)
 
 
-@command.command("stop")
+@command.command("stop", cls=NotForAgents)
 def stop() -> None:
     """Delete the Schedule. Running firings will finish."""
-    refuse_inside_firing()
-    was_there = _with_fleet(open_project(), lambda fleet: fleet.stop())
+    was_there = _with_fleet(open_here(), lambda fleet: fleet.stop())
     output.say("The Schedule is deleted." if was_there else "There was no Schedule.")
 
 
-def _with_fleet(project: Project, action: Callable[["Fleet"], Awaitable[Result]]) -> Result:
+def _with_fleet(handle: Handle, action: Callable[["Fleet"], Awaitable[Result]]) -> Result:
     with needing_extra("fleet"):
         from sprint.fleet.service import connected
 
     async def run() -> Result:
-        async with connected(project) as fleet:
+        async with connected(handle) as fleet:
             return await action(fleet)
 
     return asyncio.run(run())

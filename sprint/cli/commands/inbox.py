@@ -1,8 +1,9 @@
 import click
 
+from sprint.api import inbox
+from sprint.api.handle import open_here
 from sprint.cli import output
-from sprint.cli.common import json_option, open_project, print_json
-from sprint.loops import watchdog
+from sprint.cli.common import json_option, print_json
 from sprint.system.clock import format_time
 from sprint.system.text import count
 
@@ -15,8 +16,7 @@ def command(show_read: bool, as_json: bool) -> None:
 
     Showing messages marks them as read. --json prints all of them and marks none.
     """
-    watchdog.check(project := open_project(or_personal=True))
-    messages = project.state.messages(mark_read=not as_json)
+    messages = inbox.check(open_here(or_personal=True), mark_read=not as_json)
     if as_json:
         print_json(messages=messages)
     elif shown := [message for message in messages if show_read or not message.read]:

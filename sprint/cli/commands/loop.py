@@ -3,10 +3,10 @@ from typing import Any
 
 import click
 
+from sprint.api import loops
+from sprint.api.handle import open_here, refuse_inside_firing
 from sprint.cli.commands import cron
-from sprint.cli.common import open_project
 from sprint.cli.loop_options import loop_options, register
-from sprint.loops import registry
 from sprint.settings.loop_spec import SELF_PACED
 from sprint.system.clock import SPOKEN_DURATION, short_duration
 from sprint.system.errors import SprintError
@@ -43,6 +43,7 @@ def command(context: click.Context, /, words: tuple[str, ...], **options: Any) -
         case ["list" | "ls" | "status"]:
             context.invoke(cron.list_loops, as_json=options["as_json"])
         case ["stop" | "cancel" | "delete", *name] if len(name) < 2 or _is_a_loop(" ".join(name)):
+            refuse_inside_firing()
             context.invoke(cron.delete, loop=" ".join(name) or _only_loop())
         case _:
             register(**_when_and_what(" ".join(words).strip()), **options)
@@ -63,8 +64,7 @@ def _when_and_what(text: str) -> dict[str, Any]:
 
 
 def _names() -> list[str]:
-    loops = registry.everything(open_project(or_personal=True))
-    return [loop.spec.name for loop in loops if not loop.ended]
+    return [each.loop.spec.name for each in loops.live(open_here(or_personal=True))]
 
 
 def _is_a_loop(name: str) -> bool:

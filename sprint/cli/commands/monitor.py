@@ -5,14 +5,17 @@ from pathlib import Path
 
 import click
 
+from sprint.api import watchers
+from sprint.api.handle import open_here
 from sprint.cli import output
-from sprint.cli.common import INTERRUPTED, open_project
+from sprint.cli.common import (
+    INTERRUPTED,
+    NotForAgents,
+)
 from sprint.cli.progress import Progress
-from sprint.loops import monitor
-from sprint.planning.actions import refuse_inside_firing
-from sprint.settings import config, loop_spec
+from sprint.results import Outcome
+from sprint.settings import loop_spec
 from sprint.settings.loop_spec import LoopSpec
-from sprint.store.records import Outcome
 from sprint.system import process
 from sprint.system.clock import seconds
 from sprint.system.errors import SprintError
@@ -21,7 +24,7 @@ from sprint.system.text import one_line
 _MIN_GAP = 1
 
 
-@click.command("monitor", context_settings={"allow_interspersed_args": False})
+@click.command("monitor", cls=NotForAgents, context_settings={"allow_interspersed_args": False})
 @click.argument("words", metavar="-- COMMAND", nargs=-1, required=True)
 @click.option("--match", default="", metavar="REGEX", help="Only the lines that match.")
 @click.option("--prompt", default="", metavar="TEXT", help="The prompt to send with the lines.")
@@ -38,20 +41,17 @@ def command(
 
     Without --prompt the lines go to the inbox, and no agent is called.
     """
-    refuse_inside_firing()
-    project = open_project(or_personal=True)
+    handle = open_here(or_personal=True)
     name = one_line(f"monitor {shlex.join(words)}", 40)
     task = LoopSpec(name, every=gap, prompt=prompt, agent=agent, mode="bg" if prompt else "remind")
     loop_spec.check(task)
-    config.require_agent(project.settings(project.branch()), agent, "--agent")
     gap_seconds = max(seconds(gap), _MIN_GAP)
-    wanted = monitor.Monitor(
+    wanted = watchers.Monitor(
         _argv(words), Path.cwd(), task, _regex(match), gap_seconds, seconds(timeout)
     )
     with Progress() as progress:
-        controls = progress.with_housekeeping(project)
-        ending = monitor.run(project, controls, wanted)
-    if controls.closing.is_set():
+        ending = watchers.monitor(handle, progress.controls, wanted)
+    if progress.controls.closing.is_set():
         return INTERRUPTED
     output.say(f"Stopped after {timeout}." if ending.stopped else f"The command {ending}.")
     return int(any(record.outcome == Outcome.FAILED for record in progress.ended))

@@ -1,11 +1,11 @@
 import click
 
-from sprint.api import Sprint
-from sprint.cli.common import find_project
+from sprint.api import schedule
+from sprint.api.handle import open_here
 
 
 @click.command("pause")
 def command() -> None:
     """Start no more firings until `sprint resume`."""
-    Sprint(find_project(or_personal=True)).pause()
+    schedule.pause(open_here(or_personal=True, sync=False))
     click.echo("Paused. What is running will finish; `sprint resume` continues the sprint.")

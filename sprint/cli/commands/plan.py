@@ -3,27 +3,26 @@ from pathlib import Path
 
 import click
 
-from sprint.backlog import drafts
-from sprint.branch import add_items
+from sprint.api.handle import Handle, open_here
+from sprint.api.plans import Goal, accept, propose
 from sprint.cli import output
 from sprint.cli.commands.list import show_added
-from sprint.cli.common import INTERRUPTED, at_terminal, open_project
+from sprint.cli.common import (
+    INTERRUPTED,
+    NotForAgents,
+    at_terminal,
+)
 from sprint.cli.progress import Progress
 from sprint.cli.signals import release_signals
-from sprint.planning.actions import refuse_inside_firing
-from sprint.planning.plan import Idle
-from sprint.store.project import Project
-from sprint.store.records import Outcome
-from sprint.system.errors import BacklogError, MachineError, SprintError
-from sprint.system.text import one_line, printable
-from sprint.tasks.planner import Goal, proposal_file
-from sprint.triggers.fire import fire_planner
+from sprint.results import Outcome
+from sprint.system.errors import BacklogError, SprintError
+from sprint.system.text import printable
 
 _MAX_GOAL = 200_000
 _ANSWERS = click.Choice(["yes", "y", "edit", "e", "no", "n"], case_sensitive=False)
 
 
-@click.command("plan")
+@click.command("plan", cls=NotForAgents)
 @click.argument("words", metavar="GOAL", nargs=-1)
 @click.option("--from", "file", type=click.Path(path_type=Path), help="A file that has the goal.")
 @click.option("--yes", "-y", is_flag=True, help="Add the items without asking.")
@@ -32,23 +31,19 @@ def command(words: tuple[str, ...], file: Path | None, yes: bool) -> int:
 
     It reads the repository and changes nothing. You accept, edit or refuse its items.
     """
-    refuse_inside_firing()
-    goal, project = _goal(printable(" ".join(words)).strip(), file), open_project()
+    goal, handle = _goal(printable(" ".join(words)).strip(), file), open_here()
     with Progress() as progress:
-        record = fire_planner(project, progress.with_housekeeping(project), goal)
+        record, saved = propose(handle, progress.controls, goal)
     release_signals()
-    if isinstance(record, Idle):
-        raise MachineError(f"nothing was planned: {record.reason}")
     if not record.outcome.is_success:
         output.say(f"Nothing was added. `sprint log {record.id}` shows what the agent did.")
         if record.outcome == Outcome.PARKED:
             output.say("If it asked a question, plan again with your answer in the goal.")
         return INTERRUPTED if progress.controls.closing.is_set() else 1
-    saved = proposal_file(project, record.id)
     click.echo(f"\n{saved.read_text('utf-8')}")
     if yes:
-        _add(project, goal, saved)
-    elif not (at_terminal() and _ask(project, goal, saved)):
+        show_added(handle, accept(handle, goal, saved))
+    elif not (at_terminal() and _ask(handle, goal, saved)):
         how = "" if at_terminal() else ": without a terminal, only --yes accepts a plan"
         output.say(f"Nothing was added{how}. To use these items, paste them from {saved}")
     return 0
@@ -69,7 +64,7 @@ def _goal(text: str, file: Path | None) -> Goal:
     return Goal(text, str(file or ""), document)
 
 
-def _ask(project: Project, goal: Goal, saved: Path) -> bool:
+def _ask(handle: Handle, goal: Goal, saved: Path) -> bool:
     """Whether the items were added."""
     output.say("Each `check` is a command that will run on this machine.")
     while True:
@@ -80,7 +75,7 @@ def _ask(project: Project, goal: Goal, saved: Path) -> bool:
             _edit(saved)
             continue
         try:
-            _add(project, goal, saved)
+            show_added(handle, accept(handle, goal, saved))
         except BacklogError as error:
             output.warn(str(error))
         else:
@@ -94,12 +89,3 @@ def _edit(saved: Path) -> None:
         output.warn(f"{error.message}; edit {saved} in another window, or set EDITOR next time")
     else:
         click.echo(f"\n{printable(saved.read_text('utf-8-sig', 'replace'))}")
-
-
-def _add(project: Project, goal: Goal, saved: Path) -> None:
-    """The goal goes above the items, so that each agent's prompt has it."""
-    markdown = saved.read_text("utf-8-sig", "replace")
-    add_items.parse_section(markdown, str(saved))
-    preface = "\n".join(drafts.quoted("\n\n".join(filter(None, (goal.text, goal.document)))))
-    heading = f"Plan: {one_line(goal.text or Path(goal.file).name, 60)}"
-    show_added(project, add_items.add_section(project, heading, f"{preface}\n\n{markdown}"))

@@ -2,20 +2,19 @@ import re
 
 import click
 
-from sprint.api import Sprint
+from sprint.api import firing, items
+from sprint.api.handle import Handle, open_here
 from sprint.backlog.model import ItemState
-from sprint.backlog.waiting import dependents
-from sprint.branch import trailers
-from sprint.branch.view import read_view
 from sprint.cli import output
-from sprint.cli.common import INTERRUPTED, open_project
+from sprint.cli.common import (
+    INTERRUPTED,
+    NotForAgents,
+)
 from sprint.cli.progress import Progress
-from sprint.planning.actions import refuse_inside_firing
-from sprint.store.project import Project
-from sprint.store.records import Outcome
+from sprint.results import Outcome
 
 
-@click.command("reject")
+@click.command("reject", cls=NotForAgents)
 @click.argument("wanted", metavar="ID")
 @click.option(
     "-m", "--message", required=True, metavar="WHY", help="Why; the next attempt is told."
@@ -25,16 +24,15 @@ def command(wanted: str, message: str) -> int:
 
     ID is a firing's number, or the name of an item or a loop for its latest landing.
     """
-    refuse_inside_firing()
-    project = open_project()
+    handle = open_here()
     number = re.fullmatch("#?([0-9]{1,16})", wanted)
     with Progress() as progress:
-        sprint = Sprint(project, progress.controls)
-        result = sprint.reject(int(number[1]) if number else wanted, message)
+        landing = int(number[1]) if number else wanted
+        result = firing.reject(handle, progress.controls, landing, message)
     if result.outcome == Outcome.LANDED:
-        _print_affected_items(project, result.commit)
+        _print_affected_items(handle, result.commit)
         return 0
-    firing_id = project.state.firings(result.id)[0].reverts
+    firing_id = result.reverts
     if result.outcome == Outcome.FAILED:
         output.say(
             f"Later work depends on firing {firing_id}, so it stays (`sprint log {result.id}`)."
@@ -45,21 +43,17 @@ def command(wanted: str, message: str) -> int:
     return INTERRUPTED if progress.controls.closing.is_set() else 1
 
 
-def _print_affected_items(project: Project, commit: str) -> None:
-    view = read_view(project)
-    found = trailers.parse(project.git("log", "-1", f"--format={trailers.FORMAT}", commit))
-    if not (item := view.backlog.with_id(found.get(trailers.ITEM_ID, ""))):
+def _print_affected_items(handle: Handle, commit: str) -> None:
+    if not (reopened := items.reopened_by(handle, commit)):
         output.say("Reverted. The backlog has no such item, so nothing is reopened.")
         return
+    item = reopened.item
     output.say(f"Reverted. {item.name} is {item.state}, and its next attempt will get your reason.")
-    landings = project.state.landings()
-    for other in dependents(view.backlog.items, item, view.settings.order):
-        landed = f" (firing {landings[other.key.id]})" if other.key.id in landings else ""
-        effect = (
-            f"is built on it{landed}; review it"
-            if other.state == ItemState.DONE
-            else "waits for it"
-        )
-        output.say(f"  {other.name} {effect}")
-    if not project.state.scheduling.get().schedule:
+    for other, firing_id in reopened.dependents:
+        if other.state == ItemState.DONE:
+            landed = "" if firing_id is None else f" (firing {firing_id})"
+            output.say(f"  {other.name} is built on it{landed}; review it")
+        else:
+            output.say(f"  {other.name} waits for it")
+    if not handle.is_scheduled:
         output.say("`sprint run` builds it again.")

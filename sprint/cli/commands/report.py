@@ -3,21 +3,18 @@ from pathlib import Path
 import click
 import msgspec
 
+from sprint.api import reports
+from sprint.api.handle import find_if_any
+from sprint.api.reports import Commit, Review
 from sprint.cli import output
-from sprint.cli.common import json_option, print_json
-from sprint.planning.budget import dollars
-from sprint.remote import sharing
-from sprint.report import findings, history, markdown, overview
-from sprint.report.findings import FAILING
-from sprint.report.history import Commit, History
-from sprint.report.overview import Overview
-from sprint.report.summary import summarise
-from sprint.results import Finding
-from sprint.store.project import Project
+from sprint.cli.common import (
+    json_option,
+    print_json,
+)
+from sprint.results import FAILING, Finding
 from sprint.system.clock import format_duration, format_time
-from sprint.system.debug import ignoring
-from sprint.system.errors import NotARepository, SprintError
-from sprint.system.text import count
+from sprint.system.errors import SprintError
+from sprint.system.text import count, dollars
 
 
 @click.command("report")
@@ -38,56 +35,38 @@ def command(
         raise SprintError("--json and --markdown both print the report; choose one")
     if file in ("", "-"):
         raise SprintError("--html needs the name of a file, such as report.html")
-    if project := _local_project():
-        sharing.sync_briefly(project)
-    past = history.load(Path.cwd(), revisions)
-    found = findings.find(past)
-    gathered = overview.gather(past, found) if file or as_markdown else None
-    if gathered and file:
-        _write_page(gathered, project, Path(file))
+    if handle := find_if_any(Path.cwd()):
+        handle.sync()
+    if file or as_markdown:
+        review = reports.render(handle, revisions, file, as_markdown=as_markdown)
+    else:
+        review = reports.review(Path.cwd(), revisions)
     if as_json:
-        print_json(**msgspec.structs.asdict(summarise(past, found)))
-    elif gathered and as_markdown:
-        click.echo(markdown.render(gathered).encode(), nl=False)
-    elif gathered:
-        _show_findings(gathered.history.landings, gathered.findings)
+        print_json(**msgspec.structs.asdict(review.report))
+    elif as_markdown:
+        click.echo(review.markdown.encode(), nl=False)
+    elif file:
+        _show_findings(review)
         output.say(f"Wrote {file}")
     else:
-        show(past, found)
-    return int(check and any(finding.kind in FAILING for finding in found))
+        show(review)
+    return int(check and any(finding.kind in FAILING for finding in review.report.findings))
 
 
-def _local_project() -> Project | None:
-    with ignoring("a bare clone has no project, and needs none", NotARepository):
-        if (project := Project.find(Path.cwd())).has_state:
-            return project
-    return None
-
-
-def show(past: History, found: list[Finding]) -> None:
-    if landings := past.landings:
-        reverts = past.reverts()
-        rows = (_row(commit, reverts.get(commit.id)) for commit in landings)
+def show(review: Review) -> None:
+    if review.landings:
+        rows = (_row(commit, review.reverts.get(commit.id)) for commit in review.landings)
         output.table(rows, ("firing", "commit", "started", "took", "cost", "item"))
         output.say()
-    _show_findings(landings, found)
+    _show_findings(review)
 
 
-def _show_findings(landings: list[Commit], found: list[Finding]) -> None:
-    if found:
-        output.table(map(_finding_row, found))
+def _show_findings(review: Review) -> None:
+    if review.findings:
+        output.table(map(_finding_row, review.findings))
         output.say()
-    output.say(f"{count(len(landings), 'landing')}, {count(len(found), 'finding')}.")
-
-
-def _write_page(gathered: Overview, project: Project | None, file: Path) -> None:
-    from sprint.report.page.render import render
-
-    text = render(gathered, project)
-    try:
-        file.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise SprintError(f"{file}: {error.strerror}; give --html a file you can write") from None
+    landings = count(len(review.landings), "landing")
+    output.say(f"{landings}, {count(len(review.findings), 'finding')}.")
 
 
 def _row(commit: Commit, revert: Commit | None) -> tuple[str, ...]:

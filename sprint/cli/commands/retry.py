@@ -1,15 +1,12 @@
 import click
 
-from sprint.api import Sprint
+from sprint.api import items, loops, status
+from sprint.api.handle import open_here
 from sprint.cli import output
-from sprint.cli.common import open_project
-from sprint.planning import holds
-from sprint.planning.actions import drop_work, refuse_inside_firing
-from sprint.store.records import loop_key
-from sprint.triggers import loop_sync
+from sprint.cli.common import NotForAgents
 
 
-@click.command("retry")
+@click.command("retry", cls=NotForAgents)
 @click.argument("item")
 @click.option(
     "-m", "--message", default="", metavar="TEXT", help="Your answer, for the next agent."
@@ -20,15 +17,12 @@ def command(item: str, message: str, fresh: bool) -> None:
 
     ITEM is its ID, its name, its line number, or words from its text.
     """
-    refuse_inside_firing()
     answer = message.encode(errors="replace").decode()
-    project = open_project(or_personal=True)
-    if item and (loops := loop_sync.unpause(project, item, answer)):
-        if fresh:
-            drop_work(project, loop_key(loops[0].id).id)
-        output.say(f"{loops[0].spec.name} goes on.")
+    handle = open_here(or_personal=True)
+    if loop := loops.retry(handle, item, answer, fresh=fresh):
+        output.say(f"{loop.spec.name} goes on.")
         return
-    reopened = Sprint(project).retry(item, answer, fresh=fresh)
+    reopened = items.retry(handle, item, answer, fresh=fresh)
     output.say(f"{reopened.name} is open again, for the schedule or `sprint run` to build.")
-    if hold := holds.in_force(project):
-        output.warn(f"the sprint is on hold: {holds.describe(hold)}")
+    if hold := status.hold(handle):
+        output.warn(f"the sprint is on hold: {hold}")

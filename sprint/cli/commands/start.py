@@ -1,41 +1,26 @@
-import os
 from datetime import datetime
 from itertools import islice
 
 import click
-from msgspec.structs import replace
 
-from sprint import agents
-from sprint.backlog.model import ItemState
-from sprint.branch.view import View, read_view
+from sprint.api import doctor, status
+from sprint.api.handle import Handle, open_here
+from sprint.api.schedule import outlook, start
 from sprint.cli import output
 from sprint.cli.commands.doctor import show
-from sprint.cli.common import open_project
+from sprint.cli.common import NotForAgents, chosen_expression, cron_option, every_option
 from sprint.cli.loop_options import say_if_rounded, warn_of_trouble
-from sprint.doctor import trials
-from sprint.doctor.checks import rehearse
-from sprint.planning import audits, readiness
-from sprint.planning.actions import refuse_inside_firing
-from sprint.planning.plan import Idle
-from sprint.schedule import expression
+from sprint.results import Idle, Schedule
 from sprint.schedule.expression import Expression
-from sprint.store.claims import live_claims
-from sprint.store.project import Project
-from sprint.store.records import Schedule
-from sprint.system.clock import format_duration, format_time, parse_time
+from sprint.settings.schema import Settings
+from sprint.system.clock import format_duration, format_time, now, parse_time
 from sprint.system.errors import MachineError, SprintError
 from sprint.system.text import count
-from sprint.triggers import scheduler_sync
-from sprint.workspace import environment
 
-_DEFAULT_INTERVAL = "5m"
 _MAX_FORECAST = 2000
 
-every_option = click.option("--every", metavar="5m", help="Fire at this interval.")
-cron_option = click.option("--cron", metavar="EXPR", help="Fire on this cron expression.")
 
-
-@click.command("start")
+@click.command("start", cls=NotForAgents)
 @every_option
 @cron_option
 @click.option("--drain", is_flag=True, help="Build all ready items in each scheduled run.")
@@ -45,23 +30,15 @@ def command(
     every: str | None, cron: str | None, drain: bool, until: str | None, quick: bool
 ) -> None:
     """Schedule the sprint, until ALL CLEAR."""
-    refuse_inside_firing()
-    project = open_project()
-    now = project.clock()
-    end = parse_time(until, now) if until else None
-    if end and end <= now:
+    handle = open_here()
+    end = parse_time(until, now()) if until else None
+    if end and end <= now():
         raise SprintError(f"--until {until} is in the past; give a later time")
-    start_schedule(project, every, cron, drain=drain, until=end, quick=quick)
-
-
-def chosen_expression(every: str | None, cron: str | None) -> Expression:
-    if every and cron:
-        raise SprintError("--every and --cron both say when to fire; give one")
-    return expression.parse(cron) if cron else expression.every(every or _DEFAULT_INTERVAL)[0]
+    start_schedule(handle, every, cron, drain=drain, until=end, quick=quick)
 
 
 def start_schedule(
-    project: Project,
+    handle: Handle,
     every: str | None = None,
     cron: str | None = None,
     *,
@@ -69,50 +46,49 @@ def start_schedule(
     until: datetime | None = None,
     quick: bool = False,
 ) -> None:
-    view = read_view(project)
+    settings, has_work, items = outlook(handle)
     if not (every or cron):
-        every, cron = view.settings.every, view.settings.cron
+        every, cron = settings.every, settings.cron
     times = chosen_expression(every, cron)
-    if not (any(item.unfinished for item in view.backlog.items) or audits.due(project, view)):
-        output.say(f"Nothing is scheduled: {view.settings.backlog} has no item left to do.")
+    if not has_work:
+        output.say(f"Nothing is scheduled: {settings.backlog} has no item left to do.")
         return
-    _check_environment(project, view)
+    _check_environment(handle, settings)
     if not quick:
-        _try_gate(project, view)
-    scheduler_sync.start(project, schedule := Schedule(times.text, project.clock(), drain, until))
+        _try_gate(handle)
+    schedule = Schedule(times.text, now(), drain, until)
+    start(handle, schedule)
     say_if_rounded(every or "")
-    _forecast(view, times, schedule)
-    warn_of_trouble(project, [])
-    idle = readiness.next_item(project, view, live_claims(project))
+    _forecast(items, times, schedule)
+    warn_of_trouble(handle, [])
+    idle = status.upcoming(handle)
     if isinstance(idle, Idle) and idle.hold:
         output.warn(f"the sprint is on hold, so nothing fires yet: {idle.reason}")
 
 
-def _try_gate(project: Project, view: View) -> None:
+def _try_gate(handle: Handle) -> None:
     """A red gate is only a warning, since the first item may be what turns it green."""
     with output.working("Running `setup` and `verify` once; --quick skips this"):
-        checks = trials.baseline(project, view)
-    show([replace(c, status="warning") if c.status == "problem" else c for c in checks])
+        checks = doctor.try_gate(handle)
+    show([check.as_warning() for check in checks])
     if any(check.status == "problem" for check in checks):
         output.warn("unless the first item fixes that, nothing lands and the sprint goes on hold")
 
 
-def _check_environment(project: Project, view: View) -> None:
+def _check_environment(handle: Handle, settings: Settings) -> None:
     output.say(
         "Checking the setup in the scheduler's minimal environment, without calling a model:"
     )
-    show(checks := rehearse(project, environment.carried(os.environ, project.home)))
-    profile = view.settings.profiles[view.settings.default_agent]
-    for name in (name for agent in agents.CLIS.values() for name in agent.key_variables):
-        if name in os.environ and name not in view.settings.credentials | profile.credentials:
-            output.warn(f"{name} stays in this shell; for scheduled runs, set `credentials`")
+    checks = doctor.rehearse(handle)
+    show(checks)
+    for name in doctor.keys_left_behind(settings):
+        output.warn(f"{name} stays in this shell; for scheduled runs, set `credentials`")
     # A login can be fixed later: until then the sprint is on hold, at no cost.
     if any(check.status == "problem" and check.subject != "login" for check in checks):
         raise MachineError("nothing is scheduled; fix the problem above and run `sprint start`")
 
 
-def _forecast(view: View, times: Expression, schedule: Schedule) -> None:
-    items = len(view.backlog.in_state(ItemState.OPEN, ItemState.WAITING))
+def _forecast(items: int, times: Expression, schedule: Schedule) -> None:
     needed = 1 if schedule.drain else min(max(items, 1), _MAX_FORECAST)
     runs = list(islice(times.after(schedule.since), max(needed, 3)))
     output.say(f"Scheduled `{times.text}`. Next: {', '.join(map(format_time, runs[:3]))}.")

@@ -1,4 +1,3 @@
-import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,18 +6,14 @@ import click
 import msgspec
 from rich.text import Text
 
-from sprint.api import Sprint
+from sprint.api.handle import Handle, open_here
+from sprint.api.status import check, check_all, mark_looked
 from sprint.backlog.model import ItemState
 from sprint.cli import output
-from sprint.cli.common import find_project, json_option, print_json
+from sprint.cli.common import json_option, print_json
 from sprint.cli.output import Cell
-from sprint.planning import budget
-from sprint.report.listing import tally
-from sprint.results import Status
+from sprint.results import SprintState, Status, describe_spend, tally
 from sprint.settings.config import FILE_NAME
-from sprint.store import known_projects
-from sprint.store.project import Project
-from sprint.store.records import SprintState
 from sprint.system.clock import format_duration, format_time
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
@@ -38,27 +33,23 @@ def command(everywhere: bool = False, as_json: bool = False) -> None:
     if everywhere:
         _show_all(as_json)
         return
-    project = find_project(or_personal=True)
-    status = Sprint(project).status()
+    handle = open_here(or_personal=True, sync=False)
+    status = check(handle)
     if as_json:
         print_json(**msgspec.structs.asdict(status))
         return
-    output.table([*_home(project), *overview(status), *_activity(status), *_needs(status)])
-    project.state.notifications.mark_looked(status.time)
+    output.table([*_home(handle), *overview(status), *_activity(status), *_needs(status)])
+    mark_looked(handle, status.time)
 
 
 def _show_all(as_json: bool) -> None:
     with ignoring("this folder is no project, or its error is listed", SprintError):
-        find_project(or_personal=False)
-    roots = [
-        each.root for each in known_projects.everything() if each.is_scheduled or not each.is_gone
-    ]
-    found = {root: _status_or_error(root) for root in roots}
+        open_here(sync=False)
+    found = check_all()
     if as_json:
-        print_json(projects=[_entry(root, each) for root, each in found.items()])
+        print_json(projects=[_entry(*each) for each in found])
         return
-    for root, each in found.items():
-        is_personal = root == Project.personal_root()
+    for root, is_personal, each in found:
         output.say(output.styled("personal home" if is_personal else str(root), "bold"))
         if isinstance(each, Status):
             output.table([*overview(each), *_activity(each), *_needs(each, root)])
@@ -69,23 +60,14 @@ def _show_all(as_json: bool) -> None:
         output.say("No projects yet; `sprint init` makes one, and `sprint cron create` a job.")
 
 
-def _status_or_error(root: Path) -> Status | str:
-    if not os.path.lexists(root / ".git"):
-        return "it is gone, and its schedule removes itself at its next run"
-    try:
-        return Sprint.open(root).status()
-    except (SprintError, msgspec.MsgspecError, ValueError) as error:
-        return str(error)
-
-
-def _entry(root: Path, found: Status | str) -> dict[str, object]:
+def _entry(root: Path, is_personal: bool, found: Status | str) -> dict[str, object]:
     facts = msgspec.structs.asdict(found) if isinstance(found, Status) else {"error": found}
-    return {"path": str(root), "personal": root == Project.personal_root(), "error": None} | facts
+    return {"path": str(root), "personal": is_personal, "error": None} | facts
 
 
-def _home(project: Project) -> Rows:
-    if project.is_personal:
-        yield "personal", f"this is no repository; the settings are {project.root / FILE_NAME}"
+def _home(handle: Handle) -> Rows:
+    if handle.is_personal:
+        yield "personal", f"this is no repository; the settings are {handle.root / FILE_NAME}"
 
 
 def overview(status: Status) -> Rows:
@@ -108,7 +90,7 @@ def overview(status: Status) -> Rows:
         left = format_duration((status.finish - status.time).total_seconds())
         yield "finish", f"about {format_time(status.finish)}, in {left}"
     if (spend := status.spend).firings or spend.usd:
-        yield "cost", f"{count(spend.firings, 'firing')}: {budget.describe(spend)}"
+        yield "cost", f"{count(spend.firings, 'firing')}: {describe_spend(spend)}"
 
 
 def _bar(states: dict[ItemState, int]) -> Text:

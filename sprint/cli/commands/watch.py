@@ -4,19 +4,19 @@ from typing import get_args
 import click
 import msgspec
 
+from sprint.api import watchers
+from sprint.api.handle import open_here
 from sprint.cli import output
-from sprint.cli.common import json_option, open_project, print_json
+from sprint.cli.common import (
+    NotForAgents,
+    json_option,
+    print_json,
+)
 from sprint.cli.loop_options import warn_of_trouble
 from sprint.cli.progress import Progress
-from sprint.loops.watch import registry
-from sprint.loops.watch.spec import condition, normalised
-from sprint.planning.actions import refuse_inside_firing
-from sprint.planning.readiness import is_disabled
-from sprint.store.records import Watcher, WatchKind, WatchSpec
+from sprint.results import Watcher, WatchKind, WatchSpec
 from sprint.system.clock import format_duration, format_time, seconds
 from sprint.system.text import count, one_line
-from sprint.triggers import loop_sync
-from sprint.triggers.sweep import sweep
 
 
 @click.group("watch")
@@ -24,7 +24,7 @@ def command() -> None:
     """Wait for a file, a command, a date, a page or a mail."""
 
 
-@command.command("add")
+@command.command("add", cls=NotForAgents)
 @click.option("--title", required=True, metavar="T", help="What is being waited for.")
 @click.option("--kind", required=True, type=click.Choice(get_args(WatchKind)), metavar="K")
 @click.option("--path", metavar="P", help="For file_exists and file_mtime.")
@@ -48,62 +48,55 @@ def add(force: bool, as_json: bool, **given: str | None) -> None:
 
     K is file_exists, file_mtime, shell, date_reached, url_changed or gmail_search.
     """
-    refuse_inside_firing()
-    project = open_project(or_personal=True)
+    handle = open_here(or_personal=True)
     spec = msgspec.convert(
         {name: value for name, value in given.items() if value is not None}, WatchSpec
     )
-    watcher = registry.prepare(project, normalised(spec, project.clock(), Path.cwd(), force=force))
-    with loop_sync.editing(project):
-        watcher, is_new = registry.add(project, watcher)
+    watcher, is_new = watchers.add(handle, spec, Path.cwd(), force=force)
     if as_json:
-        print_json(**registry.summary(watcher), created=is_new)
+        print_json(**watchers.summary(watcher), created=is_new)
         return
     output.say("Added this watcher:" if is_new else "This watcher is there already:")
     _show(watcher)
-    warn_of_trouble(project, [])
+    warn_of_trouble(handle, [])
 
 
 @command.command("list")
 @json_option
 def list_watchers(as_json: bool) -> None:
     """Show the watchers that have yet to fire."""
-    watchers = registry.live(open_project(or_personal=True))
+    live = watchers.live(open_here(or_personal=True))
     if as_json:
-        print_json(watchers=[registry.summary(watcher) for watcher in watchers])
+        print_json(watchers=[watchers.summary(watcher) for watcher in live])
         return
-    for watcher in watchers:
+    for watcher in live:
         _show(watcher)
-    if not watchers:
+    if not live:
         output.say("No watchers; `sprint watch add` makes one.")
 
 
-@command.command("delete")
+@command.command("delete", cls=NotForAgents)
 @click.argument("watcher", metavar="ID")
 def delete(watcher: str) -> None:
     """Delete a watcher, by its ID or title."""
-    refuse_inside_firing()
-    project = open_project(or_personal=True)
-    with loop_sync.editing(project):
-        deleted = registry.delete(project, watcher)
+    deleted = watchers.delete(open_here(or_personal=True), watcher)
     output.say(f"Deleted watcher {deleted.id} ({deleted.spec.title}).")
 
 
-@command.command("sweep")
+@command.command("sweep", cls=NotForAgents)
 @click.option(
     "--all", "ignore_cadence", is_flag=True, help="Check every one, whatever its cadence."
 )
 def sweep_now(ignore_cadence: bool) -> None:
     """Check the watchers that are due, as the scheduler does."""
-    refuse_inside_firing()
-    if is_disabled():
+    if watchers.is_disabled():
         return
-    project = open_project(or_personal=True)
+    handle = open_here(or_personal=True)
     with Progress() as progress:
-        progress.follow_inbox(project)
-        sweep(project, progress.with_housekeeping(project), ignore_cadence=ignore_cadence)
+        progress.follow_inbox(handle)
+        watchers.check(handle, progress.controls, ignore_cadence=ignore_cadence)
     if output.console().is_terminal:
-        output.say(f"{count(len(registry.live(project)), 'watcher')} left.")
+        output.say(f"{count(len(watchers.live(handle)), 'watcher')} left.")
 
 
 def _show(watcher: Watcher) -> None:
@@ -117,7 +110,7 @@ def _show(watcher: Watcher) -> None:
     )
     output.say(output.styled(watcher.id, "cyan"), "  ", output.styled(spec.title, "bold"))
     rows = [
-        ("  when", condition(spec)),
+        ("  when", watchers.condition(spec)),
         ("  then", ", ".join(filter(None, actions))),
         (
             "  checks",

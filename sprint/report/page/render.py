@@ -6,19 +6,17 @@ import jinja2
 
 from sprint.backlog.model import Item
 from sprint.branch import trailers
-from sprint.planning.budget import dollars
 from sprint.report import excerpts, listing, needs, runs
-from sprint.report.findings import FAILING
 from sprint.report.overview import Overview
 from sprint.report.page import charts, failures, timeline
 from sprint.report.runs import SETBACKS
 from sprint.report.status import read_status
-from sprint.results import Need, Status
+from sprint.results import FAILING, Need, Status
 from sprint.store.project import Project
 from sprint.store.records import SprintState
 from sprint.system.clock import format_duration, format_time
 from sprint.system.errors import SprintError
-from sprint.system.text import count, printable
+from sprint.system.text import count, dollars, printable
 
 _LINE_KINDS = {"+": "add", "-": "del", "@": "hunk", "\\": "hunk"}
 

@@ -1,0 +1,152 @@
+"""Firing by hand or for a scheduler. What only some firings need is imported on use."""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from sprint.api.handle import Handle, explaining_errors
+from sprint.backlog.model import ItemState
+from sprint.branch.view import read_view
+from sprint.firing.context import Controls as Controls
+from sprint.notify.heartbeat import pinging
+from sprint.planning import actions, audits
+from sprint.planning.readiness import is_disabled
+from sprint.results import FiringRecord, HoldKind, Idle, Run, SprintState
+from sprint.schedule.protocol import TICK_VARIABLE
+from sprint.store.project import Project
+from sprint.system.debug import ignoring
+from sprint.system.errors import BacklogError, MachineError, SprintError
+from sprint.system.text import one_line
+from sprint.triggers import fire as triggers
+from sprint.triggers.housekeeping import errors_to_inbox, housekeeping
+
+Result = TypeVar("Result")
+
+MAX_REASON = 10_000
+
+_NEEDS_A_PERSON = (HoldKind.STREAK, HoldKind.BUDGET)  # unless the hold has an end
+
+
+def fire(
+    handle: Handle, controls: Controls, item_id: str = "", loop: str = ""
+) -> FiringRecord | Idle:
+    """Fire the top ready item, the item with this ID or this loop."""
+    return _in_thread(handle, controls, partial(_fire, item_id=item_id, loop=loop))
+
+
+def run(handle: Handle, controls: Controls, workers: int | None, *, wait: bool) -> Run:
+    """Fire until nothing is ready. With `wait`, a pause or a hold is waited out."""
+    controls = dataclasses.replace(controls, workers=workers)
+    return _in_thread(handle, controls, partial(_run, wait=wait))
+
+
+def reject(handle: Handle, controls: Controls, firing: int | str, why: str) -> FiringRecord:
+    """Revert a landing through the gate. Returns the revert's firing."""
+    if not 0 < len(reason := one_line(why)) <= MAX_REASON:
+        raise SprintError(f"say what was wrong, in 1 to {MAX_REASON:,} characters")
+    result = _in_thread(handle, controls, partial(triggers.fire_revert, firing=firing, why=reason))
+    if isinstance(result, Idle):
+        what = f"firing {firing}" if isinstance(firing, int) else firing
+        raise MachineError(f"{what} stays: {result.reason}")
+    return result
+
+
+def open_item_id(handle: Handle, name: str) -> str:
+    """Return the ID of the item that the user named, or refuse if it cannot be built now."""
+    item = actions.find_item(read_view(handle._project).backlog, name)
+    if item.state == ItemState.PARKED:
+        advice = f"`sprint retry {item.key.id}` reopens it"
+        raise SprintError(f"{item.name} is parked: {item.reason}; {advice}")
+    if item.state != ItemState.OPEN:
+        raise SprintError(f"{item.name} is waiting {item.reason}; build that first")
+    return item.key.id
+
+
+def refuse_item_as_loop(handle: Handle, name: str) -> None:
+    from sprint.loops import registry
+
+    if any(name in (loop.id, loop.spec.name) for loop in registry.everything(handle._project)):
+        return
+    with ignoring("a loop needs no backlog", BacklogError):
+        if any(item.name == name for item in read_view(handle._project).backlog.items):
+            raise SprintError(f"{name} is an item, not a loop; use `sprint fire --item`")
+
+
+def accept_scheduled_run(root: Path, part: str) -> Handle | None:
+    """Take on the schedule's environment, and return the sprint if this run should go ahead."""
+    from sprint.triggers import scheduled_run
+
+    if is_disabled() or not (project := scheduled_run.find_project(root)):
+        return None
+    os.environ.update(project.state.scheduling.get().env)
+    if scheduled_run.should_run(project, root, part, os.environ.pop(TICK_VARIABLE, "")):
+        return Handle(project)
+    return None
+
+
+def fire_on_schedule(handle: Handle, controls: Controls, part: str) -> None:
+    from sprint.triggers import scheduled_run
+
+    project = handle._project
+    with housekeeping(project, controls) as controls, errors_to_inbox(project), pinging(project):
+        scheduled_run.dispatch(project, controls, part)
+
+
+def keeping_house(handle: Handle, controls: Controls) -> AbstractContextManager[Controls]:
+    """Send notifications and take agents' job requests during a block that fires."""
+    return housekeeping(handle._project, controls)
+
+
+def _fire(project: Project, controls: Controls, item_id: str, loop: str) -> FiringRecord | Idle:
+    with pinging(project, by_hand=True):
+        if loop:
+            from sprint.loops import registry
+
+            return triggers.fire_loop(project, controls, registry.find(project, loop), "user")
+        is_item = item_id not in ("", audits.KEY.id)
+        if is_item and not read_view(project).backlog.with_id(item_id):
+            raise SprintError(f"no item has the ID {item_id!r}; `items()` gives the IDs")
+        return triggers.fire_item(project, controls, item_id)
+
+
+def _run(project: Project, controls: Controls, *, wait: bool) -> Run:
+    from sprint.report.listing import firing_result
+    from sprint.triggers.run import Pool
+
+    pool = Pool(project, controls, partial(_should_wait, for_holds=wait))
+    idle = pool.run(controls.workers or read_view(project).settings.workers)
+    firings = [firing_result(project, record) for record in pool.ended]
+    if idle is None:
+        return Run(None, "interrupted", firings)
+    return Run(idle.state, idle.reason, firings)
+
+
+def _in_thread(
+    handle: Handle, controls: Controls, action: Callable[[Project, Controls], Result]
+) -> Result:
+    """Run the action in a thread, so that a `KeyboardInterrupt` cannot cut a landing in two."""
+    with (
+        explaining_errors(),
+        keeping_house(handle, controls) as controls,
+        ThreadPoolExecutor(1, "sprint") as thread,
+    ):
+        running = thread.submit(action, handle._project, controls)
+        try:
+            return running.result()
+        finally:
+            if not running.done():
+                controls.closing.set()
+                controls.stop.set()
+
+
+def _should_wait(idle: Idle, *, for_holds: bool) -> bool:
+    if idle.state == SprintState.RUNNING:  # in another process
+        return True
+    needs_a_person = idle.hold and idle.hold.kind in _NEEDS_A_PERSON and not idle.hold.until
+    is_stopped = idle.state in (SprintState.HELD, SprintState.PAUSED)
+    return for_holds and is_stopped and not (needs_a_person or is_disabled())

@@ -1,0 +1,86 @@
+"""What a fleet's worker does in its own clone. Nothing here knows Temporal."""
+
+from datetime import datetime
+
+from sprint.api import firing
+from sprint.api.firing import Controls
+from sprint.api.handle import Handle
+from sprint.branch.view import read_view
+from sprint.firing.recover import recover, write_off
+from sprint.notify.heartbeat import pinging
+from sprint.planning import holds, schedule_end
+from sprint.planning.next_step import update_and_plan
+from sprint.planning.readiness import ready_items
+from sprint.remote import remote_firings, sharing
+from sprint.results import Idle, Schedule, SprintState
+from sprint.settings.message_kinds import MessageKind
+from sprint.store.claims import live_claims
+from sprint.system.errors import MachineError, SprintError
+from sprint.triggers import scheduler_sync
+from sprint.triggers.housekeeping import errors_only_to_inbox, errors_to_inbox
+
+_MAX_LISTED = 500
+
+
+def name(handle: Handle) -> str:
+    """Return the name that every clone of the remote gives the fleet."""
+    remote = handle._project.state.remote.get()
+    if not handle._project.remote:
+        raise SprintError("a fleet shares a git remote; run `sprint init --remote origin` first")
+    if not remote.shared_name:
+        raise MachineError(remote.unreachable)
+    return f"sprint-{remote.shared_name}"
+
+
+def workers(handle: Handle) -> int:
+    """Return the `workers` setting. This fails if the backlog cannot be read."""
+    return read_view(handle._project).settings.workers
+
+
+def record(handle: Handle, *, is_running: bool) -> None:
+    with sharing.synced(handle._project):
+        handle._project.state.scheduling.set_fleet(is_running=is_running)
+
+
+def can_build(handle: Handle) -> bool:
+    project = handle._project
+    with errors_only_to_inbox(project), sharing.synced(project):
+        upcoming = update_and_plan(project, read_view(project))
+        scheduler_sync.sync_if_needed(project)
+        return not (isinstance(upcoming, Idle) and is_local_problem(handle, upcoming))
+    return False
+
+
+def is_local_problem(handle: Handle, idle: Idle) -> bool:
+    is_local = idle.hold and idle.hold.kind in holds.OF_ONE_MACHINE
+    return bool(is_local or handle._project.state.remote.get().unreachable)
+
+
+def list_ready(handle: Handle, since: datetime) -> tuple[Idle | None, list[str]]:
+    """Return why nothing can start here, if so, and the IDs of the ready items."""
+    project = handle._project
+    with errors_to_inbox(project), pinging(project), sharing.synced(project):
+        recover(project)
+        upcoming = update_and_plan(project, read_view(project))
+        scheduler_sync.sync_if_needed(project)
+        if not handle.is_all_clear and (why := schedule_end.why_over(project, Schedule("", since))):
+            project.announce(MessageKind.SCHEDULE_ENDED, why, share=True)
+            return Idle(SprintState.IDLE, why), []
+        ready = ready_items(project, read_view(project), live_claims(project))
+        ids = [item.key.id for item in ready][:_MAX_LISTED]
+        if isinstance(upcoming, Idle):
+            return upcoming, ids
+        return None, ids or [upcoming.key.id]  # the audit, which is no item
+
+
+def build(handle: Handle, item_id: str, is_retry: bool, controls: Controls) -> Idle | None:
+    """Fire the item. Returns why it could not be fired, if it could not."""
+    project = handle._project
+    with errors_to_inbox(project):
+        if is_retry:  # the worker that had it has stopped sending heartbeats
+            with sharing.synced(project):
+                for running in remote_firings.running(project):
+                    if running.item_id == item_id:
+                        write_off(project, running)
+        result = firing.fire(handle, controls, item_id)
+    return result if isinstance(result, Idle) else None

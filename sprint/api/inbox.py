@@ -1,0 +1,20 @@
+"""The messages that a sprint has for its user."""
+
+from sprint.api.handle import Handle
+from sprint.results import Message
+
+
+def check(handle: Handle, *, mark_read: bool) -> list[Message]:
+    """Announce the runs that died or were missed, and return every message."""
+    from sprint.loops import watchdog
+
+    watchdog.check(handle._project)
+    return handle._project.state.messages(mark_read=mark_read)
+
+
+def last_number(handle: Handle) -> int:
+    return handle._project.state.last_message()
+
+
+def after(handle: Handle, number: int) -> dict[int, Message]:
+    return handle._project.state.messages_after(number)

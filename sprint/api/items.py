@@ -1,0 +1,95 @@
+"""Listing the backlog's items, adding to them and reopening them."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from sprint.api.handle import Handle, explaining_errors, find_if_any
+from sprint.backlog.model import Rules
+from sprint.backlog.waiting import dependents
+from sprint.branch import add_items, trailers
+from sprint.branch.view import View, read_file, read_view
+from sprint.planning import actions
+from sprint.report import listing
+from sprint.results import Item
+from sprint.store.project import Project
+from sprint.system.debug import ignoring
+from sprint.system.errors import SprintError
+from sprint.system.files import expand_home
+from sprint.system.git import literal
+
+
+class Listing(NamedTuple):
+    items: list[Item]
+    warnings: list[str]  # about the backlog's text
+    checkout_warnings: list[str]
+
+
+class Reopened(NamedTuple):
+    item: Item
+    dependents: list[tuple[Item, int | None]]  # each with the firing that landed it
+
+
+def listed(handle: Handle) -> list[Item]:
+    return listing.items(read_view(handle._project).backlog, handle._project)
+
+
+def read(handle: Handle) -> Listing:
+    project = handle._project
+    view = read_view(project)
+    items = listing.items(view.backlog, project)
+    return Listing(items, view.backlog.warnings, _checkout_warnings(project, view))
+
+
+def read_from(file: Path) -> Listing:
+    """Read any file. If it is the current sprint's backlog, that sprint's settings apply."""
+    if handle := _owner_of(file):
+        return read(handle)
+    backlog = read_file(file, Rules())
+    return Listing(listing.items(backlog), backlog.warnings, [])
+
+
+@explaining_errors()
+def add(handle: Handle, texts: list[str]) -> list[Item]:
+    return [listing.item_result(item) for item in add_items.add(handle._project, texts)]
+
+
+@explaining_errors()
+def retry(handle: Handle, name: str, answer: str = "", *, fresh: bool = False) -> Item:
+    project = handle._project
+    reopened = actions.retry(project, name, answer.encode(errors="replace").decode(), fresh=fresh)
+    return listing.item_result(read_view(project).backlog.find(reopened.key) or reopened)
+
+
+def reopened_by(handle: Handle, revert: str) -> Reopened | None:
+    """Return the item that this commit reopened, if the backlog still has it."""
+    project = handle._project
+    view = read_view(project)
+    found = trailers.parse(project.git("log", "-1", f"--format={trailers.FORMAT}", revert))
+    if not (item := view.backlog.with_id(found.get(trailers.ITEM_ID, ""))):
+        return None
+    landings = project.state.landings()
+    others = map(listing.item_result, dependents(view.backlog.items, item, view.settings.order))
+    return Reopened(listing.item_result(item), [(each, landings.get(each.id)) for each in others])
+
+
+def _owner_of(file: Path) -> Handle | None:
+    with ignoring("the file can be read without a sprint", SprintError):
+        if handle := find_if_any(Path.cwd()):
+            view = read_view(handle._project)
+            folder = view.branch.checkout or handle._project.home
+            place = folder / expand_home(view.settings.backlog)
+            if view.document.file and place.resolve() == file.resolve():
+                return handle
+    return None
+
+
+def _checkout_warnings(project: Project, view: View) -> list[str]:
+    """Warn if the sprint reads another backlog than the one that the user sees."""
+    branch = view.branch
+    if branch.remote:
+        base = project.git.run("merge-base", "HEAD", branch.tip).text
+        if base and project.git.run("diff", "--quiet", base, "--", literal(view.path)).status:
+            return [f"the sprint reads {branch.label}; push your edits to {view.path}"]
+    elif branch.checkout != project.root:
+        return [f"the sprint reads and lands on {branch.name}, which is not checked out here"]
+    return []

@@ -1,0 +1,58 @@
+"""The record of firings, with their transcripts and diffs."""
+
+from sprint.api.handle import Handle
+from sprint.report import listing, transcript
+from sprint.report.transcript import Line as Line
+from sprint.report.transcript import Reader as Reader
+from sprint.results import Firing, FiringRecord, Spend
+from sprint.system.errors import SprintError, suggest
+
+_MAX_DIFF = 1_000_000
+
+
+def records(handle: Handle, first: int = 0) -> list[FiringRecord]:
+    return listing.firing_records(handle._project, first)
+
+
+def find(handle: Handle, wanted: str) -> FiringRecord:
+    """Return the firing with this number, or the latest of the item or loop with this name."""
+    known = records(handle)
+    matches = [record for record in known if wanted.removeprefix("#") == str(record.id)]
+    if matches := matches or [record for record in known if wanted in (record.item, record.loop)]:
+        return matches[-1]
+    names = {record.item for record in known[-20:]}
+    fix = suggest(wanted, names) if names and not wanted.isdigit() else "`sprint log` lists them"
+    raise SprintError(f"there is no record of firing {wanted}; {fix}")
+
+
+def peek(handle: Handle, firing_id: int) -> FiringRecord | None:
+    """Return this firing, or with 0 the latest, without waiting for the lock."""
+    state = handle._project.state
+    return state.firing(firing_id or state.progress.get().highest_id)
+
+
+def result(handle: Handle, record: FiringRecord) -> Firing:
+    return listing.firing_result(handle._project, record)
+
+
+def spend_since(handle: Handle, first: int) -> Spend:
+    return handle._project.state.spend(first)
+
+
+def prompt(handle: Handle, record: FiringRecord) -> str:
+    return transcript.prompt_of(handle._project, record)
+
+
+def reader(handle: Handle, record: FiringRecord) -> Reader:
+    return Reader(handle._project, record)
+
+
+def is_foreign(handle: Handle, record: FiringRecord) -> bool:
+    return handle._project.is_foreign(record)
+
+
+def diff(handle: Handle, record: FiringRecord) -> str | None:
+    """Return the firing's change, landed or not, if git still has it."""
+    git = handle._project.git
+    change = git.resolve(f"{record.commit or record.work}^{{commit}}")
+    return git.patch_of(change, _MAX_DIFF) if change else None

@@ -1,0 +1,45 @@
+"""Filling the backlog from an agent's plan or from another tool's tasks."""
+
+from pathlib import Path
+
+from sprint.api.firing import Controls, keeping_house
+from sprint.api.handle import Handle
+from sprint.backlog import drafts
+from sprint.branch import add_items, importing
+from sprint.report.listing import item_result
+from sprint.results import FiringRecord, Idle, Item
+from sprint.system.errors import MachineError
+from sprint.system.text import one_line
+from sprint.tasks.planner import Goal as Goal
+from sprint.tasks.planner import proposal_file
+from sprint.triggers.fire import fire_planner
+
+
+def propose(handle: Handle, controls: Controls, goal: Goal) -> tuple[FiringRecord, Path]:
+    """Fire the planner. Returns its firing, and the file that has its items if it succeeded."""
+    with keeping_house(handle, controls) as controls:
+        result = fire_planner(handle._project, controls, goal)
+    if isinstance(result, Idle):
+        raise MachineError(f"nothing was planned: {result.reason}")
+    return result, proposal_file(handle._project, result.id)
+
+
+def accept(handle: Handle, goal: Goal, proposal: Path) -> list[Item]:
+    """Add the proposed items. The goal goes above them, so that each agent's prompt has it."""
+    markdown = proposal.read_text("utf-8-sig", "replace")
+    add_items.parse_section(markdown, str(proposal))
+    preface = "\n".join(drafts.quoted("\n\n".join(filter(None, (goal.text, goal.document)))))
+    heading = f"Plan: {one_line(goal.text or Path(goal.file).name, 60)}"
+    added = add_items.add_section(handle._project, heading, f"{preface}\n\n{markdown}")
+    return [item_result(item) for item in added]
+
+
+def import_tasks(
+    handle: Handle, source: str, tag: str, labels: tuple[str, ...], repository: str
+) -> tuple[list[Item], int, list[str]]:
+    """Import from a file or `github`. Returns the new items, how many were known, and warnings."""
+    if source == "github":
+        imported = importing.from_forge(handle._project, labels, repository)
+    else:
+        imported = importing.from_file(handle._project, Path(source), tag)
+    return [item_result(item) for item in imported.added], imported.known, imported.warnings

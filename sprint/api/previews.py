@@ -1,0 +1,45 @@
+"""What the next firing would be told, without calling an agent."""
+
+from typing import NamedTuple
+
+from sprint.api.handle import Handle
+from sprint.branch import landing_log
+from sprint.branch.view import read_view, read_view_without_backlog
+from sprint.loops import registry
+from sprint.loops.choose import task_of
+from sprint.planning import parking, readiness
+from sprint.planning.plan import plan_item
+from sprint.results import Idle
+from sprint.store.claims import live_claims
+from sprint.tasks.item import ItemTask
+
+
+class Preview(NamedTuple):
+    idle: Idle | None  # why it would not fire now
+    heading: str = ""
+    prompt: str = ""
+
+
+def of_item(handle: Handle, item_id: str) -> Preview:
+    """Preview the item with this ID, or else the top ready one."""
+    project = handle._project
+    view = read_view(project)
+    with project.lock():
+        landing_log.catch_up(project, view.branch.tip)
+    live = live_claims(project)
+    to_park = parking.reasons_to_park(project, view)
+    upcoming = readiness.next_item(project, view, live)
+    idle = upcoming if isinstance(upcoming, Idle) else None
+    for item in readiness.ready_items(project, view, live):
+        if item_id in ("", item.key.id) and item.key.id not in to_park:
+            task = ItemTask(project, plan_item(project, view, item))
+            return Preview(idle, *task.preview(project.state.progress.next_firing_id()))
+    return Preview(idle)
+
+
+def of_loop(handle: Handle, name: str) -> Preview:
+    project = handle._project
+    view = read_view_without_backlog(project)
+    loop = registry.find(project, name)
+    task = task_of(project, view, loop, registry.current_spec(view.settings, loop) or loop.spec)
+    return Preview(None, *task.preview(project.state.progress.next_firing_id()))

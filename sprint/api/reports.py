@@ -1,0 +1,50 @@
+"""The report on the landings in git log. A bare clone is enough for it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from sprint.api.handle import Handle
+from sprint.report import findings, history
+from sprint.report.history import Commit as Commit
+from sprint.report.summary import summarise
+from sprint.results import Finding, Report
+from sprint.system.errors import SprintError
+
+
+class Review(NamedTuple):
+    report: Report  # of the whole range; with a page or Markdown, the rest is of the latest sprint
+    landings: list[Commit]
+    findings: list[Finding]
+    reverts: dict[str, Commit]  # by the commit that each undoes
+    markdown: str = ""
+
+
+def review(directory: Path, revisions: Sequence[str] = ()) -> Review:
+    past = history.load(directory, revisions)
+    found = findings.find(past)
+    return Review(summarise(past, found), past.landings, found, past.reverts())
+
+
+def render(
+    handle: Handle | None, revisions: Sequence[str], page: str | None, *, as_markdown: bool
+) -> Review:
+    """Review the current repository, and write the page or the Markdown."""
+    from sprint.report import markdown, overview
+
+    past = history.load(Path.cwd(), revisions)
+    found = findings.find(past)
+    latest = overview.gather(past, found)
+    if page:
+        from sprint.report.page.render import render
+
+        _write_page(Path(page), render(latest, handle._project if handle else None))
+    text = markdown.render(latest) if as_markdown else ""
+    return Review(summarise(past, found), latest.history.landings, latest.findings, {}, text)
+
+
+def _write_page(file: Path, text: str) -> None:
+    try:
+        file.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise SprintError(f"{file}: {error.strerror}; give --html a file you can write") from None

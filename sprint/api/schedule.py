@@ -1,0 +1,153 @@
+"""Starting, pausing and stopping the backlog's schedule, and serving as its scheduler."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from sprint.api.firing import Controls, keeping_house
+from sprint.api.handle import Handle, explaining_errors
+from sprint.backlog.model import ItemState
+from sprint.branch.view import read_view, read_view_if_any
+from sprint.loops import registry
+from sprint.planning import actions, audits, schedule_end
+from sprint.planning.next_step import update_and_plan
+from sprint.planning.readiness import DISABLED, is_disabled
+from sprint.remote import sharing
+from sprint.results import Idle, Schedule
+from sprint.schedule.foreground import Foreground
+from sprint.settings.schema import Settings
+from sprint.store.claims import live_claims
+from sprint.store.project import Project
+from sprint.system.errors import SprintError
+from sprint.triggers import loop_sync, scheduler_sync
+from sprint.triggers.serve import serve as serve_parts
+
+
+class Outlook(NamedTuple):
+    settings: Settings
+    has_work: bool
+    items: int  # open or waiting
+
+
+class Stopped(NamedTuple):
+    had_schedule: bool
+    has_jobs: bool  # loops or watchers that go on
+    has_fleet: bool
+    running: int
+
+
+class Serving(NamedTuple):
+    has_backlog: bool
+    has_jobs: bool
+    items: int
+    loops: int
+    idle: Idle | None
+
+
+class Served(NamedTuple):
+    is_unfinished: bool = False
+    why_over: str = ""
+    needs_sync: bool = False  # it was interrupted, and left jobs without a scheduler
+
+
+def outlook(handle: Handle) -> Outlook:
+    """Return what a schedule would have to do."""
+    view = read_view(handle._project)
+    has_items = any(item.unfinished for item in view.backlog.items)
+    has_work = has_items or bool(audits.due(handle._project, view))
+    items = view.backlog.in_state(ItemState.OPEN, ItemState.WAITING)
+    return Outlook(view.settings, has_work, len(items))
+
+
+def start(handle: Handle, schedule: Schedule) -> None:
+    scheduler_sync.start(handle._project, schedule)
+
+
+def stop(handle: Handle) -> Stopped:
+    project = handle._project
+    return Stopped(
+        had_schedule=scheduler_sync.stop(project),
+        has_jobs=bool(scheduler_sync.expressions(project)),
+        has_fleet=project.state.scheduling.get().has_fleet,
+        running=len(live_claims(project)),
+    )
+
+
+def drop_jobs(handle: Handle) -> tuple[bool, list[str]]:
+    """End every loop and watcher. Returns whether anything was scheduled, and what has ended."""
+    project, ended = handle._project, []
+    with project.lock():
+        was_scheduled = bool(scheduler_sync.expressions(project))
+        for loop in project.state.loops():
+            if loop.active:
+                ended.append(f"loop {loop.spec.name}")
+            if loop.origin == "manifest":
+                project.state.save_loop(replace(loop, active=False))
+            else:
+                project.state.delete_loop(loop.id)
+        for watcher in project.state.watchers():
+            project.state.delete_watcher(watcher.id)
+            ended.append(f"watcher {watcher.spec.title}")
+        loop_sync.plan_sweep(project)
+    return was_scheduled, ended
+
+
+@explaining_errors()
+def stop_firing(handle: Handle, firing_id: int) -> None:
+    actions.stop_firing(handle._project, firing_id)
+
+
+@explaining_errors()
+def pause(handle: Handle) -> None:
+    actions.pause(handle._project)
+    sharing.require_published(handle._project)
+
+
+@explaining_errors()
+def resume(handle: Handle) -> list[str]:
+    """Lift the pause and every hold. Returns the names of the loops that go on."""
+    actions.resume(handle._project)
+    sharing.require_published(handle._project)
+    return [loop.spec.name for loop in loop_sync.unpause(handle._project)]
+
+
+def refuse_if_disabled() -> None:
+    if is_disabled():
+        raise SprintError(f"{DISABLED}; unset it")
+
+
+def serve(
+    handle: Handle, controls: Controls, times: str, on_start: Callable[[Serving], None]
+) -> Served:
+    """Be the scheduler until nothing is left. `times` replaces the stored cron expression."""
+    project = handle._project
+    schedule = project.state.scheduling.get().schedule
+    if times or not schedule:
+        schedule = Schedule(times or "* * * * *", project.clock(), drain=not times)
+    with Foreground(project.directory).running(), keeping_house(handle, controls) as controls:
+        serving = _prepare_to_serve(project)
+        on_start(serving)
+        serve_parts(project, controls, schedule, has_backlog=serving.has_backlog)
+    if controls.closing.is_set():
+        return Served(needs_sync=any(change.job for change in scheduler_sync.drift(project)))
+    if serving.has_backlog and not handle.is_all_clear:
+        return Served(is_unfinished=True, why_over=schedule_end.why_over(project, schedule))
+    return Served()
+
+
+def _prepare_to_serve(project: Project) -> Serving:
+    with project.lock():
+        with project.state.transaction():
+            registry.adopt_manifest(project)
+            loop_sync.plan_sweep(project)
+        view = read_view_if_any(project)
+        upcoming = update_and_plan(project, view)
+        scheduler_sync.sync_if_needed(project)
+    return Serving(
+        has_backlog=bool(view.documents),
+        has_jobs=bool(scheduler_sync.expressions(project)),
+        items=sum(item.unfinished for item in view.backlog.items),
+        loops=sum(loop.active for loop in project.state.loops()),
+        idle=upcoming if isinstance(upcoming, Idle) else None,
+    )

@@ -1,0 +1,76 @@
+"""Where a sprint stands."""
+
+import os
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from sprint.api.handle import Handle, explaining_errors, open_at
+from sprint.branch.view import read_view_if_any
+from sprint.loops import watchdog
+from sprint.planning import holds, readiness
+from sprint.report.status import read_status
+from sprint.results import Idle, Status
+from sprint.store import known_projects
+from sprint.store.claims import live_claims
+from sprint.store.project import Project
+from sprint.system.errors import SprintError
+
+
+class Known(NamedTuple):
+    root: Path
+    is_personal: bool
+    status: Status | str  # or why there is none
+
+
+def read(handle: Handle, *, ask_scheduler: bool = True) -> Status:
+    return read_status(handle._project, ask_scheduler=ask_scheduler)
+
+
+@explaining_errors()
+def check(handle: Handle) -> Status:
+    """Sync with the remote, announce the runs that died or were missed, and read the status."""
+    handle.sync()
+    watchdog.check(handle._project)
+    return read(handle)
+
+
+def check_all() -> list[Known]:
+    """Check each of the user's projects, so that a broken one hides no other."""
+    known = known_projects.everything()
+    roots = [each.root for each in known if each.is_scheduled or not each.is_gone]
+    return [Known(root, root == Project.personal_root(), _status_or_error(root)) for root in roots]
+
+
+def mark_looked(handle: Handle, time: datetime) -> None:
+    """Record that the user has seen the landings up to this time."""
+    handle._project.state.notifications.mark_looked(time)
+
+
+def is_paused(handle: Handle) -> bool:
+    return handle._project.state.progress.get().paused
+
+
+def hold(handle: Handle) -> str:
+    """Describe the hold that is in force, if there is one."""
+    found = holds.in_force(handle._project)
+    return holds.describe(found) if found else ""
+
+
+def upcoming(handle: Handle) -> str | Idle:
+    """Return the name of the item that fires next, or why none does."""
+    project = handle._project
+    found = readiness.next_item(project, read_view_if_any(project), live_claims(project))
+    return found if isinstance(found, Idle) else found.name
+
+
+def _status_or_error(root: Path) -> Status | str:
+    if not os.path.lexists(root / ".git"):
+        return "it is gone, and its schedule removes itself at its next run"
+    try:
+        with explaining_errors():
+            return check(open_at(root))
+    except (SprintError, msgspec.MsgspecError, ValueError) as error:
+        return str(error)
