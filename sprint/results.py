@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -207,6 +207,12 @@ class Check(Struct):
     def as_warning(self) -> "Check":
         """Return the same check, with a problem lowered to a warning."""
         return Check(self.subject, "warning", self.text) if self.status == "problem" else self
+
+
+class Rendered(NamedTuple):
+    text: str
+    warnings: list[str]
+    steps: list[str]  # what the user should do next
 
 
 def count_states(listed: Iterable[Item]) -> dict[ItemState, int]:

@@ -1,6 +1,8 @@
 """What import-linter cannot check of the code's layout."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 from sprint import agents
@@ -24,3 +26,16 @@ def test_the_guide_for_contributors_names_files_that_exist():
     named = re.findall(r"`([\w/]+\.py)`", (ROOT / "CONTRIBUTING.md").read_text())
     missing = [n for n in named if not ((ROOT / n).exists() or (ROOT / "sprint" / n).exists())]
     assert named and missing == []
+
+
+def test_no_front_end_reaches_through_a_handle():
+    files = [*(ROOT / "sprint/cli").rglob("*.py"), *(ROOT / "sprint/fleet").rglob("*.py")]
+    assert [file.name for file in files if "._project" in file.read_text()] == []
+
+
+def test_a_scheduled_firing_starts_without_the_report_loops_rich_or_jinja():
+    code = (
+        "import sys, sprint.cli.commands.fire, sprint.triggers.scheduled_run; print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"sprint.report", "sprint.loops", "rich", "jinja2"} & set(loaded) == set()

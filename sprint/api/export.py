@@ -1,22 +1,25 @@
 """Schedules for other platforms, and the question that their jobs ask."""
 
+from typing import Any
+
 from sprint.api.handle import Handle
 from sprint.export import end_check, github_actions, jobs, kubernetes
-from sprint.export.jobs import ExportOptions as ExportOptions
-from sprint.export.kubernetes import DEFAULT_ZONE as DEFAULT_ZONE
-from sprint.export.rendering import Rendered as Rendered
+from sprint.results import Rendered
 from sprint.system.clock import parse_time
 
 
-def workflow(handle: Handle, options: ExportOptions) -> Rendered:
-    export = jobs.gather(handle._project, github_actions.PLATFORM, options)
+def workflow(handle: Handle, **options: Any) -> Rendered:
+    """Render the workflow. The options are the fields of `ExportOptions`."""
+    export = jobs.gather(handle._project, github_actions.PLATFORM, jobs.ExportOptions(**options))
     rendered = github_actions.workflow(export)
     return rendered._replace(warnings=export.warnings + rendered.warnings)
 
 
-def cron_jobs(handle: Handle, options: ExportOptions, **choices: str) -> Rendered:
-    export = jobs.gather(handle._project, kubernetes.PLATFORM, options)
-    rendered = kubernetes.cron_jobs(handle._project, export, kubernetes.Choices(**choices))
+def cron_jobs(handle: Handle, **options: Any) -> Rendered:
+    """Render the CronJobs. The options are the fields of `ExportOptions` and of `Choices`."""
+    choices = kubernetes.Choices(*(options.pop(name) for name in kubernetes.Choices._fields))
+    export = jobs.gather(handle._project, kubernetes.PLATFORM, jobs.ExportOptions(**options))
+    rendered = kubernetes.cron_jobs(handle._project, export, choices)
     return rendered._replace(warnings=export.warnings + rendered.warnings)
 
 

@@ -11,6 +11,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from sprint.results import FiringRecord
+from sprint.system.clock import format_duration
 from sprint.system.debug import ignoring
 from sprint.system.text import print_error, printable
 
@@ -40,6 +42,12 @@ def styled(text: str, style: str = "") -> Text:
 def state(word: str, width: int = 0) -> Text:
     style = next((style for style, words in _STYLES.items() if word.strip() in words), "")
     return styled(word.ljust(width), style)
+
+
+def duration(record: FiringRecord) -> str:
+    if not record.finished:
+        return ""
+    return format_duration((record.finished - record.started).total_seconds())
 
 
 def say(*parts: Cell) -> None:

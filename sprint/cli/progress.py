@@ -128,14 +128,6 @@ class Progress(ExitStack):
         )
 
 
-def duration(record: FiringRecord) -> str:
-    return (
-        format_duration((record.finished - record.started).total_seconds())
-        if record.finished
-        else ""
-    )
-
-
 def _title(record: FiringRecord) -> Text:
     attempt = f", attempt {record.attempt}" if record.attempt > 1 else ""
     continues = f", continuing #{record.continues}" if record.continues else ""
@@ -145,5 +137,5 @@ def _title(record: FiringRecord) -> Text:
 def _facts(record: FiringRecord) -> Text:
     usd = "" if record.usd is None else dollars(record.usd)
     repairs = count(len(record.repairs), "repair") if record.repairs else ""
-    facts = (record.commit[:8], duration(record), usd, repairs)
+    facts = (record.commit[:8], output.duration(record), usd, repairs)
     return output.styled("".join(f"  {fact}" for fact in facts if fact), "dim")

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from sprint.export.jobs import Export, Job, Platform
-from sprint.export.rendering import Rendered, render, slug
+from sprint.export.rendering import render, slug
+from sprint.results import Rendered
 from sprint.system.text import digest
 
 PLATFORM = Platform("GitHub Actions", min_interval_minutes=5)

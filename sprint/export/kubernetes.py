@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sprint.export.jobs import DEFAULT_REMOTE, Export, Job, Platform
-from sprint.export.rendering import Rendered, render, slug
+from sprint.export.rendering import render, slug
+from sprint.results import Rendered
 from sprint.store.project import Project
 from sprint.system.errors import SprintError
 from sprint.system.text import digest

@@ -2,18 +2,11 @@
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
 
 import jinja2
 
 from sprint.export.job_requirements import AGENT_PACKAGES
 from sprint.export.jobs import DEFAULT_REMOTE
-
-
-class Rendered(NamedTuple):
-    text: str
-    warnings: list[str]
-    steps: list[str]  # what the user should do next
 
 
 def render(template: str, escape: Callable[[str], str], **values: object) -> str:

@@ -5,8 +5,7 @@ import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-
-import jinja2
+from typing import TYPE_CHECKING
 
 from sprint.planning.plan import Plan
 from sprint.store.project import Project
@@ -15,6 +14,9 @@ from sprint.system import files
 from sprint.system.errors import SprintError
 from sprint.tasks import diffs
 from sprint.workspace.workspace import OUTCOME_FILE
+
+if TYPE_CHECKING:
+    import jinja2
 
 _MAX_REVIEWED_DIFF = 400_000
 _compiling = threading.Lock()
@@ -63,6 +65,8 @@ def describe_call(plan: Plan, firing_id: int, task: str) -> str:
 
 
 def fill(source: str, origin: str, values: Mapping[str, object]) -> str:
+    import jinja2  # a firing that finds nothing to do needs no template
+
     try:
         with _compiling:  # or workers that start together would each compile it
             template = _compile(source)
@@ -73,7 +77,9 @@ def fill(source: str, origin: str, values: Mapping[str, object]) -> str:
 
 
 @lru_cache(maxsize=8)
-def _compile(source: str) -> jinja2.Template:
+def _compile(source: str) -> "jinja2.Template":
+    import jinja2
+
     environment = jinja2.Environment(
         undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )

@@ -1,10 +1,10 @@
 """Fire one task, and then update the scheduler with whatever the firing changed."""
 
+from typing import TYPE_CHECKING
+
 from sprint.firing import lifecycle
 from sprint.firing.claim import Chooser
 from sprint.firing.context import Controls
-from sprint.loops import lifetime
-from sprint.loops.choose import Trigger, choose_loop
 from sprint.planning.plan import Idle
 from sprint.planning.readiness import is_disabled
 from sprint.settings.message_kinds import MessageKind
@@ -14,8 +14,11 @@ from sprint.system.errors import SchedulerError
 from sprint.tasks.item import choose_item
 from sprint.tasks.planner import Goal, choose_planner
 from sprint.tasks.revert import choose_revert
-from sprint.triggers import loop_sync, scheduler_sync
+from sprint.triggers import scheduler_sync
 from sprint.triggers.pruning import prune_daily
+
+if TYPE_CHECKING:
+    from sprint.loops.choose import Trigger
 
 
 def fire_item(project: Project, controls: Controls, only: str = "") -> FiringRecord | Idle:
@@ -34,9 +37,13 @@ def fire_planner(project: Project, controls: Controls, goal: Goal) -> FiringReco
 
 
 def fire_loop(
-    project: Project, controls: Controls, loop: Loop, trigger: Trigger
+    project: Project, controls: Controls, loop: Loop, trigger: "Trigger"
 ) -> FiringRecord | Idle:
     """Fire the loop once, and then fire the loops that waited for its locks."""
+    from sprint.loops import lifetime  # an item's firing needs none of these
+    from sprint.loops.choose import choose_loop
+    from sprint.triggers import loop_sync
+
     prune_daily(project)
     try:
         if loop.spec.until_command and not (loop.paused or is_disabled()):

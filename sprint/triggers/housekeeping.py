@@ -11,7 +11,6 @@ from sprint.store.project import Project
 from sprint.store.records import FiringRecord
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
-from sprint.triggers import loop_sync
 
 
 @contextmanager
@@ -50,5 +49,7 @@ def errors_only_to_inbox(project: Project) -> Iterator[None]:
 
 
 def _sync_loops(project: Project) -> None:
+    from sprint.triggers import loop_sync  # most firings never need the loops
+
     with errors_only_to_inbox(project):
         loop_sync.sync(project)

@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from sprint.firing.context import Controls
-from sprint.loops import lifetime
 from sprint.planning import schedule_end
 from sprint.planning.plan import Idle
 from sprint.schedule import entries, expression
@@ -14,10 +13,9 @@ from sprint.schedule.protocol import ON_TIME
 from sprint.store import known_projects
 from sprint.store.project import Project
 from sprint.store.records import Schedule, ScheduledRun
-from sprint.triggers import loop_sync, scheduler_sync
+from sprint.triggers import scheduler_sync
 from sprint.triggers.fire import fire_item, fire_loop
 from sprint.triggers.run import Pool
-from sprint.triggers.sweep import sweep
 
 _UNTIL_NEXT_SWEEP = timedelta(seconds=59)
 
@@ -47,6 +45,10 @@ def dispatch(project: Project, controls: Controls, part: str) -> None:
     if part == scheduler_sync.BACKLOG:
         _run_stored_schedule(project, controls)
         return
+    from sprint.loops import lifetime  # the backlog's run needs none of these
+    from sprint.triggers import loop_sync
+    from sprint.triggers.sweep import sweep
+
     with project.lock():
         loops = {loop.id: loop for loop in lifetime.catch_up(project)}
         if part not in scheduler_sync.expressions(project):

@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from sprint import Sprint
+from sprint.api import status
+from sprint.api.handle import Handle
 from sprint.loops import watchdog
 from sprint.setup import projects
 from sprint.system import clock
@@ -137,6 +140,16 @@ def test_a_killed_run_is_told_by_the_sweep(outside, home):
     (message,) = projects.open_or_personal(home).state.messages()
     assert "the runner died" in message.text and "crashed" in outside.sprint("loop", "list").stdout
     assert needs(outside)[0]["command"] == "sprint log 1"
+
+
+def test_reading_the_status_announces_nothing_and_checking_it_does(repo):
+    repo.set_up("").sprint(*DAILY, "--command", "true", "--until", "forever")
+    repo.later = timedelta(days=2)
+    handle = Handle(repo.project())
+    Sprint(handle).status()
+    assert repo.messages("failed") == []
+    status.check(handle)
+    assert len(repo.messages("failed")) == 1
 
 
 def test_a_missed_run_is_told_once(repo):

@@ -31,7 +31,7 @@ LEFT_OUT = (
     "sprint.fleet.",
 )
 # Sprint imports these only where it uses them.
-LIBRARIES = ("croniter", "pathspec", "yaml")
+LIBRARIES = ("croniter", "jinja2", "pathspec", "yaml")
 
 
 def import_modules():

@@ -54,6 +54,10 @@ def main():
         "sprint.cli.commands.run",
         "sprint.cli.commands.watch",
         "sprint.cli.commands.reject",
+        "sprint.cli.progress",
+        "sprint.report.listing",
+        "sprint.triggers.scheduled_run",
+        "jinja2",
     ):
         importlib.import_module(module)
     for line in sys.stdin:

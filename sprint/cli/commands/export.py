@@ -1,11 +1,12 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
-from sprint.api import export
-from sprint.api.handle import open_at
+from sprint.api.handle import Handle, open_at
 from sprint.cli import output
 from sprint.cli.common import chosen_expression, cron_option, every_option
+from sprint.results import Rendered
 from sprint.system.errors import SprintError
 from sprint.system.text import one_line, printable
 
@@ -31,13 +32,11 @@ def command() -> None:
 @cron_option
 @_install_option
 @_secret_option
-def workflow(
-    every: str | None, cron: str | None, install: str | None, secrets: tuple[str, ...]
-) -> None:
+def workflow(**options: Any) -> None:
     """Print a scheduled workflow. Its times are in UTC."""
-    chosen_expression(every, cron)
-    options = export.ExportOptions(every, cron, install, secrets)
-    _show(export.workflow(open_at(Path.cwd()), options))
+    from sprint.api import export
+
+    _show(export.workflow(_open(options), **options))
 
 
 @command.command("kubernetes")
@@ -48,20 +47,12 @@ def workflow(
 @click.option("--image", metavar="IMAGE", help="Needs git, Python 3.11+ and the agent or npm.")
 @click.option("--name", metavar="NAME", help="Names the backlog's CronJob and the Secret.")
 @click.option("--url", metavar="URL", help="What the jobs clone. The default is the remote's.")
-@click.option(
-    "--time-zone", metavar="ZONE", default=export.DEFAULT_ZONE, help="The default is UTC."
-)
-def cron_jobs(
-    every: str | None,
-    cron: str | None,
-    install: str | None,
-    secrets: tuple[str, ...],
-    **choices: str,
-) -> None:
+@click.option("--time-zone", metavar="ZONE", default="Etc/UTC", help="The default is UTC.")
+def cron_jobs(**options: Any) -> None:
     """Print CronJobs, with the accounts that let them suspend themselves."""
-    chosen_expression(every, cron)
-    options = export.ExportOptions(every, cron, install, secrets)
-    _show(export.cron_jobs(open_at(Path.cwd()), options, **choices))
+    from sprint.api import export
+
+    _show(export.cron_jobs(_open(options), **options))
 
 
 @command.command("over")
@@ -70,6 +61,8 @@ def cron_jobs(
 @click.option("--loop", "loops", metavar="LOOP", multiple=True, help="Ask about this loop.")
 def print_whether_ended(backlog: bool, since: str | None, loops: tuple[str, ...]) -> None:
     """Print yes if all the given parts have ended, or else no. Exported jobs call this."""
+    from sprint.api import export
+
     if not (backlog or loops):
         raise SprintError("there is no part to ask about; give --backlog or --loop NAME")
     answers = export.have_ended(open_at(Path.cwd()), loops, since, backlog=backlog)
@@ -78,7 +71,12 @@ def print_whether_ended(backlog: bool, since: str | None, loops: tuple[str, ...]
     click.echo("yes" if all(answer.is_over for answer in answers) else "no")
 
 
-def _show(rendered: export.Rendered) -> None:
+def _open(options: dict[str, Any]) -> Handle:
+    chosen_expression(options["every"], options["cron"])
+    return open_at(Path.cwd())
+
+
+def _show(rendered: Rendered) -> None:
     click.echo(rendered.text.encode(), nl=False)  # YAML is UTF-8, whatever the locale
     output.warn(*rendered.warnings)
     for step in rendered.steps:

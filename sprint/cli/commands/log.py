@@ -12,7 +12,7 @@ from sprint.cli.common import (
     json_option,
     print_json,
 )
-from sprint.cli.progress import duration
+from sprint.cli.output import duration
 from sprint.results import FiringRecord, Outcome, Spend, describe_spend
 from sprint.system.clock import format_time
 from sprint.system.text import one_line, printable
