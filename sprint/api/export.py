@@ -17,6 +17,8 @@ def workflow(handle: Handle, **options: Any) -> Rendered:
 
 def cron_jobs(handle: Handle, **options: Any) -> Rendered:
     """Render the CronJobs. The options are the fields of `ExportOptions` and of `Choices`."""
+    if options["time_zone"] is None:
+        options["time_zone"] = kubernetes.DEFAULT_ZONE
     choices = kubernetes.Choices(*(options.pop(name) for name in kubernetes.Choices._fields))
     export = jobs.gather(handle._project, kubernetes.PLATFORM, jobs.ExportOptions(**options))
     rendered = kubernetes.cron_jobs(handle._project, export, choices)

@@ -47,7 +47,7 @@ def workflow(**options: Any) -> None:
 @click.option("--image", metavar="IMAGE", help="Needs git, Python 3.11+ and the agent or npm.")
 @click.option("--name", metavar="NAME", help="Names the backlog's CronJob and the Secret.")
 @click.option("--url", metavar="URL", help="What the jobs clone. The default is the remote's.")
-@click.option("--time-zone", metavar="ZONE", default="Etc/UTC", help="The default is UTC.")
+@click.option("--time-zone", metavar="ZONE", help="The default is UTC.")
 def cron_jobs(**options: Any) -> None:
     """Print CronJobs, with the accounts that let them suspend themselves."""
     from sprint.api import export
