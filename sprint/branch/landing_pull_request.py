@@ -13,7 +13,7 @@ from sprint.remote.forge.protocol import ForgeError, LoggedOut
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.endings import Done, Ending, Held, RefusedPush
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord, HoldKind
+from sprint.store.records import FiringRecord, HoldKind, TaskKind
 from sprint.system.debug import ignoring
 
 _HEAD_PREFIXES = ("sprint/", "sprint-work/")
@@ -63,7 +63,7 @@ class PullRequestLanding(PushLanding):
         """Name the request's branch, alike in every clone and on every retry."""
         # Git cannot have both a branch `sprint` and branches under `sprint/`.
         prefix = _HEAD_PREFIXES[bool(transport.has_branch(self.project, "sprint"))]
-        if record.loop:
+        if record.kind != TaskKind.ITEM:
             return f"{prefix}firing-{record.id}"
         return f"{prefix}{record.item_id}-{self.project.state.item(record.item_id).requests + 1}"
 

@@ -71,8 +71,8 @@ def read_view_if_any(project: Project) -> View:
         return read_view(project)
     except (NoBoxes, MissingBacklog) as error:
         state, view = project.state, read_view_without_backlog(project)
-        has_jobs = view.settings.loop or state.watchers() or state.has_fired(loops=True)
-        is_new = isinstance(error, NoBoxes) and not state.has_fired(loops=False)
+        has_jobs = view.settings.loop or state.watchers() or state.has_fired(items=False)
+        is_new = isinstance(error, NoBoxes) and not state.has_fired(items=True)
         is_unused = project.is_personal or is_new or has_jobs or state.loops()
         if is_unused and not state.scheduling.get().schedule:
             return view

@@ -89,7 +89,8 @@ class Progress(ExitStack):
             self._running.pop(record.id, None)
             self.ended.append(record)
             self._say(record.outcome, _title(record) + _facts(record))
-            result = one_line(record.summary, 400) if record.loop and not record.reason else ""
+            has_result = record.kind != "item" and not record.reason
+            result = one_line(record.summary, 400) if has_result else ""
             for line in filter(
                 None,
                 (result, record.reason, record.pull_request, *(f"look: {f}" for f in record.flags)),

@@ -20,7 +20,7 @@ from sprint.store.claims import Claim, Worker
 from sprint.store.endings import Ending, Held
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome, loop_key
-from sprint.system import descendants, files, process
+from sprint.system import files, process
 from sprint.system.clock import format_duration
 from sprint.system.text import one_line
 from sprint.tasks.command import CommandTask
@@ -36,12 +36,11 @@ def baseline(project: Project, view: View) -> list[Check]:
     """The gate on the branch as it is, by a worker that claims nothing and lands nothing."""
     task = CommandTask(project, view, LoopRun("doctor", LoopSpec("try the gate")))
     plan, tip = task.plan, view.branch.tip
-    record = FiringRecord(0, plan.name, plan.key.id, project.clock())
+    record = FiringRecord(0, plan.name, plan.key.id, project.clock(), worker=0, kind=task.kind)
     with Worker(project, 0) as worker:
         if not worker.take():
             return [Check("baseline", "warning", "another `sprint doctor` is checking it")]
-        place = str(project.pool / "doctor")
-        worker.claim = Claim(0, 0, plan.name, plan.key, descendants.new_marker(), place)
+        worker.claim = Claim.of(record, plan.key, project.pool / "doctor")
         firing = Firing(project, Controls(), task, worker, record)
         files.remove(firing.logs)
         try:

@@ -11,7 +11,6 @@ from sprint.remote import remote_firings, sharing
 from sprint.store.claims import Claim, Worker, take_free_worker
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord
-from sprint.system import descendants
 from sprint.system.debug import log
 from sprint.workspace.prune import retire_linked_worktrees
 
@@ -60,6 +59,7 @@ def _new_record(project: Project, task: Task) -> FiringRecord:
         attempt=plan.attempt,
         agent=plan.agent,
         wording=plan.wording,
+        kind=task.kind,
         loop=task.loop,
     )
     if project.remote:
@@ -71,17 +71,9 @@ def _new_record(project: Project, task: Task) -> FiringRecord:
 
 
 def _write_claim(project: Project, task: Task, worker: Worker, record: FiringRecord) -> None:
-    claim = Claim(
-        worker.number,
-        record.id,
-        record.item,
-        task.plan.key,
-        descendants.new_marker(),
-        str(project.pool / (task.own_workspace or f"worker-{worker.number}")),
-        task.plan.alone,
-        task.loop,
-        task.locks,
-    )
+    workspace = project.pool / (task.own_workspace or f"worker-{worker.number}")
+    claim = Claim.of(record, task.plan.key, workspace)
+    claim.alone, claim.locks = task.plan.alone, task.locks
     with project.state.transaction():
         project.state.progress.use_firing_id(record.id)
         worker.write(claim)

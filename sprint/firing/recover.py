@@ -42,9 +42,10 @@ def _settle_dead(project: Project, worker: Worker) -> None:
     claim = worker.claim
     log("firing %d: recovering, since its runner died", claim.firing)
     descendants.stop(claim.marker, worker.living_child())
-    record = project.state.firing(claim.firing) or FiringRecord(
-        claim.firing, claim.item, claim.key.id, project.clock(), worker=claim.worker
-    )
+    record = project.state.firing(claim.firing)
+    if not record:
+        record = FiringRecord(claim.firing, claim.item, claim.key.id, project.clock())
+        record.worker, record.kind, record.loop = claim.worker, claim.kind, claim.loop
     if record.outcome == Outcome.RUNNING:
         _end(project, worker, record)
     release(project, worker, discard=True)

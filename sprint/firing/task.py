@@ -9,7 +9,7 @@ from sprint.branch.view import View, read_view_to_land
 from sprint.planning.plan import Plan
 from sprint.store.endings import Ending, FailedGate, RefusedPush
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord
+from sprint.store.records import FiringRecord, TaskKind
 from sprint.workspace.site import Site
 
 if TYPE_CHECKING:
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 class Task(ABC):
     """One piece of work for one firing. The methods are in the order in which they are called."""
 
-    loop = ""  # the ID that its firings are recorded under, unless it is a backlog item
+    kind: TaskKind  # stored with its firing; it decides who pays for a failure
+    loop = ""  # its loop's or monitor's ID; `reject-N`, `plan` or `audit` in the JSON of those
     locks: tuple[str, ...] = ()  # no two running tasks share one
     checks: Sequence[str] = ()  # shell commands that must pass after `verify`
     copy: Sequence[str] = ()  # untracked files that it needs in its workspace, if there are any

@@ -9,7 +9,7 @@ from sprint.schedule.protocol import ON_TIME
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.claims import claimed, live_claims
 from sprint.store.project import Project
-from sprint.store.records import Loop
+from sprint.store.records import Loop, TaskKind
 from sprint.system.clock import format_time, is_in_future
 
 _GRACE = ON_TIME * 2
@@ -20,7 +20,8 @@ def check(project: Project) -> None:
     """Announce each run that has died or was missed, once."""
     with project.lock():
         live = {claim.firing for claim in live_claims(project)}
-        if any(each.claim.loop and each.claim.firing not in live for each in claimed(project)):
+        dead = [each.claim for each in claimed(project) if each.claim.firing not in live]
+        if any(claim.kind != TaskKind.ITEM for claim in dead):
             recover(project)
         tell_of_missed_runs(project)
 

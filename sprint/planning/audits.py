@@ -3,7 +3,7 @@
 from sprint.branch.view import View
 from sprint.planning.plan import Plan, plan_task
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord, Outcome, loop_key
+from sprint.store.records import FiringRecord, Outcome, TaskKind, loop_key
 
 NAME = "audit"
 KEY = loop_key(NAME)
@@ -30,11 +30,12 @@ def _is_unaudited(project: Project, view: View) -> bool:
     if not view.settings.audit or progress.all_clear:
         return False
     firings = project.state.firings(progress.first_firing)
-    last = [r for r in firings if r.outcome.is_success and r.loop in ("", NAME)][-1:]
-    return any(record.loop != NAME for record in last)
+    successes = [record.kind for record in firings if record.outcome.is_success]
+    kinds = [kind for kind in successes if kind in (TaskKind.ITEM, TaskKind.AUDIT)]
+    return kinds[-1:] == [TaskKind.ITEM]
 
 
 def _used(project: Project) -> list[FiringRecord]:
-    first = project.state.progress.get().first_firing
+    firings = project.state.firings(project.state.progress.get().first_firing)
     free = (Outcome.HELD, Outcome.CANCELLED, Outcome.RUNNING)
-    return [r for r in project.state.firings(first) if r.loop == NAME and r.outcome not in free]
+    return [r for r in firings if r.kind == TaskKind.AUDIT and r.outcome not in free]

@@ -19,7 +19,7 @@ _FREE_CONFLICTS = 10
 def apply_ending(project: Project, record: FiringRecord, ending: Ending) -> None:
     """It needs only the record, since the firing may have died, or have run in another clone."""
     _update_holds(project, record, ending)
-    account = _LoopAccount(project, record) if record.loop else _ItemAccount(project, record)
+    account = (_ItemAccount if record.kind.has_attempts else _RunAccount)(project, record)
     with project.state.changing_item(record.item_id) as item_record:
         paths = ending.paths if isinstance(ending, InTheWay) else ()
         item_record.in_the_way = uncommitted.encode(paths)
@@ -69,7 +69,7 @@ class _ItemAccount:
 
 
 @dataclass
-class _LoopAccount:
+class _RunAccount:
     """Any other task has no attempts, and each of its runs has the whole of `budget.item`."""
 
     project: Project

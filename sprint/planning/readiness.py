@@ -13,7 +13,7 @@ from sprint.remote import remote_firings
 from sprint.settings.loop_spec import LoopSpec
 from sprint.store.claims import Claim, live_claims
 from sprint.store.project import Project
-from sprint.store.records import Hold, HoldKind, SprintState
+from sprint.store.records import Hold, HoldKind, SprintState, TaskKind
 from sprint.system.text import count
 
 DISABLED = "SPRINT_DISABLE is set, so nothing fires"
@@ -34,7 +34,7 @@ def next_item(
         return Idle.held(hold)
     if not view.documents:
         return _without_backlog(project)
-    live = [claim for claim in live if claim.loop in ("", audits.NAME)]
+    live = [claim for claim in live if claim.kind in (TaskKind.ITEM, TaskKind.AUDIT)]
     item = next((i for i in ready_items(project, view, live) if only in ("", i.key.id)), None)
     if item is None and not (live or view.backlog.in_state(ItemState.OPEN)):
         return _waiting_for_files(project, view) or _nothing_open(project, view, only)
@@ -65,7 +65,7 @@ def why_loop_waits(project: Project, plan: Plan, loop_id: str, spec: LoopSpec) -
         return Idle.held(hold)
     if files := uncommitted.still_in_the_way(project, plan.item_record):
         return Idle(SprintState.HELD, f"{plan.name} waits for {files}")
-    running = [claim for claim in live_claims(project) if claim.loop]
+    running = [claim for claim in live_claims(project) if claim.kind == TaskKind.LOOP]
     blocking = [c for c in running if c.loop == loop_id or set(c.locks) & set(spec.locks)]
     if blocking or len(running) >= MAX_RUNNING_LOOPS:
         return _waiting_for(blocking or running)
@@ -140,7 +140,7 @@ def _audit_or_all_clear(project: Project, view: View, only: str) -> Plan | Idle:
     if not (plan := audits.due(project, view)):
         headline = all_clear.headline(view.backlog) + audits.remark(project, view)
         return Idle(SprintState.ALL_CLEAR, headline)
-    is_elsewhere = any(r.loop == audits.NAME for r in remote_firings.running(project))
+    is_elsewhere = any(r.kind == TaskKind.AUDIT for r in remote_firings.running(project))
     if is_elsewhere or only not in ("", audits.KEY.id):
         return Idle(SprintState.RUNNING, "only the audit is left")
     if project.state.progress.get().paused:

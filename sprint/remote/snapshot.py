@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.records import FiringRecord, ItemRecord, Loop, Message, Outcome
+from sprint.store.records import FiringRecord, ItemRecord, Loop, Message, Outcome, TaskKind
 from sprint.store.state import State
 from sprint.system.errors import SprintError
 from sprint.system.text import digest
@@ -59,7 +59,7 @@ def take(state: State) -> Snapshot:
 
 def redacted(record: FiringRecord, loops: dict[str, Loop]) -> FiringRecord:
     """Hide a firing of a private loop or monitor from other clones, except its outcome and cost."""
-    if not record.loop or record.loop in loops or record.reverts:
+    if record.kind in (TaskKind.ITEM, TaskKind.REVERT) or record.loop in loops:
         return record
     return replace(_brief(record), item="a private loop", reason="", wake_reason="", requests=[])
 

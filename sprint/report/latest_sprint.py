@@ -5,7 +5,7 @@ from dataclasses import replace
 from sprint.report.history import History
 from sprint.results import FAILING, Finding
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.records import FiringRecord
+from sprint.store.records import FiringRecord, TaskKind
 
 
 def narrow(history: History, found: list[Finding]) -> tuple[History, list[Finding]]:
@@ -33,7 +33,7 @@ def narrow(history: History, found: list[Finding]) -> tuple[History, list[Findin
 def _first_firing(history: History) -> FiringRecord | None:
     """The first firing of an item after ALL CLEAR. A rejection reopens the same sprint instead."""
     ends = [each.time for each in history.messages if each.kind == MessageKind.ALL_CLEAR]
-    firings = [each for each in history.firings.values() if each.reverts or not each.loop]
+    firings = [r for r in history.firings.values() if r.kind in (TaskKind.ITEM, TaskKind.REVERT)]
     for end in sorted(ends, reverse=True):
         following = next((each for each in firings if each.started > end), None)
         if following and not following.reverts:

@@ -11,7 +11,7 @@ from sprint.planning.holds import ANNOUNCEMENT
 from sprint.report.history import History, is_within
 from sprint.report.landings import Landing
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.records import FiringRecord, Outcome
+from sprint.store.records import FiringRecord, Outcome, TaskKind
 from sprint.system.text import dollars
 
 SETBACKS = ("failed", "crashed", "parked", "held", "cancelled", "partial")
@@ -82,9 +82,8 @@ def holds(history: History) -> list[Hold]:
     held.
     """
     messages = [message for message in history.messages if message.kind == MessageKind.HOLD]
-    working = sorted(
-        r.started for r in history.firings.values() if r.outcome != Outcome.HELD and not r.loop
-    )
+    of_items = (r for r in history.firings.values() if r.kind == TaskKind.ITEM)
+    working = sorted(r.started for r in of_items if r.outcome != Outcome.HELD)
     found = []
     for number, message in enumerate(messages):
         after = bisect_left(working, message.time)
@@ -136,7 +135,7 @@ def _recorded(record: FiringRecord, outcome: str, commit: str = "") -> Run:
         outcome=outcome,
         start=record.started,
         end=max(record.started, record.finished or record.started),
-        is_loop=bool(record.loop),
+        is_loop=record.kind != TaskKind.ITEM,
         is_charged=record.called or record.usd is not None,
         usd=record.usd,
         worker=record.worker,

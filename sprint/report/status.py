@@ -32,6 +32,7 @@ from sprint.store.records import (
     Outcome,
     Schedule,
     SprintState,
+    TaskKind,
 )
 
 _SAMPLE = 20  # firings that an estimate is made from
@@ -83,7 +84,8 @@ def read_status(project: Project, *, ask_scheduler: bool = True) -> Status:
 
 
 def _working_state(live: list[Claim]) -> SprintState:
-    return SprintState.RUNNING if any(not claim.loop for claim in live) else SprintState.READY
+    is_building = any(claim.kind == TaskKind.ITEM for claim in live)
+    return SprintState.RUNNING if is_building else SprintState.READY
 
 
 def _running(project: Project, live: list[Claim]) -> Iterator[Running]:
@@ -110,8 +112,9 @@ def _estimate(
 ) -> datetime | None:
     """Estimate the finish from the length of recent firings and the share that landed."""
     recent = project.state.firings(project.state.progress.get().highest_id - _SAMPLE)
-    lengths = [r.finished - r.started for r in recent if r.finished and not r.loop]
-    landings = sum(record.outcome == Outcome.LANDED and not record.loop for record in recent)
+    of_items = [record for record in recent if record.kind == TaskKind.ITEM]
+    lengths = [r.finished - r.started for r in of_items if r.finished]
+    landings = sum(record.outcome == Outcome.LANDED for record in of_items)
     if not (landings and (schedule or workers)):
         return None
     left = math.ceil(

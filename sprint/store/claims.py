@@ -8,9 +8,11 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from sprint.backlog.model import Key
 from sprint.store.project import Project
+from sprint.store.records import FiringRecord, TaskKind, kind_from_loop
 from sprint.system import descendants, files
 from sprint.system.debug import ignoring
 from sprint.system.locks import FileLock
@@ -28,6 +30,17 @@ class Claim(Struct):
     locks: tuple[str, ...] = ()
     parent: str = ""  # its place in the merge queue: the commit it built on,
     candidate: str = ""  # and the commit it wants to land
+    kind: TaskKind = TaskKind.UNSTORED
+
+    def __post_init__(self) -> None:
+        self.kind = self.kind or kind_from_loop(self.loop)
+
+    @classmethod
+    def of(cls, record: FiringRecord, key: Key, workspace: Path) -> "Claim":
+        """A claim for this firing, with a new marker for its processes."""
+        marker = descendants.new_marker()
+        claim = cls(record.worker, record.id, record.item, key, marker, str(workspace))
+        return replace(claim, loop=record.loop, kind=record.kind)
 
 
 class Worker:
@@ -72,10 +85,7 @@ class Worker:
                 slot = project.pool / f"loop-{record.loop}"
                 if not slot.with_suffix(".json").exists():
                     slot = project.pool / f"worker-{self.number}"
-                key, marker = Key(record.item_id, record.item_id), descendants.new_marker()
-                return Claim(
-                    self.number, record.id, record.item, key, marker, str(slot), loop=record.loop
-                )
+                return Claim.of(record, Key(record.item_id, record.item_id), slot)
         return None
 
     def write(self, claim: Claim) -> None:

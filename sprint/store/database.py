@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from sprint.store.records import kind_from_loop
 from sprint.system import files
 from sprint.system.errors import MachineError, SprintError
 
@@ -41,6 +42,7 @@ class Database:
             self._connection = sqlite3.connect(
                 self._path, timeout=60, isolation_level=None, check_same_thread=False
             )
+        self._connection.create_function("kind_from_loop", 1, kind_from_loop, deterministic=True)
         self._migrate()
 
     @contextmanager

@@ -40,6 +40,20 @@ class Outcome(StrEnum):
         return self in (Outcome.HELD, Outcome.PARTIAL)
 
 
+class TaskKind(StrEnum):
+    ITEM = "item"
+    LOOP = "loop"  # a run of a loop or a monitor
+    REVERT = "revert"
+    PLAN = "plan"
+    AUDIT = "audit"
+    UNSTORED = ""  # by an earlier release; `kind_from_loop` replaces it as it is read
+
+    @property
+    def has_attempts(self) -> bool:
+        """Whether the task pays for a failure with an attempt, and is parked after the last."""
+        return self == TaskKind.ITEM
+
+
 class HoldKind(StrEnum):
     LIMIT = "limit"  # an agent has reached its usage limit
     LOGIN = "login"
@@ -117,7 +131,8 @@ class FiringRecord(Struct):
     denials: list[str] = []  # tool calls that the agent was refused
     flags: list[str] = []
     reverts: int = 0  # the firing that it rejects
-    loop: str = ""  # the ID of the loop, monitor or revert; empty for a backlog item
+    kind: TaskKind = TaskKind.UNSTORED
+    loop: str = ""  # the task's `loop`
     conversation: Conversation | None = None
     wake_in: float | None = None
     wake_reason: str = ""
@@ -125,6 +140,9 @@ class FiringRecord(Struct):
     pull_request: str = ""
     clone: str = ""  # where it ran, if the sprint has a remote
     runner: Runner | None = None
+
+    def __post_init__(self) -> None:
+        self.kind = self.kind or kind_from_loop(self.loop)
 
     @property
     def kept_work(self) -> str:
@@ -286,6 +304,15 @@ class Spend(Struct):
     tokens: int | None
     firings: int
     unpriced: int  # firings whose agent reported no cost, or not all of it
+
+
+def kind_from_loop(loop: str | None) -> TaskKind:
+    """The kind of a record or a claim from a release that stored only `loop`."""
+    if not loop:
+        return TaskKind.ITEM
+    if loop.startswith("reject-"):
+        return TaskKind.REVERT
+    return {"plan": TaskKind.PLAN, "audit": TaskKind.AUDIT}.get(loop, TaskKind.LOOP)
 
 
 def loop_key(loop_id: str) -> Key:

@@ -25,6 +25,8 @@ from sprint.store.sections.remote import RemoteSection
 from sprint.store.sections.scheduling import SchedulingSection
 from sprint.store.sections.setup import SetupSection
 
+_KIND = "coalesce(json_extract(data, '$.kind'), kind_from_loop(json_extract(data, '$.loop')))"
+
 
 class State:
     """All that a repository's sprint remembers. Git history is complete without it."""
@@ -66,10 +68,10 @@ class State:
         query = "firings WHERE item_id = ? ORDER BY id DESC LIMIT ?"
         return self._db.load(FiringRecord, query, item_id, last)[::-1]
 
-    def has_fired(self, *, loops: bool) -> bool:
-        """Whether there is a firing of a loop, or else of an item."""
-        query = "SELECT 1 FROM firings WHERE (json_extract(data, '$.loop') != '') = ? LIMIT 1"
-        return bool(self._db.run(query, loops))
+    def has_fired(self, *, items: bool) -> bool:
+        """Whether there is a firing of an item, or else of any other kind of task."""
+        query = f"SELECT 1 FROM firings WHERE ({_KIND} = 'item') = ? LIMIT 1"
+        return bool(self._db.run(query, items))
 
     def running_firings(self) -> list[FiringRecord]:
         return self._db.load(
@@ -84,7 +86,7 @@ class State:
     def last_landed_item(self) -> FiringRecord | None:
         query = (
             "firings WHERE json_extract(data, '$.outcome') = 'landed'"
-            " AND json_extract(data, '$.loop') = '' ORDER BY id DESC LIMIT 1"
+            f" AND {_KIND} = 'item' ORDER BY id DESC LIMIT 1"
         )
         return next(iter(self._db.load(FiringRecord, query)), None)
 
@@ -92,7 +94,7 @@ class State:
         """Firings of items that succeeded and left notes for later agents, oldest first."""
         query = (
             "firings WHERE json_extract(data, '$.outcome') IN ('landed', 'done')"
-            " AND json_extract(data, '$.loop') = '' AND json_extract(data, '$.notes') != ''"
+            f" AND json_extract(data, '$.notes') != '' AND {_KIND} = 'item'"
             " ORDER BY id DESC LIMIT ?"
         )
         return self._db.load(FiringRecord, query, limit)[::-1]

@@ -14,7 +14,7 @@ from sprint.planning.next_step import update_and_plan, write_idle_note
 from sprint.planning.plan import Idle, Plan
 from sprint.store.endings import Cancelled, Ending, Failed, FailedGate, Held, Parked, RefusedPush
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord
+from sprint.store.records import FiringRecord, TaskKind
 from sprint.system.errors import SettingsError
 from sprint.system.text import head, one_line
 from sprint.tasks.agent_work import AgentWork
@@ -39,6 +39,8 @@ def choose_item(project: Project, workers: int | None, only: str = "") -> Task |
 
 
 class ItemTask(Task):
+    kind = TaskKind.ITEM
+
     def __init__(self, project: Project, plan: Plan) -> None:
         super().__init__(project, plan)
         item = plan.view.backlog.find(plan.key)

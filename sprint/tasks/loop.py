@@ -13,7 +13,7 @@ from sprint.settings.loop_spec import LoopSpec
 from sprint.settings.schema import Sandbox
 from sprint.store.endings import Ending, Failed, Landed, RefusedPush
 from sprint.store.project import Project
-from sprint.store.records import Conversation, loop_key
+from sprint.store.records import Conversation, TaskKind, loop_key
 from sprint.system import process
 from sprint.system.text import digest, one_line, printable
 from sprint.tasks.message import landing_message
@@ -34,6 +34,8 @@ class LoopRun:
 
 
 class LoopTask(Task):
+    kind = TaskKind.LOOP
+
     def __init__(self, project: Project, view: View, run: LoopRun, agent: str = "") -> None:
         spec = run.spec
         wording = digest(spec.prompt, spec.command, run.data)

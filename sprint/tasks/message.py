@@ -3,6 +3,7 @@
 from sprint.branch import trailers
 from sprint.branch.trailers import CommitOutcome
 from sprint.firing.context import Firing
+from sprint.store.records import TaskKind
 
 
 def landing_message(firing: Firing, subject: str, redo: int | None = None) -> str:
@@ -27,6 +28,6 @@ def landing_message(firing: Firing, subject: str, redo: int | None = None) -> st
         trailers.SCHEDULE: firing.controls.schedule,
         trailers.REDO: redo,
     }
-    may_close = not (record.loop or firing.plan.item_record.proposed)
+    may_close = record.kind == TaskKind.ITEM and not firing.plan.item_record.proposed
     subject = firing.secrets.mask(subject)
     return trailers.compose(subject, record.summary, values, may_close=may_close)

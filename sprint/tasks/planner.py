@@ -25,7 +25,7 @@ from sprint.planning.readiness import why_agent_waits
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.endings import Failed
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord, loop_key
+from sprint.store.records import FiringRecord, TaskKind, loop_key
 from sprint.system.closing_words import disarmed
 from sprint.system.errors import SprintError
 from sprint.system.text import count, head, one_line
@@ -86,6 +86,8 @@ class _Proposing(Task):
 
 
 class PlanTask(_Proposing):
+    kind = TaskKind.PLAN
+
     def work(self, firing: Firing) -> None:
         if not (proposed := self.propose(firing)):
             raise Failed(
@@ -98,6 +100,8 @@ class PlanTask(_Proposing):
 
 
 class AuditTask(_Proposing):
+    kind = TaskKind.AUDIT
+
     def __init__(self, project: Project, plan: Plan) -> None:
         super().__init__(project, plan, "audit.md", {"most": audits.MAX_ITEMS})
 

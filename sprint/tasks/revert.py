@@ -17,7 +17,7 @@ from sprint.planning.plan import Idle, plan_task
 from sprint.store.claims import live_claims
 from sprint.store.endings import Cancelled
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord, loop_key
+from sprint.store.records import FiringRecord, TaskKind, loop_key
 from sprint.system.closing_words import disarmed
 from sprint.system.errors import SprintError, suggest
 from sprint.system.git import literal
@@ -41,6 +41,8 @@ def choose_revert(project: Project, wanted: int | str, why: str) -> Task | Idle:
 
 
 class RevertTask(Task):
+    kind = TaskKind.REVERT
+
     def __init__(self, project: Project, view: View, rejected: int, why: str) -> None:
         self._rejected, self._why = rejected, why
         self._commit, found = _landing(project, view, rejected)

@@ -8,7 +8,7 @@ from sprint.remote import sharing, snapshot
 from sprint.settings.message_kinds import MessageKind
 from sprint.store import known_projects
 from sprint.store.project import Project
-from sprint.store.records import FiringRecord, Message
+from sprint.store.records import FiringRecord, Message, TaskKind
 from sprint.system import files
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
@@ -63,7 +63,8 @@ def _prune(project: Project) -> list[FiringRecord]:
         workers = {f"worker-{r.worker}" for r in firings if r.id not in old}
         prune.remove_workspaces(project, workers | {f"loop-{loop.id}" for loop in state.loops()})
         with state.transaction():
-            state.forget_firings(r.id for r in spent if r.loop and not (r.called or r.commit))
+            traceless = (r for r in spent if not (r.called or r.commit))
+            state.forget_firings(r.id for r in traceless if r.kind != TaskKind.ITEM)
             state.forget_scheduled_runs(limit)
             state.forget_messages(n for n, m in _unneeded_messages(project) if m.time < limit)
     return spent
@@ -78,7 +79,7 @@ def _no_longer_needed(project: Project, old: list[FiringRecord]) -> list[FiringR
         to_do = {item.key.id for item in items if item.unfinished}
         return [record for record in old if record.item_id not in to_do]
     is_clear = project.state.progress.get().all_clear
-    return [record for record in old if record.loop or is_clear]
+    return [record for record in old if record.kind != TaskKind.ITEM or is_clear]
 
 
 def _unneeded_messages(project: Project) -> list[tuple[int, Message]]:
