@@ -39,3 +39,10 @@ def test_a_scheduled_firing_starts_without_the_report_loops_rich_or_jinja():
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"sprint.report", "sprint.loops", "rich", "jinja2"} & set(loaded) == set()
+
+
+def test_only_the_lifecycle_assigns_to_a_firings_record():
+    assignment = re.compile(r"\brecord\.\w+(, [\w.]+)* \+?= ")
+    files = (ROOT / "sprint").rglob("*.py")
+    writers = {file.name for file in files if assignment.search(file.read_text())}
+    assert writers == {"claim.py", "lifecycle.py", "settle.py", "debug.py"}  # the last, a log's

@@ -49,8 +49,7 @@ class Landing(ABC):
             return None
         if not self.move_branch(view.branch, candidate):
             return None
-        record.commit = candidate.commit
-        return Landed()
+        return Landed(candidate.commit)
 
     def reconcile(self, view: View) -> View:
         """Record what became of earlier deliveries, and return the view after that."""

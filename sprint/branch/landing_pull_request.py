@@ -27,12 +27,11 @@ class PullRequestLanding(PushLanding):
 
     def deliver(self, view: View, candidate: Candidate, record: FiringRecord) -> Ending:
         try:
-            record.pull_request = self._open_request(candidate.commit, self._head_name(record))
+            return Done(self._open_request(candidate.commit, self._head_name(record)))
         except LoggedOut as error:
             raise Held(HoldKind.LOGIN, str(error)) from None
         except ForgeError as error:
             raise Held(HoldKind.OUTAGE, str(error)) from None
-        return Done()
 
     def reconcile(self, view: View) -> View:
         """Tick the items whose request was merged, and park those whose request was closed."""

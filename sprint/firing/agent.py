@@ -12,12 +12,11 @@ from sprint.firing.context import Firing
 from sprint.firing.outcome_file import Report
 from sprint.planning import budget
 from sprint.store.endings import Cancelled, Failed, Held, Parked
-from sprint.store.records import Conversation, HoldKind, Request
+from sprint.store.records import Conversation, HoldKind, Request, Statement
 from sprint.system.text import digest, one_line, shortened
 
 _MAX_SUMMARY = 4000
 _MAX_NOTES = 600
-_MAX_FOLLOWUPS = 5
 _MAX_REQUESTS = 3
 
 
@@ -27,7 +26,7 @@ def call_agent(
     conversation: Conversation | None = None,
     deadline: datetime | None = None,
 ) -> Report:
-    """Returns only if the agent has finished its run, or has reported `partial`.
+    """Run the agent and return its report. Raises unless it finished or reported `partial`.
 
     `prompt` is told whether the conversation goes on. `deadline` ends the jobs that it schedules.
     """
@@ -38,10 +37,7 @@ def call_agent(
     if resume and has_failed and not run.progress.used_a_tool:
         resume = None  # the agent no longer has that conversation, or it has grown too long
         run = run_agent(firing, name, prompt(False), "agent")
-    firing.record.conversation = _conversation(firing, run, resume)
-    _take_report(firing, run)
-    if firing.settings.self_schedule:
-        firing.record.requests = _requests(firing, run.report, deadline) or firing.record.requests
+    firing.record.note_statement(_statement(firing, run, resume, deadline))
     require_success(firing, run)
     _require_known_status(run.report)
     return run.report
@@ -99,20 +95,26 @@ def _requests(firing: Firing, report: Report, deadline: datetime | None) -> list
     return [Request(firing.record.id, text, deadline) for text in dict.fromkeys(texts)]
 
 
-def _take_report(firing: Firing, run: Run) -> None:
-    """What the report of a repair leaves out stays as it was."""
-    record, report, mask = firing.record, run.report, firing.secrets.mask
+def _statement(
+    firing: Firing, run: Run, resumed: Conversation | None, deadline: datetime | None
+) -> Statement:
+    report, mask = run.report, firing.secrets.mask
 
     def line(text: outcome_file.Text) -> str:
         return one_line(mask(outcome_file.joined(text)), _MAX_NOTES)
 
-    summary = outcome_file.joined(report.summary) or (
-        "" if record.summary else run.progress.summary
+    summary = outcome_file.joined(report.summary)
+    if not (summary or firing.record.summary):
+        summary = run.progress.summary
+    may_propose = firing.task.may_propose
+    may_schedule = may_propose and firing.settings.self_schedule
+    return Statement(
+        summary=shortened(mask(summary), _MAX_SUMMARY),
+        notes=line(report.notes),
+        followups=[*map(line, outcome_file.lines(report.followups))] if may_propose else [],
+        denials=[*map(mask, run.progress.denials)],
+        conversation=_conversation(firing, run, resumed),
+        wake_in=report.wake_in,
+        wake_reason=line(report.reason),
+        requests=_requests(firing, report, deadline) if may_schedule else [],
     )
-    record.summary = shortened(mask(summary), _MAX_SUMMARY) or record.summary
-    record.notes = line(report.notes) or record.notes
-    proposals = (*record.followups, *map(line, outcome_file.lines(report.followups)))
-    record.followups = [*dict.fromkeys(proposals)][:_MAX_FOLLOWUPS]
-    record.wake_in = record.wake_in if report.wake_in is None else report.wake_in
-    record.wake_reason = line(report.reason) or record.wake_reason
-    record.denials = [*dict.fromkeys((*record.denials, *map(mask, run.progress.denials)))]

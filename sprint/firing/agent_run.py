@@ -14,7 +14,7 @@ from sprint.firing.credentials import agent_variables
 from sprint.firing.outcome_file import Report
 from sprint.planning import budget
 from sprint.store.endings import Failed
-from sprint.store.records import Conversation
+from sprint.store.records import Conversation, Cost
 from sprint.system import process
 from sprint.workspace.sandbox import logins
 from sprint.workspace.sandbox.executor import AgentRun
@@ -37,23 +37,17 @@ class Run:
     output: str
 
 
-class _Cost:
-    """Adds a run's cost to the record as it is reported, so that a crash does not lose it."""
-
-    def __init__(self, firing: Firing) -> None:
-        self._firing, record = firing, firing.record
-        self._before = (record.usd, record.tokens, record.cost_is_incomplete)
-
-    def update(self, usd: float | None, tokens: int | None, *, is_incomplete: bool) -> None:
-        record, (usd_before, tokens_before, was_incomplete) = self._firing.record, self._before
-        total = (
-            usd_before if usd is None else (usd_before or 0) + usd,
-            tokens_before if tokens is None else (tokens_before or 0) + tokens,
-            was_incomplete or is_incomplete,
-        )
-        if total != (record.usd, record.tokens, record.cost_is_incomplete):
-            record.usd, record.tokens, record.cost_is_incomplete = total
-            self._firing.save()
+def _save_cost(firing: Firing, before: Cost, run: Cost) -> None:
+    """Save the firing's cost as a run reports it, so that a crash does not lose it."""
+    record, (usd, tokens, _) = firing.record, before
+    if run.usd is not None:
+        usd = (usd or 0) + run.usd
+    if run.tokens is not None:
+        tokens = (tokens or 0) + run.tokens
+    total = Cost(usd, tokens, before.is_incomplete or run.is_incomplete)
+    if total != record.cost:
+        record.note_call(total)
+        firing.save()
 
 
 def run_agent(
@@ -61,21 +55,21 @@ def run_agent(
 ) -> Run:
     firing.check_stop()
     firing.doing(role)
-    agent, cost = agents.for_profile(firing.settings.profiles[name]), _Cost(firing)
+    agent, before = agents.for_profile(firing.settings.profiles[name]), firing.record.cost
     command, progress = _command(firing, name, agent, prompt, role, resume), agent.progress
     with firing.open_log(f"{role}-prompt.md") as log:
         log.write(prompt.text.encode(errors="replace"))
-    firing.record.called = True
+    firing.record.note_call(before)
     firing.save()
     try:
-        ending, output, errors = _supervise(firing, agent, command, role, cost)
+        ending, output, errors = _supervise(firing, agent, command, role)
     finally:
         logins.sync(firing.workspace.private)
     if not progress.finished and not ending.ok:
         firing.check_stop()
     verdict, report = _with_report(firing, agent.judge(ending, errors, firing.project.clock()))
     if progress.usd is None and progress.tokens is None:
-        cost.update(report.usd, report.tokens, is_incomplete=False)
+        _save_cost(firing, before, Cost(report.usd, report.tokens, is_incomplete=False))
     if ending.stopped and report.status and not (progress.finished or progress.awaits_subagent):
         verdict = Verdict(VerdictKind.DONE)  # it reported, and then hung
     return Run(name, verdict, progress, report, output)
@@ -127,10 +121,10 @@ def _allowed(firing: Firing) -> tuple[str, ...] | None:
 
 
 def _supervise(
-    firing: Firing, agent: Agent, command: process.Command, role: str, cost: _Cost
+    firing: Firing, agent: Agent, command: process.Command, role: str
 ) -> tuple[process.Exit, str, str]:
     progress, errors = agent.progress, bytearray()
-    stopwatch = firing.controls.stopwatch
+    stopwatch, cost = firing.controls.stopwatch, firing.record.cost
     last_heard = synced = stopwatch()
 
     def on_stdout(data: bytes) -> None:
@@ -138,7 +132,7 @@ def _supervise(
         before, was_finished = progress.action, progress.finished
         log.write(data)
         agent.read(data)
-        cost.update(progress.usd, progress.tokens, is_incomplete=progress.cost_is_incomplete)
+        _save_cost(firing, cost, Cost(progress.usd, progress.tokens, progress.cost_is_incomplete))
         last_heard = last_heard if was_finished else stopwatch()
         if progress.action != before:
             firing.doing(f"{role}: {progress.action[:400]}")

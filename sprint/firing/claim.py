@@ -36,7 +36,8 @@ Chooser = Callable[[], Task | Idle]
 def claim(project: Project, controls: Controls, choose: Chooser) -> Firing | Idle:
     races = 0  # with other clones, for the firing's ID
     while not isinstance(task := choose(), Idle):
-        task.begin(record := _new_record(project, task))
+        record = _new_record(project, task)
+        task.begin(record.id)
         retire_linked_worktrees(project)
         worker = take_free_worker(project)
         record.worker = worker.number
@@ -61,6 +62,7 @@ def _new_record(project: Project, task: Task) -> FiringRecord:
         wording=plan.wording,
         kind=task.kind,
         loop=task.loop,
+        reverts=task.reverts,
     )
     if project.remote:
         record.clone, record.runner = project.state.remote.get().clone, remote_firings.this_runner()

@@ -140,11 +140,6 @@ class Firing:
         log("firing %d: %s", self.record.id, activity)
         self.controls.on_activity(self.record, activity)
 
-    def warn(self, text: str) -> None:
-        """Flag the firing, and tell the user the first time that this is so."""
-        self.record.flag(text := one_line(self.secrets.mask(text), 400))
-        self.project.announce_once(MessageKind.ERROR, f"{self.record.item}: {text}")
-
     def save(self) -> None:
         self.project.state.save_firing(self.record)
 

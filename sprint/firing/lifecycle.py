@@ -1,23 +1,33 @@
-"""The path of every firing: recover, claim, work, gate, land and settle."""
+"""The path of every firing: recover, claim, work, gate, land and settle.
+
+The steps return what they learn, and this module and `settle` write it in the firing's record.
+"""
 
 from sprint.branch.landing import UserAtWork
 from sprint.firing.claim import Chooser, claim
 from sprint.firing.context import Controls, Firing
-from sprint.firing.gate import hooks
-from sprint.firing.gate.gate import gate
+from sprint.firing.gate import forbidden, gate, hooks
+from sprint.firing.gate.prove import prove
+from sprint.firing.gate.review import review
+from sprint.firing.gate.verify import verify
 from sprint.firing.land import land, wait_for_user
+from sprint.firing.prepare import CommandFailed
 from sprint.firing.recover import recover
-from sprint.firing.repair import repair
 from sprint.firing.settle import settle
-from sprint.firing.work import changed_files, finish_work
+from sprint.firing.task import Work
+from sprint.firing.work import changed_files
+from sprint.planning import budget
 from sprint.planning.plan import Idle
 from sprint.planning.readiness import DISABLED, is_disabled
 from sprint.remote.sharing import synced
-from sprint.store.endings import Done, Ending, FailedGate, Held
+from sprint.settings.message_kinds import MessageKind
+from sprint.store.endings import Conflicted, Done, Ending, Failed, FailedGate, Held, Parked
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, HoldKind, SprintState
 from sprint.system.awake import staying_awake
 from sprint.system.errors import SprintError
+from sprint.system.text import one_line
+from sprint.workspace import snapshot
 
 _MAX_ROUNDS = 50  # of the gate, when the branch keeps moving
 
@@ -48,25 +58,83 @@ def fire(project: Project, controls: Controls, choose: Chooser) -> FiringRecord 
 
 def _work_and_land(firing: Firing) -> Ending:
     if not firing.record.finished_work:
-        firing.task.work(firing)
-        finish_work(firing)
+        _record_work(firing, firing.task.work(firing))
     while True:
         try:
             return _gate_and_land(firing)
         except FailedGate as failure:
-            repair(firing, failure)
+            _repair(firing, failure)
+
+
+def _record_work(firing: Firing, work: Work) -> None:
+    """Record the work as finished, so that a later firing could land it without an agent."""
+    record = firing.record
+    record.work = work.commit or record.work
+    record.summary = work.summary or record.summary
+    record.already_done = work.already_done
+    record.flag(*work.flags)
+    for warning in work.warnings:
+        record.flag(text := one_line(firing.secrets.mask(warning), 400))
+        firing.project.announce_once(MessageKind.ERROR, f"{record.item}: {text}")
+    if record.work:
+        record.finished_work = True
+        firing.save()
+        snapshot.end(firing.workspace)
+
+
+def _repair(firing: Firing, failure: FailedGate) -> None:
+    """Give the gate's failure back to the task, or raise it if repairs or budget are used up."""
+    project, record = firing.project, firing.record
+    is_allowed = len(record.repairs) < firing.task.repairs_allowed()
+    if not is_allowed or budget.is_spent(project, firing.settings.budget, record.item_id):
+        raise failure
+    # On the base where it failed, since newer work may be part of the cause.
+    base = firing.place.base if firing.place else project.git.resolve(f"{record.work}^")
+    firing.place = None
+    record.repairs = [*record.repairs, one_line(firing.secrets.mask(failure.reason), 200)]
+    record.finished_work = record.approved = record.already_done = False
+    record.flags = record.left_out
+    record.agent = firing.plan.agent  # the work may be that of an earlier firing
+    firing.save()
+    firing.task.repair(firing, failure, base)
+    _record_work(firing, Work())
 
 
 def _gate_and_land(firing: Firing) -> Ending:
     if not firing.task.accept(firing, changes := changed_files(firing)):
         return Done()
+    if firing.task.is_screened:
+        firing.record.flag(*forbidden.check_changes(firing, changes))
     firing.changed = set(changes)
     for _ in range(_MAX_ROUNDS):
         try:
-            if gate(firing) and (ending := land(firing)):
-                hooks.after_landing(firing)
+            if _pass_gate(firing) and (ending := land(firing)):
+                firing.record.pull_request = ending.pull_request
+                firing.record.flag(*hooks.after_landing(firing, ending.commit))
                 return ending
         except UserAtWork as at_work:
             wait_for_user(firing, at_work)
     reason = f"the branch moved {_MAX_ROUNDS} times while the change was verified"
     return Held(HoldKind.MACHINE, reason)
+
+
+def _pass_gate(firing: Firing) -> bool:
+    """True if the commit passed on a landed base; False if it must be made again on another."""
+    record = firing.record
+    try:
+        place, commit = gate.join_queue(firing)
+        record.flag(*commit.flags)
+        record.flag(*verify(firing, commit.id, firing.task.checks))
+        if not record.approved and review(firing):
+            record.approved = True
+            firing.save()
+        record.flag(*prove(firing, place.base, commit.id))
+    except (Failed, Conflicted, Parked) as failure:
+        if not (firing.place and gate.leave_queue(firing, firing.place)):
+            return False  # it may have been the fault of a commit that never landed
+        if isinstance(failure, CommandFailed):
+            record.flag(*gate.require_green_base(firing, firing.place.base))
+        raise
+    if place.base_landed() is None:
+        firing.doing("waiting to land")
+    return place.wait(firing.check_stop)

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from sprint.branch import journal, landing_log
 from sprint.firing.credentials import agent_variables
 from sprint.firing.settle import record_ending, release
@@ -42,10 +44,9 @@ def _settle_dead(project: Project, worker: Worker) -> None:
     claim = worker.claim
     log("firing %d: recovering, since its runner died", claim.firing)
     descendants.stop(claim.marker, worker.living_child())
-    record = project.state.firing(claim.firing)
-    if not record:
-        record = FiringRecord(claim.firing, claim.item, claim.key.id, project.clock())
-        record.worker, record.kind, record.loop = claim.worker, claim.kind, claim.loop
+    lost = FiringRecord(claim.firing, claim.item, claim.key.id, project.clock())
+    lost = replace(lost, worker=claim.worker, kind=claim.kind, loop=claim.loop)
+    record = project.state.firing(claim.firing) or lost
     if record.outcome == Outcome.RUNNING:
         _end(project, worker, record)
     release(project, worker, discard=True)
@@ -53,9 +54,8 @@ def _settle_dead(project: Project, worker: Worker) -> None:
 
 def _end(project: Project, worker: Worker | None, record: FiringRecord) -> None:
     landing_log.catch_up(project, project.branch().tip)
-    record.commit = project.state.landed_commit(record.id)
     secrets = _secrets_of(project, worker, record)
-    record_ending(project, worker, record, _ending(worker, record), secrets)
+    record_ending(project, worker, record, _ending(project, worker, record), secrets)
 
 
 def _secrets_of(project: Project, worker: Worker | None, record: FiringRecord) -> Secrets:
@@ -71,9 +71,9 @@ def _secrets_of(project: Project, worker: Worker | None, record: FiringRecord) -
     return secrets
 
 
-def _ending(worker: Worker | None, record: FiringRecord) -> Ending:
-    if record.commit:
-        return Landed()
+def _ending(project: Project, worker: Worker | None, record: FiringRecord) -> Ending:
+    if commit := project.state.landed_commit(record.id):
+        return Landed(commit)
     if worker and worker.met_full_disk:
         return Cancelled("the disk was full")
     return Crashed("the runner died before it had finished")

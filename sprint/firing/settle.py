@@ -39,15 +39,18 @@ def settle(firing: Firing, ending: Ending) -> None:
 
 
 def release(project: Project, worker: Worker, *, discard: bool) -> None:
-    """Stopping a command does not stop a container that it began, so its workspace must go."""
+    """Free the worker and delete the firing's spare refs.
+
+    `discard` deletes the workspace too, since a stopped command may have left a container running.
+    """
     workspace = Workspace(project, Path(worker.claim.workspace))
     snapshot.end(workspace)
     if discard:
         workspace.discard()
     record = project.state.firing(firing_id := worker.claim.firing)
-    is_kept = record and record.work and record.outcome != Outcome.LANDED
-    unneeded = [gate_ref(firing_id)] + [work_ref(firing_id)] * (not is_kept)
-    deletions = "".join(f"delete {ref}\n" for ref in unneeded)
+    deletions = f"delete {gate_ref(firing_id)}\n"
+    if not (record and record.work) or record.outcome == Outcome.LANDED:
+        deletions += f"delete {work_ref(firing_id)}\n"
     project.git.run("update-ref", "--stdin", stdin=deletions.encode())
     worker.release()
 
@@ -55,11 +58,13 @@ def release(project: Project, worker: Worker, *, discard: bool) -> None:
 def record_ending(
     project: Project, worker: Worker | None, record: FiringRecord, ending: Ending, secrets: Secrets
 ) -> None:
-    """A firing of another clone has no worker here."""
+    """Store the outcome, keep the work and charge for it. Another clone's has no worker here."""
+    record.commit = ending.commit
     record.outcome, record.finished = ending.outcome, project.clock()
     record.reason = one_line(secrets.mask(ending.reason), 600)
     record.output = secrets.mask(ending.output)
-    record.gate_failure = continuing.fingerprint(ending) if isinstance(ending, FailedGate) else ""
+    if isinstance(ending, FailedGate):
+        record.gate_failure = continuing.fingerprint(ending)
     if worker and not isinstance(ending, Landed):
         # Only the runner that died knew every secret, so work found after a crash is not pushed.
         may_be_pushed = record.finished_work or not isinstance(ending, Crashed)
@@ -71,7 +76,7 @@ def record_ending(
         project.state.progress.use_firing_id(record.id)
         project.state.save_firing(record)  # so that the budget counts it
         landing_log.record_landing(project, record, worker.claim.parent if worker else "")
-        blame.apply_ending(project, record, ending)
+        record.outcome, record.reason = blame.apply_ending(project, record, ending)
         project.state.save_firing(record)
     log("firing %d: %s %s", record.id, record.outcome, record.reason)
 
@@ -82,8 +87,7 @@ def _true_ending(firing: Firing, ending: Ending) -> Ending:
     if isinstance(ending, Held) and (candidate := firing.worker.claim.candidate):
         journal.repair(project)
         if project.git.contains(project.state.setup.get().ref, candidate):
-            firing.record.commit = candidate
-            return Landed()
+            return Landed(candidate)
     if isinstance(ending, Failed) and (hold := holds.for_full_disk(project)):
         return Held(hold.kind, hold.reason, ending.output)
     if isinstance(ending, Failed | Held | Parked):
@@ -97,8 +101,7 @@ def _keep_work(project: Project, worker: Worker, record: FiringRecord, secrets: 
     if is_unsaved and not workspace.is_deleted():
         try:
             latest, _, left_out = snapshot.take(workspace, record.id, secrets)
-            record.leave_out(left_out)
-            record.work = latest if _has_changes(project, latest) else record.work
+            record.note_work(latest if _has_changes(project, latest) else record.work, left_out)
         except (MachineError, OSError):
             if holds.for_full_disk(project):
                 raise

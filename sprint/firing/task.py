@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.view import View, read_view_to_land
@@ -16,6 +16,16 @@ if TYPE_CHECKING:
     from sprint.firing.context import Firing
 
 
+class Work(NamedTuple):
+    """What a task has to tell of its finished work."""
+
+    commit: str = ""  # if it made one without a workspace
+    summary: str = ""  # in place of the agent's
+    already_done: bool = False
+    flags: Sequence[str] = ()
+    warnings: Sequence[str] = ()  # flags that also go to the inbox, once
+
+
 class Task(ABC):
     """One piece of work for one firing. The methods are in the order in which they are called."""
 
@@ -25,6 +35,9 @@ class Task(ABC):
     checks: Sequence[str] = ()  # shell commands that must pass after `verify`
     copy: Sequence[str] = ()  # untracked files that it needs in its workspace, if there are any
     own_workspace = ""  # the name of a workspace to use in place of the worker's
+    reverts = 0  # the firing that it rejects
+    is_screened = True  # its change may be refused or flagged for what it holds
+    may_propose = True  # its agent's follow-ups and requests for jobs are taken
 
     def __init__(self, project: Project, plan: Plan) -> None:
         self.project = project
@@ -38,11 +51,11 @@ class Task(ABC):
         """Where its commands run."""
         return firing.workspace
 
-    def begin(self, record: FiringRecord) -> None:  # noqa: B027
-        """Complete the new record. A `SprintError` here means that nothing is claimed or spent."""
+    def begin(self, firing_id: int) -> None:  # noqa: B027
+        """Check that it can start. A `SprintError` here means that nothing is claimed or spent."""
 
     @abstractmethod
-    def work(self, firing: "Firing") -> None:
+    def work(self, firing: "Firing") -> Work:
         """Do the work. To change files, call `begin_work` before and `store_work` after."""
 
     def accept(self, firing: "Firing", changes: dict[str, str]) -> bool:

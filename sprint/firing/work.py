@@ -43,11 +43,11 @@ def store_work(firing: Firing) -> None:
     if workspace.is_deleted():
         raise Failed("it deleted its workspace")
     try:
-        record.work, leaks, left_out = snapshot.take(workspace, record.id, firing.secrets)
+        commit, leaks, left_out = snapshot.take(workspace, record.id, firing.secrets)
     except MachineError as error:
         raise Failed(f"git cannot store the work: {error}") from None
-    keep_under_ref(firing.project, work_ref(record.id), record.work)
-    record.leave_out(left_out)
+    record.note_work(commit, left_out)
+    keep_under_ref(firing.project, work_ref(record.id), commit)
     if leaks:
         raise Failed(f"the change holds a secret: {', '.join(leaks)}")
 
@@ -56,14 +56,6 @@ def is_unchanged(firing: Firing, start: Start) -> bool:
     """Whether the stored work is just what the files held at the start."""
     trees = (start.tree, firing.record.work)
     return firing.project.git.run("diff-tree", "--quiet", "-r", *trees).status == 0
-
-
-def finish_work(firing: Firing) -> None:
-    """From here on, a later firing could take the work to the gate without an agent."""
-    if firing.record.work:
-        firing.record.finished_work = True
-        firing.save()
-        snapshot.end(firing.workspace)
 
 
 def keep_under_ref(project: Project, ref: str, commit: str) -> None:
@@ -83,11 +75,11 @@ def changed_files(firing: Firing) -> dict[str, str]:
     return dict(zip(fields[1::2], fields[::2], strict=True))
 
 
-def copy_refs_back(firing: Firing) -> None:
-    """For the user's own commands, which may fetch, tag or make a branch."""
+def copy_refs_back(firing: Firing) -> list[str]:
+    """Copy what the user's own command did to refs, and return a flag for any that is refused."""
     if refused := refs.copy_back(firing.workspace, firing.given_refs):
-        names = one_line(", ".join(refused), 200)
-        firing.record.flag(f"the command changed {names} only in its workspace")
+        return [f"the command changed {one_line(', '.join(refused), 200)} only in its workspace"]
+    return []
 
 
 def _start_clean(firing: Firing, base: str) -> Start:

@@ -9,6 +9,8 @@ from sprint.store.records import Hold, HoldKind, Outcome
 class Ending(Exception):
     outcome: Outcome
     keeps_finished_work = False  # whether the next firing may land the work without an agent
+    commit = ""  # that landed
+    pull_request = ""  # that was opened
 
     def __init__(self, reason: str = "", output: str = "") -> None:
         super().__init__(reason)
@@ -20,11 +22,19 @@ class Landed(Ending):
     outcome = Outcome.LANDED
     keeps_finished_work = True
 
+    def __init__(self, commit: str, reason: str = "", output: str = "") -> None:
+        super().__init__(reason, output)
+        self.commit = commit
+
 
 class Done(Ending):
     """It succeeded with nothing to land: it changed no file, or opened a pull request."""
 
     outcome = Outcome.DONE
+
+    def __init__(self, pull_request: str = "") -> None:
+        super().__init__()
+        self.pull_request = pull_request
 
 
 class Partial(Ending):

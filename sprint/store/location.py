@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from sprint.store.records import Outcome
 from sprint.store.state import State
@@ -45,8 +46,8 @@ def _is_another(place: Path, directory: Path) -> bool:
 def _forget_the_original(directory: Path, state: State, now: datetime) -> None:
     for record in state.running_firings():
         if not record.clone:  # with a remote, the original reports its own outcome
-            record.outcome, record.finished, record.finished_work = Outcome.CANCELLED, now, False
-            record.reason = "it ran in the repository that this one is a copy of"
-            state.save_firing(record)
+            reason = "it ran in the repository that this one is a copy of"
+            ended = replace(record, outcome=Outcome.CANCELLED, reason=reason, finished=now)
+            state.save_firing(replace(ended, finished_work=False))
     for name in _OF_RUNNING_PROCESSES:
         files.remove(directory / name)

@@ -15,6 +15,7 @@ WatchKind = Literal[
     "file_exists", "file_mtime", "shell", "date_reached", "url_changed", "gmail_search"
 ]
 _LEFT_OUT = "left out: "
+_MAX_FOLLOWUPS = 5
 
 
 class Outcome(StrEnum):
@@ -100,7 +101,28 @@ class Request(Struct, frozen=True):
     deadline: datetime | None  # of the job whose firing asked for this one
 
 
+class Cost(NamedTuple):
+    usd: float | None
+    tokens: int | None
+    is_incomplete: bool
+
+
+class Statement(Struct, frozen=True):
+    """What an agent or a command said of one run, with the secrets masked."""
+
+    summary: str = ""
+    notes: str = ""
+    followups: list[str] = []
+    denials: list[str] = []
+    conversation: Conversation | None = None
+    wake_in: float | None = None
+    wake_reason: str = ""
+    requests: list[Request] = []
+
+
 class FiringRecord(Struct):
+    """The lifecycle assigns to it. A step calls a method, for what must outlive an early ending."""
+
     id: int
     item: str
     item_id: str
@@ -152,12 +174,37 @@ class FiringRecord(Struct):
         return self.work[:12] if self.clone else work_ref(self.id)
 
     @property
+    def cost(self) -> Cost:
+        return Cost(self.usd, self.tokens, self.cost_is_incomplete)
+
+    @property
     def left_out(self) -> list[str]:
         """The flags that name work which is not in its commit. No later gate could find them."""
         return [flag for flag in self.flags if flag.startswith(_LEFT_OUT)]
 
-    def leave_out(self, descriptions: list[str]) -> None:
-        self.flag(*(_LEFT_OUT + each for each in descriptions))
+    def continue_from(self, earlier: "FiringRecord") -> None:
+        self.continues, self.followups = earlier.id, earlier.followups
+
+    def note_call(self, cost: Cost) -> None:
+        """Record that an agent was started, and all that the firing has cost so far."""
+        self.called = True
+        self.usd, self.tokens, self.cost_is_incomplete = cost
+
+    def note_statement(self, said: Statement) -> None:
+        """Take in what was said. What the statement of a repair leaves out stays as it was."""
+        self.summary = said.summary or self.summary
+        self.notes = said.notes or self.notes
+        self.followups = [*dict.fromkeys(self.followups + said.followups)][:_MAX_FOLLOWUPS]
+        self.denials = [*dict.fromkeys(self.denials + said.denials)]
+        self.conversation = said.conversation
+        self.wake_reason = said.wake_reason or self.wake_reason
+        self.requests = said.requests or self.requests
+        if said.wake_in is not None:
+            self.wake_in = said.wake_in
+
+    def note_work(self, commit: str, left_out: list[str]) -> None:
+        self.work = commit
+        self.flag(*(_LEFT_OUT + each for each in left_out))
 
     def flag(self, *texts: str) -> None:
         self.flags = [*dict.fromkeys((*self.flags, *texts))]

@@ -38,12 +38,10 @@ class AgentWork:
     @cached_property
     def continued(self) -> FiringRecord | None:
         plan, setting = self.prompts.plan, self.prompts.plan.view.settings.continue_work
-        if not self.last:
-            return None
         is_on = self._is_built_in if setting is None else setting
-        return (
-            self.last if continuing.should_continue(plan, self.last, continue_work=is_on) else None
-        )
+        if self.last and continuing.should_continue(plan, self.last, continue_work=is_on):
+            return self.last
+        return None
 
     def preview(self, firing_id: int) -> str:
         return self._prompt(firing_id, Start("", has_earlier_work=bool(self.continued)))
@@ -59,22 +57,27 @@ class AgentWork:
 
     def work(
         self, firing: Firing, conversation: Conversation | None = None, slash_command: str = ""
-    ) -> Report:
+    ) -> tuple[Report, list[str]]:
+        """Call the agent and store its work. Returns its report, and flags."""
         record, continued = firing.record, self.continued
         start = begin_work(firing, continued.work if continued else "")
         if continued and start.has_earlier_work:
-            record.continues, record.followups = continued.id, continued.followups
+            record.continue_from(continued)
         for each in self.earlier:
             self._copy_log(firing, each.id)
         prompt = Prompt(self._prompt(record.id, start), slash_command)
         report = call_agent(firing, lambda _: prompt, conversation, self.deadline)
         self._store(firing, start, report)
-        if record.continues and not report.status and is_unchanged(firing, start):
-            self._doubt_silence(record)
-        return report
+        if not record.continues or report.status or not is_unchanged(firing, start):
+            return report, []
+        # It was given earlier work, and neither changed it nor called it done.
+        if continuing.was_partial(self.prompts.plan):
+            raise Failed("no change to the unfinished work, and no report", record.summary)
+        flag = f"the agent left the work of firing {record.continues} as it was, unreported"
+        return report, [flag]
 
     def repair(self, firing: Firing, failure: FailedGate, base: str) -> None:
-        """In the same conversation if it can be resumed, or else with the whole prompt."""
+        """Give the agent the failure: in the same conversation, or else with the whole prompt."""
         record = firing.record
         if not (start := begin_work(firing, record.work, base)).has_earlier_work:
             raise failure
@@ -87,7 +90,6 @@ class AgentWork:
 
         for log in ("agent.log", "agent-prompt.md", "gate.log"):
             firing.write_heading(f"repair {len(record.repairs)}", log)
-        record.agent = self.prompts.plan.agent  # the work may be that of an earlier firing
         self._store(firing, start, call_agent(firing, prompt, record.conversation, self.deadline))
         if is_unchanged(firing, start):
             raise failure
@@ -106,12 +108,6 @@ class AgentWork:
         if is_unchanged(firing, start):
             raise Failed("the agent reported `partial`, but changed no file", firing.record.summary)
         raise partial(report)
-
-    def _doubt_silence(self, record: FiringRecord) -> None:
-        """The agent was given earlier work, and neither changed it nor called it done."""
-        if continuing.was_partial(self.prompts.plan):
-            raise Failed("no change to the unfinished work, and no report", record.summary)
-        record.flag(f"the agent left the work of firing {record.continues} as it was, unreported")
 
     def _prompt(self, firing_id: int, start: Start, *, is_repair: bool = False) -> str:
         project, plan, last = self.prompts.project, self.prompts.plan, self.last

@@ -3,11 +3,12 @@
 from sprint.firing.agent import call_agent
 from sprint.firing.agent_run import Prompt
 from sprint.firing.context import Firing
+from sprint.firing.task import Work
 from sprint.store.endings import Failed, Held
 from sprint.store.records import HoldKind
 from sprint.system import files
 from sprint.tasks.agent_work import partial
-from sprint.tasks.command import CommandTask
+from sprint.tasks.command import CommandTask, output_of
 from sprint.tasks.loop import LoopTask
 from sprint.tasks.prompt import PromptTask
 from sprint.workspace.site import Folder, Site
@@ -31,17 +32,17 @@ class _InPlace(LoopTask):
 
 
 class CommandInPlace(_InPlace, CommandTask):
-    def work(self, firing: Firing) -> None:
+    def work(self, firing: Firing) -> Work:
         self.open_folder(firing)
-        self.take_result(firing, self.run_command(firing))
+        return Work(summary=output_of(self.run_command(firing)))
 
 
 class PromptInPlace(_InPlace, PromptTask):
-    def work(self, firing: Firing) -> None:
+    def work(self, firing: Firing) -> Work:
         self.open_folder(firing)
         files.remove(firing.site.outcome_file)  # a killed run may have left one
         prompt = Prompt(self.preview(firing.record.id)[1], self.slash_command)
         report = call_agent(firing, lambda _: prompt, self.run.conversation, self.run.deadline)
         if report.status == "partial":
             raise partial(report)
-        self.take_report(firing, report)
+        return Work(warnings=self.check_report(firing.record, report))

@@ -5,9 +5,8 @@ from sprint.branch import add_items, backlog_commits
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.view import View, read_view, read_view_to_land
 from sprint.firing.context import Firing
-from sprint.firing.gate.forbidden import check_changes
 from sprint.firing.gate.verify import denials_advice
-from sprint.firing.task import Task
+from sprint.firing.task import Task, Work
 from sprint.firing.work import changed_files
 from sprint.planning import audits, continuing, parking
 from sprint.planning.next_step import update_and_plan, write_idle_note
@@ -68,20 +67,21 @@ class ItemTask(Task):
         task = f"{self._item.name} ({self._item.file}:{self._item.line})"
         return describe_call(self.plan, firing_id, task), self._agent.preview(firing_id)
 
-    def begin(self, record: FiringRecord) -> None:
-        if not one_line(self._subject(record.id)):
+    def begin(self, firing_id: int) -> None:
+        if not one_line(self._subject(firing_id)):
             raise SettingsError(
                 f"sprint.toml: `subject` is empty for {self._item.name}; add {{{{ text }}}}"
             )
-        self._agent.check_templates(record.id)
+        self._agent.check_templates(firing_id)
         self.project.state.notifications.forget_announced()
 
-    def work(self, firing: Firing) -> None:
-        record, report = firing.record, self._agent.work(firing)
+    def work(self, firing: Firing) -> Work:
+        report, flags = self._agent.work(firing)
         # With earlier work in the files, "already done" is about that work.
-        record.already_done = report.status == "already-done" and not record.continues
+        already_done = report.status == "already-done" and not firing.record.continues
         if self._may_only_check and report.status == "done":
-            record.already_done = not changed_files(firing)
+            already_done = not changed_files(firing)
+        return Work(already_done=already_done, flags=flags)
 
     def accept(self, firing: Firing, changes: dict[str, str]) -> bool:
         record = firing.record
@@ -90,7 +90,6 @@ class ItemTask(Task):
             raise Parked(f"The agent says this is already done, and it has no `check`. {said}")
         if not changes and not record.already_done:
             raise Failed("no change" + denials_advice(record), record.summary)
-        check_changes(firing, changes)
         return True
 
     def view_if_wanted(self) -> View:

@@ -1,12 +1,12 @@
 """What the tasks of loops and monitors share: their input, and where their result goes."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
 from sprint.branch.view import View
 from sprint.firing.context import Firing
-from sprint.firing.gate.forbidden import check_changes
 from sprint.firing.task import Task
 from sprint.planning.plan import plan_task
 from sprint.settings.loop_spec import LoopSpec
@@ -52,18 +52,15 @@ class LoopTask(Task):
     def preview(self, firing_id: int) -> tuple[str, str]:
         """For `--dry-run`: a sentence on what would happen, and the text that it is about."""
 
-    def warn_of_dropped_files(self, firing: Firing) -> None:
+    def dropped_files(self, firing: Firing) -> Iterator[str]:
+        """A warning for each kind of file that it wrote and that cannot land."""
         ignored, backlog = snapshot.dropped(firing.workspace, firing.settings.keep)
         advice = "to work in your checkout itself, create the job with `--in .`"
         if ignored:
             names = one_line(", ".join(ignored), 120)
-            firing.warn(f"it wrote {names}, which git ignores, so that was deleted; {advice}")
+            yield f"it wrote {names}, which git ignores, so that was deleted; {advice}"
         if backlog:
-            firing.warn(f"its edit to the backlog was dropped; {advice}")
-
-    def accept(self, firing: Firing, changes: dict[str, str]) -> bool:
-        check_changes(firing, changes)
-        return bool(changes)
+            yield f"its edit to the backlog was dropped; {advice}"
 
     def commit_message(self, firing: Firing) -> str:
         return landing_message(firing, f"chore: {self.plan.name}")
@@ -80,7 +77,7 @@ class LoopTask(Task):
             self.send(firing, firing.record.summary)
         except Ending as failure:
             if isinstance(ending, Landed):
-                return Landed(failure.reason, failure.output)
+                return Landed(ending.commit, failure.reason, failure.output)
             raise
         return ending
 

@@ -16,7 +16,7 @@ from sprint.firing.agent import call_agent
 from sprint.firing.agent_run import Prompt
 from sprint.firing.context import Firing
 from sprint.firing.outcome_file import Report
-from sprint.firing.task import Task
+from sprint.firing.task import Task, Work
 from sprint.firing.work import begin_work
 from sprint.planning import audits
 from sprint.planning.next_step import update_and_plan
@@ -55,6 +55,8 @@ class _Proposed(Struct):
 class _Proposing(Task):
     """Whatever the agent edits is discarded."""
 
+    may_propose = False
+
     def __init__(self, project: Project, plan: Plan, template: str, values: Mapping[str, object]):
         super().__init__(project, plan)
         self.loop = plan.name
@@ -62,7 +64,7 @@ class _Proposing(Task):
         common = {"timeout": self.timeout, "backlog": head("\n\n".join(files), _MAX_BACKLOG)}
         self._prompts, self._template = Prompts(project, plan, {**common, **values}), template
 
-    def begin(self, record: FiringRecord) -> None:
+    def begin(self, firing_id: int) -> None:
         self._prompts.render(self._template)  # a mistake in it then costs nothing
 
     def commit_message(self, firing: Firing) -> str:
@@ -72,7 +74,6 @@ class _Proposing(Task):
         begin_work(firing)
         snapshot.end(firing.workspace)  # so its files are not kept as work
         report = call_agent(firing, lambda _: Prompt(self._prompts.render(self._template)))
-        firing.record.followups, firing.record.requests = [], []
         return _drafts(report, firing)
 
     def as_markdown(self, proposed: list[Draft]) -> str:
@@ -88,15 +89,12 @@ class _Proposing(Task):
 class PlanTask(_Proposing):
     kind = TaskKind.PLAN
 
-    def work(self, firing: Firing) -> None:
+    def work(self, firing: Firing) -> Work:
+        record = firing.record
         if not (proposed := self.propose(firing)):
-            raise Failed(
-                "the agent proposed no item; say more about the goal", firing.record.summary
-            )
-        proposal_file(self.project, firing.record.id).write_text(
-            self.as_markdown(proposed), "utf-8"
-        )
-        firing.record.summary = f"Proposed {count(len(proposed), 'item')}."
+            raise Failed("the agent proposed no item; say more about the goal", record.summary)
+        proposal_file(self.project, record.id).write_text(self.as_markdown(proposed), "utf-8")
+        return Work(summary=f"Proposed {count(len(proposed), 'item')}.")
 
 
 class AuditTask(_Proposing):
@@ -105,8 +103,8 @@ class AuditTask(_Proposing):
     def __init__(self, project: Project, plan: Plan) -> None:
         super().__init__(project, plan, "audit.md", {"most": audits.MAX_ITEMS})
 
-    def work(self, firing: Firing) -> None:
-        """No person sees these items first, so they get no `check`, which would be run."""
+    def work(self, firing: Firing) -> Work:
+        """Add the proposed items without their checks, which would run before anyone saw them."""
         proposed = self.propose(firing)
         if len(proposed) > audits.MAX_ITEMS:
             raise Failed(f"the audit proposed more than {audits.MAX_ITEMS} items")
@@ -116,7 +114,7 @@ class AuditTask(_Proposing):
             added = add_items.add_section(self.project, heading, self.as_markdown(new))
             names = ", ".join(item.name for item in added)
             self.project.announce(MessageKind.FOLLOWUP, f"The audit added {names}")
-        firing.record.summary = f"Added {count(len(new), 'item')}. {firing.record.summary}".strip()
+        return Work(summary=f"Added {count(len(new), 'item')}. {firing.record.summary}".strip())
 
     def finish(self, record: FiringRecord) -> None:
         update_and_plan(self.project, read_view_of_any_size(self.project))

@@ -6,6 +6,7 @@ from sprint.branch.view import View
 from sprint.firing.context import Firing
 from sprint.firing.gate.verify import denials_advice
 from sprint.firing.outcome_file import Report
+from sprint.firing.task import Work
 from sprint.planning import continuing
 from sprint.planning.plan import Plan
 from sprint.store.endings import Failed, FailedGate
@@ -52,24 +53,23 @@ class PromptTask(LoopTask):
     def preview(self, firing_id: int) -> tuple[str, str]:
         return describe_call(self.plan, firing_id, self.plan.name), self._agent.preview(firing_id)
 
-    def begin(self, record: FiringRecord) -> None:
-        self._agent.check_templates(record.id)
+    def begin(self, firing_id: int) -> None:
+        self._agent.check_templates(firing_id)
 
-    def work(self, firing: Firing) -> None:
-        self.take_report(
-            firing, self._agent.work(firing, self.run.conversation, self.slash_command)
-        )
-        self.warn_of_dropped_files(firing)
+    def work(self, firing: Firing) -> Work:
+        report, flags = self._agent.work(firing, self.run.conversation, self.slash_command)
+        warnings = self.check_report(firing.record, report)
+        return Work(flags=flags, warnings=[*warnings, *self.dropped_files(firing)])
 
-    def take_report(self, firing: Firing, report: Report) -> None:
-        """An agent that was denied a tool often says "done" anyway."""
-        record = firing.record
+    def check_report(self, record: FiringRecord, report: Report) -> list[str]:
+        """Require a status, and warn of denied tools, since the agent often says "done" anyway."""
         if not report.status and report.wake_in is None:
             reason = f"the agent wrote no status to {self.outcome_name}{denials_advice(record)}"
             raise Failed(reason, record.summary)
-        if record.denials:
-            calls = ", ".join(f"`{call}`" for call in record.denials[:3])
-            firing.warn(f"the agent was denied {calls}; create the job again with --allow")
+        if not record.denials:
+            return []
+        calls = ", ".join(f"`{call}`" for call in record.denials[:3])
+        return [f"the agent was denied {calls}; create the job again with --allow"]
 
     def review_prompt(self, work: str) -> str:
         return self._agent.prompts.review(work)

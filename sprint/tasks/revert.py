@@ -10,7 +10,7 @@ from sprint.branch.landing_choice import landing_for
 from sprint.branch.trailers import CommitOutcome
 from sprint.branch.view import View, read_view, read_view_to_land
 from sprint.firing.context import Firing
-from sprint.firing.task import Task
+from sprint.firing.task import Task, Work
 from sprint.planning import holds
 from sprint.planning.next_step import update_and_plan
 from sprint.planning.plan import Idle, plan_task
@@ -42,9 +42,10 @@ def choose_revert(project: Project, wanted: int | str, why: str) -> Task | Idle:
 
 class RevertTask(Task):
     kind = TaskKind.REVERT
+    is_screened = False
 
     def __init__(self, project: Project, view: View, rejected: int, why: str) -> None:
-        self._rejected, self._why = rejected, why
+        self.reverts, self._why = rejected, why
         self._commit, found = _landing(project, view, rejected)
         self._item_name = found.get(trailers.ITEM, "")
         self._item_id = found.get(trailers.ITEM_ID, "")
@@ -55,18 +56,15 @@ class RevertTask(Task):
         plan = plan_task(project, view, f"reject {self._item_name}", loop_key(self.loop))
         super().__init__(project, plan)
 
-    def begin(self, record: FiringRecord) -> None:
-        record.reverts = self._rejected
-
-    def work(self, firing: Firing) -> None:
-        firing.record.work = _reverse_commit(self.project, self.plan.view, self._commit)
+    def work(self, firing: Firing) -> Work:
+        return Work(commit=_reverse_commit(self.project, self.plan.view, self._commit))
 
     def accept(self, firing: Firing, changes: dict[str, str]) -> bool:
         return True  # even with no change to files, the item must be unticked
 
     def view_if_wanted(self) -> View:
         view = read_view_to_land(self.project, self.plan.view.settings)
-        if rejection_of(self.project, view, self._rejected):
+        if rejection_of(self.project, view, self.reverts):
             raise Cancelled("another clone has rejected it meanwhile")
         return view.at(self.plan.view.document.name)
 
@@ -80,7 +78,7 @@ class RevertTask(Task):
             trailers.ITEM: self._item_name,
             trailers.ITEM_ID: self._item_id,
             trailers.OUTCOME: CommitOutcome.REJECTED,
-            trailers.REVERTS: self._rejected,
+            trailers.REVERTS: self.reverts,
             trailers.REASON: firing.secrets.mask(self._why),
         }
         message = trailers.compose(f"revert: {self._item_name}", "", values)

@@ -1,1 +1,1 @@
-"""All that a change must pass before it lands. Start with `gate.py`."""
+"""All that a change must pass before it lands. `lifecycle.py` calls the steps in order."""

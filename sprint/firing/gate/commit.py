@@ -1,5 +1,7 @@
 """Making the commit that would land, from what is staged in the runner's index."""
 
+from typing import NamedTuple
+
 from sprint.backlog.model import MAX_BYTES
 from sprint.branch import trailers
 from sprint.branch.backlog_commits import commit_tree
@@ -18,27 +20,32 @@ from sprint.workspace import paths
 from sprint.workspace.workspace import Workspace
 
 
-def make_commit(firing: Firing, base: str, message: str, view: View | None = None) -> str:
-    """The hooks run first. The runner then adds the view's backlog edit and the trailers."""
+class NewCommit(NamedTuple):
+    id: str
+    flags: list[str]
+
+
+def make_commit(firing: Firing, base: str, message: str, view: View | None = None) -> NewCommit:
+    """Run the hooks, add the view's backlog edit and the trailers, and commit."""
     workspace, project = firing.workspace, firing.project
     workspace.memo.backlog = (view and view.path) or workspace.memo.backlog
     text, own_trailers = trailers.split(message)
     text = hooks.before_commit(firing, base, text)
+    flags = []
     if view and view.document.path and (edit := firing.task.backlog_edit(view)):
-        _update_archived_plan(
-            firing, view, base, _edit_backlog(workspace, view.document.path, edit)
-        )
+        ticked = _edit_backlog(workspace, view.document.path, edit)
+        flags = _update_archived_plan(firing, view, base, ticked)
     tree = workspace.git("write-tree")
     try:
         commit = commit_tree(project, tree, base, trailers.append(text, own_trailers))
     except Held as refusal:
         raise Held(HoldKind.BASELINE, f"{refusal.reason} (signing or identity)") from None
     keep_under_ref(project, gate_ref(firing.record.id), commit)
-    return commit
+    return NewCommit(commit, flags)
 
 
 def _edit_backlog(workspace: Workspace, path: str, edit: BacklogEdit) -> bytes:
-    """It starts from the index, so what an agent or a hook did to the file does not count."""
+    """Edit the index's version of the file, so that an agent's or a hook's edits do not count."""
     paths.remove(workspace.path, path)
     workspace.run_git("checkout-index", "--force", "--", path)
     before = paths.read(workspace.path, path, MAX_BYTES + 1)
@@ -49,19 +56,21 @@ def _edit_backlog(workspace: Workspace, path: str, edit: BacklogEdit) -> bytes:
     return after
 
 
-def _update_archived_plan(firing: Firing, view: View, base: str, ticked: bytes) -> None:
-    """An agent that moves the plan only adds a copy. That lands ticked, or not until it is done."""
+def _update_archived_plan(firing: Firing, view: View, base: str, ticked: bytes) -> list[str]:
+    """Tick the copy that an agent made by moving the plan, or drop it if unfinished. Flags each."""
     workspace, root = firing.workspace, firing.project.root
+    flags = []
     for path in (p for p in firing.changed if p.endswith(".md") and not entry_at(root, base, p)):
         if _titles(view, paths.read(workspace.path, path, MAX_BYTES)) != _titles(view, ticked):
             continue
         if any(item.unfinished for item in view.read(ticked).items):
             paths.remove(workspace.path, path)
-            firing.record.flag(f"the plan is unfinished, so it was not copied to {one_line(path)}")
+            flags.append(f"the plan is unfinished, so it was not copied to {one_line(path)}")
         else:
             paths.write(workspace.path, path, ticked)
-            firing.record.flag(f"the plan is archived as {one_line(path)}; delete the original")
+            flags.append(f"the plan is archived as {one_line(path)}; delete the original")
         workspace.run_git("update-index", "--remove", "--", path)
+    return flags
 
 
 def _titles(view: View, data: bytes) -> list[str] | None:

@@ -18,14 +18,15 @@ _MARKER_SIZE = 7
 _BINARY_PROBE = 8000  # as in git, a NUL among so many first bytes means binary
 
 
-def check_changes(firing: Firing, changes: dict[str, str]) -> None:
-    """Fail a change that may not land, and flag what a person should look at."""
+def check_changes(firing: Firing, changes: dict[str, str]) -> list[str]:
+    """Fail a change that may not land, and return flags for what a person should look at."""
+    if not changes:
+        return []
     refuse_protected(firing, list(changes))
-    if changes:
-        git, work = firing.project.git, firing.record.work
-        sizes = git.sizes(work, changes)
-        _refuse_conflict_markers(firing, [path for path in sizes if sizes[path] > BIG_FILE])
-        firing.record.flag(*risks.flags(git, work, changes, sizes))
+    git, work = firing.project.git, firing.record.work
+    sizes = git.sizes(work, changes)
+    _refuse_conflict_markers(firing, [path for path in sizes if sizes[path] > BIG_FILE])
+    return risks.flags(git, work, changes, sizes)
 
 
 def refuse_protected(firing: Firing, changed: list[str]) -> None:

@@ -1,49 +1,31 @@
-"""Gate: make the one commit that would land, and verify that very commit."""
+"""Gate: make the one commit that would land, and find out whose fault its failure is."""
 
 from sprint.branch.backlog_commits import commit_saved_edits
 from sprint.branch.merge_queue import Place, turn_to_join
 from sprint.firing import baseline
 from sprint.firing.context import Firing
 from sprint.firing.gate import forbidden
-from sprint.firing.gate.commit import make_commit
-from sprint.firing.gate.prove import prove
-from sprint.firing.gate.review import review
+from sprint.firing.gate.commit import NewCommit, make_commit
 from sprint.firing.gate.verify import verify
 from sprint.firing.land import current_view
 from sprint.firing.prepare import CommandFailed, open_workspace
-from sprint.store.endings import Conflicted, Failed, Parked
+from sprint.store.endings import Conflicted, Parked
 from sprint.system.text import one_line
 
 
-def gate(firing: Firing) -> bool:
-    """True if the commit passed on a landed base; False if it must be made again on another."""
-    try:
-        place = _join_queue(firing)
-        verify(firing, commit := firing.worker.claim.candidate, firing.task.checks)
-        review(firing)
-        prove(firing, place.base, commit)
-    except (Failed, Conflicted, Parked) as failure:
-        if not (firing.place and _leave_queue(firing, firing.place)):
-            return False  # it may have been the fault of a commit that never landed
-        if isinstance(failure, CommandFailed):
-            _require_green_base(firing, firing.place.base)
-        raise
-    if place.base_landed() is None:
-        firing.doing("waiting to land")
-    return place.wait(firing.check_stop)
-
-
-def try_without_change(firing: Firing, base: str) -> None:
+def try_without_change(firing: Firing, base: str) -> list[str]:
+    """Run the hooks and `verify` on the base alone. Returns the flags of `verify`."""
     firing.workspace.ensure()
     firing.workspace.check_out(base, firing.settings.keep)
     changed, firing.changed = firing.changed, set()
     try:
-        verify(firing, _commit_nothing(firing, base), checks=())
+        return verify(firing, _commit_nothing(firing, base), checks=())
     finally:
         firing.changed = changed
 
 
-def _join_queue(firing: Firing) -> Place:
+def join_queue(firing: Firing) -> tuple[Place, NewCommit]:
+    """Take the last place in the merge queue, and build the commit to land there."""
     project, landing, workspace = firing.project, firing.landing, firing.workspace
     open_workspace(firing)
     if firing.place:
@@ -59,33 +41,35 @@ def _join_queue(firing: Firing) -> Place:
         ticked = view if landing.commits_backlog_edit else None
         commit = make_commit(firing, place.base, message, ticked)
         forbidden.refuse_links_outside(workspace.path, firing.changed)
-        place.offer(commit)
-    return place
+        place.offer(commit.id)
+    return place, commit
 
 
-def _leave_queue(firing: Firing, place: Place) -> bool:
+def leave_queue(firing: Firing, place: Place) -> bool:
+    """Give up the place, and return whether the commit under it has landed."""
     place.leave()
     return place.wait(firing.check_stop)
 
 
-def _require_green_base(firing: Firing, base: str) -> None:
-    """Before the item is blamed, the same gate runs without its change."""
+def require_green_base(firing: Firing, base: str) -> list[str]:
+    """Hold the sprint if the gate also fails without the change. Returns the flags of that run."""
     if base == firing.green_base:
-        return
+        return []
     firing.write_heading("the same again without the change, to see whose failure it is")
     try:
-        try_without_change(firing, base)
+        flags = try_without_change(firing, base)
     except CommandFailed as failure:
         branch = firing.plan.view.branch.name
         reason = f"{branch} already fails without the change: {failure.reason}"
         advice = f"fix that (`sprint log {firing.record.id}` has the output)"
         raise baseline.hold(firing, f"{reason}; {advice}", failure) from None
     firing.green_base = base
+    return flags
 
 
 def _commit_nothing(firing: Firing, base: str) -> str:
     try:
-        return make_commit(firing, base, firing.task.commit_message(firing))
+        return make_commit(firing, base, firing.task.commit_message(firing)).id
     except CommandFailed as refusal:
         make_commit(firing, base, "chore: try the hooks\n")
         raise Parked(

@@ -46,21 +46,23 @@ def before_commit(firing: Firing, base: str, message: str) -> str:
     return firing.secrets.mask(printable(edited)).strip() or message
 
 
-def after_landing(firing: Firing) -> None:
-    """Run `post-commit`. Nothing that goes wrong here undoes the landing."""
-    workspace, commit = firing.workspace, firing.record.commit
+def after_landing(firing: Firing, commit: str) -> list[str]:
+    """Run `post-commit`, and return flags. Nothing that goes wrong here undoes the landing."""
+    workspace = firing.workspace
+    flags: list[str] = []
     if not (commit and repository.may_have_hooks(workspace, ["post-commit"])):
-        return
+        return flags
     try:
         workspace.check_out(commit, firing.settings.keep)
         install(firing, commit)
         ending = firing.run("post-commit", process.shell(f"{_RUN}run post-commit")).ending
-        copy_refs_back(firing)
+        flags += copy_refs_back(firing)
         problem = "" if ending.ok else str(ending)
     except (Ending, MachineError, OSError) as error:
         problem = f"did not finish: {error}"
     if problem:
-        firing.record.flag(one_line(f"the post-commit hook {problem}", 200))
+        flags.append(one_line(f"the post-commit hook {problem}", 200))
+    return flags
 
 
 def _run_commit_hooks(

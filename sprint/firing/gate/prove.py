@@ -10,23 +10,24 @@ from sprint.system.debug import ignoring
 from sprint.system.text import one_line
 
 
-def prove(firing: Firing, base: str, commit: str) -> None:
-    """Run `verify`, or else the checks, on the base with only the commit's tests added."""
+def prove(firing: Firing, base: str, commit: str) -> list[str]:
+    """Return a flag if `verify`, or else the checks, pass on the base with only the new tests."""
     settings = firing.settings
     checks = () if settings.verify else firing.task.checks
     if not (settings.prove and firing.record.agent and (settings.verify or checks)):
-        return
+        return []
     fields = firing.project.git.fields("diff-tree", "-r", "-z", base, commit)
     changes = dict(zip(fields[1::2], map(str.split, fields[::2]), strict=True))
     tests = {path: facts for path, facts in changes.items() if is_test_file(path)}
     written = [path for path, (*_, status) in tests.items() if status != "D"]
     if not written:
-        return
+        return []
     firing.write_heading("its tests against the old source, where they should fail")
     with ignoring("the tests cannot run there, so they do not pass", CommandFailed):
         if not run_once(firing, _commit_only(firing, base, tests), checks):
             names = one_line(", ".join(written), 160)
-            firing.record.flag(f"unproved: its tests pass without the change too: {names}")
+            return [f"unproved: its tests pass without the change too: {names}"]
+    return []
 
 
 def _commit_only(firing: Firing, base: str, changes: dict[str, list[str]]) -> str:

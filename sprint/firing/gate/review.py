@@ -11,20 +11,18 @@ from sprint.workspace import paths
 from sprint.workspace.workspace import OUTCOME_FILE
 
 
-def review(firing: Firing) -> None:
-    """The commit is made by now, so nothing that the reviewer edits can land."""
-    project, settings, record = firing.project, firing.settings, firing.record
-    is_due = settings.review and not record.approved
-    if not (is_due and (prompt := firing.task.review_prompt(record.work))):
-        return
+def review(firing: Firing) -> bool:
+    """True if the reviewer approves, and False if no review is due. None of its edits can land."""
+    project, settings = firing.project, firing.settings
+    if not (settings.review and (prompt := firing.task.review_prompt(firing.record.work))):
+        return False
     paths.remove(firing.workspace.path, OUTCOME_FILE)  # the tests may have left one
     reviewer = available_agent(project, settings, settings.review)
     run = run_agent(firing, reviewer, Prompt(prompt), "review")
     require_success(firing, run)
-    if run.report.status != "approved":
-        objections = outcome_file.joined(run.report.objections or run.report.summary)
-        if run.report.status != "rejected":
-            raise Failed("the review gave no verdict", head(objections, 8000))
-        raise FailedGate(f"the review objects: {one_line(objections, 200)}", head(objections, 8000))
-    record.approved = True
-    firing.save()
+    if run.report.status == "approved":
+        return True
+    objections = outcome_file.joined(run.report.objections or run.report.summary)
+    if run.report.status != "rejected":
+        raise Failed("the review gave no verdict", head(objections, 8000))
+    raise FailedGate(f"the review objects: {one_line(objections, 200)}", head(objections, 8000))

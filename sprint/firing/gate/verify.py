@@ -23,8 +23,8 @@ class Red(NamedTuple):
         return f"{name} {self.result.ending}"
 
 
-def verify(firing: Firing, commit: str, checks: Sequence[str]) -> None:
-    """Raise the failure of a command that fails twice. One that passes the second time is flagged.
+def verify(firing: Firing, commit: str, checks: Sequence[str]) -> list[str]:
+    """Raise the failure of a command that fails twice. Returns a flag for each flaky one.
 
     For the second run, `setup` has run on this very commit. Only that earns one for a time-out.
     """
@@ -37,7 +37,7 @@ def verify(firing: Firing, commit: str, checks: Sequence[str]) -> None:
         error = one_line(first_error(red.result.output), 120)
         flags[red.check] = f"{doubt}: {red}, then passed{error and ': '}{error}"
         firing.write_heading("the same once more, in case it is flaky")
-    firing.record.flag(*flags.values())
+    return [*flags.values()]
 
 
 def run_once(
