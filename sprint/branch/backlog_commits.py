@@ -1,4 +1,4 @@
-"""Commits that change only the backlog. Call these under the project's lock."""
+"""Commits that change only the backlog."""
 
 import hashlib
 import os
@@ -50,6 +50,7 @@ def commit_saved_edits(project: Project, view: View) -> View:
 
 def edit(project: Project, view: View, change: Callable[[bytes], bytes], message: str) -> View:
     """Change the view's chosen file, and commit that if it is tracked. Returns the view after."""
+    project.assert_locked()
     view.require_free_branch()
     path = view.document.path
     if file := view.document.file:
@@ -112,6 +113,7 @@ def _commit(project: Project, view: View, contents: Contents, message: str) -> b
 
     This is plumbing, since hooks in the user's checkout might stash or reformat their work.
     """
+    project.assert_locked()
     branch = view.branch
     entries = {path: _new_entry(project, branch, path, data) for path, data in contents.items()}
     changed = {path: entry for path, entry in entries.items() if entry}

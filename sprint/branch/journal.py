@@ -43,6 +43,7 @@ class Journal(Struct):
 
 
 def begin(project: Project, branch: Branch, candidate: Candidate) -> Journal:
+    project.assert_locked()
     checkout, old, new = branch.checkout, "", ""
     if checkout and candidate.plans:
         old = Git(checkout)("ls-files", "--stage", "-z", "--", *map(literal, candidate.plans))
@@ -74,6 +75,7 @@ def finish(project: Project, journal: Journal, *, has_landed: bool = False) -> N
 
 def repair(project: Project) -> None:
     """Finish or undo a landing whose runner died."""
+    project.assert_locked()
     if not _file(project).exists():
         return
     journal = _read(project)

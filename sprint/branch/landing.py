@@ -27,8 +27,6 @@ class Candidate:
 
 
 class Landing(ABC):
-    """Call the methods under the project's lock."""
-
     uses_merge_queue = True  # otherwise every commit is built on the branch's tip
     commits_backlog_edit = True  # the tick is part of the verified commit
 

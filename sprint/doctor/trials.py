@@ -38,7 +38,9 @@ def baseline(project: Project, view: View) -> list[Check]:
     plan, tip = task.plan, view.branch.tip
     record = FiringRecord(0, plan.name, plan.key.id, project.clock(), worker=0, kind=task.kind)
     with Worker(project, 0) as worker:
-        if not worker.take():
+        with project.lock():
+            is_ours = worker.take()
+        if not is_ours:
             return [Check("baseline", "warning", "another `sprint doctor` is checking it")]
         worker.claim = Claim.of(record, plan.key, project.pool / "doctor")
         firing = Firing(project, Controls(), task, worker, record)

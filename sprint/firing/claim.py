@@ -1,4 +1,4 @@
-"""Claim: take the chosen task, a worker and the next firing ID. Needs the project's lock."""
+"""Claim: take the chosen task, a worker and the next firing ID."""
 
 from collections.abc import Callable
 
@@ -34,6 +34,7 @@ Chooser = Callable[[], Task | Idle]
 
 
 def claim(project: Project, controls: Controls, choose: Chooser) -> Firing | Idle:
+    project.assert_locked()
     races = 0  # with other clones, for the firing's ID
     while not isinstance(task := choose(), Idle):
         record = _new_record(project, task)

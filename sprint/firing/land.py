@@ -26,7 +26,8 @@ def land(firing: Firing) -> Ending | None:
 
 
 def current_view(firing: Firing) -> View:
-    """The sprint as it is now. Ends the firing if its work cannot land. Needs the lock."""
+    """The sprint as it is now. Ends the firing if its work cannot land."""
+    firing.project.assert_locked()
     firing.landing.refresh()
     require_idle(firing.project.branch().checkout)  # a hook may have put the item aside
     return firing.task.view_if_wanted()

@@ -1,4 +1,4 @@
-"""Recover: settle the firings whose runner died. Needs the project's lock."""
+"""Recover: settle the firings whose runner died."""
 
 import os
 from pathlib import Path
@@ -22,6 +22,7 @@ from sprint.workspace.workspace import Workspace
 
 
 def recover(project: Project) -> None:
+    project.assert_locked()
     journal.repair(project)
     supervised_commands.stop_orphans(project)
     for worker in claimed(project):
@@ -37,6 +38,7 @@ def recover(project: Project) -> None:
 
 def write_off(project: Project, record: FiringRecord) -> None:
     """End another clone's firing. Should it live after all, its own word replaces this."""
+    project.assert_locked()
     _end(project, None, record)
 
 

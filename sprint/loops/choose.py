@@ -1,4 +1,4 @@
-"""Turning a loop into a task, if it may fire now. Call these under the project's lock."""
+"""Turning a loop into a task, if it may fire now."""
 
 import dataclasses
 from typing import Literal
@@ -31,6 +31,7 @@ _OWN_PROMPT = "loop.md"
 
 
 def choose_loop(project: Project, loop_id: str, trigger: Trigger) -> Task | Idle:
+    project.assert_locked()
     view = read_view_without_backlog(project)
     watchdog.tell_of_missed_runs(project)
     loop = next((each for each in registry.everything(project) if each.id == loop_id), None)
@@ -72,6 +73,7 @@ def task_for(project: Project, view: View, run: LoopRun) -> LoopTask:
 
 
 def if_ready(project: Project, task: LoopTask) -> Task | Idle:
+    project.assert_locked()
     landing_log.catch_up(project, task.plan.view.branch.tip)
     idle = why_loop_waits(project, task.plan, task.loop, task.run.spec)
     if idle and idle.hold and not _lacks_its_agent(idle):

@@ -17,7 +17,8 @@ _DAY = 24 * 60
 
 
 def keep_order(project: Project, changed: set[str]) -> None:
-    """`changed` has the IDs of the loops that have new times. Needs the project's lock."""
+    """Keep the loops in their order, after those with these IDs have got new times."""
+    project.assert_locked()
     loops = {loop.id: loop for loop in project.state.loops() if loop.active and loop.cron}
     settled = [loop for loop in loops.values() if loop.id not in changed]
     to_check = [loop for loop in loops.values() if loop.id in changed]

@@ -1,4 +1,4 @@
-"""Making, finding and removing loops. Call these under the project's lock."""
+"""Making, finding and removing loops."""
 
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -27,6 +27,7 @@ def create_or_update(project: Project, spec: LoopSpec, here: Path) -> tuple[Loop
 
     It updates the loop of the same name, or else one that does the same at the same times.
     """
+    project.assert_locked()
     spec = _normalised(_with_folder(project, spec, here), project.clock())
     own = [loop for loop in lifetime.catch_up(project) if loop.origin == "command"]
     matches = [loop for loop in own if loop.spec.name == spec.name]
@@ -53,6 +54,7 @@ def create(
 
     An existing loop that differs only in name is reused.
     """
+    project.assert_locked()
     now, settings = project.clock(), project.settings(project.branch())
     spec = _normalised(spec, now)
     config.require_agent(settings, spec.agent, "the loop")
@@ -97,6 +99,7 @@ def _identity(spec: LoopSpec) -> tuple[str, ...]:
 
 
 def delete(project: Project, name: str) -> Loop:
+    project.assert_locked()
     loop = find(project, name)
     if loop.origin == "manifest":
         raise SprintError(
@@ -108,6 +111,7 @@ def delete(project: Project, name: str) -> Loop:
 
 
 def unpause(project: Project, loop: Loop, answer: str) -> None:
+    project.assert_locked()
     project.state.save_loop(replace(loop, paused="", failures=0))
     with project.state.changing_item(loop_key(loop.id).id) as item_record:
         item_record.answers += [answer] if answer else []
@@ -143,6 +147,7 @@ def find(project: Project, name: str) -> Loop:
 
 def adopt_manifest(project: Project) -> list[tuple[str, Loop]]:
     """Make the stored loops match the manifest. Returns each change as a verb and a loop."""
+    project.assert_locked()
     specs = {_id_in_manifest(spec): spec for spec in project.settings(project.branch()).loop}
     done, retimed = [], set()
     for loop in everything(project):

@@ -27,7 +27,8 @@ def check(project: Project) -> None:
 
 
 def tell_of_missed_runs(project: Project) -> None:
-    """Needs the project's lock. A frequent loop soon runs again, so that is only in the inbox."""
+    """Announce each missed run. A frequent loop soon runs again, so that is only in the inbox."""
+    project.assert_locked()
     now = project.clock()
     for loop in lifetime.catch_up(project):
         if not (time := _first_missed(loop, now)):

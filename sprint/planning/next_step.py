@@ -23,7 +23,8 @@ _LASTING_STATES = (SprintState.ALL_CLEAR, SprintState.STALLED, SprintState.PAUSE
 def update_and_plan(
     project: Project, view: View, workers: int | None = None, only: str = ""
 ) -> Plan | Idle:
-    """This is where a hold, a stall or ALL CLEAR is noticed. Needs the project's lock."""
+    """Choose what fires next, and record a hold, a stall or ALL CLEAR."""
+    project.assert_locked()
     if view.documents and not project.state.remote.get().unreachable:
         view = _update(project, view)
     upcoming = readiness.next_item(project, view, live_claims(project), workers, only)

@@ -1,4 +1,4 @@
-"""Parking the items that need a person. Call these under the project's lock."""
+"""Parking the items that need a person."""
 
 from sprint.backlog.model import Item, ItemState
 from sprint.branch import backlog_commits, deliveries, index, landing_log
@@ -16,6 +16,7 @@ MAX_PARKED_IN_A_ROW = 3
 
 def park(project: Project, item_id: str, name: str, note: str) -> None:
     """Park an item in the database. `write_notes` puts the note in the backlog later."""
+    project.assert_locked()
     with project.state.changing_item(item_id) as item_record:
         item_record.note = note
         item_record.restart(project.state.progress.next_firing_id())
@@ -27,6 +28,7 @@ def note_of(record: FiringRecord, reason: str) -> str:
 
 
 def write_notes(project: Project, view: View) -> View:
+    project.assert_locked()
     with ignoring("the notes stay in the database until the backlog can be edited", Held):
         for item_id, note in project.state.unwritten_notes().items():
             if item := view.backlog.with_id(item_id):

@@ -1,4 +1,4 @@
-"""Fetching and pushing, with a time limit and no prompt. Needs the project's lock."""
+"""Fetching and pushing, with a time limit and no prompt."""
 
 import shlex
 import shutil
@@ -30,6 +30,7 @@ def own_refs(project: Project) -> str:
 
 
 def fetch(project: Project, timeout: float = TIMEOUT) -> None:
+    project.assert_locked()
     setup = project.state.setup.get()
     wanted = (
         f"+refs/heads/{setup.branch}:{setup.ref}",
@@ -52,6 +53,7 @@ def fetch(project: Project, timeout: float = TIMEOUT) -> None:
 
 def push(project: Project, *refspecs: str, lease: str = "", dry_run: bool = False) -> str:
     """Returns why it was refused, if it was. Only a `lease`, `REF:OLD`, can replace a commit."""
+    project.assert_locked()
     options = ["--no-verify", "--no-follow-tags", "--recurse-submodules=no"]
     options += [f"--force-with-lease={lease}"] * bool(lease) + ["--dry-run"] * dry_run
     ending, error = _git(project, "push", *options, "--", project.remote, *refspecs)

@@ -44,8 +44,6 @@ class Claim(Struct):
 
 
 class Worker:
-    """Take a worker, or test its lock, only under the project's lock."""
-
     claim: Claim
 
     def __init__(self, project: Project, number: int) -> None:
@@ -63,6 +61,7 @@ class Worker:
         self._lock.release()
 
     def take(self) -> bool:
+        self._project.assert_locked()
         return self._lock.take()
 
     def is_taken(self) -> bool:

@@ -25,7 +25,7 @@ def branch(directory: Path) -> str:
 
 
 def update(directory: Path, state: State, now: datetime) -> None:
-    """Needs the project's lock. A repository that was only moved keeps its claims."""
+    """Note where the state is. A copy of a repository loses its claims; a moved one keeps them."""
     place, name = before = _read(directory)
     if place and place != str(directory) and _is_another(Path(place), directory):
         _forget_the_original(directory, state, now)

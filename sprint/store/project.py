@@ -63,7 +63,7 @@ class Project:
         self.claim_changes: dict[int, threading.Event] = {}  # by worker
         self.queue_mutex = threading.Lock()
         self._mutex = threading.RLock()
-        self._is_locked = False
+        self._holder: int | None = None  # the thread that has the lock
 
     @classmethod
     def find(cls, directory: Path, clock: Clock = now) -> "Project":
@@ -158,14 +158,17 @@ class Project:
     def lock(self) -> Iterator[None]:
         """The lock around every claim, landing and settlement. Its holder may take it again."""
         with self._mutex:
-            was_locked = self._is_locked
-            with nullcontext() if was_locked else FileLock(self.directory / "lock"):
+            holder = self._holder
+            with nullcontext() if holder else FileLock(self.directory / "lock"):
                 try:
-                    self._is_locked = True
+                    self._holder = threading.get_ident()
                     idle_note.delete(self.directory)
                     yield
                 finally:
-                    self._is_locked = was_locked
+                    self._holder = holder
+
+    def assert_locked(self) -> None:
+        assert self._holder == threading.get_ident(), "this thread must hold the project's lock"
 
     def is_in_use(self) -> bool:
         """Whether someone has the lock at this moment."""

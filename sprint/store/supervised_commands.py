@@ -21,7 +21,7 @@ def supervised(project: Project) -> Iterator[tuple[str, Callable[[int], None]]]:
 
 
 def stop_orphans(project: Project) -> None:
-    """Needs the project's lock."""
+    project.assert_locked()
     for file in project.directory.glob("tethers/*"):
         if not (lock := FileLock(file)).take():
             continue  # its owner is alive

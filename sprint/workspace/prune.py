@@ -51,7 +51,8 @@ def _empty_pool(project: Project, pool: Path) -> None:
 
 
 def retire_linked_worktrees(project: Project) -> None:
-    """Format version 1 used linked worktrees. Needs the lock, and dead firings to be settled."""
+    """Remove the linked worktrees of format version 1. Dead firings must be settled first."""
+    project.assert_locked()
     for link in project.common.glob("worktrees/*/gitdir"):
         slot = Path(os.fsdecode(link.read_bytes()).strip()).parent
         if slot.parent.parent in files.workspace_roots() and slot.name not in _busy(project):

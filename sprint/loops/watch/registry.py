@@ -39,7 +39,8 @@ def prepare(project: Project, spec: WatchSpec, origin: Origin = "command") -> Wa
 
 
 def add(project: Project, watcher: Watcher) -> tuple[Watcher, bool]:
-    """The stored watcher, and whether it is new. Needs the project's lock."""
+    """The stored watcher, and whether it is new."""
+    project.assert_locked()
     if same := project.state.watcher(watcher.id):
         return same, False
     if len(project.state.watchers()) >= MAX_WATCHERS:
