@@ -141,9 +141,18 @@ def _new_entry(project: Project, branch: Branch, path: str, data: bytes | None) 
     return None if blob == old.blob else Entry(old.mode, blob)
 
 
-def commit_tree(project: Project, tree: str, parent: str, message: str) -> str:
-    signing = ["-S"] if project.git.setting("--type=bool", "commit.gpgSign") == "true" else []
-    argv = ["git", "commit-tree", *signing, "-p", parent, tree]
+def commit_tree(
+    project: Project, tree: str, parent: str, message: str, *, may_sign: bool = True
+) -> str:
+    """Make a commit, signed if git's settings say so. `may_sign` is False if they are silent."""
+    signs = may_sign and project.git.setting("--type=bool", "commit.gpgSign") == "true"
+    if not signs:
+        reply = project.git.run("commit-tree", "-p", parent, tree, stdin=message.encode())
+        if reply.status:
+            reason = f"`git commit-tree` exited {reply.status}: {one_line(reply.error, 300)}"
+            raise Held(HoldKind.LANDING, reason)
+        return reply.text
+    argv = ["git", "commit-tree", "-S", "-p", parent, tree]
     command = process.Command(argv, project.root, os.environ, message.encode())
     log("%s (in %s)", shlex.join(argv), project.root)
     ending, commit, error = process.capture(command, _SIGNING_TIMEOUT)

@@ -53,13 +53,13 @@ class View:
 
 
 def read_view(project: Project, settings: Settings | None = None) -> View:
-    view = _read_files(project, settings)
+    view = _read_files(project, read_view_without_backlog(project, settings))
     return replace(view, backlog=_parse(project, view))
 
 
 def read_view_of_any_size(project: Project, settings: Settings | None = None) -> View:
     """For adding items, where a backlog without any is no error."""
-    view = _read_files(project, settings)
+    view = _read_files(project, read_view_without_backlog(project, settings))
     with ignoring("it has no item yet", NoBoxes):
         return replace(view, backlog=_parse(project, view))
     return view
@@ -84,9 +84,14 @@ def read_again(project: Project, view: View) -> View:
     return read_view_of_any_size(project, view.settings).at(view.document.name)
 
 
-def read_view_to_land(project: Project, settings: Settings, *, backlog: bool = True) -> View:
+def read_view_to_land(
+    project: Project, branch: Branch, settings: Settings, *, backlog: bool = True
+) -> View:
     """The view for a landing. It raises `Held` while the user is merging or rebasing."""
-    view = (read_view if backlog else read_view_without_backlog)(project, settings)
+    view = View(branch, settings, settings.rules, Backlog())
+    if backlog:
+        view = _read_files(project, view)
+        view = replace(view, backlog=_parse(project, view))
     view.require_free_branch()
     return view
 
@@ -107,8 +112,7 @@ def read_file(place: Path, rules: Rules) -> Backlog:
     return reader.read_all(files, str(place), replace(rules, is_folder=True))
 
 
-def _read_files(project: Project, settings: Settings | None) -> View:
-    view = read_view_without_backlog(project, settings)
+def _read_files(project: Project, view: View) -> View:
     found, is_folder = documents.read(project, view.branch, view.settings.backlog)
     rules, last = replace(view.rules, is_folder=is_folder), found[-1] if found else _NO_DOCUMENT
     return replace(view, rules=rules, documents=tuple(found), document=last)

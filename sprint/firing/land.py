@@ -4,6 +4,7 @@ from sprint.branch.landing import Candidate, UserAtWork, require_idle
 from sprint.branch.view import View
 from sprint.firing.context import Firing
 from sprint.store.endings import Ending, RefusedPush
+from sprint.store.project import Branch
 from sprint.system import user_git
 from sprint.system.debug import log
 
@@ -29,8 +30,18 @@ def current_view(firing: Firing) -> View:
     """The sprint as it is now. Ends the firing if its work cannot land."""
     firing.project.assert_locked()
     firing.landing.refresh()
-    require_idle(firing.project.branch().checkout)  # a hook may have put the item aside
-    return firing.task.view_if_wanted()
+    return firing.task.view_if_wanted(_idle_branch(firing))
+
+
+def _idle_branch(firing: Firing) -> Branch:
+    """The branch, read once the user's git is idle, since a hook may have put the item aside."""
+    project, checkout = firing.project, firing.plan.view.branch.checkout
+    was_idle = not (checkout and user_git.running_in(checkout))
+    branch = project.branch()
+    if was_idle and branch.checkout == checkout:
+        return branch
+    require_idle(branch.checkout)
+    return project.branch()
 
 
 def wait_for_user(firing: Firing, at_work: UserAtWork) -> None:

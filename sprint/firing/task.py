@@ -8,7 +8,7 @@ from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.view import View, read_view_to_land
 from sprint.planning.plan import Plan
 from sprint.store.endings import Ending, FailedGate, RefusedPush
-from sprint.store.project import Project
+from sprint.store.project import Branch, Project
 from sprint.store.records import FiringRecord, TaskKind
 from sprint.workspace.site import Site
 
@@ -62,9 +62,9 @@ class Task(ABC):
         """Whether there is something to land. `changes` has git's status letter for each path."""
         return bool(changes)
 
-    def view_if_wanted(self) -> View:
+    def view_if_wanted(self, branch: Branch) -> View:
         """The sprint as it is now. Raises `Cancelled` if the work is no longer wanted."""
-        return read_view_to_land(self.project, self.plan.view.settings, backlog=False)
+        return read_view_to_land(self.project, branch, self.plan.view.settings, backlog=False)
 
     def backlog_edit(self, view: View) -> BacklogEdit | None:
         """The tick that lands with the change, if any."""

@@ -1,14 +1,17 @@
 """Pings in the healthchecks.io convention: `/start`, then the URL itself or `/fail`."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from sprint.planning.readiness import is_disabled
+from sprint.settings import config
 from sprint.store.project import Project
 from sprint.system.debug import ignoring
 from sprint.system.errors import SettingsError
+from sprint.system.git import git_dir_of
 
 _TIMEOUT = 10
 
@@ -21,7 +24,8 @@ def pinging(project: Project, *, by_hand: bool = False) -> Iterator[None]:
     count.
     """
     with ignoring("the last valid settings say where to report the failure", SettingsError):
-        project.settings(project.branch())
+        if not _has_same_settings(project):
+            project.settings(project.branch())
     url = "" if is_disabled() else project.last_settings.notify.heartbeat
     is_first = bool(url) and (by_hand or _is_first_this_minute(project, "run"))
     has_failed = False
@@ -36,6 +40,15 @@ def pinging(project: Project, *, by_hand: bool = False) -> Iterator[None]:
             _ping(url if by_hand or _is_first_this_minute(project, "failure") else "", "/fail")
         elif is_first:
             _ping(url, "")
+
+
+def _has_same_settings(project: Project) -> bool:
+    """Whether the branch is checked out here, with the settings that were last read."""
+    setup, root = project.state.setup.get(), project.root
+    with ignoring("git has the answer", OSError):
+        is_here = (git_dir_of(root) / "HEAD").read_bytes() == os.fsencode(f"ref: {setup.ref}\n")
+        return is_here and (root / config.FILE_NAME).read_bytes() == setup.settings
+    return False
 
 
 def _is_first_this_minute(project: Project, event: str) -> bool:

@@ -4,6 +4,7 @@ Git holds no lock while a hook runs or an editor is open. A landing at that time
 user's commit fail, or overwrite a file whose edits a hook has put aside. So it waits.
 """
 
+import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -34,14 +35,25 @@ def wait(checkout: Path, seconds: float, check_stop: Callable[[], None] = lambda
 
 def running_in(checkout: Path) -> str:
     """Describe a command that is at work in this checkout, unless it is what started sprint."""
+    top = str(checkout)  # git moves to the top of its work tree
     for pid in psutil.pids():
+        if _folder_of(pid) != top:
+            continue
         with ignoring("the process has ended, or is not ours", psutil.Error, OSError, SystemError):
             process = psutil.Process(pid)
-            if process.cwd() != str(checkout):  # git moves to the top of its work tree
-                continue
             if (name := _name_of(process.cmdline())) and process not in psutil.Process().parents():
                 return f"`{name}` (process {pid})"
     return ""
+
+
+def _folder_of(pid: int) -> str:
+    """A process's working directory. On Linux, psutil would take ten times as long."""
+    try:
+        if psutil.LINUX:
+            return os.readlink(f"/proc/{pid}/cwd")  # noqa: PTH115
+        return psutil.Process(pid).cwd()
+    except (psutil.Error, OSError, SystemError):  # it has ended, or is not ours
+        return ""
 
 
 def _name_of(argv: list[str]) -> str:

@@ -12,7 +12,7 @@ from sprint.planning import audits, continuing, parking
 from sprint.planning.next_step import update_and_plan, write_idle_note
 from sprint.planning.plan import Idle, Plan
 from sprint.store.endings import Cancelled, Ending, Failed, FailedGate, Held, Parked, RefusedPush
-from sprint.store.project import Project
+from sprint.store.project import Branch, Project
 from sprint.store.records import FiringRecord, TaskKind
 from sprint.system.errors import SettingsError
 from sprint.system.text import head, one_line
@@ -92,8 +92,8 @@ class ItemTask(Task):
             raise Failed("no change" + denials_advice(record), record.summary)
         return True
 
-    def view_if_wanted(self) -> View:
-        view = read_view_to_land(self.project, self.plan.view.settings)
+    def view_if_wanted(self, branch: Branch) -> View:
+        view = read_view_to_land(self.project, branch, self.plan.view.settings)
         if not (item := view.backlog.find(self.plan.key)):
             raise Cancelled("the item was removed or reworded meanwhile")
         if not item.is_wanted:

@@ -16,7 +16,7 @@ from sprint.planning.next_step import update_and_plan
 from sprint.planning.plan import Idle, plan_task
 from sprint.store.claims import live_claims
 from sprint.store.endings import Cancelled
-from sprint.store.project import Project
+from sprint.store.project import Branch, Project
 from sprint.store.records import FiringRecord, TaskKind, loop_key
 from sprint.system.closing_words import disarmed
 from sprint.system.errors import SprintError, suggest
@@ -62,8 +62,8 @@ class RevertTask(Task):
     def accept(self, firing: Firing, changes: dict[str, str]) -> bool:
         return True  # even with no change to files, the item must be unticked
 
-    def view_if_wanted(self) -> View:
-        view = read_view_to_land(self.project, self.plan.view.settings)
+    def view_if_wanted(self, branch: Branch) -> View:
+        view = read_view_to_land(self.project, branch, self.plan.view.settings)
         if rejection_of(self.project, view, self.reverts):
             raise Cancelled("another clone has rejected it meanwhile")
         return view.at(self.plan.view.document.name)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sprint.system.git import Git
 
+SIGNING = "commit.gpgsign"
 # Each describes how one repository is stored, and would be wrong for another.
 _NOT_INHERITED = re.compile(
     r"(?:include|includeif|extensions|index|maintenance)\.|lfs\.storage$|core\."
@@ -40,7 +41,7 @@ def read(git: Git) -> list[Entry]:
     for scope, text in zip(fields[::2], fields[1::2], strict=False):
         name, has_value, value = text.partition("\n")
         entries.append(Entry(scope, name, value if has_value else "true"))
-    return [entry for entry in entries if entry.scope != "command"]
+    return [entry for entry in entries if entry.scope != "command" or entry.name == SIGNING]
 
 
 def value_of(entries: list[Entry], name: str) -> str:

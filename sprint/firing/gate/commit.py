@@ -16,7 +16,7 @@ from sprint.store.records import HoldKind, gate_ref
 from sprint.system.debug import ignoring
 from sprint.system.errors import BacklogError
 from sprint.system.text import one_line
-from sprint.workspace import paths
+from sprint.workspace import git_config, paths
 from sprint.workspace.workspace import Workspace
 
 
@@ -36,8 +36,10 @@ def make_commit(firing: Firing, base: str, message: str, view: View | None = Non
         ticked = _edit_backlog(workspace, view.document.path, edit)
         flags = _update_archived_plan(firing, view, base, ticked)
     tree = workspace.git("write-tree")
+    text = trailers.append(text, own_trailers)
+    may_sign = bool(git_config.value_of(workspace.user_config, git_config.SIGNING))
     try:
-        commit = commit_tree(project, tree, base, trailers.append(text, own_trailers))
+        commit = commit_tree(project, tree, base, text, may_sign=may_sign)
     except Held as refusal:
         raise Held(HoldKind.BASELINE, f"{refusal.reason} (signing or identity)") from None
     keep_under_ref(project, gate_ref(firing.record.id), commit)
