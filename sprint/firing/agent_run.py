@@ -14,7 +14,7 @@ from sprint.firing.credentials import agent_variables
 from sprint.firing.outcome_file import Report
 from sprint.planning import budget
 from sprint.store.endings import Failed
-from sprint.store.records import Conversation, Cost
+from sprint.store.records import AgentCost, Conversation
 from sprint.system import process
 from sprint.workspace.sandbox import logins
 from sprint.workspace.sandbox.executor import AgentRun
@@ -37,14 +37,14 @@ class Run:
     output: str
 
 
-def _save_cost(firing: Firing, before: Cost, run: Cost) -> None:
+def _save_cost(firing: Firing, before: AgentCost, run: AgentCost) -> None:
     """Save the firing's cost as a run reports it, so that a crash does not lose it."""
     record, (usd, tokens, _) = firing.record, before
     if run.usd is not None:
         usd = (usd or 0) + run.usd
     if run.tokens is not None:
         tokens = (tokens or 0) + run.tokens
-    total = Cost(usd, tokens, before.is_incomplete or run.is_incomplete)
+    total = AgentCost(usd, tokens, before.is_incomplete or run.is_incomplete)
     if total != record.cost:
         record.note_call(total)
         firing.save()
@@ -69,7 +69,7 @@ def run_agent(
         firing.check_stop()
     verdict, report = _with_report(firing, agent.judge(ending, errors, firing.project.clock()))
     if progress.usd is None and progress.tokens is None:
-        _save_cost(firing, before, Cost(report.usd, report.tokens, is_incomplete=False))
+        _save_cost(firing, before, AgentCost(report.usd, report.tokens, is_incomplete=False))
     if ending.stopped and report.status and not (progress.finished or progress.awaits_subagent):
         verdict = Verdict(VerdictKind.DONE)  # it reported, and then hung
     return Run(name, verdict, progress, report, output)
@@ -132,7 +132,8 @@ def _supervise(
         before, was_finished = progress.action, progress.finished
         log.write(data)
         agent.read(data)
-        _save_cost(firing, cost, Cost(progress.usd, progress.tokens, progress.cost_is_incomplete))
+        so_far = AgentCost(progress.usd, progress.tokens, progress.cost_is_incomplete)
+        _save_cost(firing, cost, so_far)
         last_heard = last_heard if was_finished else stopwatch()
         if progress.action != before:
             firing.doing(f"{role}: {progress.action[:400]}")

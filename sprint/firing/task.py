@@ -87,7 +87,7 @@ class Task(ABC):
         raise failure
 
     def blame_refused_push(self, firing: "Firing", view: View, refusal: RefusedPush) -> Ending:
-        """How the firing ends if the remote refuses its commit. The project's lock is held."""
+        """How the firing ends if the remote refuses its commit. It runs under the lock."""
         return refusal
 
     def pass_on_result(self, firing: "Firing", ending: Ending) -> Ending:
@@ -95,4 +95,4 @@ class Task(ABC):
         return ending
 
     def finish(self, record: FiringRecord) -> None:  # noqa: B027
-        """Act on the recorded outcome. The project's lock is held."""
+        """Act on the recorded outcome. It runs under the lock."""

@@ -21,9 +21,8 @@ from sprint.system import files
 from sprint.system.errors import SprintError
 from sprint.tasks.command import CommandTask
 from sprint.tasks.in_place import CommandInPlace, PromptInPlace
-from sprint.tasks.loop import LoopRun, LoopTask
+from sprint.tasks.loop import LoopRun, LoopTask, RelayTask
 from sprint.tasks.prompt import PromptTask
-from sprint.tasks.relay import RelayTask
 
 Trigger = Literal["schedule", "due", "user"]
 

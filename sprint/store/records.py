@@ -101,7 +101,7 @@ class Request(Struct, frozen=True):
     deadline: datetime | None  # of the job whose firing asked for this one
 
 
-class Cost(NamedTuple):
+class AgentCost(NamedTuple):
     usd: float | None
     tokens: int | None
     is_incomplete: bool
@@ -174,8 +174,8 @@ class FiringRecord(Struct):
         return self.work[:12] if self.clone else work_ref(self.id)
 
     @property
-    def cost(self) -> Cost:
-        return Cost(self.usd, self.tokens, self.cost_is_incomplete)
+    def cost(self) -> AgentCost:
+        return AgentCost(self.usd, self.tokens, self.cost_is_incomplete)
 
     @property
     def left_out(self) -> list[str]:
@@ -185,7 +185,7 @@ class FiringRecord(Struct):
     def continue_from(self, earlier: "FiringRecord") -> None:
         self.continues, self.followups = earlier.id, earlier.followups
 
-    def note_call(self, cost: Cost) -> None:
+    def note_call(self, cost: AgentCost) -> None:
         """Record that an agent was started, and all that the firing has cost so far."""
         self.called = True
         self.usd, self.tokens, self.cost_is_incomplete = cost

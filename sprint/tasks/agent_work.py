@@ -9,6 +9,7 @@ from sprint.firing.agent import call_agent
 from sprint.firing.agent_run import Prompt
 from sprint.firing.context import Firing
 from sprint.firing.outcome_file import Report
+from sprint.firing.task import Task
 from sprint.firing.work import Start, begin_work, is_unchanged, store_work
 from sprint.planning import continuing
 from sprint.store.endings import Failed, FailedGate, Partial
@@ -136,6 +137,24 @@ class AgentWork:
             return ""
         paths.write(firing.workspace.path, copy := f"{_LOGS}/{firing_id}.log", log.read_bytes())
         return copy
+
+
+class AgentTask(Task):
+    """A task whose change an agent writes, so that it can be reviewed and repaired."""
+
+    _agent: AgentWork
+
+    def begin(self, firing_id: int) -> None:
+        self._agent.check_templates(firing_id)
+
+    def review_prompt(self, work: str) -> str:
+        return self._agent.prompts.review(work)
+
+    def repairs_allowed(self) -> int:
+        return self._agent.repairs
+
+    def repair(self, firing: Firing, failure: FailedGate, base: str) -> None:
+        self._agent.repair(firing, failure, base)
 
 
 def partial(report: Report) -> Partial:

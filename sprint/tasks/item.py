@@ -11,12 +11,12 @@ from sprint.firing.work import changed_files
 from sprint.planning import audits, continuing, parking
 from sprint.planning.next_step import update_and_plan, write_idle_note
 from sprint.planning.plan import Idle, Plan
-from sprint.store.endings import Cancelled, Ending, Failed, FailedGate, Held, Parked, RefusedPush
+from sprint.store.endings import Cancelled, Ending, Failed, Held, Parked, RefusedPush
 from sprint.store.project import Branch, Project
 from sprint.store.records import FiringRecord, TaskKind
 from sprint.system.errors import SettingsError
 from sprint.system.text import head, one_line
-from sprint.tasks.agent_work import AgentWork
+from sprint.tasks.agent_work import AgentTask, AgentWork
 from sprint.tasks.message import landing_message
 from sprint.tasks.planner import AuditTask
 from sprint.tasks.templates import Prompts, describe_call, fill, has_failed
@@ -37,7 +37,7 @@ def choose_item(project: Project, workers: int | None, only: str = "") -> Task |
     return (AuditTask if upcoming.key == audits.KEY else ItemTask)(project, upcoming)
 
 
-class ItemTask(Task):
+class ItemTask(AgentTask):
     kind = TaskKind.ITEM
 
     def __init__(self, project: Project, plan: Plan) -> None:
@@ -72,7 +72,7 @@ class ItemTask(Task):
             raise SettingsError(
                 f"sprint.toml: `subject` is empty for {self._item.name}; add {{{{ text }}}}"
             )
-        self._agent.check_templates(firing_id)
+        super().begin(firing_id)
         self.project.state.notifications.forget_announced()
 
     def work(self, firing: Firing) -> Work:
@@ -111,15 +111,6 @@ class ItemTask(Task):
     def commit_message(self, firing: Firing) -> str:
         earlier_landing = self.project.state.landings().get(self.plan.key.id)
         return landing_message(firing, self._subject(firing.record.id), redo=earlier_landing)
-
-    def review_prompt(self, work: str) -> str:
-        return self._agent.prompts.review(work)
-
-    def repairs_allowed(self) -> int:
-        return self._agent.repairs
-
-    def repair(self, firing: Firing, failure: FailedGate, base: str) -> None:
-        self._agent.repair(firing, failure, base)
 
     def blame_refused_push(self, firing: Firing, view: View, refusal: RefusedPush) -> Ending:
         """If the remote takes the commit that parks the item, the change's content is at fault."""

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from sprint.branch.view import View
 from sprint.firing.context import Firing
-from sprint.firing.task import Task
+from sprint.firing.task import Task, Work
 from sprint.planning.plan import plan_task
 from sprint.settings.loop_spec import LoopSpec
 from sprint.settings.schema import Sandbox
@@ -93,3 +93,18 @@ class LoopTask(Task):
             result = firing.execute("deliver", command, "gate.log", self.timeout)
             if not result.ending.ok:
                 raise Failed(f"`deliver` {result.ending}", result.output)
+
+
+class RelayTask(LoopTask):
+    """A reminder, or a prompt for tmux: text that is passed on with no agent or workspace."""
+
+    def preview(self, firing_id: int) -> tuple[str, str]:
+        return f"{self.plan.name} would pass this text on.", f"{self.run.spec.prompt}\n"
+
+    def work(self, firing: Firing) -> Work:
+        text = f"{self.run.spec.prompt}\n{self.run.data}".strip()
+        return Work(summary=firing.secrets.mask(text))
+
+    def pass_on_result(self, firing: Firing, ending: Ending) -> Ending:
+        self.send(firing, firing.record.summary)  # every time, although the text is the same
+        return ending

@@ -9,10 +9,10 @@ from sprint.firing.outcome_file import Report
 from sprint.firing.task import Work
 from sprint.planning import continuing
 from sprint.planning.plan import Plan
-from sprint.store.endings import Failed, FailedGate
+from sprint.store.endings import Failed
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome
-from sprint.tasks.agent_work import AgentWork
+from sprint.tasks.agent_work import AgentTask, AgentWork
 from sprint.tasks.loop import LoopRun, LoopTask
 from sprint.tasks.templates import Prompts, describe_call, has_failed
 from sprint.workspace.workspace import OUTCOME_FILE
@@ -21,7 +21,7 @@ _SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
 _OWN_COMMANDS = (".claude/commands", ".claude/skills", ".gemini/commands", ".agents/skills")
 
 
-class PromptTask(LoopTask):
+class PromptTask(LoopTask, AgentTask):
     def __init__(self, project: Project, view: View, run: LoopRun) -> None:
         super().__init__(project, view, run, run.spec.agent or view.settings.default_agent)
         self.slash_command = run.spec.prompt if _SLASH_COMMAND.match(run.spec.prompt) else ""
@@ -53,9 +53,6 @@ class PromptTask(LoopTask):
     def preview(self, firing_id: int) -> tuple[str, str]:
         return describe_call(self.plan, firing_id, self.plan.name), self._agent.preview(firing_id)
 
-    def begin(self, firing_id: int) -> None:
-        self._agent.check_templates(firing_id)
-
     def work(self, firing: Firing) -> Work:
         report, flags = self._agent.work(firing, self.run.conversation, self.slash_command)
         warnings = self.check_report(firing.record, report)
@@ -70,15 +67,6 @@ class PromptTask(LoopTask):
             return []
         calls = ", ".join(f"`{call}`" for call in record.denials[:3])
         return [f"the agent was denied {calls}; create the job again with --allow"]
-
-    def review_prompt(self, work: str) -> str:
-        return self._agent.prompts.review(work)
-
-    def repairs_allowed(self) -> int:
-        return self._agent.repairs
-
-    def repair(self, firing: Firing, failure: FailedGate, base: str) -> None:
-        self._agent.repair(firing, failure, base)
 
 
 def _unfinished_run(project: Project, plan: Plan) -> FiringRecord | None:

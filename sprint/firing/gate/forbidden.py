@@ -30,10 +30,12 @@ def check_changes(firing: Firing, changes: dict[str, str]) -> list[str]:
 
 
 def refuse_protected(firing: Firing, changed: list[str]) -> None:
+    if not changed:
+        return
     settings = firing.settings
-    own = protected.names_in_repository(firing.checkout, settings.prompts) if changed else []
+    own = protected.names_in_repository(firing.checkout, settings.prompts)
     found = [path for path in changed if _touches(path, own)]
-    if settings.protect and changed:
+    if settings.protect:
         import pathspec
 
         found += pathspec.GitIgnoreSpec.from_lines(settings.protect).match_files(changed)
