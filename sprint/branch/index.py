@@ -1,6 +1,6 @@
 """Changing the user's index in several steps, which their own git commands see as one.
 
-The steps are in `index.sh`. Call these under the project's lock.
+The steps are in `index.sh`.
 """
 
 import os
