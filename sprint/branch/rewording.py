@@ -41,8 +41,8 @@ def with_inherited_ids(project: Project, backlog: Backlog) -> Backlog:
 
 def remember(project: Project, backlog: Backlog, item: Item) -> None:
     """Note how an item is worded, as it is about to get a history."""
-    with project.state.changing_item(item.key.id) as record:
-        record.last_seen = _as_seen(item, _index(backlog))
+    with project.state.changing_item(item.key.id) as item_record:
+        item_record.last_seen = _as_seen(item, _index(backlog))
 
 
 def remember_all(project: Project, backlog: Backlog) -> None:
