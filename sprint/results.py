@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from sprint.backlog.model import ItemState
-from sprint.planning.plan import Idle
+from sprint.planning.assignment import Idle
 from sprint.store.records import (
     FiringRecord,
     HoldKind,
@@ -42,7 +42,7 @@ __all__ = [
 ]
 
 
-class Item(Struct, frozen=True):
+class ItemResult(Struct, frozen=True):
     name: str
     line: int
     state: ItemState
@@ -57,7 +57,7 @@ class Item(Struct, frozen=True):
     file: str
 
 
-class Firing(Struct, frozen=True):
+class FiringResult(Struct, frozen=True):
     id: int
     item: str
     item_id: str
@@ -82,10 +82,10 @@ class Firing(Struct, frozen=True):
     logs: str  # the folder
 
 
-class Run(Struct, frozen=True):
+class RunResult(Struct, frozen=True):
     state: SprintState | None  # why nothing more was ready; None if the run was interrupted
     reason: str
-    firings: list[Firing]
+    firings: list[FiringResult]
 
 
 class HoldInfo(Struct, frozen=True):
@@ -215,7 +215,7 @@ class Rendered(NamedTuple):
     steps: list[str]  # what the user should do next
 
 
-def count_states(listed: Iterable[Item]) -> dict[ItemState, int]:
+def count_states(listed: Iterable[ItemResult]) -> dict[ItemState, int]:
     return dict(Counter(item.state for item in listed))
 
 

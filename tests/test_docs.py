@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from sprint.cli.app import sprint
-from sprint.firing.outcome_file import Report
+from sprint.firing.outcome_file import AgentReport
 from sprint.settings import config
 from sprint.settings.loop_spec import LoopSpec
 from sprint.settings.schema import Notify, Profile, Settings
@@ -24,7 +24,7 @@ def page(name):
     [
         (Settings, "settings.md"),
         (Profile, "agents.md"),
-        (Report, "agents.md"),
+        (AgentReport, "agents.md"),
         (Notify, "watching.md"),
         (LoopSpec, "loops.md"),
     ],

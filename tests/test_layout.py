@@ -46,3 +46,9 @@ def test_only_the_lifecycle_assigns_to_a_firings_record():
     files = (ROOT / "sprint").rglob("*.py")
     writers = {file.name for file in files if assignment.search(file.read_text())}
     assert writers == {"claim.py", "lifecycle.py", "settle.py", "debug.py"}  # the last, a log's
+
+
+def test_one_name_means_one_class():
+    source = "".join(file.read_text() for file in (ROOT / "sprint").rglob("*.py"))
+    names = re.findall(r"^class (\w+)", source, re.MULTILINE)
+    assert {name for name in names if names.count(name) > 1} == set()

@@ -9,11 +9,11 @@ from msgspec import Meta, Struct, field
 
 from sprint.agents.description import COMMON_SETTINGS, Description, StateFolder
 from sprint.agents.protocol import (
+    AgentProgress,
     Ask,
     Brief,
     Launch,
     Login,
-    Progress,
     Verdict,
     VerdictKind,
     by_status,
@@ -74,7 +74,7 @@ class _RateLimit(Struct, rename="camel"):
     resets_at: Annotated[float, Meta(ge=0, le=1e10)] | None = None
 
 
-class _Event(Struct):
+class _ClaudeEvent(Struct):
     type: str
     subtype: str = ""
     session_id: str = ""
@@ -107,9 +107,9 @@ class _AuthStatus(Struct, rename="camel"):
 class Claude:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
-        self.progress = Progress()
-        self._retry: _Event | None = None  # while the API keeps failing
-        self._result: _Event | None = None
+        self.progress = AgentProgress()
+        self._retry: _ClaudeEvent | None = None  # while the API keeps failing
+        self._result: _ClaudeEvent | None = None
         self._reset: datetime | None = None
         self._before = Conversation("", "")  # a result has the cost of the whole conversation
         self._replies: dict[str, int] = {}  # the tokens of each since the last result
@@ -138,7 +138,7 @@ class Claude:
         return Launch([*argv, *self.profile.args], env)
 
     def read(self, output: bytes) -> None:
-        for event in events(output, _Event):
+        for event in events(output, _ClaudeEvent):
             self.progress.began = True
             self.progress.session = event.session_id or self.progress.session
             if event.type == "result":
@@ -193,7 +193,7 @@ class Claude:
             return Verdict(VerdictKind.LIMIT, "the usage limit is reached", self._reset)
         return by_status(self.progress, self._retry.error_status, "the API kept failing")
 
-    def _take_task(self, event: _Event) -> None:
+    def _take_task(self, event: _ClaudeEvent) -> None:
         """A shell command in the background, such as a server, is not waited for."""
         status = event.patch.status if event.patch else event.status
         if "agent" in event.task_type or "workflow" in event.task_type:
@@ -225,7 +225,7 @@ class Claude:
                 self._commands.remove(block.tool_use_id)
                 self.progress.note_command(text, ok=not block.is_error)
 
-    def _take_result(self, result: _Event) -> None:
+    def _take_result(self, result: _ClaudeEvent) -> None:
         progress = self.progress
         self._take_cost(result)
         for denial in result.permission_denials:
@@ -237,7 +237,7 @@ class Claude:
         progress.finished = not progress.awaits_subagent
         progress.summary = "" if _has_failed(result) else result.result or ""
 
-    def _take_cost(self, result: _Event) -> None:
+    def _take_cost(self, result: _ClaudeEvent) -> None:
         """`usage` leaves out the subagents."""
         progress, self._replies = self.progress, {}
         if result.total_cost_usd is not None:
@@ -250,7 +250,7 @@ class Claude:
             progress.tokens = _tokens(result.usage)
 
 
-def _has_failed(result: _Event) -> bool:
+def _has_failed(result: _ClaudeEvent) -> bool:
     """`subtype` says "success" after API failures too."""
     return (
         result.is_error

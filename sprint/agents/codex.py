@@ -7,11 +7,11 @@ from msgspec import Struct
 
 from sprint.agents.description import COMMON_SETTINGS, Description, StateFolder
 from sprint.agents.protocol import (
+    AgentProgress,
     Ask,
     Brief,
     Launch,
     Login,
-    Progress,
     Verdict,
     VerdictKind,
     by_status,
@@ -53,25 +53,25 @@ class _Usage(Struct):
     output_tokens: int = 0
 
 
-class _Error(Struct):
+class _CodexError(Struct):
     message: str = ""
 
 
-class _Event(Struct):
+class _CodexEvent(Struct):
     type: str
     thread_id: str = ""
     message: str = ""
     item: _Item | None = None
     usage: _Usage | None = None
-    error: _Error | None = None
+    error: _CodexError | None = None
 
 
 class Codex:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
-        self.progress = Progress()
-        self._last: _Event | None = None
-        self._closing: _Event | None = None
+        self.progress = AgentProgress()
+        self._last: _CodexEvent | None = None
+        self._closing: _CodexEvent | None = None
         self._in_a_tool_call = False
         self._tokens_before = 0  # a resumed run reports the usage of its whole thread
 
@@ -94,7 +94,7 @@ class Codex:
         return Launch([*argv, *self.profile.args, *resume, "-"], env)
 
     def read(self, output: bytes) -> None:
-        for event in events(output, _Event):
+        for event in events(output, _CodexEvent):
             self._last, self.progress.began = event, True
             self.progress.session = event.thread_id or self.progress.session
             if event.item:
@@ -110,7 +110,9 @@ class Codex:
         if closing and closing.type == "turn.completed":
             return finished(progress, in_a_tool_call=self._in_a_tool_call)
         if closing:
-            return _judge_error(progress, (closing.error or _Error("the turn failed")).message, now)
+            return _judge_error(
+                progress, (closing.error or _CodexError("the turn failed")).message, now
+            )
         if self._last and self._last.type == "error":  # stopped while it was still retrying
             return _judge_error(progress, self._last.message, now)
         return cut_short(progress, ending, stderr)
@@ -138,7 +140,7 @@ class Codex:
             self.progress.deny(item.command)
 
 
-def _judge_error(progress: Progress, message: str, now: datetime) -> Verdict:
+def _judge_error(progress: AgentProgress, message: str, now: datetime) -> Verdict:
     if "usage limit" in message:
         return Verdict(VerdictKind.LIMIT, message, _reset_time(message, now))
     if "Missing environment variable" in message:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from sprint.agents.description import Description
-from sprint.agents.protocol import Ask, Brief, Launch, Login, Progress, Verdict, VerdictKind
+from sprint.agents.protocol import AgentProgress, Ask, Brief, Launch, Login, Verdict, VerdictKind
 from sprint.settings.schema import Profile
 from sprint.system.process import Exit, shell
 from sprint.system.text import one_line
@@ -15,7 +15,7 @@ _CANNOT_RUN = (126, 127)
 class ShellCommand:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
-        self.progress = Progress()
+        self.progress = AgentProgress()
 
     def launch(self, brief: Brief) -> Launch:
         argv = [*shell(self.profile.command), "sh", *self.profile.args]

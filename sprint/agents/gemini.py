@@ -11,11 +11,11 @@ from msgspec import Struct
 
 from sprint.agents.description import COMMON_SETTINGS, Description, StateFolder
 from sprint.agents.protocol import (
+    AgentProgress,
     Ask,
     Brief,
     Launch,
     Login,
-    Progress,
     Verdict,
     VerdictKind,
     by_status,
@@ -40,7 +40,7 @@ class _Settings(Struct, rename="camel"):
     policy_paths: list[str] = []
 
 
-class _Error(Struct):
+class _GeminiError(Struct):
     type: str = ""
     message: str = ""
 
@@ -49,7 +49,7 @@ class _Stats(Struct):
     total_tokens: int | None = None
 
 
-class _Event(Struct):
+class _GeminiEvent(Struct):
     type: str
     session_id: str = ""
     role: str = ""
@@ -58,16 +58,16 @@ class _Event(Struct):
     status: str = ""
     tool_name: str = ""
     parameters: dict[str, Any] = {}
-    error: _Error | None = None
+    error: _GeminiError | None = None
     stats: _Stats | None = None
 
 
 class Gemini:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
-        self.progress = Progress()
+        self.progress = AgentProgress()
         self._in_a_tool_call = False
-        self._result: _Event | None = None
+        self._result: _GeminiEvent | None = None
 
     def launch(self, brief: Brief) -> Launch:
         argv = ["gemini", "--output-format", "stream-json", *option("--model", self.profile.model)]
@@ -85,7 +85,7 @@ class Gemini:
 
     def read(self, output: bytes) -> None:
         progress = self.progress
-        for event in events(output, _Event):
+        for event in events(output, _GeminiEvent):
             progress.began = True
             if event.type != "result":
                 self._in_a_tool_call = event.type == "tool_use"

@@ -8,11 +8,11 @@ from msgspec import Struct
 
 from sprint.agents.description import Description, StateFolder
 from sprint.agents.protocol import (
+    AgentProgress,
     Ask,
     Brief,
     Launch,
     Login,
-    Progress,
     Verdict,
     VerdictKind,
     by_status,
@@ -57,23 +57,23 @@ class _Details(Struct, rename="camel"):
     status_code: int | None = None
 
 
-class _Error(Struct):
+class _OpenCodeError(Struct):
     name: str = ""
     data: _Details | None = None
 
 
-class _Event(Struct, rename={"session": "sessionID"}):
+class _OpenCodeEvent(Struct, rename={"session": "sessionID"}):
     type: str
     session: str = ""
     part: _Part | None = None
-    error: _Error | None = None
+    error: _OpenCodeError | None = None
 
 
 class OpenCode:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
-        self.progress = Progress()
-        self._last: _Event | None = None
+        self.progress = AgentProgress()
+        self._last: _OpenCodeEvent | None = None
 
     def launch(self, brief: Brief) -> Launch:
         # Without `--dir` it follows $PWD, and without `--title` it pays a model to write one.
@@ -87,7 +87,7 @@ class OpenCode:
         return Launch(argv, {"OPENCODE_PERMISSION": json.dumps(rules | _NEVER_ASK)})
 
     def read(self, output: bytes) -> None:
-        for event in events(output, _Event):
+        for event in events(output, _OpenCodeEvent):
             self._last, self.progress.began = event, True
             self.progress.session = event.session or self.progress.session
             self.progress.finished = bool(event.part and event.part.reason == "stop")
@@ -127,7 +127,7 @@ class OpenCode:
                 progress.deny(progress.action)
 
 
-def _judge_error(progress: Progress, error: _Error) -> Verdict:
+def _judge_error(progress: AgentProgress, error: _OpenCodeError) -> Verdict:
     details = error.data or _Details(error.name)
     if error.name == "ProviderAuthError":
         return Verdict(VerdictKind.LOGIN, details.message)

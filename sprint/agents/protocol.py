@@ -46,7 +46,7 @@ class Launch:
 
 
 @dataclass
-class Progress:
+class AgentProgress:
     """What an agent's output has shown so far."""
 
     began: bool = False  # it sent any event at all
@@ -108,7 +108,7 @@ class Login:
 
 
 class Agent(Protocol):
-    progress: Progress
+    progress: AgentProgress
 
     def launch(self, brief: Brief) -> Launch:
         """The command line. The prompt arrives on stdin."""
@@ -132,7 +132,7 @@ def events(output: bytes, kind: type[Event]) -> Iterator[Event]:
             yield loose_json.decode(line, kind, strict=("type",))
 
 
-def finished(progress: Progress, *, in_a_tool_call: bool = False) -> Verdict:
+def finished(progress: AgentProgress, *, in_a_tool_call: bool = False) -> Verdict:
     """The verdict on a run that the CLI calls a success."""
     if progress.sandbox_error:
         cure = "allow user namespaces for it, or turn it off in the agent's own settings"
@@ -145,12 +145,12 @@ def finished(progress: Progress, *, in_a_tool_call: bool = False) -> Verdict:
     return Verdict(VerdictKind.DONE)
 
 
-def unexplained(progress: Progress, reason: str) -> Verdict:
+def unexplained(progress: AgentProgress, reason: str) -> Verdict:
     """The verdict on any other error. Before the first tool call, it cannot be the item's."""
     return Verdict(VerdictKind.FAILED if progress.used_a_tool else VerdictKind.PROGRAM, reason)
 
 
-def by_status(progress: Progress, status: int | None, reason: str) -> Verdict:
+def by_status(progress: AgentProgress, status: int | None, reason: str) -> Verdict:
     """The verdict on a failed API call. One with no status never reached the API."""
     if status in (401, 402, 403):
         return Verdict(VerdictKind.LOGIN, reason)
@@ -163,7 +163,7 @@ def by_status(progress: Progress, status: int | None, reason: str) -> Verdict:
     return unexplained(progress, reason)
 
 
-def cut_short(progress: Progress, ending: Exit, stderr: str) -> Verdict:
+def cut_short(progress: AgentProgress, ending: Exit, stderr: str) -> Verdict:
     """The verdict on a run with no closing event. One with no event at all is not the item's."""
     if progress.began:
         return Verdict(VerdictKind.FAILED, f"the agent {ending} without finishing")

@@ -16,7 +16,7 @@ from sprint.firing.context import Controls as Controls
 from sprint.notify.heartbeat import pinging
 from sprint.planning import actions, audits
 from sprint.planning.readiness import is_disabled
-from sprint.results import FiringRecord, HoldKind, Idle, Run, SprintState
+from sprint.results import FiringRecord, HoldKind, Idle, RunResult, SprintState
 from sprint.schedule.protocol import TICK_VARIABLE
 from sprint.store.project import Project
 from sprint.system.debug import ignoring
@@ -39,7 +39,7 @@ def fire(
     return _in_thread(handle, controls, partial(_fire, item_id=item_id, loop=loop))
 
 
-def run(handle: Handle, controls: Controls, workers: int | None, *, wait: bool) -> Run:
+def run(handle: Handle, controls: Controls, workers: int | None, *, wait: bool) -> RunResult:
     """Fire until nothing is ready. With `wait`, a pause or a hold is waited out."""
     controls = dataclasses.replace(controls, workers=workers)
     return _in_thread(handle, controls, partial(_run, wait=wait))
@@ -114,7 +114,7 @@ def _fire(project: Project, controls: Controls, item_id: str, loop: str) -> Firi
         return triggers.fire_item(project, controls, item_id)
 
 
-def _run(project: Project, controls: Controls, *, wait: bool) -> Run:
+def _run(project: Project, controls: Controls, *, wait: bool) -> RunResult:
     from sprint.report.listing import firing_result
     from sprint.triggers.run import Pool
 
@@ -122,8 +122,8 @@ def _run(project: Project, controls: Controls, *, wait: bool) -> Run:
     idle = pool.run(controls.workers or read_view(project).settings.workers)
     firings = [firing_result(project, record) for record in pool.ended]
     if idle is None:
-        return Run(None, "interrupted", firings)
-    return Run(idle.state, idle.reason, firings)
+        return RunResult(None, "interrupted", firings)
+    return RunResult(idle.state, idle.reason, firings)
 
 
 def _in_thread(

@@ -10,7 +10,7 @@ from sprint.branch import add_items, trailers
 from sprint.branch.view import View, read_file, read_view
 from sprint.planning import actions
 from sprint.report import listing
-from sprint.results import Item
+from sprint.results import ItemResult
 from sprint.store.project import Project
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
@@ -19,17 +19,17 @@ from sprint.system.git import literal
 
 
 class Listing(NamedTuple):
-    items: list[Item]
+    items: list[ItemResult]
     warnings: list[str]  # about the backlog's text
     checkout_warnings: list[str]
 
 
 class Reopened(NamedTuple):
-    item: Item
-    dependents: list[tuple[Item, int | None]]  # each with the firing that landed it
+    item: ItemResult
+    dependents: list[tuple[ItemResult, int | None]]  # each with the firing that landed it
 
 
-def listed(handle: Handle) -> list[Item]:
+def listed(handle: Handle) -> list[ItemResult]:
     return listing.items(read_view(handle._project).backlog, handle._project)
 
 
@@ -49,12 +49,12 @@ def read_from(file: Path) -> Listing:
 
 
 @explaining_errors()
-def add(handle: Handle, texts: list[str]) -> list[Item]:
+def add(handle: Handle, texts: list[str]) -> list[ItemResult]:
     return [listing.item_result(item) for item in add_items.add(handle._project, texts)]
 
 
 @explaining_errors()
-def retry(handle: Handle, name: str, answer: str = "", *, fresh: bool = False) -> Item:
+def retry(handle: Handle, name: str, answer: str = "", *, fresh: bool = False) -> ItemResult:
     project = handle._project
     reopened = actions.retry(project, name, answer.encode(errors="replace").decode(), fresh=fresh)
     return listing.item_result(read_view(project).backlog.find(reopened.key) or reopened)

@@ -4,7 +4,7 @@ from sprint.api.handle import Handle
 from sprint.report import listing, transcript
 from sprint.report.transcript import Line as Line
 from sprint.report.transcript import Reader as Reader
-from sprint.results import Firing, FiringRecord, Spend
+from sprint.results import FiringRecord, FiringResult, Spend
 from sprint.system.errors import SprintError, suggest
 
 _MAX_DIFF = 1_000_000
@@ -31,7 +31,7 @@ def peek(handle: Handle, firing_id: int) -> FiringRecord | None:
     return state.firing(firing_id or state.progress.get().highest_id)
 
 
-def result(handle: Handle, record: FiringRecord) -> Firing:
+def result(handle: Handle, record: FiringRecord) -> FiringResult:
     return listing.firing_result(handle._project, record)
 
 

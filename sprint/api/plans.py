@@ -7,7 +7,7 @@ from sprint.api.handle import Handle
 from sprint.backlog import drafts
 from sprint.branch import add_items, importing
 from sprint.report.listing import item_result
-from sprint.results import FiringRecord, Idle, Item
+from sprint.results import FiringRecord, Idle, ItemResult
 from sprint.system.errors import MachineError
 from sprint.system.text import one_line
 from sprint.tasks.planner import Goal as Goal
@@ -24,7 +24,7 @@ def propose(handle: Handle, controls: Controls, goal: Goal) -> tuple[FiringRecor
     return result, proposal_file(handle._project, result.id)
 
 
-def accept(handle: Handle, goal: Goal, proposal: Path) -> list[Item]:
+def accept(handle: Handle, goal: Goal, proposal: Path) -> list[ItemResult]:
     """Add the proposed items. The goal goes above them, so that each agent's prompt has it."""
     markdown = proposal.read_text("utf-8-sig", "replace")
     add_items.parse_section(markdown, str(proposal))
@@ -36,7 +36,7 @@ def accept(handle: Handle, goal: Goal, proposal: Path) -> list[Item]:
 
 def import_tasks(
     handle: Handle, source: str, tag: str, labels: tuple[str, ...], repository: str
-) -> tuple[list[Item], int, list[str]]:
+) -> tuple[list[ItemResult], int, list[str]]:
     """Import from a file or `github`. Returns the new items, how many were known, and warnings."""
     if source == "github":
         imported = importing.from_forge(handle._project, labels, repository)

@@ -8,7 +8,7 @@ from sprint.branch.view import read_view, read_view_without_backlog
 from sprint.loops import registry
 from sprint.loops.choose import task_of
 from sprint.planning import parking, readiness
-from sprint.planning.plan import plan_item
+from sprint.planning.assignment import assign_item
 from sprint.results import Idle
 from sprint.store.claims import live_claims
 from sprint.tasks.item import ItemTask
@@ -32,7 +32,7 @@ def of_item(handle: Handle, item_id: str) -> Preview:
     idle = upcoming if isinstance(upcoming, Idle) else None
     for item in readiness.ready_items(project, view, live):
         if item_id in ("", item.key.id) and item.key.id not in to_park:
-            task = ItemTask(project, plan_item(project, view, item))
+            task = ItemTask(project, assign_item(project, view, item))
             return Preview(idle, *task.preview(project.state.progress.next_firing_id()))
     return Preview(idle)
 

@@ -34,7 +34,7 @@ class Sprint:
         with explaining_errors():
             return cls(open_at(Path(path).absolute()))
 
-    def items(self) -> list[results.Item]:
+    def items(self) -> list[results.ItemResult]:
         """Every item of the backlog, in the order of the file."""
         with explaining_errors():
             return items.listed(self._to_read())
@@ -51,13 +51,13 @@ class Sprint:
         with explaining_errors():
             return reports.review(self._to_read().root, revisions).report
 
-    def add(self, *texts: str) -> list[results.Item]:
+    def add(self, *texts: str) -> list[results.ItemResult]:
         """Add one item for each text, after the last unfinished item."""
         for text in texts:
             _require("texts", text, str, "strings, each an argument of its own")
         return items.add(self._to_change(), list(texts))
 
-    def fire(self, *, item_id: str = "", loop: str = "") -> results.Firing | None:
+    def fire(self, *, item_id: str = "", loop: str = "") -> results.FiringResult | None:
         """Fire the top ready item, the item with this ID or this loop. None if it is not ready."""
         _require("item_id", item_id, str, "a string, such as an item's `id`")
         _require("loop", loop, str | None, "a string")
@@ -67,7 +67,7 @@ class Sprint:
         result = firings.fire(self._to_change(), Controls(), item_id, loop)
         return None if isinstance(result, results.Idle) else log.result(self._handle, result)
 
-    def run(self, *, workers: int | None = None, wait: bool = False) -> results.Run:
+    def run(self, *, workers: int | None = None, wait: bool = False) -> results.RunResult:
         """Fire until nothing is ready. With `wait`, a pause or a hold is waited out."""
         _require("workers", workers, int | None, "an integer")
         _require("wait", wait, _FLAG, "True or False")
@@ -76,7 +76,7 @@ class Sprint:
 
         return firings.run(self._to_change(), Controls(), workers, wait=wait)
 
-    def retry(self, item: str, answer: str = "", *, fresh: bool = False) -> results.Item:
+    def retry(self, item: str, answer: str = "", *, fresh: bool = False) -> results.ItemResult:
         """Reopen an item with new attempts. `item` is its name, ID, line or part of its text.
 
         With `fresh`, the next agent does not get the work of earlier firings.
@@ -86,7 +86,7 @@ class Sprint:
         _require("fresh", fresh, _FLAG, "True or False")
         return items.retry(self._to_change(), item, answer, fresh=fresh)
 
-    def reject(self, firing: int | str, why: str) -> results.Firing:
+    def reject(self, firing: int | str, why: str) -> results.FiringResult:
         """Revert a landing through the gate and reopen its item. Returns the revert's firing.
 
         `firing` is the landing's firing ID, or the name of an item or a loop for its latest one.

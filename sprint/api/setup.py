@@ -8,7 +8,7 @@ from sprint.api.handle import Handle
 from sprint.branch.view import read_view_of_any_size
 from sprint.doctor.checks import sandbox_problem
 from sprint.report import listing
-from sprint.results import Item
+from sprint.results import ItemResult
 from sprint.settings import config
 from sprint.settings.schema import Sandbox, Settings
 from sprint.setup import detect, example, initialise
@@ -21,10 +21,10 @@ class SetUp(NamedTuple):
     warning: str
 
 
-class Description(NamedTuple):
+class ProjectDescription(NamedTuple):
     settings: Settings
     branch: Branch
-    items: list[Item]
+    items: list[ItemResult]
     warnings: list[str]  # about the backlog's text
     has_phases: bool
     default_permissions: str  # the agent's, with `{allow}` where further commands go
@@ -75,11 +75,11 @@ def awaited_push(handle: Handle) -> str:
     return ""
 
 
-def describe(handle: Handle) -> Description:
+def describe(handle: Handle) -> ProjectDescription:
     project = handle._project
     view = read_view_of_any_size(project)
     profile = view.settings.profiles[view.settings.default_agent]
-    return Description(
+    return ProjectDescription(
         settings=view.settings,
         branch=view.branch,
         items=listing.items(view.backlog),

@@ -19,7 +19,7 @@ from sprint.store.project import Project
 from sprint.system.errors import SprintError
 
 
-class Known(NamedTuple):
+class KnownStatus(NamedTuple):
     root: Path
     is_personal: bool
     status: Status | str  # or why there is none
@@ -37,11 +37,13 @@ def check(handle: Handle) -> Status:
     return read(handle)
 
 
-def check_all() -> list[Known]:
+def check_all() -> list[KnownStatus]:
     """Check each of the user's projects, so that a broken one hides no other."""
     known = known_projects.everything()
     roots = [each.root for each in known if each.is_scheduled or not each.is_gone]
-    return [Known(root, root == Project.personal_root(), _status_or_error(root)) for root in roots]
+    return [
+        KnownStatus(root, root == Project.personal_root(), _status_or_error(root)) for root in roots
+    ]
 
 
 def mark_looked(handle: Handle, time: datetime) -> None:

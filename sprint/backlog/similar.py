@@ -32,7 +32,7 @@ class Title(NamedTuple):
         return cls(item.file, item.title, item.name.casefold())
 
 
-class Index:
+class SimilarityIndex:
     def __init__(self, titles: Sequence[Title]) -> None:
         self._by_name: dict[tuple[str, str], list[Title]] = defaultdict(list)
         self._by_clue: dict[tuple[str, str], list[Title]] = defaultdict(list)
@@ -57,9 +57,9 @@ class Index:
 
 
 @lru_cache(maxsize=1)
-def index(titles: tuple[Title, ...]) -> Index:
+def index(titles: tuple[Title, ...]) -> SimilarityIndex:
     """Index the titles. A tick changes none of them, so most firings reuse the last index."""
-    return Index(titles)
+    return SimilarityIndex(titles)
 
 
 def is_nearly_equal(first: str, second: str) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from sprint.backlog import editor
 from sprint.backlog.model import Item, Key
 from sprint.branch import documents, trailers
-from sprint.branch.documents import Entry, entry_at
+from sprint.branch.documents import TreeEntry, entry_at
 from sprint.branch.landing import Candidate, Landing, require_idle
 from sprint.branch.landing_local import LocalLanding
 from sprint.branch.landing_push import PushLanding
@@ -129,16 +129,16 @@ def _commit(project: Project, view: View, contents: Contents, message: str) -> b
     return direct_landing(project, view.settings).move_branch(branch, candidate)
 
 
-def _new_entry(project: Project, branch: Branch, path: str, data: bytes | None) -> Entry | None:
+def _new_entry(project: Project, branch: Branch, path: str, data: bytes | None) -> TreeEntry | None:
     """Store the data in git and return its entry, unless the branch has the same already."""
-    old = entry_at(project.root, branch.tip, path) or Entry("100644", "")
+    old = entry_at(project.root, branch.tip, path) or TreeEntry("100644", "")
     if data is None:
-        return Entry("0", old.blob)  # which takes it out of the index
+        return TreeEntry("0", old.blob)  # which takes it out of the index
     if old.blob == _sha1_blob(data):
         return None
     filters = f"--path={path}" if branch.checkout else "--no-filters"
     blob = Git(branch.checkout or project.root)("hash-object", "-w", "--stdin", filters, stdin=data)
-    return None if blob == old.blob else Entry(old.mode, blob)
+    return None if blob == old.blob else TreeEntry(old.mode, blob)
 
 
 def commit_tree(

@@ -23,7 +23,7 @@ class MissingBacklog(BacklogError):
     pass
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     blob: str
 
@@ -78,7 +78,7 @@ def read_bytes(file: Path) -> bytes:
         ) from None
 
 
-def entry_at(root: Path, commit: str, path: str) -> Entry | None:
+def entry_at(root: Path, commit: str, path: str) -> TreeEntry | None:
     """The regular file at this path in a commit, if there is one."""
     entry = _entry(root, commit, path)
     return entry if entry and entry.mode.startswith("100") else None
@@ -162,16 +162,16 @@ def _plans_in(project: Project, branch: Branch, setting: str) -> list[str] | Non
     return plan_names(setting, (each.name for each in place.iterdir() if each.is_file()))
 
 
-def _entry(root: Path, commit: str, path: str) -> Entry | None:
+def _entry(root: Path, commit: str, path: str) -> TreeEntry | None:
     folder, name = posixpath.split(path)
     return _entries(root, commit, folder).get(name)
 
 
 @lru_cache(maxsize=16)
-def _entries(root: Path, commit: str, folder: str) -> dict[str, Entry]:
+def _entries(root: Path, commit: str, folder: str) -> dict[str, TreeEntry]:
     only = [literal(f"{folder}/")] if folder else []
     rows = (row.partition("\t") for row in Git(root).fields("ls-tree", "-z", commit, "--", *only))
-    return {posixpath.basename(path): Entry(*facts.split()[::2]) for facts, _, path in rows}
+    return {posixpath.basename(path): TreeEntry(*facts.split()[::2]) for facts, _, path in rows}
 
 
 def _committed(project: Project, branch: Branch, paths: list[str]) -> Iterator[bytes]:

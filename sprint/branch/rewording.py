@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from sprint.backlog import similar
 from sprint.backlog.model import Backlog, Item, ItemState, Key
-from sprint.backlog.similar import Index, Title
+from sprint.backlog.similar import SimilarityIndex, Title
 from sprint.branch import deliveries
 from sprint.remote import remote_firings
 from sprint.store.project import Project
@@ -67,7 +67,7 @@ def remember_all(project: Project, backlog: Backlog) -> None:
                 state.save_item(item_id, replace(record, last_seen=seen))
 
 
-def _as_seen(item: Item, index: Index) -> LastSeen:
+def _as_seen(item: Item, index: SimilarityIndex) -> LastSeen:
     title = Title.of(item)
     name = title.name if index.only_one_named(title) else ""
     others = sorted(digest(each.text) for each in index.nearly_equal(title) - {title})
@@ -103,7 +103,7 @@ def _heirs(project: Project, backlog: Backlog, lost: dict[str, LastSeen]) -> dic
     }
 
 
-def _successors(seen: LastSeen, index: Index) -> set[Title]:
+def _successors(seen: LastSeen, index: SimilarityIndex) -> set[Title]:
     """Return the titles that are like the lost one, and were not there beside it."""
     old = Title(seen.file, seen.title, seen.name)
     found = index.nearly_equal(old)
@@ -114,7 +114,7 @@ def _successors(seen: LastSeen, index: Index) -> set[Title]:
     return {title for title in found if digest(title.text) not in seen.lookalikes}
 
 
-def _index(backlog: Backlog) -> Index:
+def _index(backlog: Backlog) -> SimilarityIndex:
     return similar.index(tuple(map(Title.of, backlog.items)))
 
 

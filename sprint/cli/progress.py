@@ -27,7 +27,7 @@ _FINISHING = "Finishing what is running. Ctrl-C again stops now and keeps the wo
 _SHOWN_WITH_FIRING = (MessageKind.FAILED, MessageKind.RESULT)
 
 
-class Progress(ExitStack):
+class Display(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self.ended: list[FiringRecord] = []

@@ -39,7 +39,7 @@ class _Question(ModalScreen[str]):
     """
     BINDINGS: ClassVar[list[BindingType]] = [("escape", "app.pop_screen", "Cancel")]
 
-    def __init__(self, item: results.Item) -> None:
+    def __init__(self, item: results.ItemResult) -> None:
         super().__init__()
         self._item = item
 
@@ -78,7 +78,7 @@ class Top(App[None]):
         self._firings: DataTable[Text] = DataTable(id="workers", show_header=False)
         self._inbox = RichLog(id="inbox", wrap=True, min_width=20, max_lines=_MAX_LINES)
         self._output = RichLog(id="output", wrap=True, min_width=20, max_lines=_MAX_LINES)
-        self._items: dict[str, results.Item] = {}
+        self._items: dict[str, results.ItemResult] = {}
         self._last_message = max(inbox.last_number(handle) - 50, 0)
         self._shown: tuple[int, log.Reader] | None = None
 
@@ -134,12 +134,12 @@ class Top(App[None]):
                 self._headline.update(output.styled(str(error), "red"))
             await asyncio.sleep(_REFRESH)
 
-    def _read(self, *, fetch: bool) -> tuple[Status, list[results.Item]]:
+    def _read(self, *, fetch: bool) -> tuple[Status, list[results.ItemResult]]:
         if fetch:
             self._handle.sync()
         return status.read(self._handle, ask_scheduler=False), items.listed(self._handle)
 
-    def _show(self, now: Status, listed: list[results.Item]) -> None:
+    def _show(self, now: Status, listed: list[results.ItemResult]) -> None:
         cost = f"  cost {results.describe_spend(now.spend)}" if now.spend.firings else ""
         reason = "" if now.state == SprintState.RUNNING else f"  {now.reason}"
         totals = output.styled(f"{reason}\n{results.tally(now.items)}{cost}")
@@ -169,7 +169,7 @@ class Top(App[None]):
             self._output.write(Text(line.text, _STEP_STYLES.get(line.step, "")))
 
 
-def _is_finished(item: results.Item) -> bool:
+def _is_finished(item: results.ItemResult) -> bool:
     return item.state in (ItemState.DONE, ItemState.SKIPPED)
 
 

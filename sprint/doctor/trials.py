@@ -27,7 +27,7 @@ from sprint.tasks.command import CommandTask
 from sprint.tasks.loop import LoopRun
 from sprint.triggers import loop_sync
 from sprint.workspace.sandbox import refusals
-from sprint.workspace.sandbox.executor import AgentRun
+from sprint.workspace.sandbox.executor import AgentRole
 
 _CANARY_PATIENCE = timedelta(seconds=150)
 
@@ -35,14 +35,16 @@ _CANARY_PATIENCE = timedelta(seconds=150)
 def baseline(project: Project, view: View) -> list[Check]:
     """The gate on the branch as it is, by a worker that claims nothing and lands nothing."""
     task = CommandTask(project, view, LoopRun("doctor", LoopSpec("try the gate")))
-    plan, tip = task.plan, view.branch.tip
-    record = FiringRecord(0, plan.name, plan.key.id, project.clock(), worker=0, kind=task.kind)
+    assignment, tip = task.assignment, view.branch.tip
+    record = FiringRecord(
+        0, assignment.name, assignment.key.id, project.clock(), worker=0, kind=task.kind
+    )
     with Worker(project, 0) as worker:
         with project.lock():
             is_ours = worker.take()
         if not is_ours:
             return [Check("baseline", "warning", "another `sprint doctor` is checking it")]
-        worker.claim = Claim.of(record, plan.key, project.pool / "doctor")
+        worker.claim = Claim.of(record, assignment.key, project.pool / "doctor")
         firing = Firing(project, Controls(), task, worker, record)
         files.remove(firing.logs)
         try:
@@ -55,7 +57,7 @@ def baseline(project: Project, view: View) -> list[Check]:
 
 
 def _gate(firing: Firing, tip: str) -> Check:
-    branch, settings = firing.plan.view.branch.name, firing.settings
+    branch, settings = firing.assignment.view.branch.name, firing.settings
     try:
         try_without_change(firing, tip)
     except Ending as failure:
@@ -80,7 +82,7 @@ def _agent_in_sandbox(firing: Firing) -> Iterator[Check]:
     if not description.program:
         argv = [*process.shell('command -v "$1"'), "sh", _program_of(profile.command)]
     command = process.Command(argv, firing.workspace.path, firing.env | profile.env)
-    command = firing.workspace.executor.wrap(command, AgentRun(description, "agent"))
+    command = firing.workspace.executor.wrap(command, AgentRole(description, "agent"))
     result = firing.execute("agent", command, "agent.log", "2m")
     if result.ending.ok:
         yield Check("sandbox", "ok", f"{name} starts inside")

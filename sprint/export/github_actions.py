@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sprint.export.jobs import Export, Job, Platform
+from sprint.export.jobs import Export, ExportedJob, Platform
 from sprint.export.rendering import render, slug
 from sprint.results import Rendered
 from sprint.system.text import digest
@@ -24,7 +24,7 @@ def workflow(export: Export) -> Rendered:
     return Rendered(text, list(_warnings(export)), list(_steps(export)))
 
 
-def _key(job: Job) -> str:
+def _key(job: ExportedJob) -> str:
     words = ("loop", slug(job.loop, 30), job.loop_id) if job.loop else ("backlog",)
     return "-".join(filter(None, words))
 

@@ -36,7 +36,7 @@ class ExportOptions(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Job:
+class ExportedJob:
     loop: str  # its name; empty for the backlog
     loop_id: str
     cron: str
@@ -51,7 +51,7 @@ class Export:
     branch: str
     requirement: str  # empty if sprint must be on the job's PATH already
     since: str
-    jobs: list[Job]
+    jobs: list[ExportedJob]
     warnings: list[str]
 
     @property
@@ -124,14 +124,14 @@ def _job(
     cron: str,
     agents: list[str],
     secrets: list[str],
-) -> Job:
+) -> ExportedJob:
     extra_agents = [settings.fallback, settings.review] if agents else []
     known = [agent for agent in (*agents, *extra_agents) if agent in settings.profiles]
     kinds = (settings.profiles[agent].kind for agent in known)
     programs = _distinct(kind for kind in kinds if kind in AGENT_KINDS)
     keys = [key for agent in known for key in job_requirements.keys_of(settings, agent)]
     minutes = _time_limit(settings, spec)
-    return Job(spec.name, loop_id, cron, minutes, programs, _distinct([*keys, *secrets]))
+    return ExportedJob(spec.name, loop_id, cron, minutes, programs, _distinct([*keys, *secrets]))
 
 
 def _time_limit(settings: Settings, spec: LoopSpec) -> int:

@@ -5,7 +5,7 @@ import zoneinfo
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sprint.export.jobs import DEFAULT_REMOTE, Export, Job, Platform
+from sprint.export.jobs import DEFAULT_REMOTE, Export, ExportedJob, Platform
 from sprint.export.rendering import render, slug
 from sprint.results import Rendered
 from sprint.store.project import Project
@@ -76,7 +76,7 @@ def _without_login(url: str) -> str:
     return _LOGIN.sub("", url)
 
 
-def _name_of(job: Job, name: str) -> str:
+def _name_of(job: ExportedJob, name: str) -> str:
     return _valid_name(f"{name}-{job.loop}") if job.loop else name
 
 

@@ -7,9 +7,9 @@ from datetime import datetime
 from sprint import agents
 from sprint.agents.protocol import VerdictKind
 from sprint.firing import outcome_file
-from sprint.firing.agent_run import Prompt, Run, run_agent
+from sprint.firing.agent_run import AgentRun, Prompt, run_agent
 from sprint.firing.context import Firing
-from sprint.firing.outcome_file import Report
+from sprint.firing.outcome_file import AgentReport
 from sprint.planning import budget
 from sprint.store.endings import Cancelled, Failed, Held, Parked
 from sprint.store.records import Conversation, HoldKind, Request, Statement
@@ -25,7 +25,7 @@ def call_agent(
     prompt: Callable[[bool], Prompt],
     conversation: Conversation | None = None,
     deadline: datetime | None = None,
-) -> Report:
+) -> AgentReport:
     """Run the agent and return its report. Raises unless it finished or reported `partial`.
 
     `prompt` is told whether the conversation goes on. `deadline` ends the jobs that it schedules.
@@ -43,7 +43,7 @@ def call_agent(
     return run.report
 
 
-def require_success(firing: Firing, run: Run) -> None:
+def require_success(firing: Firing, run: AgentRun) -> None:
     kind, reason = run.verdict.kind, run.verdict.reason
     if kind == VerdictKind.DONE:
         return
@@ -65,7 +65,7 @@ def _advice(firing: Firing, cause: HoldKind) -> str:
     return ""
 
 
-def _require_known_status(report: Report) -> None:
+def _require_known_status(report: AgentReport) -> None:
     if report.status == "blocked":
         question = outcome_file.joined(report.question or report.summary)
         raise Parked(question or "the agent says that it is blocked, but not by what")
@@ -81,7 +81,9 @@ def _can_resume(firing: Firing, conversation: Conversation) -> bool:
     return is_theirs and (is_here or description.resumes_in_any_folder)
 
 
-def _conversation(firing: Firing, run: Run, resumed: Conversation | None) -> Conversation | None:
+def _conversation(
+    firing: Firing, run: AgentRun, resumed: Conversation | None
+) -> Conversation | None:
     progress, before = run.progress, resumed or Conversation(run.agent, "")
     if not progress.session:
         return resumed
@@ -89,14 +91,14 @@ def _conversation(firing: Firing, run: Run, resumed: Conversation | None) -> Con
     return Conversation(run.agent, progress.session, usd, tokens, digest(firing.site.path))
 
 
-def _requests(firing: Firing, report: Report, deadline: datetime | None) -> list[Request]:
+def _requests(firing: Firing, report: AgentReport, deadline: datetime | None) -> list[Request]:
     wishes = report.schedule if isinstance(report.schedule, list) else [report.schedule]
     texts = [firing.secrets.mask(json.dumps(wish)) for wish in wishes if wish][:_MAX_REQUESTS]
     return [Request(firing.record.id, text, deadline) for text in dict.fromkeys(texts)]
 
 
 def _statement(
-    firing: Firing, run: Run, resumed: Conversation | None, deadline: datetime | None
+    firing: Firing, run: AgentRun, resumed: Conversation | None, deadline: datetime | None
 ) -> Statement:
     report, mask = run.report, firing.secrets.mask
 

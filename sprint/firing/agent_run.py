@@ -7,17 +7,24 @@ from typing import NamedTuple
 
 from sprint import agents
 from sprint.agents import allowed_commands
-from sprint.agents.protocol import Agent, Brief, Progress, Verdict, VerdictKind, simple_commands
+from sprint.agents.protocol import (
+    Agent,
+    AgentProgress,
+    Brief,
+    Verdict,
+    VerdictKind,
+    simple_commands,
+)
 from sprint.firing import outcome_file
 from sprint.firing.context import Firing
 from sprint.firing.credentials import agent_variables
-from sprint.firing.outcome_file import Report
+from sprint.firing.outcome_file import AgentReport
 from sprint.planning import budget
 from sprint.store.endings import Failed
 from sprint.store.records import AgentCost, Conversation
 from sprint.system import process
 from sprint.workspace.sandbox import logins
-from sprint.workspace.sandbox.executor import AgentRun
+from sprint.workspace.sandbox.executor import AgentRole
 
 _LINGER = 5.0  # seconds that an agent may take to exit after its closing event
 _LOGIN_SYNC = 1.0  # seconds; other workers need a renewed login at once
@@ -29,11 +36,11 @@ class Prompt(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Run:
+class AgentRun:
     agent: str
     verdict: Verdict
-    progress: Progress
-    report: Report
+    progress: AgentProgress
+    report: AgentReport
     output: str
 
 
@@ -52,7 +59,7 @@ def _save_cost(firing: Firing, before: AgentCost, run: AgentCost) -> None:
 
 def run_agent(
     firing: Firing, name: str, prompt: Prompt, role: str, resume: Conversation | None = None
-) -> Run:
+) -> AgentRun:
     firing.check_stop()
     firing.doing(role)
     agent, before = agents.for_profile(firing.settings.profiles[name]), firing.record.cost
@@ -72,17 +79,17 @@ def run_agent(
         _save_cost(firing, before, AgentCost(report.usd, report.tokens, is_incomplete=False))
     if ending.stopped and report.status and not (progress.finished or progress.awaits_subagent):
         verdict = Verdict(VerdictKind.DONE)  # it reported, and then hung
-    return Run(name, verdict, progress, report, output)
+    return AgentRun(name, verdict, progress, report, output)
 
 
-def _with_report(firing: Firing, verdict: Verdict) -> tuple[Verdict, Report]:
+def _with_report(firing: Firing, verdict: Verdict) -> tuple[Verdict, AgentReport]:
     try:
         if firing.site.is_deleted():
             raise Failed("it deleted its workspace")
         return verdict, outcome_file.take(firing.site.outcome_file)
     except Failed as unreadable:
         is_done = verdict.kind == VerdictKind.DONE
-        return Verdict(VerdictKind.FAILED, unreadable.reason) if is_done else verdict, Report()
+        return Verdict(VerdictKind.FAILED, unreadable.reason) if is_done else verdict, AgentReport()
 
 
 def _command(
@@ -106,7 +113,7 @@ def _command(
     argv = [os.path.abspath(found) if found else program, *arguments]  # noqa: PTH100
     stdin = (message or prompt.text).encode(errors="replace")
     command = process.Command(argv, site.path, env, stdin, description.interrupt)
-    command = site.executor.wrap(command, AgentRun(description, role, bool(resume)))
+    command = site.executor.wrap(command, AgentRole(description, role, bool(resume)))
     return replace(command, argv=[*launch.client, *command.argv])
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from sprint.firing.context import Controls, Firing
 from sprint.firing.task import Task
-from sprint.planning.plan import Idle
+from sprint.planning.assignment import Idle
 from sprint.remote import remote_firings, sharing
 from sprint.store.claims import Claim, Worker, take_free_worker
 from sprint.store.project import Project
@@ -42,31 +42,31 @@ def claim(project: Project, controls: Controls, choose: Chooser) -> Firing | Idl
 
 
 def _new_record(project: Project, task: Task) -> FiringRecord:
-    plan = task.plan
+    assignment = task.assignment
     record = FiringRecord(
         project.state.progress.next_firing_id(),
-        plan.name,
-        plan.key.id,
+        assignment.name,
+        assignment.key.id,
         project.clock(),
-        attempt=plan.attempt,
-        agent=plan.agent,
-        wording=plan.wording,
+        attempt=assignment.attempt,
+        agent=assignment.agent,
+        wording=assignment.wording,
         kind=task.kind,
         loop=task.loop,
         reverts=task.reverts,
     )
     if project.remote:
         record.clone, record.runner = project.state.remote.get().clone, remote_firings.this_runner()
-    if not plan.resumes:
+    if not assignment.resumes:
         return record
-    record.flags = plan.resumes.left_out
-    return replace(record, **{name: getattr(plan.resumes, name) for name in _CARRIED})
+    record.flags = assignment.resumes.left_out
+    return replace(record, **{name: getattr(assignment.resumes, name) for name in _CARRIED})
 
 
 def _write_claim(project: Project, task: Task, worker: Worker, record: FiringRecord) -> None:
     workspace = project.pool / (task.own_workspace or f"worker-{worker.number}")
-    claim = Claim.of(record, task.plan.key, workspace)
-    claim.alone, claim.locks = task.plan.alone, task.locks
+    claim = Claim.of(record, task.assignment.key, workspace)
+    claim.alone, claim.locks = task.assignment.alone, task.locks
     with project.state.transaction():
         project.state.progress.use_firing_id(record.id)
         worker.write(claim)

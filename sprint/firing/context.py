@@ -12,7 +12,7 @@ from sprint.branch.landing import Landing
 from sprint.branch.landing_choice import landing_for
 from sprint.branch.merge_queue import Place
 from sprint.firing.task import Task
-from sprint.planning.plan import Idle, Plan
+from sprint.planning.assignment import Assignment, Idle
 from sprint.settings.message_kinds import MessageKind
 from sprint.settings.schema import Settings
 from sprint.store.claims import Worker
@@ -73,11 +73,11 @@ class Firing:
     @property
     def settings(self) -> Settings:
         """As they were at the claim, whatever has been edited since."""
-        return self.plan.view.settings
+        return self.assignment.view.settings
 
     @property
-    def plan(self) -> Plan:
-        return self.task.plan
+    def assignment(self) -> Assignment:
+        return self.task.assignment
 
     @cached_property
     def landing(self) -> Landing:
@@ -85,12 +85,12 @@ class Firing:
 
     @property
     def checkout(self) -> Path:
-        return self.plan.view.branch.checkout or self.project.home
+        return self.assignment.view.branch.checkout or self.project.home
 
     @property
     def backlog_path(self) -> str:
         """The backlog's file or folder in the workspace."""
-        return self.plan.view.path or os.path.normpath(self.settings.backlog)
+        return self.assignment.view.path or os.path.normpath(self.settings.backlog)
 
     @property
     def logs(self) -> Path:

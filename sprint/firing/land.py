@@ -35,7 +35,7 @@ def current_view(firing: Firing) -> View:
 
 def _idle_branch(firing: Firing) -> Branch:
     """The branch, read once the user's git is idle, since a hook may have put the item aside."""
-    project, checkout = firing.project, firing.plan.view.branch.checkout
+    project, checkout = firing.project, firing.assignment.view.branch.checkout
     was_idle = not (checkout and user_git.running_in(checkout))
     branch = project.branch()
     if was_idle and branch.checkout == checkout:

@@ -17,7 +17,7 @@ from sprint.firing.settle import settle
 from sprint.firing.task import Work
 from sprint.firing.work import changed_files
 from sprint.planning import budget
-from sprint.planning.plan import Idle
+from sprint.planning.assignment import Idle
 from sprint.planning.readiness import DISABLED, is_disabled
 from sprint.remote.sharing import synced
 from sprint.settings.message_kinds import MessageKind
@@ -94,7 +94,7 @@ def _repair(firing: Firing, failure: FailedGate) -> None:
     record.repairs = [*record.repairs, one_line(firing.secrets.mask(failure.reason), 200)]
     record.finished_work = record.approved = record.already_done = False
     record.flags = record.left_out
-    record.agent = firing.plan.agent  # the work may be that of an earlier firing
+    record.agent = firing.assignment.agent  # the work may be that of an earlier firing
     firing.save()
     firing.task.repair(firing, failure, base)
     _record_work(firing, Work())

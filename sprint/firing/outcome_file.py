@@ -13,7 +13,7 @@ _MAX_BYTES = 256_000
 Text = str | list[str] | None
 
 
-class Report(Struct):
+class AgentReport(Struct):
     status: str = ""
     summary: Text = None
     question: Text = None
@@ -28,17 +28,17 @@ class Report(Struct):
     tokens: Annotated[int, Meta(ge=0, le=10**12)] | None = None
 
 
-def take(file: Path) -> Report:
+def take(file: Path) -> AgentReport:
     """Read the report and delete it. One that cannot be read might have said "blocked"."""
     try:
         if file.is_symlink():
             raise ValueError("it is a link")
         if not file.is_file():
-            return Report()
+            return AgentReport()
         if file.stat().st_size > _MAX_BYTES:
             raise ValueError(f"it is larger than {_MAX_BYTES // 1000} KB")
         text = file.read_text("utf-8-sig").strip() or "{}"
-        return loose_json.decode(text, Report, strict=("status", "wake_in"))
+        return loose_json.decode(text, AgentReport, strict=("status", "wake_in"))
     except (ValueError, RecursionError, PermissionError) as error:
         raise Failed(f"the agent's {file.name} cannot be read: {error}") from None
     finally:

@@ -7,7 +7,7 @@ from sprint.system import process
 from sprint.system.text import digest, listed, matching
 from sprint.workspace import copies, installed, repository, setup_inputs
 from sprint.workspace.plain_install import MANIFESTS
-from sprint.workspace.setup_inputs import Change
+from sprint.workspace.setup_inputs import IndexChange
 
 
 class CommandFailed(FailedGate):
@@ -47,13 +47,13 @@ def _copy_files(firing: Firing) -> None:
         firing.secrets.guess_from_file(firing.checkout / name)
 
 
-def _changes_since_setup(firing: Firing) -> list[Change] | None:
+def _changes_since_setup(firing: Firing) -> list[IndexChange] | None:
     if not firing.settings.setup:
         return []
     return setup_inputs.changes(firing.workspace, firing.backlog_path)
 
 
-def _why_run_setup(firing: Firing, inputs: list[Change] | None) -> str:
+def _why_run_setup(firing: Firing, inputs: list[IndexChange] | None) -> str:
     """Empty if what is installed can stay. Anything installed that was edited is deleted here."""
     workspace, settings = firing.workspace, firing.settings
     has_gate = settings.setup or settings.verify or firing.task.checks
@@ -94,7 +94,7 @@ def _run_setup(firing: Firing, head: str, reason: str) -> None:
     workspace.save_memo()
 
 
-def _undo_setup(firing: Firing, inputs: list[Change] | None) -> None:
+def _undo_setup(firing: Firing, inputs: list[IndexChange] | None) -> None:
     """Kept packages stay for `setup` to update, unless one of them may no longer be wanted."""
     workspace, memo = firing.workspace, firing.workspace.memo
     is_another = inputs is None or firing.settings.setup != memo.setup_command

@@ -26,7 +26,7 @@ class Start:
 
 def begin_work(firing: Firing, earlier_work: str = "", base: str = "") -> Start:
     """Put the workspace at the base, or at the branch's tip, with earlier work left uncommitted."""
-    workspace, view = firing.workspace, firing.plan.view
+    workspace, view = firing.workspace, firing.assignment.view
     base = base or view.branch.tip
     firing.doing("workspace")
     open_workspace(firing)
@@ -87,7 +87,7 @@ def _start_clean(firing: Firing, base: str) -> Start:
     try:
         install(firing, base)
     except CommandFailed as failure:
-        reason = f"{failure.reason} on {firing.plan.view.branch.name}; fix it"
+        reason = f"{failure.reason} on {firing.assignment.view.branch.name}; fix it"
         raise baseline.hold(firing, reason, failure) from None
     return Start(base)
 

@@ -17,7 +17,7 @@ from sprint.api import fleet as clone
 from sprint.api.firing import Controls
 from sprint.api.handle import Handle
 from sprint.fleet.service import Fleet, identity
-from sprint.fleet.workflow import BUILD, PLAN, ReadyItems, Sprint, planning_queue
+from sprint.fleet.workflow import BUILD, PLAN, ReadyItems, SprintWorkflow, planning_queue
 from sprint.results import Idle, SprintState
 
 Result = TypeVar("Result")
@@ -42,7 +42,7 @@ async def _poll(fleet: Fleet, activities: "_Activities", slots: int) -> None:
         fleet.client,
         task_queue=fleet.name,
         identity=name,
-        workflows=[Sprint],
+        workflows=[SprintWorkflow],
         activities=[activities.build],
         max_concurrent_activities=slots,
         graceful_shutdown_timeout=shutdown_timeout,

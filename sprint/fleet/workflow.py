@@ -28,7 +28,7 @@ def planning_queue(name: str) -> str:
 
 
 @workflow.defn(name="sprint")
-class Sprint:
+class SprintWorkflow:
     @workflow.run
     async def run(self, heartbeat: float) -> str:
         """Hand out items while any is ready. Returns the sprint's final state."""

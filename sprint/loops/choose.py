@@ -11,7 +11,7 @@ from sprint.branch.view import View, read_view_without_backlog
 from sprint.firing.task import Task
 from sprint.loops import lifetime, registry, timing, watchdog
 from sprint.planning import holds
-from sprint.planning.plan import Idle
+from sprint.planning.assignment import Idle
 from sprint.planning.readiness import why_loop_waits
 from sprint.settings.loop_spec import MAX_TEXT, LoopSpec
 from sprint.store.claims import live_claims
@@ -73,8 +73,8 @@ def task_for(project: Project, view: View, run: LoopRun) -> LoopTask:
 
 def if_ready(project: Project, task: LoopTask) -> Task | Idle:
     project.assert_locked()
-    landing_log.catch_up(project, task.plan.view.branch.tip)
-    idle = why_loop_waits(project, task.plan, task.loop, task.run.spec)
+    landing_log.catch_up(project, task.assignment.view.branch.tip)
+    idle = why_loop_waits(project, task.assignment, task.loop, task.run.spec)
     if idle and idle.hold and not _lacks_its_agent(idle):
         holds.record(project, idle.hold)
     return idle or task

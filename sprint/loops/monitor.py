@@ -15,7 +15,7 @@ from sprint.firing import lifecycle
 from sprint.firing.context import Controls
 from sprint.firing.task import Task
 from sprint.loops.choose import if_ready, task_for
-from sprint.planning.plan import Idle
+from sprint.planning.assignment import Idle
 from sprint.settings.loop_spec import LoopSpec
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.project import Project

@@ -1,7 +1,7 @@
 """Whether the `audit` agent must look at the result before ALL CLEAR."""
 
 from sprint.branch.view import View
-from sprint.planning.plan import Plan, plan_task
+from sprint.planning.assignment import Assignment, assign_task
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome, TaskKind, loop_key
 
@@ -11,10 +11,10 @@ MAX_AUDITS = 3  # in one sprint, failed ones included
 MAX_ITEMS = 10  # from each
 
 
-def due(project: Project, view: View) -> Plan | None:
+def due(project: Project, view: View) -> Assignment | None:
     if not (_is_unaudited(project, view) and len(_used(project)) < MAX_AUDITS):
         return None
-    return plan_task(project, view, NAME, KEY, agent=view.settings.audit)
+    return assign_task(project, view, NAME, KEY, agent=view.settings.audit)
 
 
 def remark(project: Project, view: View) -> str:

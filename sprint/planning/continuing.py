@@ -2,7 +2,7 @@
 
 import re
 
-from sprint.planning.plan import Plan
+from sprint.planning.assignment import Assignment
 from sprint.store.endings import Ending
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome
@@ -16,29 +16,29 @@ _CHANGES_EACH_RUN = re.compile(
 )
 
 
-def last_work(project: Project, plan: Plan) -> FiringRecord | None:
+def last_work(project: Project, assignment: Assignment) -> FiringRecord | None:
     """The latest firing that left work, unless the user has dropped that work."""
-    for record in reversed(plan.earlier):
-        is_wanted = record.work and record.id >= plan.item_record.fresh_from
+    for record in reversed(assignment.earlier):
+        is_wanted = record.work and record.id >= assignment.item_record.fresh_from
         if is_wanted and project.git.resolve(f"{record.work}^{{commit}}"):
             return record
     return None
 
 
-def should_continue(plan: Plan, last: FiringRecord, *, continue_work: bool) -> bool:
+def should_continue(assignment: Assignment, last: FiringRecord, *, continue_work: bool) -> bool:
     """Work for a task that has since been reworded may do what is no longer wanted."""
-    is_on = continue_work or was_partial(plan)
-    return is_on and last.wording == plan.wording and not is_stuck(plan, last)
+    is_on = continue_work or was_partial(assignment)
+    return is_on and last.wording == assignment.wording and not is_stuck(assignment, last)
 
 
-def was_partial(plan: Plan) -> bool:
-    tries = (r for r in plan.earlier if r.id >= plan.item_record.fresh_from)
+def was_partial(assignment: Assignment) -> bool:
+    tries = (r for r in assignment.earlier if r.id >= assignment.item_record.fresh_from)
     return any(record.outcome == Outcome.PARTIAL for record in tries)
 
 
-def is_stuck(plan: Plan, last: FiringRecord) -> bool:
+def is_stuck(assignment: Assignment, last: FiringRecord) -> bool:
     """Whether this try and the one before it failed the gate in the same way."""
-    counted = (r for r in plan.earlier if r.id >= plan.item_record.counted_from)
+    counted = (r for r in assignment.earlier if r.id >= assignment.item_record.counted_from)
     failures = [record.gate_failure for record in counted if record.gate_failure]
     return failures[-2:] == [last.gate_failure] * 2
 

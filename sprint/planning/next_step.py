@@ -6,7 +6,7 @@ from sprint.branch import landing_log, rewording
 from sprint.branch.landing_choice import landing_to_reconcile
 from sprint.branch.view import View
 from sprint.planning import all_clear, holds, parking, readiness, schedule_end
-from sprint.planning.plan import Idle, Plan
+from sprint.planning.assignment import Assignment, Idle
 from sprint.settings import config
 from sprint.settings.message_kinds import MessageKind
 from sprint.store import idle_note
@@ -22,13 +22,13 @@ _LASTING_STATES = (SprintState.ALL_CLEAR, SprintState.STALLED, SprintState.PAUSE
 
 def update_and_plan(
     project: Project, view: View, workers: int | None = None, only: str = ""
-) -> Plan | Idle:
+) -> Assignment | Idle:
     """Choose what fires next, and record a hold, a stall or ALL CLEAR."""
     project.assert_locked()
     if view.documents and not project.state.remote.get().unreachable:
         view = _update(project, view)
     upcoming = readiness.next_item(project, view, live_claims(project), workers, only)
-    if isinstance(upcoming, Plan):
+    if isinstance(upcoming, Assignment):
         if item := view.backlog.find(upcoming.key):
             rewording.remember(project, view.backlog, item)
         return upcoming

@@ -8,7 +8,7 @@ from sprint.backlog.model import Item, ItemState
 from sprint.branch import item_states, uncommitted
 from sprint.branch.view import View
 from sprint.planning import all_clear, audits, budget, holds, usage_limits
-from sprint.planning.plan import Idle, Plan, plan_item
+from sprint.planning.assignment import Assignment, Idle, assign_item
 from sprint.remote import remote_firings
 from sprint.settings.loop_spec import LoopSpec
 from sprint.store.claims import Claim, live_claims
@@ -28,8 +28,8 @@ def is_disabled() -> bool:
 
 def next_item(
     project: Project, view: View, live: list[Claim], workers: int | None = None, only: str = ""
-) -> Plan | Idle:
-    """The plan for the top ready item, or only for the item with this ID."""
+) -> Assignment | Idle:
+    """The assignment for the top ready item, or only for the item with this ID."""
     if hold := holds.for_remote(project):
         return Idle.held(hold)
     if not view.documents:
@@ -45,40 +45,42 @@ def next_item(
     if item is None:
         running = _named(live) or "what other clones build"
         return Idle(SprintState.RUNNING, f"nothing is ready beside {running}")
-    plan = plan_item(project, view, item)
+    assignment = assign_item(project, view, item)
     is_full = len(live) >= (workers or view.settings.workers)
-    if live and (is_full or plan.alone or any(claim.alone for claim in live)):
+    if live and (is_full or assignment.alone or any(claim.alone for claim in live)):
         return _waiting_for(live)
-    hold = holds.for_full_disk(project) or _agent_hold(project, plan)
-    return Idle.held(hold) if hold else plan
+    hold = holds.for_full_disk(project) or _agent_hold(project, assignment)
+    return Idle.held(hold) if hold else assignment
 
 
-def why_loop_waits(project: Project, plan: Plan, loop_id: str, spec: LoopSpec) -> Idle | None:
+def why_loop_waits(
+    project: Project, assignment: Assignment, loop_id: str, spec: LoopSpec
+) -> Idle | None:
     if hold := holds.for_remote(project):
         return Idle.held(hold)
     if project.state.progress.get().paused:
         return _PAUSED
     if any(record.loop == loop_id for record in remote_firings.running(project)):
-        return Idle(SprintState.IDLE, f"{plan.name} is running in another clone")
+        return Idle(SprintState.IDLE, f"{assignment.name} is running in another clone")
     hold = None if spec.only_relays else holds.in_force(project)
-    if hold and _binds(hold, plan, spec):
+    if hold and _binds(hold, assignment, spec):
         return Idle.held(hold)
-    if files := uncommitted.still_in_the_way(project, plan.item_record):
-        return Idle(SprintState.HELD, f"{plan.name} waits for {files}")
+    if files := uncommitted.still_in_the_way(project, assignment.item_record):
+        return Idle(SprintState.HELD, f"{assignment.name} waits for {files}")
     running = [claim for claim in live_claims(project) if claim.kind == TaskKind.LOOP]
     blocking = [c for c in running if c.loop == loop_id or set(c.locks) & set(spec.locks)]
     if blocking or len(running) >= MAX_RUNNING_LOOPS:
         return _waiting_for(blocking or running)
     if spec.only_relays:
         return None
-    hold = None if spec.folder else plan.view.busy_hold()
-    return Idle.held(hold) if hold else why_agent_waits(project, plan)
+    hold = None if spec.folder else assignment.view.busy_hold()
+    return Idle.held(hold) if hold else why_agent_waits(project, assignment)
 
 
-def _binds(hold: Hold, plan: Plan, spec: LoopSpec) -> bool:
+def _binds(hold: Hold, assignment: Assignment, spec: LoopSpec) -> bool:
     """A job in place has no gate and no landing, and a command has no agent."""
     if hold.kind in holds.OF_AN_AGENT:
-        return bool(plan.agent)
+        return bool(assignment.agent)
     return not spec.folder
 
 
@@ -91,8 +93,12 @@ def _without_backlog(project: Project) -> Idle:
     return Idle(SprintState.IDLE, f"there are no backlog items{advice}")
 
 
-def why_agent_waits(project: Project, plan: Plan) -> Idle | None:
-    hold = holds.for_remote(project) or holds.for_full_disk(project) or _agent_hold(project, plan)
+def why_agent_waits(project: Project, assignment: Assignment) -> Idle | None:
+    hold = (
+        holds.for_remote(project)
+        or holds.for_full_disk(project)
+        or _agent_hold(project, assignment)
+    )
     return Idle.held(hold) if hold else None
 
 
@@ -104,11 +110,15 @@ def ready_items(project: Project, view: View, live: list[Claim]) -> Iterator[Ite
             yield item
 
 
-def _agent_hold(project: Project, plan: Plan) -> Hold | None:
+def _agent_hold(project: Project, assignment: Assignment) -> Hold | None:
     """What keeps the agents that this firing needs from being called."""
-    settings = plan.view.settings
-    needed = [] if plan.resumes else [plan.agent]
-    if settings.review and plan.agent and not (plan.resumes and plan.resumes.approved):
+    settings = assignment.view.settings
+    needed = [] if assignment.resumes else [assignment.agent]
+    if (
+        settings.review
+        and assignment.agent
+        and not (assignment.resumes and assignment.resumes.approved)
+    ):
         needed.append(usage_limits.available_agent(project, settings, settings.review))
     for agent in (agent for agent in needed if agent in settings.profiles):
         if limit := usage_limits.hold_for(project, settings, agent):
@@ -136,8 +146,8 @@ def _waiting_for_files(project: Project, view: View) -> Idle | None:
     return None
 
 
-def _audit_or_all_clear(project: Project, view: View, only: str) -> Plan | Idle:
-    if not (plan := audits.due(project, view)):
+def _audit_or_all_clear(project: Project, view: View, only: str) -> Assignment | Idle:
+    if not (assignment := audits.due(project, view)):
         headline = all_clear.headline(view.backlog) + audits.remark(project, view)
         return Idle(SprintState.ALL_CLEAR, headline)
     is_elsewhere = any(r.kind == TaskKind.AUDIT for r in remote_firings.running(project))
@@ -146,10 +156,10 @@ def _audit_or_all_clear(project: Project, view: View, only: str) -> Plan | Idle:
     if project.state.progress.get().paused:
         return _PAUSED
     hold = holds.in_force(project)
-    return Idle.held(hold) if hold else why_agent_waits(project, plan) or plan
+    return Idle.held(hold) if hold else why_agent_waits(project, assignment) or assignment
 
 
-def _nothing_open(project: Project, view: View, only: str) -> Plan | Idle:
+def _nothing_open(project: Project, view: View, only: str) -> Assignment | Idle:
     backlog = view.backlog
     if not any(item.unfinished for item in backlog.items):
         return _audit_or_all_clear(project, view, only)

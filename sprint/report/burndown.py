@@ -10,7 +10,7 @@ from sprint.backlog.reader import NoBoxes, read_all
 from sprint.branch.documents import plan_names
 from sprint.report import diffs
 from sprint.report.history import Commit, History
-from sprint.report.landings import Landing
+from sprint.report.landings import LandedChange
 from sprint.system.errors import SprintError
 from sprint.system.git import literal
 
@@ -30,7 +30,7 @@ class Burndown:
         return self.steps[-1][1] if self.is_whole and self.steps else None
 
 
-def measure(history: History, landings: list[Landing], path: str) -> Burndown:
+def measure(history: History, landings: list[LandedChange], path: str) -> Burndown:
     if not history.commits:
         return Burndown()
     latest = _backlog_at(history, history.commits[-1].id, path)

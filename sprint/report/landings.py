@@ -26,7 +26,7 @@ _MAY_WEAKEN_TESTS = re.compile(
 
 
 @dataclass
-class Landing:
+class LandedChange:
     commit: Commit
     files: list[Excerpt]  # all but the backlog
     flags: list[str]
@@ -68,7 +68,7 @@ class Landing:
 
 def review(
     history: History, found: list[Finding], backlog: str, redone: dict[str, Commit]
-) -> list[Landing]:
+) -> list[LandedChange]:
     """The risky landings, worst first; then the others, newest first."""
     commits = {commit.id: commit for commit in reversed(history.landings)}
     changes = diffs.file_changes(history.git, commits)
@@ -80,7 +80,7 @@ def review(
         files = [file for file in files if not is_plan(file.change.path, backlog)]
         record, weakened = history.record_of(commit), _weakened_tests(history, patch, changed)
         files = excerpts.flagged_first(files, {risk.path for risk in weakened})
-        landing = Landing(
+        landing = LandedChange(
             commit=commit,
             files=excerpts.within(files, excerpts.MAX_LANDING_LINES),
             flags=[*dict.fromkeys([*(record.flags if record else ()), *risks.describe(weakened)])],
@@ -107,7 +107,7 @@ def redos(history: History) -> dict[str, Commit]:
     return found
 
 
-def _risk(landing: Landing) -> tuple[int, ...]:
+def _risk(landing: LandedChange) -> tuple[int, ...]:
     if not landing.is_risky:
         return ()
     is_duplicate = any(kind in FAILING for kind in landing.findings)
@@ -131,7 +131,7 @@ def _kinds_by_commit(found: list[Finding]) -> dict[str, set[str]]:
     return kinds
 
 
-def _apply_page_limit(landings: list[Landing]) -> None:
+def _apply_page_limit(landings: list[LandedChange]) -> None:
     room = excerpts.MAX_PAGE_LINES
     for landing in landings:
         landing.files = excerpts.within(landing.files, room)

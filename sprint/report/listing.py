@@ -13,14 +13,14 @@ from sprint.store.records import FiringRecord, Outcome
 _RUNNER_DIED = "the runner died; the next firing recovers its work"
 
 
-def items(backlog: Backlog, project: Project | None = None) -> list[results.Item]:
+def items(backlog: Backlog, project: Project | None = None) -> list[results.ItemResult]:
     """With a project, the items that are being built show as running."""
     running = _running_keys(backlog, project) if project else set()
     return [item_result(item, is_running=item.key in running) for item in backlog.items]
 
 
-def item_result(item: Item, *, is_running: bool = False) -> results.Item:
-    return results.Item(
+def item_result(item: Item, *, is_running: bool = False) -> results.ItemResult:
+    return results.ItemResult(
         name=item.name,
         line=item.line,
         state=ItemState.RUNNING if is_running else item.state,
@@ -50,9 +50,9 @@ def firing_records(project: Project, first: int = 0) -> list[FiringRecord]:
     ]
 
 
-def firing_result(project: Project, record: FiringRecord) -> results.Firing:
+def firing_result(project: Project, record: FiringRecord) -> results.FiringResult:
     derived = {"work": record.kept_work, "logs": str(project.logs_of(record.id))}
-    return msgspec.convert(msgspec.structs.asdict(record) | derived, results.Firing)
+    return msgspec.convert(msgspec.structs.asdict(record) | derived, results.FiringResult)
 
 
 def _running_keys(backlog: Backlog, project: Project) -> set[Key]:

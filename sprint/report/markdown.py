@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from sprint.report.landings import Landing
+from sprint.report.landings import LandedChange
 from sprint.report.overview import Overview
 from sprint.results import Finding
 from sprint.system.closing_words import disarmed
@@ -61,7 +61,7 @@ def _fitted(lines: Iterable[str], room: int) -> str:
     return "\n".join(every)
 
 
-def _row(landing: Landing) -> str:
+def _row(landing: LandedChange) -> str:
     commit = landing.commit
     cells = (
         "?" if commit.firing is None else str(commit.firing),
@@ -74,7 +74,7 @@ def _row(landing: Landing) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _reasons(landing: Landing) -> list[str]:
+def _reasons(landing: LandedChange) -> list[str]:
     more = len(landing.flags) - _FLAGS_SHOWN
     flags = [_cell(_quoted(flag)) for flag in landing.flags[:_FLAGS_SHOWN]] + [f"…{more} more"] * (
         more > 0

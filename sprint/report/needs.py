@@ -4,7 +4,7 @@ from sprint import results
 from sprint.backlog.model import ItemState
 from sprint.branch import deliveries
 from sprint.loops.listing import last_firing
-from sprint.planning.plan import Idle
+from sprint.planning.assignment import Idle
 from sprint.planning.readiness import is_disabled
 from sprint.remote.forge import forge_for
 from sprint.results import Need
@@ -38,12 +38,12 @@ def of_scheduler(project: Project) -> list[Need]:
     return []
 
 
-def answer(item: results.Item) -> Need:
+def answer(item: results.ItemResult) -> Need:
     """Name the item by its ID. A line moves, and a name may come to mean another item or a loop."""
     return Need(f"{item.name}: {item.reason}", f"sprint retry {item.id} -m ANSWER")
 
 
-def to_answer(items: list[results.Item], loops: list[Loop]) -> list[Need]:
+def to_answer(items: list[results.ItemResult], loops: list[Loop]) -> list[Need]:
     parked = [answer(item) for item in items if item.state == ItemState.PARKED]
     paused = [Need(f"{x.spec.name}: {x.paused}", f"sprint retry {x.id}") for x in loops if x.paused]
     return parked + paused
@@ -64,7 +64,7 @@ def of_loops(project: Project, loops: list[Loop]) -> list[Need]:
 
 
 def to_review(
-    project: Project, items: list[results.Item], landed: list[FiringRecord]
+    project: Project, items: list[results.ItemResult], landed: list[FiringRecord]
 ) -> list[Need]:
     """List the open pull requests, and the landings that were flagged."""
     delivered, forge = deliveries.pending(project), forge_for(project)

@@ -7,8 +7,8 @@ from sprint.branch.trailers import CommitOutcome
 from sprint.report import burndown, findings, landings, latest_sprint, runs
 from sprint.report.burndown import Burndown
 from sprint.report.history import Commit, History
-from sprint.report.landings import Landing
-from sprint.report.runs import SETBACKS, Cost, Hold, Run
+from sprint.report.landings import LandedChange
+from sprint.report.runs import SETBACKS, Cost, FiringSpan, HoldSpan
 from sprint.results import FAILING, Finding
 from sprint.system.text import count
 
@@ -17,9 +17,9 @@ from sprint.system.text import count
 class Overview:
     history: History
     findings: list[Finding]  # those that fail `--check` first
-    landings: list[Landing]  # the risky ones first
-    runs: list[Run]
-    holds: list[Hold]
+    landings: list[LandedChange]  # the risky ones first
+    runs: list[FiringSpan]
+    holds: list[HoldSpan]
     burndown: Burndown
     cost: Cost
     earlier_landings: int  # of earlier sprints, which are left out
@@ -33,11 +33,11 @@ class Overview:
         return sorted(unique.values(), key=lambda commit: commit.time, reverse=True)
 
     @property
-    def risky(self) -> list[Landing]:
+    def risky(self) -> list[LandedChange]:
         return [landing for landing in self.landings if landing.is_risky]
 
     @property
-    def setbacks(self) -> list[Run]:
+    def setbacks(self) -> list[FiringSpan]:
         return [run for run in self.runs if run.outcome in SETBACKS]
 
     @property

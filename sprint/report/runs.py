@@ -9,7 +9,7 @@ from sprint.branch import trailers
 from sprint.branch.trailers import CommitOutcome
 from sprint.planning.holds import ANNOUNCEMENT
 from sprint.report.history import History, is_within
-from sprint.report.landings import Landing
+from sprint.report.landings import LandedChange
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.records import FiringRecord, Outcome, TaskKind
 from sprint.system.text import dollars
@@ -18,7 +18,7 @@ SETBACKS = ("failed", "crashed", "parked", "held", "cancelled", "partial")
 
 
 @dataclass(frozen=True)
-class Run:
+class FiringSpan:
     firing: int | None
     item: str
     item_id: str
@@ -35,7 +35,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Hold:
+class HoldSpan:
     start: datetime
     end: datetime | None  # None if the hold has not ended
     reason: str
@@ -56,12 +56,12 @@ class Cost:
 
 @dataclass(frozen=True)
 class ItemCost:
-    last: Run
+    last: FiringSpan
     firings: int
     cost: Cost
 
 
-def gather(history: History, landings: list[Landing]) -> list[Run]:
+def gather(history: History, landings: list[LandedChange]) -> list[FiringSpan]:
     """Every firing, in the order in which they started."""
     runs, in_log = [], {c.firing for c in history.commits if c.outcome == CommitOutcome.REJECTED}
     for landing in landings:
@@ -75,7 +75,7 @@ def gather(history: History, landings: list[Landing]) -> list[Run]:
     return sorted(runs, key=lambda run: (run.start, run.firing or 0))
 
 
-def holds(history: History) -> list[Hold]:
+def holds(history: History) -> list[HoldSpan]:
     """List the holds.
 
     A hold's end is not recorded, so each lasts until the next hold, or the next firing that is not
@@ -89,19 +89,19 @@ def holds(history: History) -> list[Hold]:
         after = bisect_left(working, message.time)
         ends = working[after : after + 1] + [m.time for m in messages[number + 1 : number + 2]]
         reason = message.text.removeprefix(f"{ANNOUNCEMENT}: ")
-        found.append(Hold(message.time, min(ends, default=None), reason))
+        found.append(HoldSpan(message.time, min(ends, default=None), reason))
     return found
 
 
-def total_cost(runs: list[Run]) -> Cost:
+def total_cost(runs: list[FiringSpan]) -> Cost:
     known = [run.usd for run in runs if run.usd is not None]
     unpriced = sum(run.is_charged and (run.usd is None or run.cost_is_incomplete) for run in runs)
     return Cost(sum(known) if known else None, unpriced)
 
 
-def costs_by_item(runs: list[Run]) -> list[ItemCost]:
+def costs_by_item(runs: list[FiringSpan]) -> list[ItemCost]:
     """List each item's cost, the highest first. All the firings of one loop count as one item."""
-    grouped: dict[str, list[Run]] = {}
+    grouped: dict[str, list[FiringSpan]] = {}
     for run in runs:
         grouped.setdefault(run.item_id, []).append(run)
     costs = [
@@ -127,8 +127,8 @@ def _records_in_range(history: History) -> Iterator[FiringRecord]:
             yield record
 
 
-def _recorded(record: FiringRecord, outcome: str, commit: str = "") -> Run:
-    return Run(
+def _recorded(record: FiringRecord, outcome: str, commit: str = "") -> FiringSpan:
+    return FiringSpan(
         firing=record.id,
         item=record.item,
         item_id=record.item_id,
@@ -145,11 +145,11 @@ def _recorded(record: FiringRecord, outcome: str, commit: str = "") -> Run:
     )
 
 
-def _logged(landing: Landing) -> Run:
+def _logged(landing: LandedChange) -> FiringSpan:
     commit = landing.commit
     start = commit.started or commit.finished or commit.time
     is_command = commit.is_loop and trailers.AGENT not in commit.trailers
-    return Run(
+    return FiringSpan(
         firing=commit.firing,
         item=commit.item or commit.subject,
         item_id=commit.item_id,

@@ -10,7 +10,7 @@ from sprint.backlog.model import ItemState
 from sprint.branch.view import View, read_view_if_any
 from sprint.loops import timing
 from sprint.planning import readiness
-from sprint.planning.plan import Idle
+from sprint.planning.assignment import Idle
 from sprint.planning.readiness import DISABLED, is_disabled
 from sprint.remote import remote_firings
 from sprint.report import listing, needs

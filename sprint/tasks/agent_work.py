@@ -8,7 +8,7 @@ from sprint.firing import outcome_file
 from sprint.firing.agent import call_agent
 from sprint.firing.agent_run import Prompt
 from sprint.firing.context import Firing
-from sprint.firing.outcome_file import Report
+from sprint.firing.outcome_file import AgentReport
 from sprint.firing.task import Task
 from sprint.firing.work import Start, begin_work, is_unchanged, store_work
 from sprint.planning import continuing
@@ -33,14 +33,17 @@ class AgentWork:
 
     @cached_property
     def repairs(self) -> int:
-        setting = self.prompts.plan.view.settings.repairs
+        setting = self.prompts.assignment.view.settings.repairs
         return int(self._is_built_in) if setting is None else setting
 
     @cached_property
     def continued(self) -> FiringRecord | None:
-        plan, setting = self.prompts.plan, self.prompts.plan.view.settings.continue_work
+        assignment, setting = (
+            self.prompts.assignment,
+            self.prompts.assignment.view.settings.continue_work,
+        )
         is_on = self._is_built_in if setting is None else setting
-        if self.last and continuing.should_continue(plan, self.last, continue_work=is_on):
+        if self.last and continuing.should_continue(assignment, self.last, continue_work=is_on):
             return self.last
         return None
 
@@ -53,12 +56,12 @@ class AgentWork:
             self.preview(firing_id)
         if self.prompts.is_own("repair.md"):
             self._repair_text(FailedGate(), "", is_resumed=True)
-        if self.prompts.plan.view.settings.review and self.prompts.is_own("review.md"):
+        if self.prompts.assignment.view.settings.review and self.prompts.is_own("review.md"):
             self.prompts.render("review.md", diff="")
 
     def work(
         self, firing: Firing, conversation: Conversation | None = None, slash_command: str = ""
-    ) -> tuple[Report, list[str]]:
+    ) -> tuple[AgentReport, list[str]]:
         """Call the agent and store its work. Returns its report, and flags."""
         record, continued = firing.record, self.continued
         start = begin_work(firing, continued.work if continued else "")
@@ -72,7 +75,7 @@ class AgentWork:
         if not record.continues or report.status or not is_unchanged(firing, start):
             return report, []
         # It was given earlier work, and neither changed it nor called it done.
-        if continuing.was_partial(self.prompts.plan):
+        if continuing.was_partial(self.prompts.assignment):
             raise Failed("no change to the unfinished work, and no report", record.summary)
         flag = f"the agent left the work of firing {record.continues} as it was, unreported"
         return report, [flag]
@@ -98,11 +101,11 @@ class AgentWork:
     @cached_property
     def _is_built_in(self) -> bool:
         """A shell agent or a custom prompt was written for one call and a clean start."""
-        plan = self.prompts.plan
-        profile = plan.view.settings.profiles.get(plan.agent)
+        assignment = self.prompts.assignment
+        profile = assignment.view.settings.profiles.get(assignment.agent)
         return bool(profile and profile.kind) and not self.prompts.is_own(self.template)
 
-    def _store(self, firing: Firing, start: Start, report: Report) -> None:
+    def _store(self, firing: Firing, start: Start, report: AgentReport) -> None:
         store_work(firing)
         if report.status != "partial":
             return
@@ -111,7 +114,7 @@ class AgentWork:
         raise partial(report)
 
     def _prompt(self, firing_id: int, start: Start, *, is_repair: bool = False) -> str:
-        project, plan, last = self.prompts.project, self.prompts.plan, self.last
+        project, assignment, last = self.prompts.project, self.prompts.assignment, self.last
         logged = (r.id for r in self.earlier if (project.logs_of(r.id) / "gate.log").is_file())
         values: dict[str, object] = {
             "firing": firing_id,
@@ -121,7 +124,7 @@ class AgentWork:
             "continued": start.has_earlier_work and not is_repair,
             "repairing": is_repair,
             "conflicts": [one_line(path) for path in start.conflicts],
-            "stuck": bool(last and continuing.is_stuck(plan, last)),
+            "stuck": bool(last and continuing.is_stuck(assignment, last)),
             "logs": {number: f"{_LOGS}/{number}.log" for number in logged},
         }
         tries = self.prompts.render("earlier.md", **values) if self.earlier else ""
@@ -157,6 +160,6 @@ class AgentTask(Task):
         self._agent.repair(firing, failure, base)
 
 
-def partial(report: Report) -> Partial:
+def partial(report: AgentReport) -> Partial:
     left = one_line(outcome_file.joined(report.notes or report.summary), 300)
     return Partial(f"the agent did a part{left and ': '}{left}")

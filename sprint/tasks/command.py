@@ -12,7 +12,7 @@ from sprint.tasks.loop import LoopTask
 
 class CommandTask(LoopTask):
     def preview(self, firing_id: int) -> tuple[str, str]:
-        return f"{self.plan.name} would run this command.", f"{self.run.spec.command}\n"
+        return f"{self.assignment.name} would run this command.", f"{self.run.spec.command}\n"
 
     def work(self, firing: Firing) -> Work:
         begin_work(firing)

@@ -9,8 +9,8 @@ from sprint.firing.gate.verify import denials_advice
 from sprint.firing.task import Task, Work
 from sprint.firing.work import changed_files
 from sprint.planning import audits, continuing, parking
+from sprint.planning.assignment import Assignment, Idle
 from sprint.planning.next_step import update_and_plan, write_idle_note
-from sprint.planning.plan import Idle, Plan
 from sprint.store.endings import Cancelled, Ending, Failed, Held, Parked, RefusedPush
 from sprint.store.project import Branch, Project
 from sprint.store.records import FiringRecord, TaskKind
@@ -40,13 +40,13 @@ def choose_item(project: Project, workers: int | None, only: str = "") -> Task |
 class ItemTask(AgentTask):
     kind = TaskKind.ITEM
 
-    def __init__(self, project: Project, plan: Plan) -> None:
-        super().__init__(project, plan)
-        item = plan.view.backlog.find(plan.key)
+    def __init__(self, project: Project, assignment: Assignment) -> None:
+        super().__init__(project, assignment)
+        item = assignment.view.backlog.find(assignment.key)
         assert item
         self._item = item
         self.checks = [check for each in (item, *item.tests) for check in each.checks]
-        self._may_only_check = item.is_checkpoint and bool(plan.view.settings.verify)
+        self._may_only_check = item.is_checkpoint and bool(assignment.view.settings.verify)
         values = {
             "item": item,
             "task": "\n".join(each.source for each in (*item.tests, item)),
@@ -54,18 +54,18 @@ class ItemTask(AgentTask):
             "checkpoint": self._may_only_check,
             "plan": head(item.plan, _MAX_PLAN),
             "prose": [head(text, _MAX_PROSE) for text in item.prose],
-            "attempt": plan.attempt,
+            "attempt": assignment.attempt,
             "timeout": self.timeout,
             "notes": project.state.latest_with_notes(_NOTES_SHOWN),
         }
-        earlier = [record for record in plan.earlier if record.work or has_failed(record)]
-        last = continuing.last_work(project, plan)
-        prompts = Prompts(project, plan, values)
+        earlier = [record for record in assignment.earlier if record.work or has_failed(record)]
+        last = continuing.last_work(project, assignment)
+        prompts = Prompts(project, assignment, values)
         self._agent = AgentWork(prompts, "item.md", earlier[-_ATTEMPTS_SHOWN:], last)
 
     def preview(self, firing_id: int) -> tuple[str, str]:
         task = f"{self._item.name} ({self._item.file}:{self._item.line})"
-        return describe_call(self.plan, firing_id, task), self._agent.preview(firing_id)
+        return describe_call(self.assignment, firing_id, task), self._agent.preview(firing_id)
 
     def begin(self, firing_id: int) -> None:
         if not one_line(self._subject(firing_id)):
@@ -93,23 +93,23 @@ class ItemTask(AgentTask):
         return True
 
     def view_if_wanted(self, branch: Branch) -> View:
-        view = read_view_to_land(self.project, branch, self.plan.view.settings)
-        if not (item := view.backlog.find(self.plan.key)):
+        view = read_view_to_land(self.project, branch, self.assignment.view.settings)
+        if not (item := view.backlog.find(self.assignment.key)):
             raise Cancelled("the item was removed or reworded meanwhile")
         if not item.is_wanted:
             change = "ticked" if item.state == ItemState.DONE else item.state
             raise Cancelled(f"the item was {change} meanwhile")
-        if item.wording != self.plan.wording:
+        if item.wording != self.assignment.wording:
             raise Cancelled("the item was reworded meanwhile")
         if [each.wording for each in item.tests] != [each.wording for each in self._item.tests]:
             raise Cancelled("the tests that land with the item were changed meanwhile")
         return view.at(item.file)
 
     def backlog_edit(self, view: View) -> BacklogEdit:
-        return BacklogEdit.of(view, self.plan.key)
+        return BacklogEdit.of(view, self.assignment.key)
 
     def commit_message(self, firing: Firing) -> str:
-        earlier_landing = self.project.state.landings().get(self.plan.key.id)
+        earlier_landing = self.project.state.landings().get(self.assignment.key.id)
         return landing_message(firing, self._subject(firing.record.id), redo=earlier_landing)
 
     def blame_refused_push(self, firing: Firing, view: View, refusal: RefusedPush) -> Ending:
@@ -130,5 +130,5 @@ class ItemTask(AgentTask):
     def _subject(self, firing_id: int) -> str:
         item = self._item
         values = {"name": item.name, "description": item.description, "text": item.title}
-        source = self.plan.view.settings.subject
+        source = self.assignment.view.settings.subject
         return fill(source, "sprint.toml: `subject`", values | {"firing": firing_id})

@@ -8,7 +8,7 @@ from datetime import datetime
 from sprint.branch.view import View
 from sprint.firing.context import Firing
 from sprint.firing.task import Task, Work
-from sprint.planning.plan import plan_task
+from sprint.planning.assignment import assign_task
 from sprint.settings.loop_spec import LoopSpec
 from sprint.settings.schema import Sandbox
 from sprint.store.endings import Ending, Failed, Landed, RefusedPush
@@ -39,8 +39,8 @@ class LoopTask(Task):
     def __init__(self, project: Project, view: View, run: LoopRun, agent: str = "") -> None:
         spec = run.spec
         wording = digest(spec.prompt, spec.command, run.data)
-        plan = plan_task(project, view, spec.name, loop_key(run.id), wording, agent)
-        super().__init__(project, plan)
+        assignment = assign_task(project, view, spec.name, loop_key(run.id), wording, agent)
+        super().__init__(project, assignment)
         self.run, self.loop, self.locks = run, run.id, spec.locks
         self.timeout = spec.timeout or self.timeout
         self.permissions = spec.permissions or self.permissions
@@ -63,7 +63,7 @@ class LoopTask(Task):
             yield f"its edit to the backlog was dropped; {advice}"
 
     def commit_message(self, firing: Firing) -> str:
-        return landing_message(firing, f"chore: {self.plan.name}")
+        return landing_message(firing, f"chore: {self.assignment.name}")
 
     def blame_refused_push(self, firing: Firing, view: View, refusal: RefusedPush) -> Ending:
         """Only this loop stops, by pausing after repeated failures."""
@@ -99,7 +99,7 @@ class RelayTask(LoopTask):
     """A reminder, or a prompt for tmux: text that is passed on with no agent or workspace."""
 
     def preview(self, firing_id: int) -> tuple[str, str]:
-        return f"{self.plan.name} would pass this text on.", f"{self.run.spec.prompt}\n"
+        return f"{self.assignment.name} would pass this text on.", f"{self.run.spec.prompt}\n"
 
     def work(self, firing: Firing) -> Work:
         text = f"{self.run.spec.prompt}\n{self.run.data}".strip()

@@ -12,7 +12,7 @@ def landing_message(firing: Firing, subject: str, redo: int | None = None) -> st
     Only the owner's item can close an issue. An agent may have named a follow-up or a loop.
     """
     project, record = firing.project, firing.record
-    spend = project.state.spend(firing.plan.item_record.counted_from, record.item_id)
+    spend = project.state.spend(firing.assignment.item_record.counted_from, record.item_id)
     values = {
         trailers.FIRING: record.id,
         trailers.ITEM: record.item,
@@ -28,6 +28,6 @@ def landing_message(firing: Firing, subject: str, redo: int | None = None) -> st
         trailers.SCHEDULE: firing.controls.schedule,
         trailers.REDO: redo,
     }
-    may_close = record.kind == TaskKind.ITEM and not firing.plan.item_record.proposed
+    may_close = record.kind == TaskKind.ITEM and not firing.assignment.item_record.proposed
     subject = firing.secrets.mask(subject)
     return trailers.compose(subject, record.summary, values, may_close=may_close)

@@ -15,12 +15,12 @@ from sprint.firing import outcome_file
 from sprint.firing.agent import call_agent
 from sprint.firing.agent_run import Prompt
 from sprint.firing.context import Firing
-from sprint.firing.outcome_file import Report
+from sprint.firing.outcome_file import AgentReport
 from sprint.firing.task import Task, Work
 from sprint.firing.work import begin_work
 from sprint.planning import audits
+from sprint.planning.assignment import Assignment, Idle, assign_task
 from sprint.planning.next_step import update_and_plan
-from sprint.planning.plan import Idle, Plan, plan_task
 from sprint.planning.readiness import why_agent_waits
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.endings import Failed
@@ -57,12 +57,14 @@ class _Proposing(Task):
 
     may_propose = False
 
-    def __init__(self, project: Project, plan: Plan, template: str, values: Mapping[str, object]):
-        super().__init__(project, plan)
-        self.loop = plan.name
-        files = (each.data.decode("utf-8-sig") for each in plan.view.documents)
+    def __init__(
+        self, project: Project, assignment: Assignment, template: str, values: Mapping[str, object]
+    ):
+        super().__init__(project, assignment)
+        self.loop = assignment.name
+        files = (each.data.decode("utf-8-sig") for each in assignment.view.documents)
         common = {"timeout": self.timeout, "backlog": head("\n\n".join(files), _MAX_BACKLOG)}
-        self._prompts, self._template = Prompts(project, plan, {**common, **values}), template
+        self._prompts, self._template = Prompts(project, assignment, {**common, **values}), template
 
     def begin(self, firing_id: int) -> None:
         self._prompts.render(self._template)  # a mistake in it then costs nothing
@@ -100,15 +102,15 @@ class PlanTask(_Proposing):
 class AuditTask(_Proposing):
     kind = TaskKind.AUDIT
 
-    def __init__(self, project: Project, plan: Plan) -> None:
-        super().__init__(project, plan, "audit.md", {"most": audits.MAX_ITEMS})
+    def __init__(self, project: Project, assignment: Assignment) -> None:
+        super().__init__(project, assignment, "audit.md", {"most": audits.MAX_ITEMS})
 
     def work(self, firing: Firing) -> Work:
         """Add the proposed items without their checks, which would run before anyone saw them."""
         proposed = self.propose(firing)
         if len(proposed) > audits.MAX_ITEMS:
             raise Failed(f"the audit proposed more than {audits.MAX_ITEMS} items")
-        known = {item.title for item in self.plan.view.backlog.items}
+        known = {item.title for item in self.assignment.view.backlog.items}
         if new := [replace(draft, checks=()) for draft in proposed if draft.title not in known]:
             heading = f"Audit: firing {firing.record.id}"
             added = add_items.add_section(self.project, heading, self.as_markdown(new))
@@ -123,16 +125,18 @@ class AuditTask(_Proposing):
 def choose_planner(project: Project, goal: Goal) -> Task | Idle:
     """A person asked for it, so a pause does not stop it."""
     view = read_view_of_any_size(project)
-    plan = plan_task(project, view, "plan", loop_key("plan"), agent=view.settings.default_agent)
+    assignment = assign_task(
+        project, view, "plan", loop_key("plan"), agent=view.settings.default_agent
+    )
     values = {"goal": goal, "most": MAX_PLANNED}
-    return why_agent_waits(project, plan) or PlanTask(project, plan, "plan.md", values)
+    return why_agent_waits(project, assignment) or PlanTask(project, assignment, "plan.md", values)
 
 
 def proposal_file(project: Project, firing_id: int) -> Path:
     return project.logs_of(firing_id) / "plan.md"
 
 
-def _drafts(report: Report, firing: Firing) -> list[Draft]:
+def _drafts(report: AgentReport, firing: Firing) -> list[Draft]:
     if report.items is None or report.status == "partial":
         raise Failed("the agent did not finish with `items` in its report", firing.record.summary)
     try:

@@ -5,10 +5,10 @@ import re
 from sprint.branch.view import View
 from sprint.firing.context import Firing
 from sprint.firing.gate.verify import denials_advice
-from sprint.firing.outcome_file import Report
+from sprint.firing.outcome_file import AgentReport
 from sprint.firing.task import Work
 from sprint.planning import continuing
-from sprint.planning.plan import Plan
+from sprint.planning.assignment import Assignment
 from sprint.store.endings import Failed
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome
@@ -38,10 +38,10 @@ class PromptTask(LoopTask, AgentTask):
             "last_result": run.last_result,
             "timeout": self.timeout,
         }
-        last = _unfinished_run(project, self.plan)
-        told = (r for r in self.plan.earlier if has_failed(r) or r.outcome == Outcome.PARTIAL)
+        last = _unfinished_run(project, self.assignment)
+        told = (r for r in self.assignment.earlier if has_failed(r) or r.outcome == Outcome.PARTIAL)
         earlier = [last] if last else [*told][-1:]
-        prompts = Prompts(project, self.plan, values | {"outcome_file": self.outcome_name})
+        prompts = Prompts(project, self.assignment, values | {"outcome_file": self.outcome_name})
         self._agent = AgentWork(prompts, "loop.md", earlier, last, run.deadline)
         if run.spec.is_self_paced:  # agents store conversations by folder, so it keeps its own
             self.own_workspace = f"loop-{run.id}"
@@ -51,14 +51,16 @@ class PromptTask(LoopTask, AgentTask):
         return OUTCOME_FILE
 
     def preview(self, firing_id: int) -> tuple[str, str]:
-        return describe_call(self.plan, firing_id, self.plan.name), self._agent.preview(firing_id)
+        return describe_call(self.assignment, firing_id, self.assignment.name), self._agent.preview(
+            firing_id
+        )
 
     def work(self, firing: Firing) -> Work:
         report, flags = self._agent.work(firing, self.run.conversation, self.slash_command)
         warnings = self.check_report(firing.record, report)
         return Work(flags=flags, warnings=[*warnings, *self.dropped_files(firing)])
 
-    def check_report(self, record: FiringRecord, report: Report) -> list[str]:
+    def check_report(self, record: FiringRecord, report: AgentReport) -> list[str]:
         """Require a status, and warn of denied tools, since the agent often says "done" anyway."""
         if not report.status and report.wake_in is None:
             reason = f"the agent wrote no status to {self.outcome_name}{denials_advice(record)}"
@@ -69,8 +71,8 @@ class PromptTask(LoopTask, AgentTask):
         return [f"the agent was denied {calls}; create the job again with --allow"]
 
 
-def _unfinished_run(project: Project, plan: Plan) -> FiringRecord | None:
+def _unfinished_run(project: Project, assignment: Assignment) -> FiringRecord | None:
     """A loop's work goes on within one run. After a failure, the next run is a new one."""
-    last = continuing.last_work(project, plan)
-    since = [record.outcome for record in plan.earlier if last and record.id >= last.id]
+    last = continuing.last_work(project, assignment)
+    since = [record.outcome for record in assignment.earlier if last and record.id >= last.id]
     return last if all(each.goes_on or each == Outcome.PARKED for each in since) else None

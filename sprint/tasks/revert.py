@@ -12,8 +12,8 @@ from sprint.branch.view import View, read_view, read_view_to_land
 from sprint.firing.context import Firing
 from sprint.firing.task import Task, Work
 from sprint.planning import holds
+from sprint.planning.assignment import Idle, assign_task
 from sprint.planning.next_step import update_and_plan
-from sprint.planning.plan import Idle, plan_task
 from sprint.store.claims import live_claims
 from sprint.store.endings import Cancelled
 from sprint.store.project import Branch, Project
@@ -53,23 +53,23 @@ class RevertTask(Task):
         view = view.at(item.file) if item else view
         self._ticked = _ticked_lines(project, view, self._commit)
         self.loop = f"reject-{rejected}"
-        plan = plan_task(project, view, f"reject {self._item_name}", loop_key(self.loop))
-        super().__init__(project, plan)
+        assignment = assign_task(project, view, f"reject {self._item_name}", loop_key(self.loop))
+        super().__init__(project, assignment)
 
     def work(self, firing: Firing) -> Work:
-        return Work(commit=_reverse_commit(self.project, self.plan.view, self._commit))
+        return Work(commit=_reverse_commit(self.project, self.assignment.view, self._commit))
 
     def accept(self, firing: Firing, changes: dict[str, str]) -> bool:
         return True  # even with no change to files, the item must be unticked
 
     def view_if_wanted(self, branch: Branch) -> View:
-        view = read_view_to_land(self.project, branch, self.plan.view.settings)
+        view = read_view_to_land(self.project, branch, self.assignment.view.settings)
         if rejection_of(self.project, view, self.reverts):
             raise Cancelled("another clone has rejected it meanwhile")
-        return view.at(self.plan.view.document.name)
+        return view.at(self.assignment.view.document.name)
 
     def backlog_edit(self, view: View) -> BacklogEdit | None:
-        item = self.plan.view.backlog.with_id(self._item_id)
+        item = self.assignment.view.backlog.with_id(self._item_id)
         return BacklogEdit.of(view, item.key, untick=self._ticked) if item else None
 
     def commit_message(self, firing: Firing) -> str:

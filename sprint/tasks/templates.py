@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from sprint.planning.plan import Plan
+from sprint.planning.assignment import Assignment
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome
 from sprint.system import files
@@ -25,15 +25,15 @@ _compiling = threading.Lock()
 @dataclass(frozen=True)
 class Prompts:
     project: Project
-    plan: Plan
+    assignment: Assignment
     values: Mapping[str, object]  # for every template of this task
 
     def render(self, name: str, **values: object) -> str:
-        settings = self.plan.view.settings
+        settings = self.assignment.view.settings
         values |= {
             "outcome_file": OUTCOME_FILE,
             **self.values,
-            "answers": self.plan.item_record.answers,
+            "answers": self.assignment.item_record.answers,
             "settings": settings,
             "scheduling": self._source("schedule.md") if settings.self_schedule else "",
         }
@@ -51,7 +51,7 @@ class Prompts:
         return data.decode("utf-8-sig", "replace")
 
     def _own(self, name: str) -> bytes | None:
-        view = self.plan.view
+        view = self.assignment.view
         return self.project.read(view.branch, f"{view.settings.prompts}/{name}")
 
 
@@ -60,8 +60,8 @@ def has_failed(record: FiringRecord) -> bool:
     return record.outcome in (Outcome.FAILED, Outcome.PARKED)
 
 
-def describe_call(plan: Plan, firing_id: int, task: str) -> str:
-    return f"Firing {firing_id} would give {task} to {plan.agent}."
+def describe_call(assignment: Assignment, firing_id: int, task: str) -> str:
+    return f"Firing {firing_id} would give {task} to {assignment.agent}."
 
 
 def fill(source: str, origin: str, values: Mapping[str, object]) -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from sprint.firing import lifecycle
 from sprint.firing.claim import Chooser
 from sprint.firing.context import Controls
-from sprint.planning.plan import Idle
+from sprint.planning.assignment import Idle
 from sprint.planning.readiness import is_disabled
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.project import Project

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from sprint.firing.context import Controls
-from sprint.planning.plan import Idle
+from sprint.planning.assignment import Idle
 from sprint.store.project import Project
 from sprint.store.records import FiringRecord
 from sprint.triggers.fire import fire_item

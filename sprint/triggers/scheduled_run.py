@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sprint.firing.context import Controls
 from sprint.planning import schedule_end
-from sprint.planning.plan import Idle
+from sprint.planning.assignment import Idle
 from sprint.schedule import entries, expression
 from sprint.schedule.foreground import Foreground
 from sprint.schedule.protocol import ON_TIME

@@ -28,27 +28,27 @@ _FOR_RUNNER = {
 }
 
 
-class Entry(NamedTuple):
+class Setting(NamedTuple):
     scope: str
     name: str
     value: str
 
 
-def read(git: Git) -> list[Entry]:
+def read(git: Git) -> list[Setting]:
     """Every setting in force, with conditional includes decided for the user's checkout."""
     fields = git("config", "--list", "--show-scope", "-z").split("\0")
     entries = []
     for scope, text in zip(fields[::2], fields[1::2], strict=False):
         name, has_value, value = text.partition("\n")
-        entries.append(Entry(scope, name, value if has_value else "true"))
+        entries.append(Setting(scope, name, value if has_value else "true"))
     return [entry for entry in entries if entry.scope != "command" or entry.name == SIGNING]
 
 
-def value_of(entries: list[Entry], name: str) -> str:
+def value_of(entries: list[Setting], name: str) -> str:
     return next((entry.value for entry in reversed(entries) if entry.name == name), "")
 
 
-def inherited(entries: list[Entry], checkout: Path, *, sandboxed: bool) -> bytes:
+def inherited(entries: list[Setting], checkout: Path, *, sandboxed: bool) -> bytes:
     """The text of a config file for a workspace. A sandboxed one gets no credentials."""
     lines = []
     for scope, name, value in entries:
@@ -64,7 +64,7 @@ def inherited(entries: list[Entry], checkout: Path, *, sandboxed: bool) -> bytes
     return os.fsencode("".join(lines))
 
 
-def for_runner(entries: list[Entry], checkout: Path) -> dict[str, str]:
+def for_runner(entries: list[Setting], checkout: Path) -> dict[str, str]:
     """Variables that override settings in the runner's view.
 
     A filter or a merge driver among the entries could name a script in the workspace. So filters

@@ -12,7 +12,7 @@ SUBMODULE = "160000"  # as a mode in the index
 EVERY_FILE = ("*",)
 
 
-class Change(NamedTuple):
+class IndexChange(NamedTuple):
     path: str
     status: str  # git's letter
     is_submodule: bool
@@ -32,7 +32,7 @@ def note(workspace: Workspace, command: str, declared: Iterable[str] | None) -> 
         memo.setup_inputs = [*EVERY_FILE]
 
 
-def changes(workspace: Workspace, backlog: str) -> list[Change] | None:
+def changes(workspace: Workspace, backlog: str) -> list[IndexChange] | None:
     """How the index differs from what `setup` ran on, apart from the backlog. None if unknown."""
     if not (tree := workspace.memo.setup_tree):
         return None
@@ -41,13 +41,13 @@ def changes(workspace: Workspace, backlog: str) -> list[Change] | None:
         return None  # `git gc` has deleted the tree
     fields = reply.text.split("\0")[:-1]
     return [
-        Change(path, facts[-1], SUBMODULE in facts.lstrip(":").split()[:2])
+        IndexChange(path, facts[-1], SUBMODULE in facts.lstrip(":").split()[:2])
         for facts, path in zip(fields[::2], fields[1::2], strict=True)
         if not is_plan(path, backlog)
     ]
 
 
-def among(workspace: Workspace, changed: list[Change]) -> list[Change]:
+def among(workspace: Workspace, changed: list[IndexChange]) -> list[IndexChange]:
     """The changes to inputs. A submodule is always one, and so is a path that `setup` made."""
     memo = workspace.memo
     inputs = {*matching(memo.setup_inputs, [each.path for each in changed]), *memo.made}

@@ -42,7 +42,7 @@ _PLACEHOLDERS = {
 }
 
 
-class Snapshot(NamedTuple):
+class StoredWork(NamedTuple):
     commit: str
     secrets: list[str]  # a description of each that was kept out of it
     left_out: list[str]  # and of any other work that it lacks
@@ -72,7 +72,7 @@ def dropped(workspace: Workspace, keep: Iterable[str]) -> tuple[list[str], list[
     return sorted(set(ignored) - set(expected)), plans
 
 
-def take(workspace: Workspace, firing_id: int, secrets: Secrets) -> Snapshot:
+def take(workspace: Workspace, firing_id: int, secrets: Secrets) -> StoredWork:
     base = workspace.memo.base
     workspace.unlock_index()
     for path, unpublished in submodules.unpublished(workspace).items():
@@ -95,7 +95,7 @@ def take(workspace: Workspace, firing_id: int, secrets: Secrets) -> Snapshot:
     message = f"Work of firing {firing_id}"
     work = workspace.git("commit-tree", "-p", base, "-m", message, workspace.git("write-tree"))
     workspace.holds = (work, base)
-    return Snapshot(work, found, [secrets.mask(text) for text in left_out])
+    return StoredWork(work, found, [secrets.mask(text) for text in left_out])
 
 
 def _staged_by_the_task(workspace: Workspace) -> tuple[set[str], set[str]]:

@@ -72,7 +72,7 @@ class Workspace:
         return choice.executor_for(Scope(self._sandbox, *places))
 
     @cached_property
-    def user_config(self) -> list[git_config.Entry]:
+    def user_config(self) -> list[git_config.Setting]:
         return git_config.read(self.project.git)
 
     @cached_property

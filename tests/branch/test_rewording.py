@@ -167,7 +167,7 @@ def test_the_comparisons_grow_with_the_titles_and_not_with_their_square(monkeypa
     compared = []
     monkeypatch.setattr(similar, "is_nearly_equal", lambda *pair: compared.append(pair))
     titles = [similar.Title("backlog.md", f"Build part {n} well", "") for n in range(10_000)]
-    index = similar.Index(titles)
+    index = similar.SimilarityIndex(titles)
     for title in titles:
         index.nearly_equal(title)
     assert len(compared) == len(titles)

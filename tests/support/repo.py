@@ -13,7 +13,7 @@ import psutil
 import tomlkit
 
 from sprint.firing.context import Controls
-from sprint.planning.plan import Idle
+from sprint.planning.assignment import Idle
 from sprint.store.project import Project
 from sprint.system import clock
 from sprint.triggers.fire import fire_item

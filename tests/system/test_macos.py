@@ -15,7 +15,7 @@ from sprint.schedule.launchd import Launchd
 from sprint.settings.schema import Sandbox
 from sprint.system import descendants
 from sprint.system.process import Command
-from sprint.workspace.sandbox.executor import AgentRun, Scope
+from sprint.workspace.sandbox.executor import AgentRole, Scope
 from sprint.workspace.sandbox.sandbox_exec import SandboxExec
 from tests.support.repo import Repo, boxes, is_running, write_program
 
@@ -112,7 +112,7 @@ def last_rule(profile, place):
 
 def test_the_sandboxs_profile_has_the_innermost_rule_last(repo, home):
     workspace = home / '.local/state/sprint/a "b'
-    profile, _ = sandbox_profile(repo, workspace, AgentRun(agents.CLIS["claude"], "agent"))
+    profile, _ = sandbox_profile(repo, workspace, AgentRole(agents.CLIS["claude"], "agent"))
     for absent in (home / ".ssh/id", home / ".codex", repo.root / ".git/modules/a/config"):
         assert last_rule(profile, absent).startswith("(deny file-read-data")
     assert "(deny file-write*" in last_rule(profile, home / ".claude/settings.json")
@@ -121,7 +121,7 @@ def test_the_sandboxs_profile_has_the_innermost_rule_last(repo, home):
 
 
 def test_only_an_agent_gets_the_keychains(repo, home):
-    keychain, claude = home / "Library/Keychains/login", AgentRun(agents.CLIS["claude"], "agent")
+    keychain, claude = home / "Library/Keychains/login", AgentRole(agents.CLIS["claude"], "agent")
     assert "(deny" in last_rule(sandbox_profile(repo, home / "w")[0], keychain)
     assert "(deny" not in last_rule(sandbox_profile(repo, home / "w", claude)[0], keychain)
 

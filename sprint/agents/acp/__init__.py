@@ -16,11 +16,11 @@ import msgspec
 from sprint.agents.acp.messages import Event, Options
 from sprint.agents.description import Description
 from sprint.agents.protocol import (
+    AgentProgress,
     Ask,
     Brief,
     Launch,
     Login,
-    Progress,
     Verdict,
     VerdictKind,
     by_status,
@@ -39,7 +39,7 @@ _LIMITS = ("rate_limit", "usageLimitExceeded")  # in an error's data, from Claud
 class Acp:
     def __init__(self, profile: Profile, env: Mapping[str, str]) -> None:
         self.profile = profile
-        self.progress = Progress()
+        self.progress = AgentProgress()
         self._env = env
         self._closing: Event | None = None
         self._usd_before = 0.0  # the cost that it reports is that of the whole session

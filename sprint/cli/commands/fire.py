@@ -36,13 +36,13 @@ def command(loop: str, item: str, dry_run: bool, scheduled: Path | None) -> int:
 
 def _by_hand(handle: Handle, loop: str, item: str) -> int:
     from sprint.cli import output  # a scheduled run prints nothing, and so needs no rich
-    from sprint.cli.progress import Progress
+    from sprint.cli.progress import Display
 
     if loop:
         firing.refuse_item_as_loop(handle, loop)
     item_id = item and firing.open_item_id(handle, item)
     was_clear = handle.is_all_clear
-    with Progress() as progress:
+    with Display() as progress:
         result = firing.fire(handle, progress.controls, item_id, loop)
     if isinstance(result, Idle) and (item or sys.stdout.isatty()):
         output.say(output.state(result.state, 10), result.reason)

@@ -20,7 +20,7 @@ from sprint.cli.common import (
     json_option,
     print_json,
 )
-from sprint.cli.progress import Progress
+from sprint.cli.progress import Display
 from sprint.settings.schema import MAX_WORKERS
 from sprint.system.clock import format_time, seconds
 from sprint.system.errors import needing_extra
@@ -77,7 +77,7 @@ def worker(jobs: int | None) -> None:
         output.say(f"Working for {fleet.name}, {count(slots, 'item')} at a time. Ctrl-C ends it.")
         await work(fleet, handle, controls, slots)
 
-    with Progress() as progress, keeping_house(handle, progress.controls) as controls:
+    with Display() as progress, keeping_house(handle, progress.controls) as controls:
         progress.follow_inbox(handle)
         _with_fleet(handle, serve)
 

@@ -5,7 +5,7 @@ import click
 
 from sprint.api import setup
 from sprint.api.handle import Handle
-from sprint.api.setup import Description
+from sprint.api.setup import ProjectDescription
 from sprint.backlog.model import ItemState
 from sprint.cli import output
 from sprint.cli.commands import list as list_command
@@ -74,7 +74,7 @@ def command(backlog: Path | None, every: str | None, cron: str | None, **flags: 
     output.table(_next_steps(found))
 
 
-def _next_steps(found: Description) -> Iterator[tuple[str, str]]:
+def _next_steps(found: ProjectDescription) -> Iterator[tuple[str, str]]:
     if not found.items:
         yield "sprint plan GOAL", "has the agent write the items"
         yield "sprint import SOURCE", "takes them from a prd.json, a tasks.json or `github`"
@@ -87,7 +87,7 @@ def _next_steps(found: Description) -> Iterator[tuple[str, str]]:
     yield "sprint start", "has cron build it while you are away"
 
 
-def _show_backlog(found: Description) -> None:
+def _show_backlog(found: ProjectDescription) -> None:
     to_show = [item for item in found.items if item.state != ItemState.DONE]
     list_command.show(to_show[:_ITEMS_SHOWN], found.items)
     more = "; `sprint list` shows them all" if len(to_show) > _ITEMS_SHOWN else ""
@@ -96,7 +96,7 @@ def _show_backlog(found: Description) -> None:
     output.warn(*found.warnings)
 
 
-def _show_settings(found: Description) -> None:
+def _show_settings(found: ProjectDescription) -> None:
     settings, branch = found.settings, found.branch
     elsewhere = ", which is not checked out: run `sprint init` after editing sprint.toml"
     rows = [
@@ -134,14 +134,14 @@ def _sandbox(settings: Settings) -> str:
     return " ".join(settings.sandbox.command) or "on: only the workspace and caches can be written"
 
 
-def _powers(found: Description) -> str:
+def _powers(found: ProjectDescription) -> str:
     if found.settings.permissions == "full":
         return "run any command"
     allow = "".join(f", `{entry}`" for entry in found.settings.allow)
     return found.default_permissions.format(allow=allow)
 
 
-def _wants_schedule(handle: Handle, found: Description) -> bool:
+def _wants_schedule(handle: Handle, found: ProjectDescription) -> bool:
     has_open_item = any(item.state == ItemState.OPEN for item in found.items)
     if handle.is_scheduled or found.missing_program or not (has_open_item and at_terminal()):
         return False

@@ -31,7 +31,7 @@ def command(file: Path | None, show_done: bool, as_json: bool) -> None:
     output.warn(*listing.warnings, *listing.checkout_warnings)
 
 
-def show(items: list[results.Item], among: Iterable[results.Item] = ()) -> None:
+def show(items: list[results.ItemResult], among: Iterable[results.ItemResult] = ()) -> None:
     """If these items, or those that they are among, have several files, each names its own."""
     has_files = len({item.file for item in (*items, *among)}) > 1
     places = (f"{Path(i.file).name}:{i.line}" if has_files else str(i.line) for i in items)
@@ -40,7 +40,7 @@ def show(items: list[results.Item], among: Iterable[results.Item] = ()) -> None:
         output.table(rows, ("line", "state", "item"))
 
 
-def show_added(handle: Handle, added: list[results.Item]) -> None:
+def show_added(handle: Handle, added: list[results.ItemResult]) -> None:
     show(added)
     output.say(f"Added {count(len(added), 'item')} to {added[0].file}." if added else "")
     say_how_to_build(handle)
@@ -51,7 +51,7 @@ def say_how_to_build(handle: Handle) -> None:
         output.say("`sprint run` builds now, and `sprint start` while you are away.")
 
 
-def _describe(item: results.Item) -> output.Cell:
+def _describe(item: results.ItemResult) -> output.Cell:
     text = output.styled(item.name)
     if item.description:
         description = one_line(item.description, max(20, 58 - len(item.name)))

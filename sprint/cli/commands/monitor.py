@@ -12,7 +12,7 @@ from sprint.cli.common import (
     INTERRUPTED,
     NotForAgents,
 )
-from sprint.cli.progress import Progress
+from sprint.cli.progress import Display
 from sprint.results import Outcome
 from sprint.settings import loop_spec
 from sprint.settings.loop_spec import LoopSpec
@@ -49,7 +49,7 @@ def command(
     wanted = watchers.Monitor(
         _argv(words), Path.cwd(), task, _regex(match), gap_seconds, seconds(timeout)
     )
-    with Progress() as progress:
+    with Display() as progress:
         ending = watchers.monitor(handle, progress.controls, wanted)
     if progress.controls.closing.is_set():
         return INTERRUPTED

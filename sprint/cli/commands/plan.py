@@ -12,7 +12,7 @@ from sprint.cli.common import (
     NotForAgents,
     at_terminal,
 )
-from sprint.cli.progress import Progress
+from sprint.cli.progress import Display
 from sprint.cli.signals import release_signals
 from sprint.results import Outcome
 from sprint.system.errors import BacklogError, SprintError
@@ -32,7 +32,7 @@ def command(words: tuple[str, ...], file: Path | None, yes: bool) -> int:
     It reads the repository and changes nothing. You accept, edit or refuse its items.
     """
     goal, handle = _goal(printable(" ".join(words)).strip(), file), open_here()
-    with Progress() as progress:
+    with Display() as progress:
         record, saved = propose(handle, progress.controls, goal)
     release_signals()
     if not record.outcome.is_success:

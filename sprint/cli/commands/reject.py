@@ -10,7 +10,7 @@ from sprint.cli.common import (
     INTERRUPTED,
     NotForAgents,
 )
-from sprint.cli.progress import Progress
+from sprint.cli.progress import Display
 from sprint.results import Outcome
 
 
@@ -26,7 +26,7 @@ def command(wanted: str, message: str) -> int:
     """
     handle = open_here()
     number = re.fullmatch("#?([0-9]{1,16})", wanted)
-    with Progress() as progress:
+    with Display() as progress:
         landing = int(number[1]) if number else wanted
         result = firing.reject(handle, progress.controls, landing, message)
     if result.outcome == Outcome.LANDED:

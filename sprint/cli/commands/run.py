@@ -12,7 +12,7 @@ from sprint.cli.common import (
     NotForAgents,
     at_terminal,
 )
-from sprint.cli.progress import Progress
+from sprint.cli.progress import Display
 from sprint.results import SprintState
 from sprint.settings.schema import MAX_WORKERS
 from sprint.system.clock import format_duration
@@ -33,7 +33,7 @@ def run_sprint(handle: Handle, jobs: int | None, *, wait: bool) -> int:
     listing = items.read(handle)
     output.warn(*listing.warnings, *listing.checkout_warnings)
     began = time.monotonic()
-    with Progress() as progress:
+    with Display() as progress:
         run = firing.run(handle, progress.controls, jobs, wait=wait)
     _summarise(handle, run.firings, time.monotonic() - began)
     if run.state is None or progress.controls.closing.is_set():
@@ -46,7 +46,7 @@ def run_sprint(handle: Handle, jobs: int | None, *, wait: bool) -> int:
     return 1
 
 
-def _summarise(handle: Handle, ended: list[results.Firing], seconds: float) -> None:
+def _summarise(handle: Handle, ended: list[results.FiringResult], seconds: float) -> None:
     if not ended:
         return
     outcomes = ", ".join(f"{n} {name}" for name, n in Counter(r.outcome for r in ended).items())

@@ -10,7 +10,7 @@ from sprint.cli.common import (
     cron_option,
     every_option,
 )
-from sprint.cli.progress import Progress
+from sprint.cli.progress import Display
 from sprint.system.text import count
 
 
@@ -36,7 +36,7 @@ def command(every: str | None, cron: str | None) -> int:
             output.say(output.state(serving.idle.state, 10), serving.idle.reason)
         progress.follow_inbox(handle)
 
-    with Progress() as progress:
+    with Display() as progress:
         served = schedule.serve(handle, progress.controls, times, on_start)
     if served.needs_sync:
         output.warn("some loops or watchers now have no scheduler; run `sprint cron sync`")

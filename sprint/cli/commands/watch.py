@@ -13,7 +13,7 @@ from sprint.cli.common import (
     print_json,
 )
 from sprint.cli.loop_options import warn_of_trouble
-from sprint.cli.progress import Progress
+from sprint.cli.progress import Display
 from sprint.results import Watcher, WatchKind, WatchSpec
 from sprint.system.clock import format_duration, format_time, seconds
 from sprint.system.text import count, one_line
@@ -92,7 +92,7 @@ def sweep_now(ignore_cadence: bool) -> None:
     if watchers.is_disabled():
         return
     handle = open_here(or_personal=True)
-    with Progress() as progress:
+    with Display() as progress:
         progress.follow_inbox(handle)
         watchers.check(handle, progress.controls, ignore_cadence=ignore_cadence)
     if output.console().is_terminal:

@@ -59,7 +59,7 @@ def require_green_base(firing: Firing, base: str) -> list[str]:
     try:
         flags = try_without_change(firing, base)
     except CommandFailed as failure:
-        branch = firing.plan.view.branch.name
+        branch = firing.assignment.view.branch.name
         reason = f"{branch} already fails without the change: {failure.reason}"
         advice = f"fix that (`sprint log {firing.record.id}` has the output)"
         raise baseline.hold(firing, f"{reason}; {advice}", failure) from None

@@ -10,7 +10,7 @@ from math import ceil
 from statistics import median_low
 
 from sprint.report.burndown import Step
-from sprint.report.runs import Run
+from sprint.report.runs import FiringSpan
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86400
 _STEPS = (
@@ -52,11 +52,11 @@ def local(instant: float) -> datetime:
     return datetime.fromtimestamp(instant).astimezone()
 
 
-def usual_length(runs: list[Run]) -> float:
+def usual_length(runs: list[FiringSpan]) -> float:
     return median_low([(run.end - run.start).total_seconds() for run in runs] or [0])
 
 
-def longest_pause(runs: list[Run]) -> float:
+def longest_pause(runs: list[FiringSpan]) -> float:
     """The longest idle time that is drawn to scale: far above the usual firing and wait."""
     waits = [0.0]
     for earlier, later in pairwise(runs):

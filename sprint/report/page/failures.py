@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from sprint.report import diffs, excerpts
 from sprint.report.excerpts import Excerpt
 from sprint.report.history import History
-from sprint.report.runs import SETBACKS, Run
+from sprint.report.runs import SETBACKS, FiringSpan
 from sprint.store.records import FiringRecord
 
 MAX_DETAILED = 100
@@ -20,7 +20,7 @@ class Failure:
     files: list[Excerpt] = field(default_factory=list)
 
 
-def gather(history: History, runs: list[Run]) -> list[Failure]:
+def gather(history: History, runs: list[FiringSpan]) -> list[Failure]:
     """Those whose item has not landed since come first; otherwise the newest do."""
     landed: dict[str, str] = {}
     found = []

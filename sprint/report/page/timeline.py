@@ -9,7 +9,7 @@ from math import ceil, inf
 from sprint.report.overview import Overview
 from sprint.report.page import charts
 from sprint.report.page.charts import Axis
-from sprint.report.runs import Run
+from sprint.report.runs import FiringSpan
 from sprint.store.records import Outcome
 from sprint.system.clock import format_time
 
@@ -19,7 +19,7 @@ _LONGEST_BAR = 3600  # seconds, or 20 usual firings; a machine that slept makes 
 
 @dataclass(frozen=True)
 class Bar:
-    run: Run
+    run: FiringSpan
     lane: int
     start: float
     end: float  # as drawn
@@ -72,7 +72,7 @@ def _on_one_scale(found: list[Panel]) -> list[Panel]:
     ]
 
 
-def _bars(runs: list[Run]) -> list[Bar]:
+def _bars(runs: list[FiringSpan]) -> list[Bar]:
     """A firing has its worker's lane where that is known and free, else the first free one."""
     longest = max(_LONGEST_BAR, 20 * charts.usual_length(runs))
     latest = max((run.end.timestamp() for run in runs), default=0)

@@ -10,7 +10,7 @@ from sprint.system import files
 from sprint.workspace import paths
 from sprint.workspace.sandbox import access, logins, placeholders, variables, view
 from sprint.workspace.sandbox.access import Access
-from sprint.workspace.sandbox.executor import AgentRun, Sandboxed, program_path
+from sprint.workspace.sandbox.executor import AgentRole, Sandboxed, program_path
 from sprint.workspace.sandbox.places import real
 from sprint.workspace.sandbox.view import Mounts
 
@@ -28,7 +28,7 @@ class Bubblewrap(Sandboxed):
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         return variables.environment(self.scope, inherited) | {"TMPDIR": "/tmp"}
 
-    def prefix(self, env: Mapping[str, str], agent: AgentRun | None) -> list[str]:
+    def prefix(self, env: Mapping[str, str], agent: AgentRole | None) -> list[str]:
         program = program_path("bwrap")
         given = {real(place): view.empty_folder(real(place)) for place in _TEMPORARY}
         given |= {Path(f"/{name}"): [f"--{name}", f"/{name}"] for name in ("dev", "proc")}
@@ -54,7 +54,7 @@ class Bubblewrap(Sandboxed):
             "for that; or run `sprint init --no-sandbox`"
         )
 
-    def _agent_mounts(self, env: Mapping[str, str], agent: AgentRun) -> Mounts:
+    def _agent_mounts(self, env: Mapping[str, str], agent: AgentRole) -> Mounts:
         """The CLI gets private state folders, with its settings read-only and its login copied."""
         mounts, private = {}, self.scope.private
         logins.sync(private)

@@ -35,7 +35,7 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class AgentRun:
+class AgentRole:
     """Given when the command is an agent, whose CLI needs its settings and its login."""
 
     description: Description
@@ -55,7 +55,7 @@ class Executor:
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         return dict(inherited)
 
-    def wrap(self, command: Command, agent: AgentRun | None = None) -> Command:
+    def wrap(self, command: Command, agent: AgentRole | None = None) -> Command:
         return command
 
     def guarding(self) -> AbstractContextManager[None]:
@@ -69,14 +69,14 @@ class Executor:
 
 class Sandboxed(Executor, ABC):
     @abstractmethod
-    def prefix(self, env: Mapping[str, str], agent: AgentRun | None) -> list[str]:
+    def prefix(self, env: Mapping[str, str], agent: AgentRole | None) -> list[str]:
         """The words that go before a command. Prepares whatever they refer to."""
 
     @abstractmethod
     def cure(self, error: str) -> str:
         """What to do if it does not start."""
 
-    def wrap(self, command: Command, agent: AgentRun | None = None) -> Command:
+    def wrap(self, command: Command, agent: AgentRole | None = None) -> Command:
         """The prefix itself runs outside, so it must find no program or module in the workspace."""
         env, script = dict(command.env), ""
         for name in filter(env.__contains__, _SEARCH_PATHS):
@@ -109,7 +109,7 @@ class Sandboxed(Executor, ABC):
 class OwnCommand(Sandboxed):
     """The user's own sandbox: `sandbox.command` goes before every command."""
 
-    def prefix(self, env: Mapping[str, str], agent: AgentRun | None) -> list[str]:
+    def prefix(self, env: Mapping[str, str], agent: AgentRole | None) -> list[str]:
         program, *arguments = map(self._in_checkout, self.scope.settings.command)
         return [program_path(program), *arguments]
 

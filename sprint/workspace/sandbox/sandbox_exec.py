@@ -8,7 +8,7 @@ from sprint.system import files
 from sprint.system.text import digest
 from sprint.workspace.sandbox import access, variables
 from sprint.workspace.sandbox.access import Access
-from sprint.workspace.sandbox.executor import AgentRun, Sandboxed, program_path
+from sprint.workspace.sandbox.executor import AgentRole, Sandboxed, program_path
 from sprint.workspace.sandbox.places import real
 
 _START = r"""
@@ -43,7 +43,7 @@ class SandboxExec(Sandboxed):
         temporary["TMPPREFIX"] = str(self._temporary / "zsh")
         return variables.environment(self.scope, inherited) | temporary
 
-    def prefix(self, env: Mapping[str, str], agent: AgentRun | None) -> list[str]:
+    def prefix(self, env: Mapping[str, str], agent: AgentRole | None) -> list[str]:
         """Paths are passed as parameters, so that none can become part of the profile."""
         files.remove(self._temporary)
         self._temporary.mkdir(mode=0o700)
@@ -73,7 +73,7 @@ class SandboxExec(Sandboxed):
         return Path(f"/tmp/sprint-{digest(self.scope.private)}")
 
 
-def _agent_rules(env: Mapping[str, str], agent: AgentRun) -> dict[Path, Access]:
+def _agent_rules(env: Mapping[str, str], agent: AgentRole) -> dict[Path, Access]:
     """There are no mounts here, so the CLI writes to its real folders, apart from its settings."""
     rules = {real(Path.home() / n): Access.READ for n in agent.description.settings_in_home}
     rules[real(Path.home() / _KEYCHAINS)] = Access.WRITE  # where it may keep and renew its login

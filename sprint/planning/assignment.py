@@ -1,4 +1,4 @@
-"""The answer to "what fires next?": a `Plan` for one firing, or the reason to stay `Idle`."""
+"""The answer to "what fires next?": an `Assignment`, or the reason to stay `Idle`."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ _CONFLICTS_BEFORE_ALONE = 2
 
 
 @dataclass(frozen=True)
-class Plan:
+class Assignment:
     view: View
     name: str
     key: Key
@@ -44,16 +44,16 @@ class Idle:
         return cls(SprintState.HELD, holds.describe(hold), hold)
 
 
-def plan_item(project: Project, view: View, item: Item) -> Plan:
+def assign_item(project: Project, view: View, item: Item) -> Assignment:
     settings, attempt = view.settings, project.state.item(item.key.id).attempts + 1
     is_last_attempt = attempt > 1 and attempt >= settings.attempts
     agent = (is_last_attempt and settings.last_attempt) or item.agent or settings.default_agent
-    return plan_task(project, view, item.name, item.key, item.wording, agent)
+    return assign_task(project, view, item.name, item.key, item.wording, agent)
 
 
-def plan_task(
+def assign_task(
     project: Project, view: View, name: str, key: Key, wording: str = "", agent: str = ""
-) -> Plan:
+) -> Assignment:
     item_record = project.state.item(key.id)
     earlier: list[FiringRecord] = []
     for record in project.state.firings_of(key.id):
@@ -67,4 +67,6 @@ def plan_task(
         and project.git.resolve(f"{last.work}^{{commit}}")
     )
     agent = usage_limits.available_agent(project, view.settings, agent)
-    return Plan(view, name, key, wording, item_record, earlier, last if can_resume else None, agent)
+    return Assignment(
+        view, name, key, wording, item_record, earlier, last if can_resume else None, agent
+    )
