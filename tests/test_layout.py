@@ -30,7 +30,7 @@ def test_the_guide_for_contributors_names_files_that_exist():
 
 def test_no_front_end_reaches_through_a_handle():
     files = [*(ROOT / "sprint/cli").rglob("*.py"), *(ROOT / "sprint/fleet").rglob("*.py")]
-    assert [file.name for file in files if "._project" in file.read_text()] == []
+    assert [file.name for file in files if "._sprint" in file.read_text()] == []
 
 
 def test_a_scheduled_firing_starts_without_the_report_loops_rich_or_jinja():

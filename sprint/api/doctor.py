@@ -13,7 +13,7 @@ from sprint.doctor import checks as basics
 from sprint.doctor import jobs, schedules, trials
 from sprint.results import Check
 from sprint.settings.schema import Settings
-from sprint.store.project import Project
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import SprintError
 from sprint.triggers import scheduler_sync
 from sprint.workspace import environment, prune
@@ -23,36 +23,36 @@ Working = Callable[[str], AbstractContextManager[object]]  # wraps each slow ste
 
 def examine(handle: Handle, working: Working, *, here: bool, canary: bool) -> list[Check]:
     """Make every check, or with `here` only the quick ones of this environment."""
-    project, checks = handle._project, []
+    sprint, checks = handle._sprint, []
     try:
-        view = read_view_if_any(project)
+        view = read_view_if_any(sprint)
     except SprintError as error:
-        view = read_view_without_backlog(project)
+        view = read_view_without_backlog(sprint)
         checks.append(Check("backlog", "problem", str(error)))
-    checks += basics.checks_here(project, view)
+    checks += basics.checks_here(sprint, view)
     if not here:
-        checks += _under_scheduler(project, checks)
-        if not project.is_personal:
+        checks += _under_scheduler(sprint, checks)
+        if not sprint.repo.is_personal:
             with working("Running the gate on the branch as it is"):
-                checks += trials.baseline(project, view)
-        checks += jobs.checks(project, view)
-        checks += schedules.checks(project)
-    if canary and (trouble := scheduler_sync.scheduler(project).trouble()):
+                checks += trials.baseline(sprint, view)
+        checks += jobs.checks(sprint, view)
+        checks += schedules.checks(sprint)
+    if canary and (trouble := scheduler_sync.scheduler(sprint.repo).trouble()):
         checks.append(Check("canary", "problem", trouble))
     elif canary:
         with working("Waiting for the scheduler's next minute"):
-            checks.append(trials.canary(project))
+            checks.append(trials.canary(sprint))
     return checks
 
 
 def rehearse(handle: Handle) -> list[Check]:
     """Make the quick checks with only what a schedule would carry over from this shell."""
-    project = handle._project
-    return basics.rehearse(project, environment.carried(os.environ, project.home))
+    sprint = handle._sprint
+    return basics.rehearse(sprint.repo, environment.carried(os.environ, sprint.repo.home))
 
 
 def try_gate(handle: Handle) -> list[Check]:
-    return trials.baseline(handle._project, read_view(handle._project))
+    return trials.baseline(handle._sprint, read_view(handle._sprint))
 
 
 def keys_left_behind(settings: Settings) -> list[str]:
@@ -63,7 +63,7 @@ def keys_left_behind(settings: Settings) -> list[str]:
 
 
 def remove_workspaces(handle: Handle) -> int:
-    return prune.remove_workspaces(handle._project, spare=set())
+    return prune.remove_workspaces(handle._sprint.repo, spare=set())
 
 
 def remove_dead_entries() -> Iterator[tuple[str, str, str]]:
@@ -73,12 +73,15 @@ def remove_dead_entries() -> Iterator[tuple[str, str, str]]:
         yield scheduler.name, entry.id, gone
 
 
-def _under_scheduler(project: Project, here: list[Check]) -> list[Check]:
+def _under_scheduler(sprint: StoredSprint, here: list[Check]) -> list[Check]:
     """Return what differs there, and who pays. It is no problem until there is a schedule."""
-    if scheduler_sync.expressions(project):
-        there, is_scheduled = basics.rehearse(project, project.state.scheduling.get().env), True
+    if scheduler_sync.expressions(sprint):
+        there, is_scheduled = (
+            basics.rehearse(sprint.repo, sprint.repo.state.scheduling.get().env),
+            True,
+        )
     else:
-        there, is_scheduled = rehearse(Handle(project)), False
+        there, is_scheduled = rehearse(Handle(sprint)), False
     new = [check for check in there if check not in here or check.subject == "login"]
     new = [replace(check, text=f"when scheduled: {check.text}") for check in new]
     return new if is_scheduled else [check.as_warning() for check in new]

@@ -10,7 +10,7 @@ from sprint.system.clock import parse_time
 
 def workflow(handle: Handle, **options: Any) -> Rendered:
     """Render the workflow. The options are the fields of `ExportOptions`."""
-    export = jobs.gather(handle._project, github_actions.PLATFORM, jobs.ExportOptions(**options))
+    export = jobs.gather(handle._sprint, github_actions.PLATFORM, jobs.ExportOptions(**options))
     rendered = github_actions.workflow(export)
     return rendered._replace(warnings=export.warnings + rendered.warnings)
 
@@ -20,8 +20,8 @@ def cron_jobs(handle: Handle, **options: Any) -> Rendered:
     if options["time_zone"] is None:
         options["time_zone"] = kubernetes.DEFAULT_ZONE
     choices = kubernetes.Choices(*(options.pop(name) for name in kubernetes.Choices._fields))
-    export = jobs.gather(handle._project, kubernetes.PLATFORM, jobs.ExportOptions(**options))
-    rendered = kubernetes.cron_jobs(handle._project, export, choices)
+    export = jobs.gather(handle._sprint, kubernetes.PLATFORM, jobs.ExportOptions(**options))
+    rendered = kubernetes.cron_jobs(handle._sprint.repo, export, choices)
     return rendered._replace(warnings=export.warnings + rendered.warnings)
 
 
@@ -29,8 +29,8 @@ def have_ended(
     handle: Handle, loops: tuple[str, ...], since: str | None, *, backlog: bool
 ) -> list[end_check.Answer]:
     """Answer for the backlog, if asked, and then for each loop."""
-    project = handle._project
-    start = parse_time(since, project.clock()) if since else None
-    end_check.catch_up(project)
-    answers = [end_check.of_backlog(project, start)] if backlog else []
-    return answers + [end_check.of_loop(project, loop) for loop in loops]
+    sprint = handle._sprint
+    start = parse_time(since, sprint.clock()) if since else None
+    end_check.catch_up(sprint)
+    answers = [end_check.of_backlog(sprint, start)] if backlog else []
+    return answers + [end_check.of_loop(sprint, loop) for loop in loops]

@@ -18,7 +18,7 @@ from sprint.planning import actions, audits
 from sprint.planning.readiness import is_disabled
 from sprint.results import FiringRecord, HoldKind, Idle, RunResult, SprintState
 from sprint.schedule.protocol import TICK_VARIABLE
-from sprint.store.project import Project
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.debug import ignoring
 from sprint.system.errors import BacklogError, MachineError, SprintError
 from sprint.system.text import one_line
@@ -58,7 +58,7 @@ def reject(handle: Handle, controls: Controls, firing: int | str, why: str) -> F
 
 def open_item_id(handle: Handle, name: str) -> str:
     """Return the ID of the item that the user named, or refuse if it cannot be built now."""
-    item = actions.find_item(read_view(handle._project).backlog, name)
+    item = actions.find_item(read_view(handle._sprint).backlog, name)
     if item.state == ItemState.PARKED:
         advice = f"`sprint retry {item.key.id}` reopens it"
         raise SprintError(f"{item.name} is parked: {item.reason}; {advice}")
@@ -70,10 +70,10 @@ def open_item_id(handle: Handle, name: str) -> str:
 def refuse_item_as_loop(handle: Handle, name: str) -> None:
     from sprint.loops import registry
 
-    if any(name in (loop.id, loop.spec.name) for loop in registry.everything(handle._project)):
+    if any(name in (loop.id, loop.spec.name) for loop in registry.everything(handle._sprint)):
         return
     with ignoring("a loop needs no backlog", BacklogError):
-        if any(item.name == name for item in read_view(handle._project).backlog.items):
+        if any(item.name == name for item in read_view(handle._sprint).backlog.items):
             raise SprintError(f"{name} is an item, not a loop; use `sprint fire --item`")
 
 
@@ -81,53 +81,53 @@ def accept_scheduled_run(root: Path, part: str) -> Handle | None:
     """Take on the schedule's environment, and return the sprint if this run should go ahead."""
     from sprint.triggers import scheduled_run
 
-    if is_disabled() or not (project := scheduled_run.find_project(root)):
+    if is_disabled() or not (sprint := scheduled_run.find_sprint(root)):
         return None
-    os.environ.update(project.state.scheduling.get().env)
-    if scheduled_run.should_run(project, root, part, os.environ.pop(TICK_VARIABLE, "")):
-        return Handle(project)
+    os.environ.update(sprint.repo.state.scheduling.get().env)
+    if scheduled_run.should_run(sprint, root, part, os.environ.pop(TICK_VARIABLE, "")):
+        return Handle(sprint)
     return None
 
 
 def fire_on_schedule(handle: Handle, controls: Controls, part: str) -> None:
     from sprint.triggers import scheduled_run
 
-    project = handle._project
-    with housekeeping(project, controls) as controls, errors_to_inbox(project), pinging(project):
-        scheduled_run.dispatch(project, controls, part)
+    sprint = handle._sprint
+    with housekeeping(sprint, controls) as controls, errors_to_inbox(sprint.repo), pinging(sprint):
+        scheduled_run.dispatch(sprint, controls, part)
 
 
 def keeping_house(handle: Handle, controls: Controls) -> AbstractContextManager[Controls]:
     """Send notifications and take agents' job requests during a block that fires."""
-    return housekeeping(handle._project, controls)
+    return housekeeping(handle._sprint, controls)
 
 
-def _fire(project: Project, controls: Controls, item_id: str, loop: str) -> FiringRecord | Idle:
-    with pinging(project, by_hand=True):
+def _fire(sprint: StoredSprint, controls: Controls, item_id: str, loop: str) -> FiringRecord | Idle:
+    with pinging(sprint, by_hand=True):
         if loop:
             from sprint.loops import registry
 
-            return triggers.fire_loop(project, controls, registry.find(project, loop), "user")
+            return triggers.fire_loop(sprint, controls, registry.find(sprint, loop), "user")
         is_item = item_id not in ("", audits.KEY.id)
-        if is_item and not read_view(project).backlog.with_id(item_id):
+        if is_item and not read_view(sprint).backlog.with_id(item_id):
             raise SprintError(f"no item has the ID {item_id!r}; `items()` gives the IDs")
-        return triggers.fire_item(project, controls, item_id)
+        return triggers.fire_item(sprint, controls, item_id)
 
 
-def _run(project: Project, controls: Controls, *, wait: bool) -> RunResult:
+def _run(sprint: StoredSprint, controls: Controls, *, wait: bool) -> RunResult:
     from sprint.report.listing import firing_result
     from sprint.triggers.run import Pool
 
-    pool = Pool(project, controls, partial(_should_wait, for_holds=wait))
-    idle = pool.run(controls.workers or read_view(project).settings.workers)
-    firings = [firing_result(project, record) for record in pool.ended]
+    pool = Pool(sprint, controls, partial(_should_wait, for_holds=wait))
+    idle = pool.run(controls.workers or read_view(sprint).settings.workers)
+    firings = [firing_result(sprint.repo, record) for record in pool.ended]
     if idle is None:
         return RunResult(None, "interrupted", firings)
     return RunResult(idle.state, idle.reason, firings)
 
 
 def _in_thread(
-    handle: Handle, controls: Controls, action: Callable[[Project, Controls], Result]
+    handle: Handle, controls: Controls, action: Callable[[StoredSprint, Controls], Result]
 ) -> Result:
     """Run the action in a thread, so that a `KeyboardInterrupt` cannot cut a landing in two."""
     with (
@@ -135,7 +135,7 @@ def _in_thread(
         keeping_house(handle, controls) as controls,
         ThreadPoolExecutor(1, "sprint") as thread,
     ):
-        running = thread.submit(action, handle._project, controls)
+        running = thread.submit(action, handle._sprint, controls)
         try:
             return running.result()
         finally:

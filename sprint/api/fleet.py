@@ -24,8 +24,8 @@ _MAX_LISTED = 500
 
 def name(handle: Handle) -> str:
     """Return the name that every clone of the remote gives the fleet."""
-    remote = handle._project.state.remote.get()
-    if not handle._project.remote:
+    remote = handle._sprint.repo.state.remote.get()
+    if not handle._sprint.repo.remote:
         raise SprintError("a fleet shares a git remote; run `sprint init --remote origin` first")
     if not remote.shared_name:
         raise MachineError(remote.unreachable)
@@ -34,39 +34,41 @@ def name(handle: Handle) -> str:
 
 def workers(handle: Handle) -> int:
     """Return the `workers` setting. This fails if the backlog cannot be read."""
-    return read_view(handle._project).settings.workers
+    return read_view(handle._sprint).settings.workers
 
 
 def record(handle: Handle, *, is_running: bool) -> None:
-    with sharing.synced(handle._project):
-        handle._project.state.scheduling.set_fleet(is_running=is_running)
+    with sharing.synced(handle._sprint):
+        handle._sprint.repo.state.scheduling.set_fleet(is_running=is_running)
 
 
 def can_build(handle: Handle) -> bool:
-    project = handle._project
-    with errors_only_to_inbox(project), sharing.synced(project):
-        upcoming = update_and_plan(project, read_view(project))
-        scheduler_sync.sync_if_needed(project)
+    sprint = handle._sprint
+    with errors_only_to_inbox(sprint.repo), sharing.synced(sprint):
+        upcoming = update_and_plan(sprint, read_view(sprint))
+        scheduler_sync.sync_if_needed(sprint)
         return not (isinstance(upcoming, Idle) and is_local_problem(handle, upcoming))
     return False
 
 
 def is_local_problem(handle: Handle, idle: Idle) -> bool:
     is_local = idle.hold and idle.hold.kind in holds.OF_ONE_MACHINE
-    return bool(is_local or handle._project.state.remote.get().unreachable)
+    return bool(is_local or handle._sprint.repo.state.remote.get().unreachable)
 
 
 def list_ready(handle: Handle, since: datetime) -> tuple[Idle | None, list[str]]:
     """Return why nothing can start here, if so, and the IDs of the ready items."""
-    project = handle._project
-    with errors_to_inbox(project), pinging(project), sharing.synced(project):
-        recover(project)
-        upcoming = update_and_plan(project, read_view(project))
-        scheduler_sync.sync_if_needed(project)
-        if not handle.is_all_clear and (why := schedule_end.why_over(project, Schedule("", since))):
-            project.announce(MessageKind.SCHEDULE_ENDED, why, share=True)
+    sprint = handle._sprint
+    with errors_to_inbox(sprint.repo), pinging(sprint), sharing.synced(sprint):
+        recover(sprint)
+        upcoming = update_and_plan(sprint, read_view(sprint))
+        scheduler_sync.sync_if_needed(sprint)
+        if not handle.is_all_clear and (
+            why := schedule_end.why_over(sprint.repo, Schedule("", since))
+        ):
+            sprint.repo.announce(MessageKind.SCHEDULE_ENDED, why, share=True)
             return Idle(SprintState.IDLE, why), []
-        ready = ready_items(project, read_view(project), live_claims(project))
+        ready = ready_items(sprint.repo, read_view(sprint), live_claims(sprint.repo))
         ids = [item.key.id for item in ready][:_MAX_LISTED]
         if isinstance(upcoming, Idle):
             return upcoming, ids
@@ -75,12 +77,12 @@ def list_ready(handle: Handle, since: datetime) -> tuple[Idle | None, list[str]]
 
 def build(handle: Handle, item_id: str, is_retry: bool, controls: Controls) -> Idle | None:
     """Fire the item. Returns why it could not be fired, if it could not."""
-    project = handle._project
-    with errors_to_inbox(project):
+    sprint = handle._sprint
+    with errors_to_inbox(sprint.repo):
         if is_retry:  # the worker that had it has stopped sending heartbeats
-            with sharing.synced(project):
-                for running in remote_firings.running(project):
+            with sharing.synced(sprint):
+                for running in remote_firings.running(sprint.repo):
                     if running.item_id == item_id:
-                        write_off(project, running)
+                        write_off(sprint, running)
         result = firing.fire(handle, controls, item_id)
     return result if isinstance(result, Idle) else None

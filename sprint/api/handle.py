@@ -8,44 +8,44 @@ from pathlib import Path
 from sprint.remote import sharing
 from sprint.setup import projects
 from sprint.store import known_projects
-from sprint.store.project import Project
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import files
 from sprint.system.debug import ignoring
 from sprint.system.errors import NotARepository, SprintError, explain
 
 
 class Handle:
-    """Names a sprint to the operations. Only the modules of this package use `_project`."""
+    """Names a sprint to the operations. Only the modules of this package use `_sprint`."""
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self.root = project.root
-        self.is_personal = project.is_personal
+    def __init__(self, sprint: StoredSprint) -> None:
+        self._sprint = sprint
+        self.root = sprint.repo.root
+        self.is_personal = sprint.repo.is_personal
 
     @property
     def is_scheduled(self) -> bool:
-        return bool(self._project.state.scheduling.get().schedule)
+        return bool(self._sprint.state.progress.get().schedule)
 
     @property
     def is_all_clear(self) -> bool:
-        return self._project.state.progress.get().all_clear
+        return self._sprint.state.progress.get().all_clear
 
     def sync(self) -> None:
         """Fetch the state that clones share, and send what is left of ours."""
-        sharing.sync_briefly(self._project)
+        sharing.sync_briefly(self._sprint)
 
 
 def open_at(directory: Path, *, or_personal: bool = False) -> Handle:
     """Open the sprint that holds this folder. Jobs use the personal home outside a repository."""
     if or_personal:
         return Handle(projects.open_or_personal(directory))
-    return Handle(Project.open(directory))
+    return Handle(StoredSprint.open(directory))
 
 
 def open_here(*, or_personal: bool = False, sync: bool = True) -> Handle:
     """Open the sprint for a command, and add it to the user's known projects."""
     handle = open_at(Path.cwd(), or_personal=or_personal)
-    known_projects.remember(handle._project.home)
+    known_projects.remember(handle._sprint.repo.home)
     if sync:
         handle.sync()
     return handle
@@ -54,8 +54,8 @@ def open_here(*, or_personal: bool = False, sync: bool = True) -> Handle:
 def find_if_any(directory: Path) -> Handle | None:
     """Return the sprint that holds this folder, if it has any state yet."""
     with ignoring("a bare clone has no sprint", NotARepository):
-        if (project := Project.find(directory)).has_state:
-            return Handle(project)
+        if (sprint := StoredSprint.find(directory)).repo.has_state:
+            return Handle(sprint)
     return None
 
 

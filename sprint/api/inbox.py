@@ -8,13 +8,13 @@ def check(handle: Handle, *, mark_read: bool) -> list[Message]:
     """Announce the runs that died or were missed, and return every message."""
     from sprint.loops import watchdog
 
-    watchdog.check(handle._project)
-    return handle._project.state.messages(mark_read=mark_read)
+    watchdog.check(handle._sprint)
+    return handle._sprint.repo.state.messages(mark_read=mark_read)
 
 
 def last_number(handle: Handle) -> int:
-    return handle._project.state.last_message()
+    return handle._sprint.repo.state.last_message()
 
 
 def after(handle: Handle, number: int) -> dict[int, Message]:
-    return handle._project.state.messages_after(number)
+    return handle._sprint.repo.state.messages_after(number)

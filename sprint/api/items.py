@@ -11,7 +11,7 @@ from sprint.branch.view import View, read_file, read_view
 from sprint.planning import actions
 from sprint.report import listing
 from sprint.results import ItemResult
-from sprint.store.project import Project
+from sprint.store.repository import Repository
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
 from sprint.system.files import expand_home
@@ -30,14 +30,14 @@ class Reopened(NamedTuple):
 
 
 def listed(handle: Handle) -> list[ItemResult]:
-    return listing.items(read_view(handle._project).backlog, handle._project)
+    return listing.items(read_view(handle._sprint).backlog, handle._sprint)
 
 
 def read(handle: Handle) -> Listing:
-    project = handle._project
-    view = read_view(project)
-    items = listing.items(view.backlog, project)
-    return Listing(items, view.backlog.warnings, _checkout_warnings(project, view))
+    sprint = handle._sprint
+    view = read_view(sprint)
+    items = listing.items(view.backlog, sprint)
+    return Listing(items, view.backlog.warnings, _checkout_warnings(sprint.repo, view))
 
 
 def read_from(file: Path) -> Listing:
@@ -50,24 +50,24 @@ def read_from(file: Path) -> Listing:
 
 @explaining_errors()
 def add(handle: Handle, texts: list[str]) -> list[ItemResult]:
-    return [listing.item_result(item) for item in add_items.add(handle._project, texts)]
+    return [listing.item_result(item) for item in add_items.add(handle._sprint, texts)]
 
 
 @explaining_errors()
 def retry(handle: Handle, name: str, answer: str = "", *, fresh: bool = False) -> ItemResult:
-    project = handle._project
-    reopened = actions.retry(project, name, answer.encode(errors="replace").decode(), fresh=fresh)
-    return listing.item_result(read_view(project).backlog.find(reopened.key) or reopened)
+    sprint = handle._sprint
+    reopened = actions.retry(sprint, name, answer.encode(errors="replace").decode(), fresh=fresh)
+    return listing.item_result(read_view(sprint).backlog.find(reopened.key) or reopened)
 
 
 def reopened_by(handle: Handle, revert: str) -> Reopened | None:
     """Return the item that this commit reopened, if the backlog still has it."""
-    project = handle._project
-    view = read_view(project)
-    found = trailers.parse(project.git("log", "-1", f"--format={trailers.FORMAT}", revert))
+    sprint = handle._sprint
+    view = read_view(sprint)
+    found = trailers.parse(sprint.git("log", "-1", f"--format={trailers.FORMAT}", revert))
     if not (item := view.backlog.with_id(found.get(trailers.ITEM_ID, ""))):
         return None
-    landings = project.state.landings()
+    landings = sprint.state.landings()
     others = map(listing.item_result, dependents(view.backlog.items, item, view.settings.order))
     return Reopened(listing.item_result(item), [(each, landings.get(each.id)) for each in others])
 
@@ -75,21 +75,21 @@ def reopened_by(handle: Handle, revert: str) -> Reopened | None:
 def _owner_of(file: Path) -> Handle | None:
     with ignoring("the file can be read without a sprint", SprintError):
         if handle := find_if_any(Path.cwd()):
-            view = read_view(handle._project)
-            folder = view.branch.checkout or handle._project.home
+            view = read_view(handle._sprint)
+            folder = view.branch.checkout or handle._sprint.repo.home
             place = folder / expand_home(view.settings.backlog)
             if view.document.file and place.resolve() == file.resolve():
                 return handle
     return None
 
 
-def _checkout_warnings(project: Project, view: View) -> list[str]:
+def _checkout_warnings(repo: Repository, view: View) -> list[str]:
     """Warn if the sprint reads another backlog than the one that the user sees."""
     branch = view.branch
     if branch.remote:
-        base = project.git.run("merge-base", "HEAD", branch.tip).text
-        if base and project.git.run("diff", "--quiet", base, "--", literal(view.path)).status:
+        base = repo.git.run("merge-base", "HEAD", branch.tip).text
+        if base and repo.git.run("diff", "--quiet", base, "--", literal(view.path)).status:
             return [f"the sprint reads {branch.label}; push your edits to {view.path}"]
-    elif branch.checkout != project.root:
+    elif branch.checkout != repo.root:
         return [f"the sprint reads and lands on {branch.name}, which is not checked out here"]
     return []

@@ -11,7 +11,7 @@ _MAX_DIFF = 1_000_000
 
 
 def records(handle: Handle, first: int = 0) -> list[FiringRecord]:
-    return listing.firing_records(handle._project, first)
+    return listing.firing_records(handle._sprint.repo, first)
 
 
 def find(handle: Handle, wanted: str) -> FiringRecord:
@@ -27,32 +27,32 @@ def find(handle: Handle, wanted: str) -> FiringRecord:
 
 def peek(handle: Handle, firing_id: int) -> FiringRecord | None:
     """Return this firing, or with 0 the latest, without waiting for the lock."""
-    state = handle._project.state
-    return state.firing(firing_id or state.progress.get().highest_id)
+    state = handle._sprint.repo.state
+    return state.firing(firing_id or state.usage.get().highest_id)
 
 
 def result(handle: Handle, record: FiringRecord) -> FiringResult:
-    return listing.firing_result(handle._project, record)
+    return listing.firing_result(handle._sprint.repo, record)
 
 
 def spend_since(handle: Handle, first: int) -> Spend:
-    return handle._project.state.spend(first)
+    return handle._sprint.repo.state.spend(first)
 
 
 def prompt(handle: Handle, record: FiringRecord) -> str:
-    return transcript.prompt_of(handle._project, record)
+    return transcript.prompt_of(handle._sprint.repo, record)
 
 
 def reader(handle: Handle, record: FiringRecord) -> Reader:
-    return Reader(handle._project, record)
+    return Reader(handle._sprint, record)
 
 
 def is_foreign(handle: Handle, record: FiringRecord) -> bool:
-    return handle._project.is_foreign(record)
+    return handle._sprint.repo.is_foreign(record)
 
 
 def diff(handle: Handle, record: FiringRecord) -> str | None:
     """Return the firing's change, landed or not, if git still has it."""
-    git = handle._project.git
+    git = handle._sprint.git
     change = git.resolve(f"{record.commit or record.work}^{{commit}}")
     return git.patch_of(change, _MAX_DIFF) if change else None

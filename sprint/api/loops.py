@@ -11,8 +11,8 @@ from sprint.results import Loop
 from sprint.schedule.foreground import Foreground
 from sprint.settings import config
 from sprint.settings.loop_spec import LoopSpec
-from sprint.store.project import Project
 from sprint.store.records import loop_key
+from sprint.store.repository import Repository
 from sprint.system import files
 from sprint.system.errors import SprintError
 from sprint.triggers import loop_sync, scheduler_sync
@@ -45,38 +45,38 @@ class Synced(NamedTuple):
 
 def create(handle: Handle, spec: LoopSpec, directory: Path) -> tuple[Listed, LoopSpec | None]:
     """Create or update a loop. Returns it, and what it was before an update."""
-    project = handle._project
-    with loop_sync.editing(project):
-        before = {each.id: each.spec for each in project.state.loops()}
-        loop, is_new = registry.create_or_update(project, spec, directory)
-    return _listed(project, loop), None if is_new else before[loop.id]
+    sprint = handle._sprint
+    with loop_sync.editing(sprint):
+        before = {each.id: each.spec for each in sprint.repo.state.loops()}
+        loop, is_new = registry.create_or_update(sprint, spec, directory)
+    return _listed(sprint.repo, loop), None if is_new else before[loop.id]
 
 
 def delete(handle: Handle, name: str) -> Loop:
-    with loop_sync.editing(handle._project):
-        return registry.delete(handle._project, name)
+    with loop_sync.editing(handle._sprint):
+        return registry.delete(handle._sprint, name)
 
 
 def retry(handle: Handle, name: str, answer: str, *, fresh: bool) -> Loop | None:
     """Restart the paused loop of this name, if there is one."""
-    if not (name and (loops := loop_sync.unpause(handle._project, name, answer))):
+    if not (name and (loops := loop_sync.unpause(handle._sprint, name, answer))):
         return None
     if fresh:
-        drop_work(handle._project, loop_key(loops[0].id).id)
+        drop_work(handle._sprint, loop_key(loops[0].id).id)
     return loops[0]
 
 
 def live(handle: Handle) -> list[Listed]:
-    project = handle._project
-    return [_listed(project, loop) for loop in registry.everything(project) if not loop.ended]
+    sprint = handle._sprint
+    return [_listed(sprint.repo, loop) for loop in registry.everything(sprint) if not loop.ended]
 
 
 def check_timetable(handle: Handle) -> Timetable:
     """Announce the runs that were missed, and return everything that is scheduled."""
-    project = handle._project
-    watchdog.check(project)
-    loops = [_listed(project, loop) for loop in registry.everything(project)]
-    return Timetable(project.home, loops, listing.backlog_schedule(project))
+    sprint = handle._sprint
+    watchdog.check(sprint)
+    loops = [_listed(sprint.repo, loop) for loop in registry.everything(sprint)]
+    return Timetable(sprint.repo.home, loops, listing.backlog_schedule(sprint))
 
 
 def check_all_timetables() -> tuple[list[Timetable], dict[Path, str]]:
@@ -97,16 +97,16 @@ def check_all_timetables() -> tuple[list[Timetable], dict[Path, str]]:
 
 def sync(handle: Handle, *, dry_run: bool) -> Synced:
     """Make the stored loops and the scheduler match the manifest."""
-    project = handle._project
-    with project.lock(), project.state.transaction(keep=not dry_run):
-        scheduler_sync.remember_environment(project)
-        adopted = registry.adopt_manifest(project)
-        loop_sync.plan_sweep(project)
-        changes = scheduler_sync.drift(project) if dry_run else scheduler_sync.sync(project)
+    sprint = handle._sprint
+    with sprint.repo.lock(), sprint.state.transaction(keep=not dry_run):
+        scheduler_sync.remember_environment(sprint.repo)
+        adopted = registry.adopt_manifest(sprint)
+        loop_sync.plan_sweep(sprint.repo)
+        changes = scheduler_sync.drift(sprint) if dry_run else scheduler_sync.sync(sprint)
     return Synced(
         [(verb, loop.spec, timing.schedule_in_words(loop)) for verb, loop in adopted],
-        [loop for loop in project.state.loops() if loop.ended],
-        scheduler_sync.scheduler(project).name,
+        [loop for loop in sprint.repo.state.loops() if loop.ended],
+        scheduler_sync.scheduler(sprint.repo).name,
         [Difference(f"{c.scheduler.name} {c.id}", "\n".join(c.before), c.after) for c in changes],
     )
 
@@ -115,11 +115,11 @@ def import_jobs(
     handle: Handle, jobs: Path, session: str, deliver: str, *, dry_run: bool
 ) -> Difference | None:
     """Add the lines of a jobs file to the manifest. Returns the change, if there is any."""
-    project = handle._project
-    branch = project.branch()
+    sprint = handle._sprint
+    branch = sprint.branch()
     if not branch.checkout:
         raise SprintError(f"importing edits {config.FILE_NAME}; check out {branch.name} first")
-    project.settings(branch)
+    sprint.settings(branch)
     file = branch.checkout / config.FILE_NAME
     before = file.read_bytes()
     after = jobs_file.merged(before, jobs, session, deliver)
@@ -131,27 +131,27 @@ def import_jobs(
 
 
 def scheduler_trouble(handle: Handle) -> str:
-    return scheduler_sync.scheduler(handle._project).trouble()
+    return scheduler_sync.scheduler(handle._sprint.repo).trouble()
 
 
 def warnings(handle: Handle, specs: list[LoopSpec]) -> list[str]:
     """Return what may keep these loops, or any scheduled job, from firing."""
-    project, found = handle._project, []
-    settings = project.settings(project.branch())
+    sprint, found = handle._sprint, []
+    settings = sprint.settings(sprint.branch())
     prompted = (spec for spec in specs if not (spec.command or spec.only_relays))
     for agent in {spec.agent or settings.default_agent for spec in prompted}:
         if program := agents.missing_program(settings.profiles[agent]):
             found.append(f"`{program}` is not on PATH; install it, or name another agent")
-    if scheduler_sync.expressions(project):
+    if scheduler_sync.expressions(sprint):
         found.append(scheduler_trouble(handle))
-    found += scheduler_sync.scheduler(project).cautions(project.home)
-    found.append(scheduler_sync.zone_trouble(project))
+    found += scheduler_sync.scheduler(sprint.repo).cautions(sprint.repo.home)
+    found.append(scheduler_sync.zone_trouble(sprint))
     return [warning for warning in found if warning]
 
 
 def is_served(handle: Handle) -> bool:
-    return Foreground(handle._project.directory).is_running()
+    return Foreground(handle._sprint.repo.directory).is_running()
 
 
-def _listed(project: Project, loop: Loop) -> Listed:
-    return Listed(loop, listing.summary(project, loop), timing.end_in_words(loop))
+def _listed(repo: Repository, loop: Loop) -> Listed:
+    return Listed(loop, listing.summary(repo, loop), timing.end_in_words(loop))

@@ -18,10 +18,10 @@ from sprint.triggers.fire import fire_planner
 def propose(handle: Handle, controls: Controls, goal: Goal) -> tuple[FiringRecord, Path]:
     """Fire the planner. Returns its firing, and the file that has its items if it succeeded."""
     with keeping_house(handle, controls) as controls:
-        result = fire_planner(handle._project, controls, goal)
+        result = fire_planner(handle._sprint, controls, goal)
     if isinstance(result, Idle):
         raise MachineError(f"nothing was planned: {result.reason}")
-    return result, proposal_file(handle._project, result.id)
+    return result, proposal_file(handle._sprint.repo, result.id)
 
 
 def accept(handle: Handle, goal: Goal, proposal: Path) -> list[ItemResult]:
@@ -30,7 +30,7 @@ def accept(handle: Handle, goal: Goal, proposal: Path) -> list[ItemResult]:
     add_items.parse_section(markdown, str(proposal))
     preface = "\n".join(drafts.quoted("\n\n".join(filter(None, (goal.text, goal.document)))))
     heading = f"Plan: {one_line(goal.text or Path(goal.file).name, 60)}"
-    added = add_items.add_section(handle._project, heading, f"{preface}\n\n{markdown}")
+    added = add_items.add_section(handle._sprint, heading, f"{preface}\n\n{markdown}")
     return [item_result(item) for item in added]
 
 
@@ -39,7 +39,7 @@ def import_tasks(
 ) -> tuple[list[ItemResult], int, list[str]]:
     """Import from a file or `github`. Returns the new items, how many were known, and warnings."""
     if source == "github":
-        imported = importing.from_forge(handle._project, labels, repository)
+        imported = importing.from_forge(handle._sprint, labels, repository)
     else:
-        imported = importing.from_file(handle._project, Path(source), tag)
+        imported = importing.from_file(handle._sprint, Path(source), tag)
     return [item_result(item) for item in imported.added], imported.known, imported.warnings

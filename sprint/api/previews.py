@@ -22,24 +22,24 @@ class Preview(NamedTuple):
 
 def of_item(handle: Handle, item_id: str) -> Preview:
     """Preview the item with this ID, or else the top ready one."""
-    project = handle._project
-    view = read_view(project)
-    with project.lock():
-        landing_log.catch_up(project, view.branch.tip)
-    live = live_claims(project)
-    to_park = parking.reasons_to_park(project, view)
-    upcoming = readiness.next_item(project, view, live)
+    sprint = handle._sprint
+    view = read_view(sprint)
+    with sprint.repo.lock():
+        landing_log.catch_up(sprint, view.branch.tip)
+    live = live_claims(sprint.repo)
+    to_park = parking.reasons_to_park(sprint, view)
+    upcoming = readiness.next_item(sprint, view, live)
     idle = upcoming if isinstance(upcoming, Idle) else None
-    for item in readiness.ready_items(project, view, live):
+    for item in readiness.ready_items(sprint.repo, view, live):
         if item_id in ("", item.key.id) and item.key.id not in to_park:
-            task = ItemTask(project, assign_item(project, view, item))
-            return Preview(idle, *task.preview(project.state.progress.next_firing_id()))
+            task = ItemTask(sprint, assign_item(sprint, view, item))
+            return Preview(idle, *task.preview(sprint.repo.state.usage.next_firing_id()))
     return Preview(idle)
 
 
 def of_loop(handle: Handle, name: str) -> Preview:
-    project = handle._project
-    view = read_view_without_backlog(project)
-    loop = registry.find(project, name)
-    task = task_of(project, view, loop, registry.current_spec(view.settings, loop) or loop.spec)
-    return Preview(None, *task.preview(project.state.progress.next_firing_id()))
+    sprint = handle._sprint
+    view = read_view_without_backlog(sprint)
+    loop = registry.find(sprint, name)
+    task = task_of(sprint, view, loop, registry.current_spec(view.settings, loop) or loop.spec)
+    return Preview(None, *task.preview(sprint.repo.state.usage.next_firing_id()))

@@ -109,7 +109,7 @@ class Sprint:
         schedule.stop_firing(self._to_change(), firing)
 
     def _to_read(self) -> Handle:
-        sharing.pull_briefly(self._handle._project)
+        sharing.pull_briefly(self._handle._sprint)
         return self._handle
 
     @explaining_errors()

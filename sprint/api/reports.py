@@ -38,7 +38,7 @@ def render(
     if page:
         from sprint.report.page.render import render
 
-        _write_page(Path(page), render(latest, handle._project if handle else None))
+        _write_page(Path(page), render(latest, handle._sprint if handle else None))
     text = markdown.render(latest) if as_markdown else ""
     return Review(summarise(past, found), latest.history.landings, latest.findings, {}, text)
 

@@ -18,7 +18,7 @@ from sprint.results import Idle, Schedule
 from sprint.schedule.foreground import Foreground
 from sprint.settings.schema import Settings
 from sprint.store.claims import live_claims
-from sprint.store.project import Project
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import SprintError
 from sprint.triggers import loop_sync, scheduler_sync
 from sprint.triggers.serve import serve as serve_parts
@@ -53,63 +53,63 @@ class Served(NamedTuple):
 
 def outlook(handle: Handle) -> Outlook:
     """Return what a schedule would have to do."""
-    view = read_view(handle._project)
+    view = read_view(handle._sprint)
     has_items = any(item.unfinished for item in view.backlog.items)
-    has_work = has_items or bool(audits.due(handle._project, view))
+    has_work = has_items or bool(audits.due(handle._sprint, view))
     items = view.backlog.in_state(ItemState.OPEN, ItemState.WAITING)
     return Outlook(view.settings, has_work, len(items))
 
 
 def start(handle: Handle, schedule: Schedule) -> None:
-    scheduler_sync.start(handle._project, schedule)
+    scheduler_sync.start(handle._sprint, schedule)
 
 
 def stop(handle: Handle) -> Stopped:
-    project = handle._project
+    sprint = handle._sprint
     return Stopped(
-        had_schedule=scheduler_sync.stop(project),
-        has_jobs=bool(scheduler_sync.expressions(project)),
-        has_fleet=project.state.scheduling.get().has_fleet,
-        running=len(live_claims(project)),
+        had_schedule=scheduler_sync.stop(sprint),
+        has_jobs=bool(scheduler_sync.expressions(sprint)),
+        has_fleet=sprint.repo.state.scheduling.get().has_fleet,
+        running=len(live_claims(sprint.repo)),
     )
 
 
 def drop_jobs(handle: Handle) -> tuple[bool, list[str]]:
     """End every loop and watcher. Returns whether anything was scheduled, and what has ended."""
-    project, ended = handle._project, []
-    with project.lock():
-        was_scheduled = bool(scheduler_sync.expressions(project))
-        for loop in project.state.loops():
+    sprint, ended = handle._sprint, []
+    with sprint.repo.lock():
+        was_scheduled = bool(scheduler_sync.expressions(sprint))
+        for loop in sprint.repo.state.loops():
             if loop.active:
                 ended.append(f"loop {loop.spec.name}")
             if loop.origin == "manifest":
-                project.state.save_loop(replace(loop, active=False))
+                sprint.repo.state.save_loop(replace(loop, active=False))
             else:
-                project.state.delete_loop(loop.id)
-        for watcher in project.state.watchers():
-            project.state.delete_watcher(watcher.id)
+                sprint.repo.state.delete_loop(loop.id)
+        for watcher in sprint.repo.state.watchers():
+            sprint.repo.state.delete_watcher(watcher.id)
             ended.append(f"watcher {watcher.spec.title}")
-        loop_sync.plan_sweep(project)
+        loop_sync.plan_sweep(sprint.repo)
     return was_scheduled, ended
 
 
 @explaining_errors()
 def stop_firing(handle: Handle, firing_id: int) -> None:
-    actions.stop_firing(handle._project, firing_id)
+    actions.stop_firing(handle._sprint.repo, firing_id)
 
 
 @explaining_errors()
 def pause(handle: Handle) -> None:
-    actions.pause(handle._project)
-    sharing.require_published(handle._project)
+    actions.pause(handle._sprint)
+    sharing.require_published(handle._sprint.repo)
 
 
 @explaining_errors()
 def resume(handle: Handle) -> list[str]:
     """Lift the pause and every hold. Returns the names of the loops that go on."""
-    actions.resume(handle._project)
-    sharing.require_published(handle._project)
-    return [loop.spec.name for loop in loop_sync.unpause(handle._project)]
+    actions.resume(handle._sprint)
+    sharing.require_published(handle._sprint.repo)
+    return [loop.spec.name for loop in loop_sync.unpause(handle._sprint)]
 
 
 def refuse_if_disabled() -> None:
@@ -121,33 +121,33 @@ def serve(
     handle: Handle, controls: Controls, times: str, on_start: Callable[[Serving], None]
 ) -> Served:
     """Be the scheduler until nothing is left. `times` replaces the stored cron expression."""
-    project = handle._project
-    schedule = project.state.scheduling.get().schedule
+    sprint = handle._sprint
+    schedule = sprint.state.progress.get().schedule
     if times or not schedule:
-        schedule = Schedule(times or "* * * * *", project.clock(), drain=not times)
-    with Foreground(project.directory).running(), keeping_house(handle, controls) as controls:
-        serving = _prepare_to_serve(project)
+        schedule = Schedule(times or "* * * * *", sprint.clock(), drain=not times)
+    with Foreground(sprint.repo.directory).running(), keeping_house(handle, controls) as controls:
+        serving = _prepare_to_serve(sprint)
         on_start(serving)
-        serve_parts(project, controls, schedule, has_backlog=serving.has_backlog)
+        serve_parts(sprint, controls, schedule, has_backlog=serving.has_backlog)
     if controls.closing.is_set():
-        return Served(needs_sync=any(change.job for change in scheduler_sync.drift(project)))
+        return Served(needs_sync=any(change.job for change in scheduler_sync.drift(sprint)))
     if serving.has_backlog and not handle.is_all_clear:
-        return Served(is_unfinished=True, why_over=schedule_end.why_over(project, schedule))
+        return Served(is_unfinished=True, why_over=schedule_end.why_over(sprint.repo, schedule))
     return Served()
 
 
-def _prepare_to_serve(project: Project) -> Serving:
-    with project.lock():
-        with project.state.transaction():
-            registry.adopt_manifest(project)
-            loop_sync.plan_sweep(project)
-        view = read_view_if_any(project)
-        upcoming = update_and_plan(project, view)
-        scheduler_sync.sync_if_needed(project)
+def _prepare_to_serve(sprint: StoredSprint) -> Serving:
+    with sprint.repo.lock():
+        with sprint.state.transaction():
+            registry.adopt_manifest(sprint)
+            loop_sync.plan_sweep(sprint.repo)
+        view = read_view_if_any(sprint)
+        upcoming = update_and_plan(sprint, view)
+        scheduler_sync.sync_if_needed(sprint)
     return Serving(
         has_backlog=bool(view.documents),
-        has_jobs=bool(scheduler_sync.expressions(project)),
+        has_jobs=bool(scheduler_sync.expressions(sprint)),
         items=sum(item.unfinished for item in view.backlog.items),
-        loops=sum(loop.active for loop in project.state.loops()),
+        loops=sum(loop.active for loop in sprint.repo.state.loops()),
         idle=upcoming if isinstance(upcoming, Idle) else None,
     )

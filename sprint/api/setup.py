@@ -13,7 +13,7 @@ from sprint.settings import config
 from sprint.settings.schema import Sandbox, Settings
 from sprint.setup import detect, example, initialise
 from sprint.store import known_projects
-from sprint.store.project import Branch, Project
+from sprint.store.stored_sprint import Branch, StoredSprint
 
 
 class SetUp(NamedTuple):
@@ -35,23 +35,23 @@ class ProjectDescription(NamedTuple):
 
 def find(directory: Path) -> Handle:
     """Return the repository that holds this folder, whether it is set up or not."""
-    return Handle(Project.find(directory))
+    return Handle(StoredSprint.find(directory))
 
 
 def can_offer_sandbox(handle: Handle) -> bool:
     """Whether the settings are yet to be written, and the sandbox works here."""
-    project = handle._project
-    is_new = not (project.root / config.FILE_NAME).exists() and bool(project.git.resolve("HEAD"))
-    return is_new and not sandbox_problem(project, Sandbox())
+    sprint = handle._sprint
+    is_new = not (sprint.repo.root / config.FILE_NAME).exists() and bool(sprint.git.resolve("HEAD"))
+    return is_new and not sandbox_problem(sprint, Sandbox())
 
 
 def set_up(handle: Handle, backlog: Path | None, given: dict[str, object]) -> SetUp:
-    project, scheduled = handle._project, ""
-    if project.has_state and handle.is_scheduled:
-        scheduled = project.last_settings.backlog
-    written = initialise.set_up(project, backlog, given)
-    known_projects.remember(project.home)
-    if scheduled in ("", now := project.last_settings.backlog):
+    sprint, scheduled = handle._sprint, ""
+    if sprint.repo.has_state and handle.is_scheduled:
+        scheduled = sprint.repo.last_settings.backlog
+    written = initialise.set_up(sprint, backlog, given)
+    known_projects.remember(sprint.repo.home)
+    if scheduled in ("", now := sprint.repo.last_settings.backlog):
         return SetUp(written, "")
     advice = "to build both, put them in one folder and name that"
     return SetUp(written, f"the schedule now builds {now} and no longer {scheduled}; {advice}")
@@ -62,22 +62,22 @@ def set_up_example(folder: Path, agent: str | None) -> Handle:
 
 
 def remote_trouble(handle: Handle) -> str:
-    return handle._project.state.remote.get().unreachable
+    return handle._sprint.repo.state.remote.get().unreachable
 
 
 def awaited_push(handle: Handle) -> str:
     """Say what to push, if the remote has no backlog yet."""
-    project = handle._project
-    branch = project.branch()
-    backlog = project.settings(branch).backlog
-    if branch.remote and project.read(branch, backlog) is None:
+    sprint = handle._sprint
+    branch = sprint.branch()
+    backlog = sprint.settings(branch).backlog
+    if branch.remote and sprint.read(branch, backlog) is None:
         return f"Commit {backlog} and {config.FILE_NAME}, and push them to {branch.label}."
     return ""
 
 
 def describe(handle: Handle) -> ProjectDescription:
-    project = handle._project
-    view = read_view_of_any_size(project)
+    sprint = handle._sprint
+    view = read_view_of_any_size(sprint)
     profile = view.settings.profiles[view.settings.default_agent]
     return ProjectDescription(
         settings=view.settings,
@@ -87,6 +87,6 @@ def describe(handle: Handle) -> ProjectDescription:
         has_phases=detect.has_phases(view.backlog),
         default_permissions=agents.describe(profile).default_permissions,
         missing_program=agents.missing_program(profile),
-        sandbox_problem=sandbox_problem(project, view.settings.sandbox),
-        are_settings_committed=bool(project.git.resolve(f"{view.branch.ref}:{config.FILE_NAME}")),
+        sandbox_problem=sandbox_problem(sprint, view.settings.sandbox),
+        are_settings_committed=bool(sprint.git.resolve(f"{view.branch.ref}:{config.FILE_NAME}")),
     )

@@ -15,7 +15,7 @@ from sprint.report.status import read_status
 from sprint.results import Idle, Status
 from sprint.store import known_projects
 from sprint.store.claims import live_claims
-from sprint.store.project import Project
+from sprint.store.repository import Repository
 from sprint.system.errors import SprintError
 
 
@@ -26,14 +26,14 @@ class KnownStatus(NamedTuple):
 
 
 def read(handle: Handle, *, ask_scheduler: bool = True) -> Status:
-    return read_status(handle._project, ask_scheduler=ask_scheduler)
+    return read_status(handle._sprint, ask_scheduler=ask_scheduler)
 
 
 @explaining_errors()
 def check(handle: Handle) -> Status:
     """Sync with the remote, announce the runs that died or were missed, and read the status."""
     handle.sync()
-    watchdog.check(handle._project)
+    watchdog.check(handle._sprint)
     return read(handle)
 
 
@@ -42,29 +42,30 @@ def check_all() -> list[KnownStatus]:
     known = known_projects.everything()
     roots = [each.root for each in known if each.is_scheduled or not each.is_gone]
     return [
-        KnownStatus(root, root == Project.personal_root(), _status_or_error(root)) for root in roots
+        KnownStatus(root, root == Repository.personal_root(), _status_or_error(root))
+        for root in roots
     ]
 
 
 def mark_looked(handle: Handle, time: datetime) -> None:
     """Record that the user has seen the landings up to this time."""
-    handle._project.state.notifications.mark_looked(time)
+    handle._sprint.repo.state.notifications.mark_looked(time)
 
 
 def is_paused(handle: Handle) -> bool:
-    return handle._project.state.progress.get().paused
+    return handle._sprint.state.progress.get().paused
 
 
 def hold(handle: Handle) -> str:
     """Describe the hold that is in force, if there is one."""
-    found = holds.in_force(handle._project)
+    found = holds.in_force(handle._sprint)
     return holds.describe(found) if found else ""
 
 
 def upcoming(handle: Handle) -> str | Idle:
     """Return the name of the item that fires next, or why none does."""
-    project = handle._project
-    found = readiness.next_item(project, read_view_if_any(project), live_claims(project))
+    sprint = handle._sprint
+    found = readiness.next_item(sprint, read_view_if_any(sprint), live_claims(sprint.repo))
     return found if isinstance(found, Idle) else found.name
 
 

@@ -22,30 +22,30 @@ def add(
     handle: Handle, spec: WatchSpec, directory: Path, *, force: bool = False
 ) -> tuple[Watcher, bool]:
     """Add a watcher. Returns it, and whether it is new."""
-    project = handle._project
-    watcher = registry.prepare(project, normalised(spec, project.clock(), directory, force=force))
-    with loop_sync.editing(project):
-        return registry.add(project, watcher)
+    sprint = handle._sprint
+    watcher = registry.prepare(sprint, normalised(spec, sprint.clock(), directory, force=force))
+    with loop_sync.editing(sprint):
+        return registry.add(sprint.repo, watcher)
 
 
 def live(handle: Handle) -> list[Watcher]:
-    return registry.live(handle._project)
+    return registry.live(handle._sprint.repo)
 
 
 def delete(handle: Handle, name: str) -> Watcher:
-    with loop_sync.editing(handle._project):
-        return registry.delete(handle._project, name)
+    with loop_sync.editing(handle._sprint):
+        return registry.delete(handle._sprint.repo, name)
 
 
 def check(handle: Handle, controls: Controls, *, ignore_cadence: bool) -> None:
     """Check the watchers that are due, and fire what they ask for."""
     with keeping_house(handle, controls) as controls:
-        sweep(handle._project, controls, ignore_cadence=ignore_cadence)
+        sweep(handle._sprint, controls, ignore_cadence=ignore_cadence)
 
 
 def monitor(handle: Handle, controls: Controls, wanted: Monitor) -> process.Exit:
     """Run a command and turn its lines into firings. Returns how it ended."""
-    project = handle._project
-    config.require_agent(project.settings(project.branch()), wanted.task.agent, "--agent")
+    sprint = handle._sprint
+    config.require_agent(sprint.settings(sprint.branch()), wanted.task.agent, "--agent")
     with keeping_house(handle, controls) as controls:
-        return monitors.run(project, controls, wanted)
+        return monitors.run(sprint, controls, wanted)

@@ -14,8 +14,9 @@ from sprint.branch.trailers import CommitOutcome
 from sprint.branch.view import View, read_view, read_view_of_any_size
 from sprint.remote.sharing import synced
 from sprint.store.endings import Held
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.closing_words import disarmed
 from sprint.system.debug import ignoring
 from sprint.system.errors import BacklogError, MachineError, SprintError
@@ -29,7 +30,7 @@ _NEW_PLAN = "more.md"  # in a folder where no plan can take an item
 Candidates = Callable[[View, bytes], Iterator[bytes]]
 
 
-def add(project: Project, lines: list[str]) -> list[Item]:
+def add(sprint: StoredSprint, lines: list[str]) -> list[Item]:
     """One item for each line, after the last unfinished item or else at the end."""
     texts = titles(lines)
 
@@ -43,10 +44,10 @@ def add(project: Project, lines: list[str]) -> list[Item]:
             yield editor.append(data, heading, *texts)
 
     what = one_line(texts[0], 60) if len(texts) == 1 else count(len(texts), "item")
-    return _add(project, candidates, len(texts), what)
+    return _add(sprint, candidates, len(texts), what)
 
 
-def add_section(project: Project, heading: str, markdown: str) -> list[Item]:
+def add_section(sprint: StoredSprint, heading: str, markdown: str) -> list[Item]:
     """Add these items as they are written, at the end and under a heading of their own."""
 
     def candidates(view: View, data: bytes) -> Iterator[bytes]:
@@ -55,24 +56,24 @@ def add_section(project: Project, heading: str, markdown: str) -> list[Item]:
             yield editor.append_markdown(data, f"{mark} {title}\n\n{markdown}")
 
     number = len(parse_section(markdown))
-    return _add(project, candidates, number, count(number, "item"))
+    return _add(sprint, candidates, number, count(number, "item"))
 
 
-def add_followups(project: Project, record: FiringRecord) -> None:
+def add_followups(sprint: StoredSprint, record: FiringRecord) -> None:
     """Add what the firing's agent proposed, if `followups = "backlog"`.
 
     A proposed item cannot propose more, so the backlog cannot grow for ever.
     """
     if not (record.outcome.is_success and record.followups):
         return
-    view = read_view(project)
+    view = read_view(sprint)
     origin = view.backlog.with_id(record.item_id)
     is_on = view.settings.followups == "backlog"
-    if not (is_on and origin) or project.state.item(record.item_id).proposed:
+    if not (is_on and origin) or sprint.state.item(record.item_id).proposed:
         return
     for text in reversed(record.followups):
         with ignoring("the inbox has the proposal anyway", BacklogError, Held):
-            view = _add_followup(project, view.at(origin.file), origin, text)
+            view = _add_followup(sprint, view.at(origin.file), origin, text)
 
 
 def parse_section(markdown: str, origin: str = "the new items") -> list[Item]:
@@ -86,22 +87,22 @@ def titles(lines: list[str]) -> list[str]:
     return texts
 
 
-def count_equal_items(project: Project, line: str) -> int:
-    return sum(item.title == _title(line) for item in read_view(project).backlog.items)
+def count_equal_items(sprint: StoredSprint, line: str) -> int:
+    return sum(item.title == _title(line) for item in read_view(sprint).backlog.items)
 
 
 def _title(line: str) -> str:
     return _OWN_BULLET.sub("", one_line(line))
 
 
-def _add(project: Project, candidates: Candidates, number: int, what: str) -> list[Item]:
+def _add(sprint: StoredSprint, candidates: Candidates, number: int, what: str) -> list[Item]:
     message = trailers.compose(
         f"chore(backlog): add {what}", "", {trailers.OUTCOME: CommitOutcome.ADDED}
     )
-    with synced(project):
-        journal.repair(project)
-        before = read_view_of_any_size(project)
-        places = _places(project, before)
+    with synced(sprint):
+        journal.repair(sprint.repo)
+        before = read_view_of_any_size(sprint)
+        places = _places(sprint.repo, before)
         view = next((v for v in places if _fitting(v, v.document.data, candidates, number)), None)
         if not view:
             raise SprintError(
@@ -111,7 +112,7 @@ def _add(project: Project, candidates: Candidates, number: int, what: str) -> li
             view.document.file.touch()
         try:
             after = backlog_commits.edit(
-                project,
+                sprint,
                 view,
                 lambda data: _fitting(view, data, candidates, number) or data,
                 message,
@@ -121,7 +122,7 @@ def _add(project: Project, candidates: Candidates, number: int, what: str) -> li
         return _new(before.backlog.items, after.backlog.items)
 
 
-def _add_followup(project: Project, view: View, origin: Item, text: str) -> View:
+def _add_followup(sprint: StoredSprint, view: View, origin: Item, text: str) -> View:
     title = disarmed(editor.inert(text))
     add = backlog_commits.change_to(
         view, origin.key, lambda data, item: editor.add_after(data, item, title)
@@ -129,14 +130,14 @@ def _add_followup(project: Project, view: View, origin: Item, text: str) -> View
     known = {item.title for item in view.backlog.items}
     after = view.read(add(view.document.data))
     for item in [item for item in after.items if item.title not in known]:
-        with project.state.changing_item(item.key.id) as item_record:
+        with sprint.state.changing_item(item.key.id) as item_record:
             item_record.proposed, item_record.proposed_by = True, origin.key.id
         message = backlog_commits.message_about(item, "add", CommitOutcome.ADDED, "")
-        view = backlog_commits.edit(project, view, add, message)
+        view = backlog_commits.edit(sprint, view, add, message)
     return view
 
 
-def _places(project: Project, view: View) -> Iterator[View]:
+def _places(repo: Repository, view: View) -> Iterator[View]:
     """The file of the last unfinished item, then the last file, then a new one in a folder."""
     unfinished = [item.file for item in view.backlog.items if item.unfinished]
     yield from map(view.at, (*unfinished[-1:], *(each.name for each in view.documents[-1:])))
@@ -145,7 +146,7 @@ def _places(project: Project, view: View) -> Iterator[View]:
         if view.at(name).document.name:
             yield view.at(name)
         elif view.branch.checkout or not view.path:
-            yield replace(view, document=documents.locate(project, view.branch, [name])[0])
+            yield replace(view, document=documents.locate(repo, view.branch, [name])[0])
         else:
             yield replace(view, document=Document(name, f"{view.path}/{_NEW_PLAN}", None))
 

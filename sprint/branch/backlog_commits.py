@@ -18,8 +18,9 @@ from sprint.branch.trailers import CommitOutcome
 from sprint.branch.view import View, read_again
 from sprint.settings.schema import Settings
 from sprint.store.endings import Held
-from sprint.store.project import Branch, Project
 from sprint.store.records import HoldKind
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import Branch, StoredSprint
 from sprint.system import files, process
 from sprint.system.debug import ignoring, log
 from sprint.system.git import Git
@@ -31,55 +32,55 @@ _SIGNING_TIMEOUT = 60
 _COMMITTED_LATER = "the file is what counts, and it is committed with a later edit"
 
 
-def direct_landing(project: Project, settings: Settings) -> Landing:
+def direct_landing(sprint: StoredSprint, settings: Settings) -> Landing:
     """Return the landing that puts a commit straight on the branch."""
     if settings.remote:
-        return PushLanding(project)
-    return LocalLanding(project)
+        return PushLanding(sprint)
+    return LocalLanding(sprint)
 
 
-def commit_saved_edits(project: Project, view: View) -> View:
+def commit_saved_edits(sprint: StoredSprint, view: View) -> View:
     """Commit what the user has saved in the backlog, on its own. Returns the view after that."""
     message = trailers.compose(
         "chore(backlog): save edits", "", {trailers.OUTCOME: CommitOutcome.EDITED}
     )
-    while _commit(project, view, _as_saved(project, view), message) is not None:
-        view = read_again(project, view)
+    while _commit(sprint, view, _as_saved(sprint.repo, view), message) is not None:
+        view = read_again(sprint, view)
     return view
 
 
-def edit(project: Project, view: View, change: Callable[[bytes], bytes], message: str) -> View:
+def edit(sprint: StoredSprint, view: View, change: Callable[[bytes], bytes], message: str) -> View:
     """Change the view's chosen file, and commit that if it is tracked. Returns the view after."""
-    project.assert_locked()
+    sprint.repo.assert_locked()
     view.require_free_branch()
     path = view.document.path
     if file := view.document.file:
         require_idle(view.branch.checkout if path else None)
         with ignoring(_COMMITTED_LATER, Held):
-            view = commit_saved_edits(project, view)
+            view = commit_saved_edits(sprint, view)
         files.rewrite(file, change)
-        view = read_again(project, view)
+        view = read_again(sprint, view)
         if path:
             with ignoring(_COMMITTED_LATER, Held):
-                _commit(project, view, {path: view.document.data}, message)
-    elif _commit(project, view, {path: change(view.document.data)}, message) is False:
-        return edit(project, read_again(project, view), change, message)
-    return read_again(project, view)
+                _commit(sprint, view, {path: view.document.data}, message)
+    elif _commit(sprint, view, {path: change(view.document.data)}, message) is False:
+        return edit(sprint, read_again(sprint, view), change, message)
+    return read_again(sprint, view)
 
 
-def park(project: Project, view: View, item: Item, note: str) -> View:
+def park(sprint: StoredSprint, view: View, item: Item, note: str) -> View:
     def add_note(data: bytes, item: Item) -> bytes:
         return editor.park(data, item, note) if item.is_wanted else data
 
     view = view.at(item.file)
     message = message_about(item, "park", CommitOutcome.PARKED, note)
-    return edit(project, view, change_to(view, item.key, add_note), message)
+    return edit(sprint, view, change_to(view, item.key, add_note), message)
 
 
-def unpark(project: Project, view: View, item: Item, answer: str) -> View:
+def unpark(sprint: StoredSprint, view: View, item: Item, answer: str) -> View:
     view = view.at(item.file)
     message = message_about(item, "reopen", CommitOutcome.REOPENED, answer)
-    return edit(project, view, change_to(view, item.key, editor.unpark), message)
+    return edit(sprint, view, change_to(view, item.key, editor.unpark), message)
 
 
 def change_to(
@@ -99,62 +100,64 @@ def message_about(item: Item, verb: str, outcome: CommitOutcome, body: str) -> s
     return trailers.compose(f"chore(backlog): {verb} {item.name}", body, found)
 
 
-def _as_saved(project: Project, view: View) -> Contents:
+def _as_saved(repo: Repository, view: View) -> Contents:
     """The backlog's tracked files as they are on disk. A renamed plan is gone from its old name."""
     saved = {each.path: each.data for each in view.documents if each.path and each.file}
     if not view.rules.is_folder:
         return saved
-    deleted = documents.deleted_plans(project, view.branch, view.settings.backlog)
+    deleted = documents.deleted_plans(repo, view.branch, view.settings.backlog)
     return {**saved, **dict.fromkeys(deleted)}
 
 
-def _commit(project: Project, view: View, contents: Contents, message: str) -> bool | None:
+def _commit(sprint: StoredSprint, view: View, contents: Contents, message: str) -> bool | None:
     """Commit these files. Returns whether the commit landed, or None if nothing had changed.
 
     This is plumbing, since hooks in the user's checkout might stash or reformat their work.
     """
-    project.assert_locked()
+    sprint.repo.assert_locked()
     branch = view.branch
-    entries = {path: _new_entry(project, branch, path, data) for path, data in contents.items()}
+    entries = {path: _new_entry(sprint.repo, branch, path, data) for path, data in contents.items()}
     changed = {path: entry for path, entry in entries.items() if entry}
     if not changed:
         return None
     listing = "".join(f"{mode} {blob}\t{path}\0" for path, (mode, blob) in changed.items())
     with tempfile.TemporaryDirectory() as folder:
-        git = project.git.with_env({"GIT_INDEX_FILE": str(Path(folder, "index"))})
+        git = sprint.git.with_env({"GIT_INDEX_FILE": str(Path(folder, "index"))})
         git("read-tree", branch.tip)
         git("update-index", "-z", "--index-info", stdin=os.fsencode(listing))
         tree = git("write-tree")
-    candidate = Candidate(commit_tree(project, tree, branch.tip, message), branch.tip, [*changed])
-    return direct_landing(project, view.settings).move_branch(branch, candidate)
+    candidate = Candidate(
+        commit_tree(sprint.repo, tree, branch.tip, message), branch.tip, [*changed]
+    )
+    return direct_landing(sprint, view.settings).move_branch(branch, candidate)
 
 
-def _new_entry(project: Project, branch: Branch, path: str, data: bytes | None) -> TreeEntry | None:
+def _new_entry(repo: Repository, branch: Branch, path: str, data: bytes | None) -> TreeEntry | None:
     """Store the data in git and return its entry, unless the branch has the same already."""
-    old = entry_at(project.root, branch.tip, path) or TreeEntry("100644", "")
+    old = entry_at(repo.root, branch.tip, path) or TreeEntry("100644", "")
     if data is None:
         return TreeEntry("0", old.blob)  # which takes it out of the index
     if old.blob == _sha1_blob(data):
         return None
     filters = f"--path={path}" if branch.checkout else "--no-filters"
-    blob = Git(branch.checkout or project.root)("hash-object", "-w", "--stdin", filters, stdin=data)
+    blob = Git(branch.checkout or repo.root)("hash-object", "-w", "--stdin", filters, stdin=data)
     return None if blob == old.blob else TreeEntry(old.mode, blob)
 
 
 def commit_tree(
-    project: Project, tree: str, parent: str, message: str, *, may_sign: bool = True
+    repo: Repository, tree: str, parent: str, message: str, *, may_sign: bool = True
 ) -> str:
     """Make a commit, signed if git's settings say so. `may_sign` is False if they are silent."""
-    signs = may_sign and project.git.setting("--type=bool", "commit.gpgSign") == "true"
+    signs = may_sign and repo.git.setting("--type=bool", "commit.gpgSign") == "true"
     if not signs:
-        reply = project.git.run("commit-tree", "-p", parent, tree, stdin=message.encode())
+        reply = repo.git.run("commit-tree", "-p", parent, tree, stdin=message.encode())
         if reply.status:
             reason = f"`git commit-tree` exited {reply.status}: {one_line(reply.error, 300)}"
             raise Held(HoldKind.LANDING, reason)
         return reply.text
     argv = ["git", "commit-tree", "-S", "-p", parent, tree]
-    command = process.Command(argv, project.root, os.environ, message.encode())
-    log("%s (in %s)", shlex.join(argv), project.root)
+    command = process.Command(argv, repo.root, os.environ, message.encode())
+    log("%s (in %s)", shlex.join(argv), repo.root)
     ending, commit, error = process.capture(command, _SIGNING_TIMEOUT)
     if not ending.ok:
         raise Held(HoldKind.LANDING, f"`git commit-tree` {ending}: {one_line(error, 300)}")

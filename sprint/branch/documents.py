@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sprint.backlog.model import MAX_BYTES, MAX_FILES
-from sprint.store.project import Branch, Project
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import Branch
 from sprint.system.errors import BacklogError
 from sprint.system.files import expand_home
 from sprint.system.git import Git, literal
@@ -38,11 +39,11 @@ class Document:
     data: bytes = b""
 
 
-def read(project: Project, branch: Branch, setting: str) -> tuple[list[Document], bool]:
+def read(repo: Repository, branch: Branch, setting: str) -> tuple[list[Document], bool]:
     """The files in their order, and whether the backlog is a folder."""
-    names = _plans_in(project, branch, setting)
-    found = locate(project, branch, [setting] if names is None else names)
-    committed = _committed(project, branch, [each.path for each in found if not each.file])
+    names = _plans_in(repo, branch, setting)
+    found = locate(repo, branch, [setting] if names is None else names)
+    committed = _committed(repo, branch, [each.path for each in found if not each.file])
     documents, size = [], 0
     for each in found:
         data = read_bytes(each.file) if each.file else next(committed)
@@ -84,13 +85,13 @@ def entry_at(root: Path, commit: str, path: str) -> TreeEntry | None:
     return entry if entry and entry.mode.startswith("100") else None
 
 
-def deleted_plans(project: Project, branch: Branch, setting: str) -> list[str]:
+def deleted_plans(repo: Repository, branch: Branch, setting: str) -> list[str]:
     """The paths of the folder's committed plans that the user has deleted or moved."""
     top = branch.checkout
     folder = top and _relative((top / expand_home(setting)).resolve(), top)
     if not (top and folder):
         return []
-    entries = _entries(project.root, branch.tip, folder)
+    entries = _entries(repo.root, branch.tip, folder)
     files = (name for name, entry in entries.items() if entry.mode.startswith("100"))
     plans = (f"{folder}/{name}" for name in files if _is_plan(name))
     missing = [path for path in plans if not os.path.lexists(top / path)]
@@ -100,11 +101,11 @@ def deleted_plans(project: Project, branch: Branch, setting: str) -> list[str]:
     return [path for path in missing if f"S {path}" not in tagged]  # S: a sparse checkout lacks it
 
 
-def locate(project: Project, branch: Branch, names: list[str]) -> list[Document]:
+def locate(repo: Repository, branch: Branch, names: list[str]) -> list[Document]:
     """Where these files are, without their content. One that git ignores is never committed."""
-    found = [_locate(project, branch, name) for name in names]
+    found = [_locate(repo, branch, name) for name in names]
     paths = (each.path for each in found if each.path)
-    new = [path for path in paths if not entry_at(project.root, branch.tip, path)]
+    new = [path for path in paths if not entry_at(repo.root, branch.tip, path)]
     if not (new and branch.checkout):
         return found
     ignored = _ignored(Git(branch.checkout), new)
@@ -124,13 +125,13 @@ def _ignored(git: Git, paths: list[str]) -> set[str]:
     return {path.removeprefix("./") for path in reply.text.split("\0")}
 
 
-def _locate(project: Project, branch: Branch, name: str) -> Document:
-    top = branch.checkout or project.home
+def _locate(repo: Repository, branch: Branch, name: str) -> Document:
+    top = branch.checkout or repo.home
     named = Path(os.path.normpath(top / expand_home(name)))
     real = named.resolve()
     for candidate in (real,) if branch.checkout else (named, real):
         path = _relative(candidate, top)
-        if path and entry_at(project.root, branch.tip, path):
+        if path and entry_at(repo.root, branch.tip, path):
             return Document(name, path, real if branch.checkout else None)
     if branch.remote:
         raise MissingBacklog(f"{name} is not on {branch.label}; commit it and push")
@@ -147,14 +148,14 @@ def _locate(project: Project, branch: Branch, name: str) -> Document:
     return Document(name, "", real)
 
 
-def _plans_in(project: Project, branch: Branch, setting: str) -> list[str] | None:
+def _plans_in(repo: Repository, branch: Branch, setting: str) -> list[str] | None:
     """None if the backlog is no folder."""
-    top = branch.checkout or project.home
+    top = branch.checkout or repo.home
     place = Path(os.path.normpath(top / expand_home(setting)))
     path = "" if branch.checkout else _relative(place, top)
-    if path and (entry := _entry(project.root, branch.tip, path)):
+    if path and (entry := _entry(repo.root, branch.tip, path)):
         if entry.mode == _FOLDER:
-            return plan_names(setting, _entries(project.root, branch.tip, path))
+            return plan_names(setting, _entries(repo.root, branch.tip, path))
         if entry.mode.startswith("100"):
             return None
     if not place.is_dir():
@@ -174,11 +175,11 @@ def _entries(root: Path, commit: str, folder: str) -> dict[str, TreeEntry]:
     return {posixpath.basename(path): TreeEntry(*facts.split()[::2]) for facts, _, path in rows}
 
 
-def _committed(project: Project, branch: Branch, paths: list[str]) -> Iterator[bytes]:
+def _committed(repo: Repository, branch: Branch, paths: list[str]) -> Iterator[bytes]:
     """The content of each file at the tip, from one git command."""
-    entries = (entry_at(project.root, branch.tip, path) for path in paths)
+    entries = (entry_at(repo.root, branch.tip, path) for path in paths)
     blobs = "".join(f"{entry.blob}\n" for entry in entries if entry).encode()
-    stream = io.BytesIO(project.git.check("cat-file", "--batch=%(objectsize)", stdin=blobs).data)
+    stream = io.BytesIO(repo.git.check("cat-file", "--batch=%(objectsize)", stdin=blobs).data)
     while size := stream.readline():
         yield stream.read(int(size) + 1)[:-1]
 

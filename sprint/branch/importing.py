@@ -12,7 +12,7 @@ from sprint.branch import add_items, landing_log
 from sprint.branch.view import View, read_view_of_any_size
 from sprint.remote.forge import forge_for
 from sprint.remote.sharing import synced
-from sprint.store.project import Project
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import SprintError
 from sprint.system.text import digest, one_line
 
@@ -23,7 +23,7 @@ class Imported(NamedTuple):
     warnings: list[str]
 
 
-def from_file(project: Project, file: Path, tag: str = "") -> Imported:
+def from_file(sprint: StoredSprint, file: Path, tag: str = "") -> Imported:
     try:
         with file.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
@@ -31,20 +31,22 @@ def from_file(project: Project, file: Path, tag: str = "") -> Imported:
         advice = "name a prd.json or a tasks.json, or `github`"
         raise SprintError(f"{file}: {error.strerror}; {advice}") from None
     found, about = imports.from_file(data, str(file), tag)
-    return _add(project, found, str(file), f"Imported: {one_line(file.name)}", about)
+    return _add(sprint, found, str(file), f"Imported: {one_line(file.name)}", about)
 
 
-def from_forge(project: Project, labels: tuple[str, ...], repository: str) -> Imported:
-    forge = forge_for(project)
+def from_forge(sprint: StoredSprint, labels: tuple[str, ...], repository: str) -> Imported:
+    forge = forge_for(sprint)
     found = forge.open_issues(labels, repository)
-    return _add(project, found, forge.name, f"Imported: {forge.name} issues", "")
+    return _add(sprint, found, forge.name, f"Imported: {forge.name} issues", "")
 
 
-def _add(project: Project, found: list[Draft], origin: str, heading: str, about: str) -> Imported:
-    with synced(project):
-        view = read_view_of_any_size(project)
-        landing_log.catch_up(project, view.branch.tip)
-        known = _known(project, view, found)
+def _add(
+    sprint: StoredSprint, found: list[Draft], origin: str, heading: str, about: str
+) -> Imported:
+    with synced(sprint):
+        view = read_view_of_any_size(sprint)
+        landing_log.catch_up(sprint, view.branch.tip)
+        known = _known(sprint, view, found)
         new = [
             replace(draft, needs=[*filter(None, (known.get(name, name) for name in draft.needs))])
             for draft in found
@@ -59,7 +61,7 @@ def _add(project: Project, found: list[Draft], origin: str, heading: str, about:
             if not "".join([draft.description, *draft.details]).strip():
                 raise SprintError(f"{origin}: {draft.title} has no title or text; give it one")
         preface = "\n".join([*drafts.quoted(about), "", ""]) if about.strip() else ""
-        added = add_items.add_section(project, heading, preface + markdown)
+        added = add_items.add_section(sprint, heading, preface + markdown)
         return Imported(added, len(known), warnings)
 
 
@@ -87,9 +89,9 @@ def _items_by_line(view: View) -> dict[str, Item]:
     }
 
 
-def _known(project: Project, view: View, found: list[Draft]) -> dict[str, str]:
+def _known(sprint: StoredSprint, view: View, found: list[Draft]) -> dict[str, str]:
     """For each draft that was imported before, its item's name. Empty if that is gone."""
-    items, landed = _items_by_line(view), project.state.landings()
+    items, landed = _items_by_line(view), sprint.state.landings()
     known = {draft.name: "" for draft in found if digest(draft.title) in landed}
     for draft in found:
         if item := items.get(draft.source_line) or items.get(draft.title):

@@ -7,46 +7,49 @@ from sprint.backlog import editor, reader
 from sprint.backlog.model import Backlog, Item, ItemState, Rules
 from sprint.branch import deliveries, rewording, uncommitted
 from sprint.settings.schema import Settings
-from sprint.store.project import Project
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 
 
-def read(project: Project, files: dict[str, bytes], settings: Settings, rules: Rules) -> Backlog:
-    backlog = _parse(project, files, settings.backlog, rules)
-    delivered = deliveries.pending(project) if settings.remote else {}
+def read(
+    sprint: StoredSprint, files: dict[str, bytes], settings: Settings, rules: Rules
+) -> Backlog:
+    backlog = _parse(sprint, files, settings.backlog, rules)
+    delivered = deliveries.pending(sprint) if settings.remote else {}
     if accepted := deliveries.accepted(delivered):
         for item in reversed(backlog.items):
             if item.key.id in accepted and item.unfinished:
                 files = files | {item.file: editor.tick(files[item.file], item)}
-        backlog = _parse(project, files, settings.backlog, rules)
+        backlog = _parse(sprint, files, settings.backlog, rules)
     waits: dict[str, list[str]] = {}
     for item_id, what in (
-        *deliveries.waits(project, delivered),
-        *_watcher_waits(project, backlog),
-        *file_waits(project, backlog),
+        *deliveries.waits(sprint, delivered),
+        *_watcher_waits(sprint.repo, backlog),
+        *file_waits(sprint, backlog),
     ):
         waits.setdefault(item_id, []).append(what)
-    notes = project.state.unwritten_notes()
+    notes = sprint.state.unwritten_notes()
     if not (waits or notes):
         return backlog
     items = [_updated(i, notes.get(i.key.id, ""), waits.get(i.key.id, [])) for i in backlog.items]
     return Backlog(items, backlog.warnings)
 
 
-def file_waits(project: Project, backlog: Backlog) -> Iterator[tuple[str, str]]:
+def file_waits(sprint: StoredSprint, backlog: Backlog) -> Iterator[tuple[str, str]]:
     """The ID of each item whose finished work waits for the user's files, and for which."""
-    for item_id, record in project.state.items(having="in_the_way").items():
+    for item_id, record in sprint.state.items(having="in_the_way").items():
         is_wanted = (item := backlog.with_id(item_id)) and item.is_wanted
-        if is_wanted and (what := uncommitted.still_in_the_way(project, record)):
+        if is_wanted and (what := uncommitted.still_in_the_way(sprint, record)):
             yield item_id, what
 
 
-def _parse(project: Project, files: dict[str, bytes], origin: str, rules: Rules) -> Backlog:
+def _parse(sprint: StoredSprint, files: dict[str, bytes], origin: str, rules: Rules) -> Backlog:
     backlog = reader.read_all(tuple(files.items()), origin, rules)
-    return rewording.with_inherited_ids(project, backlog)
+    return rewording.with_inherited_ids(sprint, backlog)
 
 
-def _watcher_waits(project: Project, backlog: Backlog) -> Iterator[tuple[str, str]]:
-    for watcher in project.state.watchers():
+def _watcher_waits(repo: Repository, backlog: Backlog) -> Iterator[tuple[str, str]]:
+    for watcher in repo.state.watchers():
         if watcher.item and not watcher.fired and (item := backlog.find(watcher.item)):
             yield item.key.id, f"{watcher.spec.title} (watcher {watcher.id})"
 

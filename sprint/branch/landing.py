@@ -8,12 +8,12 @@ from pathlib import Path
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.view import View
 from sprint.store.endings import Ending, Held, Landed
-from sprint.store.project import Branch, Project
 from sprint.store.records import FiringRecord, HoldKind
+from sprint.store.stored_sprint import Branch, StoredSprint
 from sprint.system import user_git
 from sprint.system.text import one_line
 
-_MOMENT = 1.0  # seconds to wait for the user under the project's lock; most commands take less
+_MOMENT = 1.0  # seconds to wait for the user under the repository's lock; most commands take less
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Landing(ABC):
     uses_merge_queue = True  # otherwise every commit is built on the branch's tip
     commits_backlog_edit = True  # the tick is part of the verified commit
 
-    def __init__(self, project: Project) -> None:
-        self.project = project
+    def __init__(self, sprint: StoredSprint) -> None:
+        self.sprint = sprint
 
     @abstractmethod
     def refresh(self) -> None:

@@ -6,17 +6,17 @@ from sprint.branch.landing import Landing
 from sprint.branch.landing_pull_request import PullRequestLanding
 from sprint.branch.view import View
 from sprint.settings.schema import Settings
-from sprint.store.project import Project
+from sprint.store.stored_sprint import StoredSprint
 
 
-def landing_for(project: Project, settings: Settings) -> Landing:
+def landing_for(sprint: StoredSprint, settings: Settings) -> Landing:
     if settings.land == "pr":
-        return PullRequestLanding(project)
-    return direct_landing(project, settings)
+        return PullRequestLanding(sprint)
+    return direct_landing(sprint, settings)
 
 
-def landing_to_reconcile(project: Project, view: View) -> Landing:
+def landing_to_reconcile(sprint: StoredSprint, view: View) -> Landing:
     """Return the landing whose deliveries are pending, even if `land` has changed since."""
-    if view.branch.remote and deliveries.pending(project):
-        return PullRequestLanding(project)
-    return direct_landing(project, view.settings)
+    if view.branch.remote and deliveries.pending(sprint):
+        return PullRequestLanding(sprint)
+    return direct_landing(sprint, view.settings)

@@ -6,30 +6,30 @@ from sprint.branch import index, journal, uncommitted
 from sprint.branch.journal import Journal
 from sprint.branch.landing import Candidate, Landing, refusal, require_idle
 from sprint.store.endings import Ending, Held, InTheWay
-from sprint.store.project import Branch
 from sprint.store.records import HoldKind
+from sprint.store.stored_sprint import Branch
 from sprint.system import ref_locks
 from sprint.system.git import Git, Reply
 
 
 class LocalLanding(Landing):
     def refresh(self) -> None:
-        journal.repair(self.project)
+        journal.repair(self.sprint.repo)
 
     def move_branch(self, branch: Branch, candidate: Candidate) -> bool:
-        project, commit = self.project, candidate.commit
+        sprint, commit = self.sprint, candidate.commit
         require_idle(branch.checkout)
-        entry = journal.begin(project, branch, candidate)
-        git = journal.git_for(project, entry, branch.checkout or project.root)
+        entry = journal.begin(sprint.repo, branch, candidate)
+        git = journal.git_for(sprint.repo, entry, branch.checkout or sprint.repo.root)
         if branch.checkout:
             reply = _fast_forward(git, branch, entry)
         else:
             reply = git.run("update-ref", "-m", "sprint: land", branch.ref, commit, branch.tip)
-        after = project.branch()
-        arrived = after.tip == commit or project.git.contains(after.tip, commit)
+        after = sprint.branch()
+        arrived = after.tip == commit or sprint.git.contains(after.tip, commit)
         if after.tip == commit and after.checkout and not branch.checkout:
             arrived = _update_files_after_switch(Git(after.checkout), branch, commit)
-        journal.finish(project, entry, has_landed=arrived and after.checkout == branch.checkout)
+        journal.finish(sprint.repo, entry, has_landed=arrived and after.checkout == branch.checkout)
         if not arrived and after == branch:
             raise _why_refused(git, branch, entry, reply)
         return arrived

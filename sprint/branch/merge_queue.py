@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from sprint.store.claims import Worker, live_claims
-from sprint.store.project import Branch, Project
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import Branch, StoredSprint
 from sprint.system.locks import FileLock
 
 # In seconds. A firing of this process wakes the one behind it; another process cannot.
@@ -18,13 +19,15 @@ _LIFE_CHECK = 1.0
 class Place:
     """A place at the end of the queue: on the last commit in it, or else on the branch's tip."""
 
-    def __init__(self, project: Project, worker: Worker, branch: Branch, *, alone: bool) -> None:
-        self._project, self._worker, self._branch = project, worker, branch
+    def __init__(
+        self, sprint: StoredSprint, worker: Worker, branch: Branch, *, alone: bool
+    ) -> None:
+        self._sprint, self._worker, self._branch = sprint, worker, branch
         self._ahead: Worker | None = None
         self.base = branch.tip
-        by_parent = {claim.parent: claim for claim in live_claims(project) if claim.candidate}
+        by_parent = {claim.parent: claim for claim in live_claims(sprint.repo) if claim.candidate}
         while not alone and (claim := by_parent.pop(self.base, None)):
-            self.base, self._ahead = claim.candidate, Worker(project, claim.worker)
+            self.base, self._ahead = claim.candidate, Worker(sprint.repo, claim.worker)
         self._landed = None if self._ahead else True
         self._seen_alive = time.monotonic()
 
@@ -39,7 +42,7 @@ class Place:
     def base_landed(self) -> bool | None:
         """Whether the commit under ours has landed or dropped out; None while it is queued."""
         if self._landed is None and not self._is_queued():
-            self._landed = self._project.git.contains(self._branch.ref, self.base)
+            self._landed = self._sprint.git.contains(self._branch.ref, self.base)
         return self._landed
 
     def wait(self, check_stop: Callable[[], None]) -> bool:
@@ -60,16 +63,16 @@ class Place:
         if time.monotonic() - self._seen_alive < _LIFE_CHECK:
             return True
         self._seen_alive = time.monotonic()
-        with self._project.lock():
+        with self._sprint.repo.lock():
             return self._ahead.is_taken()
 
 
 @contextmanager
-def turn_to_join(project: Project, check_stop: Callable[[], None]) -> Iterator[None]:
+def turn_to_join(repo: Repository, check_stop: Callable[[], None]) -> Iterator[None]:
     """One firing at a time takes a place and builds its commit, since the next builds on that."""
-    lock = FileLock(project.directory / "locks" / "queue")
+    lock = FileLock(repo.directory / "locks" / "queue")
     check_stop()
-    while not project.queue_mutex.acquire(timeout=_LONGEST_PAUSE):
+    while not repo.queue_mutex.acquire(timeout=_LONGEST_PAUSE):
         check_stop()
     try:
         while not lock.take(_LONGEST_PAUSE):
@@ -77,4 +80,4 @@ def turn_to_join(project: Project, check_stop: Callable[[], None]) -> Iterator[N
         with lock:
             yield
     finally:
-        project.queue_mutex.release()
+        repo.queue_mutex.release()

@@ -14,17 +14,17 @@ from sprint.backlog.model import Backlog, Item, ItemState, Key
 from sprint.backlog.similar import SimilarityIndex, Title
 from sprint.branch import deliveries
 from sprint.remote import remote_firings
-from sprint.store.project import Project
 from sprint.store.records import ItemRecord, LastSeen
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.text import digest
 
 
-def with_inherited_ids(project: Project, backlog: Backlog) -> Backlog:
+def with_inherited_ids(sprint: StoredSprint, backlog: Backlog) -> Backlog:
     """Give each item that has taken the place of a missing one the ID of that one."""
     present = {item.key.id for item in backlog.items}
     missing = {
         item_id: record.last_seen
-        for item_id, record in project.state.items(having="last_seen").items()
+        for item_id, record in sprint.state.items(having="last_seen").items()
         if record.last_seen and item_id not in present
     }
     if not missing:
@@ -34,26 +34,26 @@ def with_inherited_ids(project: Project, backlog: Backlog) -> Backlog:
         key: seen for key, seen in missing.items() if seen.title and seen.text_id not in present
     }
     if lost:
-        inherited = _heirs(project, backlog, lost) | inherited
+        inherited = _heirs(sprint, backlog, lost) | inherited
     items = [_with_id(item, inherited.get(item.key.id)) for item in backlog.items]
     return Backlog(items, backlog.warnings)
 
 
-def remember(project: Project, backlog: Backlog, item: Item) -> None:
+def remember(sprint: StoredSprint, backlog: Backlog, item: Item) -> None:
     """Note how an item is worded, as it is about to get a history."""
-    with project.state.changing_item(item.key.id) as item_record:
+    with sprint.state.changing_item(item.key.id) as item_record:
         item_record.last_seen = _as_seen(item, _index(backlog))
 
 
-def remember_all(project: Project, backlog: Backlog) -> None:
+def remember_all(sprint: StoredSprint, backlog: Backlog) -> None:
     """Note how each item with a history is worded. One that is done or gone can have no heir."""
-    state, items = project.state, {item.key.id: item for item in backlog.items}
+    state, items = sprint.state, {item.key.id: item for item in backlog.items}
     to_do = {key for key, item in items.items() if item.state != ItemState.DONE}
-    awaited = {watcher.item.id for watcher in state.watchers() if watcher.item}
+    awaited = {watcher.item.id for watcher in sprint.repo.state.watchers() if watcher.item}
     wanted = to_do & (state.item_ids() | awaited)
-    wanted |= items.keys() & deliveries.pending(project).keys()
+    wanted |= items.keys() & deliveries.pending(sprint).keys()
     # A change to the record of another clone's running item could overwrite that firing's result.
-    elsewhere = {record.item_id for record in remote_firings.running(project)}
+    elsewhere = {record.item_id for record in remote_firings.running(sprint.repo)}
     index = _index(backlog if wanted else Backlog())
     with state.transaction():
         records = state.items(having="last_seen")
@@ -82,7 +82,7 @@ def _only_the_id(item_id: str, record: ItemRecord, item: Item | None) -> LastSee
     return LastSeen(text_id) if text_id != item_id else None
 
 
-def _heirs(project: Project, backlog: Backlog, lost: dict[str, LastSeen]) -> dict[str, str]:
+def _heirs(sprint: StoredSprint, backlog: Backlog, lost: dict[str, LastSeen]) -> dict[str, str]:
     """Map the ID of each new item to that of the lost one whose place it alone takes."""
     index = _index(backlog)
     by_title: dict[Title, list[Item]] = {}
@@ -95,7 +95,7 @@ def _heirs(project: Project, backlog: Backlog, lost: dict[str, LastSeen]) -> dic
         for item in by_title[title]
     ]
     mentions = Counter(item_id for pair in pairs for item_id in pair)
-    with_history = project.state.item_ids()
+    with_history = sprint.state.item_ids()
     return {
         new_id: lost_id
         for new_id, lost_id in pairs

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote, unquote
 
-from sprint.store.project import Project
 from sprint.store.records import ItemRecord
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.git import Git
 from sprint.system.text import one_line
 
@@ -77,9 +77,9 @@ def encode(paths: Iterable[str]) -> str:
     return " ".join(quote(os.fsencode(path)) for path in [*paths][:_MAX_REMEMBERED])
 
 
-def still_in_the_way(project: Project, item_record: ItemRecord) -> str:
+def still_in_the_way(sprint: StoredSprint, item_record: ItemRecord) -> str:
     """A description of the files that the task's finished work waits for, if there are any."""
-    if not (item_record.in_the_way and (checkout := project.branch().checkout)):
+    if not (item_record.in_the_way and (checkout := sprint.branch().checkout)):
         return ""
     names = (unquote(name, errors="surrogateescape") for name in item_record.in_the_way.split())
     return describe(checkout, found) if (found := among(checkout, names)) else ""

@@ -11,8 +11,9 @@ from sprint.branch import documents, item_states
 from sprint.branch.documents import Document, MissingBacklog
 from sprint.settings.schema import Settings
 from sprint.store.endings import Held
-from sprint.store.project import Branch, Project
 from sprint.store.records import Hold, HoldKind
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import Branch, StoredSprint
 from sprint.system.debug import ignoring
 
 _NO_DOCUMENT = Document("", "", None)
@@ -52,54 +53,54 @@ class View:
             raise Held(hold.kind, hold.reason)
 
 
-def read_view(project: Project, settings: Settings | None = None) -> View:
-    view = _read_files(project, read_view_without_backlog(project, settings))
-    return replace(view, backlog=_parse(project, view))
+def read_view(sprint: StoredSprint, settings: Settings | None = None) -> View:
+    view = _read_files(sprint.repo, read_view_without_backlog(sprint, settings))
+    return replace(view, backlog=_parse(sprint, view))
 
 
-def read_view_of_any_size(project: Project, settings: Settings | None = None) -> View:
+def read_view_of_any_size(sprint: StoredSprint, settings: Settings | None = None) -> View:
     """For adding items, where a backlog without any is no error."""
-    view = _read_files(project, read_view_without_backlog(project, settings))
+    view = _read_files(sprint.repo, read_view_without_backlog(sprint, settings))
     with ignoring("it has no item yet", NoBoxes):
-        return replace(view, backlog=_parse(project, view))
+        return replace(view, backlog=_parse(sprint, view))
     return view
 
 
-def read_view_if_any(project: Project) -> View:
+def read_view_if_any(sprint: StoredSprint) -> View:
     """A project that only has jobs needs no backlog. Its view then has no documents."""
     try:
-        return read_view(project)
+        return read_view(sprint)
     except (NoBoxes, MissingBacklog) as error:
-        state, view = project.state, read_view_without_backlog(project)
+        state, view = sprint.repo.state, read_view_without_backlog(sprint)
         has_jobs = view.settings.loop or state.watchers() or state.has_fired(items=False)
         is_new = isinstance(error, NoBoxes) and not state.has_fired(items=True)
-        is_unused = project.is_personal or is_new or has_jobs or state.loops()
-        if is_unused and not state.scheduling.get().schedule:
+        is_unused = sprint.repo.is_personal or is_new or has_jobs or state.loops()
+        if is_unused and not sprint.state.progress.get().schedule:
             return view
         raise
 
 
-def read_again(project: Project, view: View) -> View:
+def read_again(sprint: StoredSprint, view: View) -> View:
     """The sprint as it is now, with the same settings and the same file chosen."""
-    return read_view_of_any_size(project, view.settings).at(view.document.name)
+    return read_view_of_any_size(sprint, view.settings).at(view.document.name)
 
 
 def read_view_to_land(
-    project: Project, branch: Branch, settings: Settings, *, backlog: bool = True
+    sprint: StoredSprint, branch: Branch, settings: Settings, *, backlog: bool = True
 ) -> View:
     """The view for a landing. It raises `Held` while the user is merging or rebasing."""
     view = View(branch, settings, settings.rules, Backlog())
     if backlog:
-        view = _read_files(project, view)
-        view = replace(view, backlog=_parse(project, view))
+        view = _read_files(sprint.repo, view)
+        view = replace(view, backlog=_parse(sprint, view))
     view.require_free_branch()
     return view
 
 
-def read_view_without_backlog(project: Project, settings: Settings | None = None) -> View:
+def read_view_without_backlog(sprint: StoredSprint, settings: Settings | None = None) -> View:
     """For loops, which run even if the backlog is missing or broken."""
-    branch = project.branch()
-    settings = settings or project.settings(branch)
+    branch = sprint.branch()
+    settings = settings or sprint.settings(branch)
     return View(branch, settings, settings.rules, Backlog())
 
 
@@ -112,12 +113,12 @@ def read_file(place: Path, rules: Rules) -> Backlog:
     return reader.read_all(files, str(place), replace(rules, is_folder=True))
 
 
-def _read_files(project: Project, view: View) -> View:
-    found, is_folder = documents.read(project, view.branch, view.settings.backlog)
+def _read_files(repo: Repository, view: View) -> View:
+    found, is_folder = documents.read(repo, view.branch, view.settings.backlog)
     rules, last = replace(view.rules, is_folder=is_folder), found[-1] if found else _NO_DOCUMENT
     return replace(view, rules=rules, documents=tuple(found), document=last)
 
 
-def _parse(project: Project, view: View) -> Backlog:
+def _parse(sprint: StoredSprint, view: View) -> Backlog:
     files = {each.name: each.data for each in view.documents}
-    return item_states.read(project, files, view.settings, view.rules)
+    return item_states.read(sprint, files, view.settings, view.rules)

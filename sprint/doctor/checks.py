@@ -21,7 +21,8 @@ from sprint.remote.forge.protocol import ForgeError
 from sprint.results import Check
 from sprint.settings.schema import Profile, Sandbox, Settings
 from sprint.store.endings import Held
-from sprint.store.project import Project
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import process
 from sprint.system.errors import MachineError
 from sprint.system.secrets import Secrets
@@ -39,7 +40,7 @@ class _Rehearsal(Struct):
     checks: list[Check]
 
 
-def checks_here(project: Project, view: View) -> list[Check]:
+def checks_here(sprint: StoredSprint, view: View) -> list[Check]:
     """Would a firing work in this very environment?"""
     settings = view.settings
     to_do = sum(item.unfinished for item in view.backlog.items)
@@ -47,40 +48,42 @@ def checks_here(project: Project, view: View) -> list[Check]:
         Check("backlog", "ok", f"{settings.backlog} has {count(to_do, 'item')} to do")
     ] * bool(view.documents)
     checks += [Check("backlog", "warning", warning) for warning in view.backlog.warnings]
-    checks += [Check("git", "problem", old) for old in [project.git.why_too_old()] if old]
-    checks += [] if project.is_personal else [_commits(project, view), *_remote(project, view)]
+    checks += [Check("git", "problem", old) for old in [sprint.git.why_too_old()] if old]
+    checks += (
+        [] if sprint.repo.is_personal else [_commits(sprint.repo, view), *_remote(sprint, view)]
+    )
     named = (settings.default_agent, settings.fallback, settings.last_attempt, settings.review)
-    specs = (*settings.loop, *(loop.spec for loop in project.state.loops()))
+    specs = (*settings.loop, *(loop.spec for loop in sprint.repo.state.loops()))
     prompted = (spec for spec in specs if not (spec.command or spec.only_relays))
     of_loops = [spec.agent or settings.default_agent for spec in prompted]
-    wanted = (*(() if project.is_personal else named), settings.audit, *of_loops)
+    wanted = (*(() if sprint.repo.is_personal else named), settings.audit, *of_loops)
     for name in filter(settings.profiles.__contains__, dict.fromkeys(wanted)):
-        checks += _agent(project, settings, name)
-    warnings = (copies.warning_for(project.home, pattern) for pattern in settings.copy)
+        checks += _agent(sprint.repo, settings, name)
+    warnings = (copies.warning_for(sprint.repo.home, pattern) for pattern in settings.copy)
     checks += [Check("copy", "warning", warning) for warning in warnings if warning]
-    checks += _sandbox(project, settings)
-    checks += [] if project.is_personal else _commands(project, settings)
-    return [*checks, *_notifications(project, settings)]
+    checks += _sandbox(sprint, settings)
+    checks += [] if sprint.repo.is_personal else _commands(sprint.repo, settings)
+    return [*checks, *_notifications(sprint.repo, settings)]
 
 
-def sandbox_problem(project: Project, sandbox: Sandbox) -> str:
+def sandbox_problem(sprint: StoredSprint, sandbox: Sandbox) -> str:
     """Why this sandbox cannot start, found by running it on an empty folder."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()
-        scope = Scope(sandbox, project.root, project.common, folder, folder, folder)
+        scope = Scope(sandbox, sprint.repo.root, sprint.repo.common, folder, folder, folder)
         return executor_for(scope).problem()
 
 
-def _sandbox(project: Project, settings: Settings) -> Iterator[Check]:
+def _sandbox(sprint: StoredSprint, settings: Settings) -> Iterator[Check]:
     if settings.sandbox.enabled:
-        problem = sandbox_problem(project, settings.sandbox)
+        problem = sandbox_problem(sprint, settings.sandbox)
         yield Check("sandbox", "problem" if problem else "ok", problem or "it starts")
 
 
-def rehearse(project: Project, env: dict[str, str]) -> list[Check]:
+def rehearse(repo: Repository, env: dict[str, str]) -> list[Check]:
     """The same checks, made by the scheduled program in the scheduler's bare environment."""
-    argv = [*scheduler_sync.PROGRAM, "-C", str(project.home), "doctor", "--here", "--json"]
-    bare = scheduler_sync.scheduler(project).environment()
+    argv = [*scheduler_sync.PROGRAM, "-C", str(repo.home), "doctor", "--here", "--json"]
+    bare = scheduler_sync.scheduler(repo).environment()
     command = process.Command(argv, Path("/"), bare | env)
     ending, output, error = process.capture(command, _REHEARSAL_TIMEOUT)
     try:
@@ -92,8 +95,8 @@ def rehearse(project: Project, env: dict[str, str]) -> list[Check]:
         ) from None
 
 
-def identity_problem(project: Project) -> str:
-    git = project.git.with_options("-c", "user.useConfigOnly=true")
+def identity_problem(repo: Repository) -> str:
+    git = repo.git.with_options("-c", "user.useConfigOnly=true")
     if git.run("var", "GIT_COMMITTER_IDENT").status or git.run("var", "GIT_AUTHOR_IDENT").status:
         return (
             'git has no identity to commit with; run `git config --global user.name "Your Name"` '
@@ -102,24 +105,24 @@ def identity_problem(project: Project) -> str:
     return ""
 
 
-def _commits(project: Project, view: View) -> Check:
-    if problem := identity_problem(project):
+def _commits(repo: Repository, view: View) -> Check:
+    if problem := identity_problem(repo):
         return Check("git", "problem", problem)
     try:
         backlog_commits.commit_tree(
-            project, f"{view.branch.tip}^{{tree}}", view.branch.tip, "Rehearsal"
+            repo, f"{view.branch.tip}^{{tree}}", view.branch.tip, "Rehearsal"
         )
     except Held as failure:
         return Check("git", "problem", f"{failure.reason}; signing must work without a prompt")
     return Check("git", "ok", f"can commit to {view.branch.name}")
 
 
-def _remote(project: Project, view: View) -> Iterator[Check]:
+def _remote(sprint: StoredSprint, view: View) -> Iterator[Check]:
     if not view.branch.remote:
         return
-    with project.lock():
-        trouble = project.state.remote.get().unreachable or transport.push(
-            project, f"{view.branch.tip}:{transport.own_refs(project)}/rehearsal", dry_run=True
+    with sprint.repo.lock():
+        trouble = sprint.repo.state.remote.get().unreachable or transport.push(
+            sprint, f"{view.branch.tip}:{transport.own_refs(sprint)}/rehearsal", dry_run=True
         )
     advice = "git must push without a prompt, and under cron without an ssh-agent"
     yield (
@@ -129,12 +132,12 @@ def _remote(project: Project, view: View) -> Iterator[Check]:
     )
     if view.settings.land == "pr":
         try:
-            forge_for(project).require_login()
+            forge_for(sprint).require_login()
         except ForgeError as error:
             yield Check("remote", "problem", str(error))
 
 
-def _agent(project: Project, settings: Settings, name: str) -> Iterator[Check]:
+def _agent(repo: Repository, settings: Settings, name: str) -> Iterator[Check]:
     profile = settings.profiles[name]
     if program := agents.missing_program(settings.profiles[name]):
         yield Check("agent", "problem", f"`{program}` is not on PATH; install it, or set `agent`")
@@ -143,7 +146,7 @@ def _agent(project: Project, settings: Settings, name: str) -> Iterator[Check]:
     is_root = not (os.getuid() or profile.wrap or settings.sandbox.enabled)
     if agent.refuses_full_permissions_to_root and settings.permissions == "full" and is_root:
         yield Check("agent", "warning", f'{agent.name} refuses permissions = "full" to root')
-    if not profile.kind and (word := _missing(profile.command, project, os.environ["PATH"])):
+    if not profile.kind and (word := _missing(profile.command, repo, os.environ["PATH"])):
         yield Check("agent", "warning", f"`{word}` is not on PATH; give its full path")
     limits = (settings.budget.item, settings.budget.day, settings.budget.sprint)
     if not agent.reports_usd and any(limit.usd for limit in limits):
@@ -152,7 +155,7 @@ def _agent(project: Project, settings: Settings, name: str) -> Iterator[Check]:
         yield Check("agent", "problem", f"{name} needs the ACP SDK; install sprint's `acp` extra")
     yield from _program(settings, profile)
     if profile.kind or settings.credentials or profile.credentials:
-        yield _login(project, settings, name)
+        yield _login(repo, settings, name)
 
 
 def _program(settings: Settings, profile: Profile) -> Iterator[Check]:
@@ -190,10 +193,10 @@ def _ask(
         return process.capture(process.Command([*profile.wrap, *argv], Path(folder), env), _TIMEOUT)
 
 
-def _login(project: Project, settings: Settings, name: str) -> Check:
+def _login(repo: Repository, settings: Settings, name: str) -> Check:
     profile, secrets = settings.profiles[name], Secrets.guessed_from(os.environ)
     try:
-        env = os.environ | agent_variables(settings, profile, os.environ, project.home, secrets)
+        env = os.environ | agent_variables(settings, profile, os.environ, repo.home, secrets)
     except Held as failure:
         return Check("login", "problem", secrets.mask(failure.reason))
     login = agents.for_profile(profile).login(lambda argv: _ask(profile, env, argv)[:2])
@@ -201,33 +204,33 @@ def _login(project: Project, settings: Settings, name: str) -> Check:
     return Check("login", status, secrets.mask(f"{name} is paid for by {login.payer}"))
 
 
-def _commands(project: Project, settings: Settings) -> Iterator[Check]:
-    path = os.pathsep.join(environment.without_own_venv(os.environ["PATH"], project.home))
+def _commands(repo: Repository, settings: Settings) -> Iterator[Check]:
+    path = os.pathsep.join(environment.without_own_venv(os.environ["PATH"], repo.home))
     if not settings.verify:
         yield Check(
             "verify", "warning", "none is set, so any change lands; set `verify` to your tests"
         )
     # What `setup` installs cannot be looked for before it has run.
     name, command = ("setup", settings.setup) if settings.setup else ("verify", settings.verify)
-    if word := _missing(command, project, path):
+    if word := _missing(command, repo, path):
         yield Check(name, "warning", f"`{word}` is not on PATH; install it, or have `setup` do so")
     elif command:
         yield Check(name, "ok", f"`{command}` can be started")
 
 
-def _notifications(project: Project, settings: Settings) -> Iterator[Check]:
+def _notifications(repo: Repository, settings: Settings) -> Iterator[Check]:
     notify = settings.notify
     if (notify.urls or notify.url_command) and not importlib.util.find_spec("apprise"):
         yield Check("notify", "warning", "URLs need Apprise; install sprint's `notify` extra")
-    for channel in project.state.notifications.get().undelivered:
+    for channel in repo.state.notifications.get().undelivered:
         yield Check("notify", "warning", f"{channel} is failing; `sprint inbox --all` says why")
 
 
-def _missing(command: str, project: Project, path: str) -> str:
+def _missing(command: str, repo: Repository, path: str) -> str:
     """The command's first word, if that is plainly a program and the shell cannot find it."""
     word = next(iter(simple_commands(command)), "true").split()[0]
     if not word.replace("-", "").replace(".", "").isalnum():
         return ""
     probe = [*process.shell('command -v "$1"'), "sh", word]
-    found = process.capture(process.Command(probe, project.home, {"PATH": path}), _TIMEOUT)[0].ok
+    found = process.capture(process.Command(probe, repo.home, {"PATH": path}), _TIMEOUT)[0].ok
     return "" if found else word

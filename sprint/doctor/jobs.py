@@ -12,7 +12,8 @@ from sprint.branch.view import View
 from sprint.loops import registry
 from sprint.results import Check
 from sprint.settings.loop_spec import LoopSpec
-from sprint.store.project import Project
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import process
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
@@ -23,53 +24,53 @@ _PLAIN_WORD = re.compile(r"[\w.~/][\w ./+-]*")
 _TIMEOUT = 60
 
 
-def checks(project: Project, view: View) -> Iterator[Check]:
-    for loop in (loop for loop in registry.everything(project) if not loop.ended):
+def checks(sprint: StoredSprint, view: View) -> Iterator[Check]:
+    for loop in (loop for loop in registry.everything(sprint) if not loop.ended):
         spec = registry.current_spec(view.settings, loop) or loop.spec
-        for gone in dict.fromkeys(_of_loop(project, view, spec)):
+        for gone in dict.fromkeys(_of_loop(sprint.repo, view, spec)):
             advice = f"restore that, or delete the job ({loop.id})"
             yield Check("job", "problem", f"{spec.name} needs {gone}; {advice}")
     agent = view.settings.profiles[view.settings.default_agent]
-    if not (agent.kind or project.is_personal):
-        for file in _missing_files(agent.command, _in_workspace(project, view)):
+    if not (agent.kind or sprint.repo.is_personal):
+        for file in _missing_files(agent.command, _in_workspace(sprint.repo, view)):
             advice = "commit it, list it in `copy`, or give its full path"
             yield Check("agent", "warning", f"a workspace will not have {file}; {advice}")
-    for watcher in project.state.watchers():
+    for watcher in sprint.repo.state.watchers():
         for command in (watcher.spec.command, watcher.spec.password_command):
-            for gone in _missing(project, command, _on_disk(project.default_folder)):
+            for gone in _missing(sprint.repo, command, _on_disk(sprint.repo.default_folder)):
                 advice = f"restore that, or run `sprint watch delete {watcher.id}`"
                 yield Check("job", "problem", f"{watcher.spec.title} needs {gone}; {advice}")
 
 
-def _of_loop(project: Project, view: View, spec: LoopSpec) -> Iterator[str]:
-    folder = project.default_folder / expand_home(spec.folder)
+def _of_loop(repo: Repository, view: View, spec: LoopSpec) -> Iterator[str]:
+    folder = repo.default_folder / expand_home(spec.folder)
     if not folder.is_dir():
         yield f"the folder {folder}, which is gone"
         return
-    in_place = spec.folder or project.is_personal
-    has_file = _on_disk(folder) if in_place else _in_workspace(project, view)
-    yield from _missing(project, spec.command, has_file)
+    in_place = spec.folder or repo.is_personal
+    has_file = _on_disk(folder) if in_place else _in_workspace(repo, view)
+    yield from _missing(repo, spec.command, has_file)
     for command in (spec.deliver, spec.until_command):
-        yield from _missing(project, command, _on_disk(project.default_folder))
+        yield from _missing(repo, command, _on_disk(repo.default_folder))
 
 
 def _on_disk(folder: Path) -> Callable[[str], bool]:
     return lambda path: (folder / path).exists()
 
 
-def _in_workspace(project: Project, view: View) -> Callable[[str], bool]:
+def _in_workspace(repo: Repository, view: View) -> Callable[[str], bool]:
     def has_file(path: str) -> bool:
-        is_tracked = project.git.resolve(f"{view.branch.tip}:{os.path.normpath(path)}")
+        is_tracked = repo.git.resolve(f"{view.branch.tip}:{os.path.normpath(path)}")
         may_be_made = view.settings.setup or view.settings.copy
-        return bool(is_tracked or (may_be_made and (project.home / path).exists()))
+        return bool(is_tracked or (may_be_made and (repo.home / path).exists()))
 
     return has_file
 
 
-def _missing(project: Project, line: str, has_file: Callable[[str], bool]) -> Iterator[str]:
+def _missing(repo: Repository, line: str, has_file: Callable[[str], bool]) -> Iterator[str]:
     yield from (f"{file}, which is gone" for file in _missing_files(line, has_file))
     program, _ = _first_words(line)
-    if re.fullmatch(r"\w[\w.+-]*", program) and not _is_found(project, program):
+    if re.fullmatch(r"\w[\w.+-]*", program) and not _is_found(repo, program):
         yield f"`{program}`, which is not on the scheduler's PATH"
 
 
@@ -94,9 +95,9 @@ def _first_words(line: str) -> tuple[str, str]:
     return program, script
 
 
-def _is_found(project: Project, program: str) -> bool:
-    path = project.state.scheduling.get().env.get("PATH") or os.environ["PATH"]
-    if shutil.which(program, path=path) or (project.home / ".venv/bin" / program).exists():
+def _is_found(repo: Repository, program: str) -> bool:
+    path = repo.state.scheduling.get().env.get("PATH") or os.environ["PATH"]
+    if shutil.which(program, path=path) or (repo.home / ".venv/bin" / program).exists():
         return True
     probe = [*process.shell('command -v "$1"'), "sh", program]  # for the shell's own commands
-    return process.capture(process.Command(probe, project.home, {"PATH": path}), _TIMEOUT)[0].ok
+    return process.capture(process.Command(probe, repo.home, {"PATH": path}), _TIMEOUT)[0].ok

@@ -11,7 +11,8 @@ from sprint.results import Check
 from sprint.schedule import choice, entries
 from sprint.schedule.protocol import Entry, Scheduler
 from sprint.store.claims import live_claims
-from sprint.store.project import Project
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.debug import ignoring
 from sprint.system.errors import SchedulerError
 from sprint.system.text import count
@@ -20,16 +21,16 @@ from sprint.triggers import scheduler_sync
 _SYNC = "run `sprint cron sync`"
 
 
-def checks(project: Project) -> Iterator[Check]:
-    yield _scheduler(project)
+def checks(sprint: StoredSprint) -> Iterator[Check]:
+    yield _scheduler(sprint)
     if is_disabled():
         yield Check("scheduler", "warning", f"{DISABLED} from this shell; unset it")
-    if trouble := scheduler_sync.zone_trouble(project):
+    if trouble := scheduler_sync.zone_trouble(sprint):
         yield Check("scheduler", "warning", trouble)
-    yield from _drift(project)
-    yield from _loops(project)
-    yield from _stray_entries(project)
-    yield from _unreported_firings(project)
+    yield from _drift(sprint)
+    yield from _loops(sprint)
+    yield from _stray_entries(sprint.repo)
+    yield from _unreported_firings(sprint.repo)
 
 
 def dead_entries() -> Iterator[tuple[Scheduler, Entry, str]]:
@@ -42,8 +43,8 @@ def dead_entries() -> Iterator[tuple[Scheduler, Entry, str]]:
                 break
 
 
-def _scheduler(project: Project) -> Check:
-    scheduler, parts = scheduler_sync.scheduler(project), scheduler_sync.expressions(project)
+def _scheduler(sprint: StoredSprint) -> Check:
+    scheduler, parts = scheduler_sync.scheduler(sprint.repo), scheduler_sync.expressions(sprint)
     if not parts:
         return Check("scheduler", "ok", f"{scheduler.name}, with nothing scheduled")
     if trouble := scheduler.trouble():
@@ -51,8 +52,8 @@ def _scheduler(project: Project) -> Check:
     return Check("scheduler", "ok", f"{scheduler.name}, with {count(len(parts), 'job')}")
 
 
-def _drift(project: Project) -> Iterator[Check]:
-    for change in scheduler_sync.drift(project):
+def _drift(sprint: StoredSprint) -> Iterator[Check]:
+    for change in scheduler_sync.drift(sprint):
         entry = f"the {change.scheduler.name} entry {change.id}"
         if len(change.before) > 1:
             yield Check("duplicate", "problem", f"{entry} is there twice; {_SYNC}")
@@ -61,9 +62,9 @@ def _drift(project: Project) -> Iterator[Check]:
             yield Check("drift", "problem", f"{entry} is {fault}; {_SYNC}")
 
 
-def _loops(project: Project) -> Iterator[Check]:
-    settings = project.settings(project.branch())
-    for loop in registry.everything(project):
+def _loops(sprint: StoredSprint) -> Iterator[Check]:
+    settings = sprint.settings(sprint.branch())
+    for loop in registry.everything(sprint):
         name = loop.spec.name
         if registry.current_spec(settings, loop) != loop.spec or not (loop.active or loop.ended):
             yield Check("drift", "problem", f"{name} is not as the manifest has it; {_SYNC}")
@@ -71,24 +72,22 @@ def _loops(project: Project) -> Iterator[Check]:
             yield Check("loop", "problem", f"{name} is paused: {loop.paused}; `sprint resume`")
 
 
-def _stray_entries(project: Project) -> Iterator[Check]:
+def _stray_entries(repo: Repository) -> Iterator[Check]:
     for scheduler, entry, gone in dead_entries():
         text = f"the {scheduler.name} entry {entry.id} needs {gone}, which is gone"
-        is_ours = _root(entry) == str(project.home)
+        is_ours = _root(entry) == str(repo.home)
         yield Check("zombie", "problem", f"{text}; {_SYNC if is_ours else 'run `sprint clean`'}")
-    own = entries.job_id(project.home)
+    own = entries.job_id(repo.home)
     others = Counter(entry.id for _, entry in _installed() if not entry.id.startswith(own))
     for root in {_root(entry) for _, entry in _installed() if others[entry.id] > 1}:
         yield Check("duplicate", "warning", f"{root} has an entry twice; {_SYNC} there")
 
 
-def _unreported_firings(project: Project) -> Iterator[Check]:
-    with project.lock():
-        live = {claim.firing for claim in live_claims(project)}
-        live |= {
-            r.id for r in remote_firings.running(project) if not remote_firings.is_dead(project, r)
-        }
-        records = project.state.running_firings()
+def _unreported_firings(repo: Repository) -> Iterator[Check]:
+    with repo.lock():
+        live = {claim.firing for claim in live_claims(repo)}
+        live |= {r.id for r in remote_firings.running(repo) if not remote_firings.is_dead(repo, r)}
+        records = repo.state.running_firings()
     for record in records:
         if record.id not in live:
             text = f"firing {record.id} ({record.item}) started and never reported"

@@ -18,8 +18,8 @@ from sprint.results import Check
 from sprint.settings.loop_spec import LoopSpec
 from sprint.store.claims import Claim, Worker
 from sprint.store.endings import Ending, Held
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome, loop_key
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import files, process
 from sprint.system.clock import format_duration
 from sprint.system.text import one_line
@@ -32,20 +32,20 @@ from sprint.workspace.sandbox.executor import AgentRole
 _CANARY_PATIENCE = timedelta(seconds=150)
 
 
-def baseline(project: Project, view: View) -> list[Check]:
+def baseline(sprint: StoredSprint, view: View) -> list[Check]:
     """The gate on the branch as it is, by a worker that claims nothing and lands nothing."""
-    task = CommandTask(project, view, LoopRun("doctor", LoopSpec("try the gate")))
+    task = CommandTask(sprint, view, LoopRun("doctor", LoopSpec("try the gate")))
     assignment, tip = task.assignment, view.branch.tip
     record = FiringRecord(
-        0, assignment.name, assignment.key.id, project.clock(), worker=0, kind=task.kind
+        0, assignment.name, assignment.key.id, sprint.clock(), worker=0, kind=task.kind
     )
-    with Worker(project, 0) as worker:
-        with project.lock():
+    with Worker(sprint.repo, 0) as worker:
+        with sprint.repo.lock():
             is_ours = worker.take()
         if not is_ours:
             return [Check("baseline", "warning", "another `sprint doctor` is checking it")]
-        worker.claim = Claim.of(record, assignment.key, project.pool / "doctor")
-        firing = Firing(project, Controls(), task, worker, record)
+        worker.claim = Claim.of(record, assignment.key, sprint.repo.pool / "doctor")
+        firing = Firing(sprint, Controls(), task, worker, record)
         files.remove(firing.logs)
         try:
             open_workspace(firing)
@@ -53,7 +53,7 @@ def baseline(project: Project, view: View) -> list[Check]:
         except Held:
             return []  # the quick checks say why the sandbox cannot start
         finally:
-            release(project, worker, discard=firing.stopped_a_command)
+            release(sprint.repo, worker, discard=firing.stopped_a_command)
 
 
 def _gate(firing: Firing, tip: str) -> Check:
@@ -97,24 +97,25 @@ def _program_of(command: str) -> str:
     return word if re.fullmatch(r"[\w./-]+", word) else "true"
 
 
-def canary(project: Project) -> Check:
-    began = project.clock()
+def canary(sprint: StoredSprint) -> Check:
+    began = sprint.clock()
     text = "The canary came back: the scheduler reaches this repository."
-    with loop_sync.editing(project):
+    with loop_sync.editing(sprint):
         loop, _ = registry.create(
-            project, LoopSpec(at=began.isoformat(), prompt=text, mode="remind")
+            sprint, LoopSpec(at=began.isoformat(), prompt=text, mode="remind")
         )
     try:
-        while project.clock() - began < _CANARY_PATIENCE:
+        while sprint.clock() - began < _CANARY_PATIENCE:
             if any(
-                r.outcome == Outcome.DONE for r in project.state.firings_of(loop_key(loop.id).id)
+                r.outcome == Outcome.DONE
+                for r in sprint.repo.state.firings_of(loop_key(loop.id).id)
             ):
-                took = format_duration((project.clock() - began).total_seconds())
+                took = format_duration((sprint.clock() - began).total_seconds())
                 return Check("canary", "ok", f"the scheduler fired it after {took}")
             time.sleep(0.5)
     finally:
-        with loop_sync.editing(project):
-            project.state.delete_loop(loop.id)
+        with loop_sync.editing(sprint):
+            sprint.repo.state.delete_loop(loop.id)
     waited = format_duration(_CANARY_PATIENCE.total_seconds())
     advice = "see `sprint status` for a pause, and the scheduler's own log"
     return Check("canary", "problem", f"nothing fired in {waited}; {advice}")

@@ -13,7 +13,8 @@ from sprint.schedule import expression
 from sprint.settings import config
 from sprint.settings.loop_spec import LoopSpec
 from sprint.settings.schema import AGENT_KINDS, Settings
-from sprint.store.project import Project
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.clock import format_duration, seconds
 from sprint.system.errors import SprintError
 
@@ -59,17 +60,17 @@ class Export:
         return _distinct(name for job in self.jobs for name in job.secrets)
 
 
-def gather(project: Project, platform: Platform, options: ExportOptions) -> Export:
-    view = read_view(project)
+def gather(sprint: StoredSprint, platform: Platform, options: ExportOptions) -> Export:
+    view = read_view(sprint)
     settings, secrets = view.settings, job_requirements.checked_secrets(options.secrets)
     requirement = job_requirements.requirement(options.install, settings)
-    warnings = list(_fresh_clone_warnings(project, view))
+    warnings = list(_fresh_clone_warnings(sprint.repo, view))
     asked = options if options.every or options.cron else settings
     cron = _cron(platform, asked.every, asked.cron, "the backlog", warnings)
     agents = [settings.default_agent, settings.last_attempt]
     agents += [item.agent for item in view.backlog.items if item.unfinished]
     jobs = [_job(settings, LoopSpec(), "", cron, agents, secrets)]
-    ids = {x.spec.name: x.id for x in registry.everything(project) if x.origin == "manifest"}
+    ids = {x.spec.name: x.id for x in registry.everything(sprint) if x.origin == "manifest"}
     for spec in settings.loop:
         try:
             _require_exportable(spec)
@@ -83,7 +84,7 @@ def gather(project: Project, platform: Platform, options: ExportOptions) -> Expo
             warnings.append(f"the `locks` of loop {spec.name} do not hold between jobs")
     if settings.profiles[settings.default_agent].kind and not jobs[0].secrets:
         warnings.append("the agent's API key is not known; name it with --secret")
-    since = project.clock().astimezone(UTC).isoformat(timespec="seconds")
+    since = sprint.clock().astimezone(UTC).isoformat(timespec="seconds")
     return Export(settings, view.branch.name, requirement, since, jobs, warnings)
 
 
@@ -147,15 +148,15 @@ def _time_limit(settings: Settings, spec: LoopSpec) -> int:
     return math.ceil((own + others) / 60) + _MINUTES_TO_PREPARE
 
 
-def _fresh_clone_warnings(project: Project, view: View) -> Iterator[str]:
-    settings, setup = view.settings, project.state.setup.get()
+def _fresh_clone_warnings(repo: Repository, view: View) -> Iterator[str]:
+    settings, setup = view.settings, repo.state.setup.get()
     pushed = f"{settings.remote or DEFAULT_REMOTE}/{view.branch.name}"
     if not settings.remote:
         yield (
             f"this sprint has no `remote`, so the jobs land on {pushed} while firings here land "
             f"in this checkout; run `sprint init --remote {DEFAULT_REMOTE}` so that they agree"
         )
-    if project.git.file_at(f"refs/remotes/{pushed}", config.FILE_NAME) != setup.settings:
+    if repo.git.file_at(f"refs/remotes/{pushed}", config.FILE_NAME) != setup.settings:
         yield f"the jobs read {config.FILE_NAME} from {pushed}; commit yours and push it"
     if not view.path:
         yield f"a job cannot see {settings.backlog}; move it into the repository and commit it"

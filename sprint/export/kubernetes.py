@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sprint.export.jobs import DEFAULT_REMOTE, Export, ExportedJob, Platform
 from sprint.export.rendering import render, slug
 from sprint.results import Rendered
-from sprint.store.project import Project
+from sprint.store.repository import Repository
 from sprint.system.errors import SprintError
 from sprint.system.text import digest
 
@@ -30,11 +30,11 @@ class Choices(NamedTuple):
     time_zone: str
 
 
-def cron_jobs(project: Project, export: Export, choices: Choices) -> Rendered:
+def cron_jobs(repo: Repository, export: Export, choices: Choices) -> Rendered:
     _check(choices)
     remote = export.settings.remote or DEFAULT_REMOTE
-    url = _without_login(choices.url or project.git.setting(f"remote.{remote}.url"))
-    repository = url.rstrip("/").rpartition("/")[2].removesuffix(".git") or project.home.name
+    url = _without_login(choices.url or repo.git.setting(f"remote.{remote}.url"))
+    repository = url.rstrip("/").rpartition("/")[2].removesuffix(".git") or repo.home.name
     name = choices.name or _valid_name(f"sprint-{repository}-{export.branch}")
     text = render(
         "cronjobs.yml.j2",

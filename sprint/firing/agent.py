@@ -51,7 +51,7 @@ def require_success(firing: Firing, run: AgentRun) -> None:
         cause = HoldKind(kind)
         reason = f"{run.agent}: {one_line(reason, 400)}{_advice(firing, cause)}"
         raise Held(cause, reason, run.output, until=run.verdict.until, agent=run.agent)
-    if run.verdict.over_budget and (hold := budget.hold(firing.project, firing.settings.budget)):
+    if run.verdict.over_budget and (hold := budget.hold(firing.sprint, firing.settings.budget)):
         raise Cancelled(hold.reason)
     if run.report.status not in ("blocked", "partial"):
         raise Failed(reason, "" if run.progress.finished else run.output)

@@ -74,7 +74,7 @@ def run_agent(
         logins.sync(firing.workspace.private)
     if not progress.finished and not ending.ok:
         firing.check_stop()
-    verdict, report = _with_report(firing, agent.judge(ending, errors, firing.project.clock()))
+    verdict, report = _with_report(firing, agent.judge(ending, errors, firing.sprint.clock()))
     if progress.usd is None and progress.tokens is None:
         _save_cost(firing, before, AgentCost(report.usd, report.tokens, is_incomplete=False))
     if ending.stopped and report.status and not (progress.finished or progress.awaits_subagent):
@@ -101,7 +101,7 @@ def _command(
     # The slash command is then the message, and the rest of the prompt goes beside it.
     message = prompt.slash_command if description.takes_instructions else ""
     instructions = prompt.text if message else ""
-    usd_left = budget.usd_left(firing.project, settings.budget, firing.record.item_id)
+    usd_left = budget.usd_left(firing.sprint, settings.budget, firing.record.item_id)
     places = (site.path, site.new_scratch(), site.executor.scope.cache / "agents")
     brief = Brief(*places, _allowed(firing), usd_left, resume, sandbox.enabled, instructions)
     launch = agent.launch(brief)

@@ -17,8 +17,9 @@ from sprint.settings.message_kinds import MessageKind
 from sprint.settings.schema import Settings
 from sprint.store.claims import Worker
 from sprint.store.endings import Cancelled, Parked
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import process
 from sprint.system.clock import seconds
 from sprint.system.debug import log
@@ -57,7 +58,7 @@ class Result:
 
 @dataclass
 class Firing:
-    project: Project
+    sprint: StoredSprint
     controls: Controls
     task: Task
     worker: Worker
@@ -71,6 +72,10 @@ class Firing:
     stopped_a_command: bool = False  # so a container that it started may still be running
 
     @property
+    def repo(self) -> Repository:
+        return self.sprint.repo
+
+    @property
     def settings(self) -> Settings:
         """As they were at the claim, whatever has been edited since."""
         return self.assignment.view.settings
@@ -81,11 +86,11 @@ class Firing:
 
     @cached_property
     def landing(self) -> Landing:
-        return landing_for(self.project, self.settings)
+        return landing_for(self.sprint, self.settings)
 
     @property
     def checkout(self) -> Path:
-        return self.assignment.view.branch.checkout or self.project.home
+        return self.assignment.view.branch.checkout or self.repo.home
 
     @property
     def backlog_path(self) -> str:
@@ -94,12 +99,12 @@ class Firing:
 
     @property
     def logs(self) -> Path:
-        return self.project.logs_of(self.record.id)
+        return self.repo.logs_of(self.record.id)
 
     @cached_property
     def workspace(self) -> Workspace:
         claim = self.worker.claim
-        return Workspace(self.project, Path(claim.workspace), claim.marker, self.task.sandbox)
+        return Workspace(self.repo, Path(claim.workspace), claim.marker, self.task.sandbox)
 
     @cached_property
     def site(self) -> Site:
@@ -113,7 +118,7 @@ class Firing:
         for pattern in self.settings.copy:
             found += (matches := copies.matching(self.checkout, pattern))
             if not matches and (warning := copies.warning_for(self.checkout, pattern)):
-                self.project.announce_once(MessageKind.WARNING, warning)
+                self.repo.announce_once(MessageKind.WARNING, warning)
         for name in found:
             self.secrets.guess_from_file(self.checkout / name)
         return found
@@ -141,7 +146,7 @@ class Firing:
         self.controls.on_activity(self.record, activity)
 
     def save(self) -> None:
-        self.project.state.save_firing(self.record)
+        self.repo.state.save_firing(self.record)
 
     def open_log(self, name: str) -> Log:
         return Log(self.logs / name, self.secrets)

@@ -4,7 +4,7 @@ from sprint.branch.landing import Candidate, UserAtWork, require_idle
 from sprint.branch.view import View
 from sprint.firing.context import Firing
 from sprint.store.endings import Ending, RefusedPush
-from sprint.store.project import Branch
+from sprint.store.stored_sprint import Branch
 from sprint.system import user_git
 from sprint.system.debug import log
 
@@ -15,7 +15,7 @@ def land(firing: Firing) -> Ending | None:
     """None if the branch has moved, so that the commit must be made and verified again."""
     claim = firing.worker.claim
     log("firing %d: landing %s", firing.record.id, claim.candidate)
-    with firing.project.lock():
+    with firing.repo.lock():
         view = current_view(firing)
         edit = firing.task.backlog_edit(view)
         plans = [view.document.path] if edit and view.document.path else []
@@ -28,20 +28,20 @@ def land(firing: Firing) -> Ending | None:
 
 def current_view(firing: Firing) -> View:
     """The sprint as it is now. Ends the firing if its work cannot land."""
-    firing.project.assert_locked()
+    firing.repo.assert_locked()
     firing.landing.refresh()
     return firing.task.view_if_wanted(_idle_branch(firing))
 
 
 def _idle_branch(firing: Firing) -> Branch:
     """The branch, read once the user's git is idle, since a hook may have put the item aside."""
-    project, checkout = firing.project, firing.assignment.view.branch.checkout
+    sprint, checkout = firing.sprint, firing.assignment.view.branch.checkout
     was_idle = not (checkout and user_git.running_in(checkout))
-    branch = project.branch()
+    branch = sprint.branch()
     if was_idle and branch.checkout == checkout:
         return branch
     require_idle(branch.checkout)
-    return project.branch()
+    return sprint.branch()
 
 
 def wait_for_user(firing: Firing, at_work: UserAtWork) -> None:

@@ -22,8 +22,8 @@ from sprint.planning.readiness import DISABLED, is_disabled
 from sprint.remote.sharing import synced
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.endings import Conflicted, Done, Ending, Failed, FailedGate, Held, Parked
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, HoldKind, SprintState
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.awake import staying_awake
 from sprint.system.errors import SprintError
 from sprint.system.text import one_line
@@ -32,13 +32,13 @@ from sprint.workspace import snapshot
 _MAX_ROUNDS = 50  # of the gate, when the branch keeps moving
 
 
-def fire(project: Project, controls: Controls, choose: Chooser) -> FiringRecord | Idle:
-    """Fire the task that `choose` returns. It is called under the project's lock."""
+def fire(sprint: StoredSprint, controls: Controls, choose: Chooser) -> FiringRecord | Idle:
+    """Fire the task that `choose` returns. It is called under the repository's lock."""
     if is_disabled():
         return Idle(SprintState.PAUSED, DISABLED)
-    with synced(project):
-        recover(project)
-        firing = claim(project, controls, choose)
+    with synced(sprint):
+        recover(sprint)
+        firing = claim(sprint, controls, choose)
     if isinstance(firing, Idle):
         return firing
     controls.on_claim()
@@ -75,7 +75,7 @@ def _record_work(firing: Firing, work: Work) -> None:
     record.flag(*work.flags)
     for warning in work.warnings:
         record.flag(text := one_line(firing.secrets.mask(warning), 400))
-        firing.project.announce_once(MessageKind.ERROR, f"{record.item}: {text}")
+        firing.repo.announce_once(MessageKind.ERROR, f"{record.item}: {text}")
     if record.work:
         record.finished_work = True
         firing.save()
@@ -84,12 +84,12 @@ def _record_work(firing: Firing, work: Work) -> None:
 
 def _repair(firing: Firing, failure: FailedGate) -> None:
     """Give the gate's failure back to the task, or raise it if repairs or budget are used up."""
-    project, record = firing.project, firing.record
+    sprint, record = firing.sprint, firing.record
     is_allowed = len(record.repairs) < firing.task.repairs_allowed()
-    if not is_allowed or budget.is_spent(project, firing.settings.budget, record.item_id):
+    if not is_allowed or budget.is_spent(sprint, firing.settings.budget, record.item_id):
         raise failure
     # On the base where it failed, since newer work may be part of the cause.
-    base = firing.place.base if firing.place else project.git.resolve(f"{record.work}^")
+    base = firing.place.base if firing.place else sprint.git.resolve(f"{record.work}^")
     firing.place = None
     record.repairs = [*record.repairs, one_line(firing.secrets.mask(failure.reason), 200)]
     record.finished_work = record.approved = record.already_done = False

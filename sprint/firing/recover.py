@@ -13,68 +13,69 @@ from sprint.settings.schema import Profile
 from sprint.store import supervised_commands
 from sprint.store.claims import Worker, claimed
 from sprint.store.endings import Cancelled, Crashed, Ending, Held, Landed
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import descendants
 from sprint.system.debug import ignoring, log
 from sprint.system.secrets import Secrets
 from sprint.workspace.workspace import Workspace
 
 
-def recover(project: Project) -> None:
-    project.assert_locked()
-    journal.repair(project)
-    supervised_commands.stop_orphans(project)
-    for worker in claimed(project):
+def recover(sprint: StoredSprint) -> None:
+    sprint.repo.assert_locked()
+    journal.repair(sprint.repo)
+    supervised_commands.stop_orphans(sprint.repo)
+    for worker in claimed(sprint.repo):
         with worker:
             if worker.take():
-                _settle_dead(project, worker)
-    if project.remote and not project.state.remote.get().unreachable:
-        ours = {worker.claim.firing for worker in claimed(project)}
-        for record in project.state.running_firings():
-            if record.id not in ours and remote_firings.is_dead(project, record):
-                write_off(project, record)
+                _settle_dead(sprint, worker)
+    if sprint.repo.remote and not sprint.repo.state.remote.get().unreachable:
+        ours = {worker.claim.firing for worker in claimed(sprint.repo)}
+        for record in sprint.repo.state.running_firings():
+            if record.id not in ours and remote_firings.is_dead(sprint.repo, record):
+                write_off(sprint, record)
 
 
-def write_off(project: Project, record: FiringRecord) -> None:
+def write_off(sprint: StoredSprint, record: FiringRecord) -> None:
     """End another clone's firing. Should it live after all, its own word replaces this."""
-    project.assert_locked()
-    _end(project, None, record)
+    sprint.repo.assert_locked()
+    _end(sprint, None, record)
 
 
-def _settle_dead(project: Project, worker: Worker) -> None:
+def _settle_dead(sprint: StoredSprint, worker: Worker) -> None:
     claim = worker.claim
     log("firing %d: recovering, since its runner died", claim.firing)
     descendants.stop(claim.marker, worker.living_child())
-    lost = FiringRecord(claim.firing, claim.item, claim.key.id, project.clock())
+    lost = FiringRecord(claim.firing, claim.item, claim.key.id, sprint.clock())
     lost = replace(lost, worker=claim.worker, kind=claim.kind, loop=claim.loop)
-    record = project.state.firing(claim.firing) or lost
+    record = sprint.repo.state.firing(claim.firing) or lost
     if record.outcome == Outcome.RUNNING:
-        _end(project, worker, record)
-    release(project, worker, discard=True)
+        _end(sprint, worker, record)
+    release(sprint.repo, worker, discard=True)
 
 
-def _end(project: Project, worker: Worker | None, record: FiringRecord) -> None:
-    landing_log.catch_up(project, project.branch().tip)
-    secrets = _secrets_of(project, worker, record)
-    record_ending(project, worker, record, _ending(project, worker, record), secrets)
+def _end(sprint: StoredSprint, worker: Worker | None, record: FiringRecord) -> None:
+    landing_log.catch_up(sprint, sprint.branch().tip)
+    secrets = _secrets_of(sprint.repo, worker, record)
+    record_ending(sprint, worker, record, _ending(sprint, worker, record), secrets)
 
 
-def _secrets_of(project: Project, worker: Worker | None, record: FiringRecord) -> Secrets:
+def _secrets_of(repo: Repository, worker: Worker | None, record: FiringRecord) -> Secrets:
     """What the dead runner knew, if its agent's files have yet to be stored."""
     secrets = Secrets.guessed_from(os.environ)
-    if worker and (workspace := Workspace(project, Path(worker.claim.workspace))).has_unsaved_work:
-        settings = project.last_settings
-        for file in map(project.home.joinpath, workspace.memo.copied):
+    if worker and (workspace := Workspace(repo, Path(worker.claim.workspace))).has_unsaved_work:
+        settings = repo.last_settings
+        for file in map(repo.home.joinpath, workspace.memo.copied):
             secrets.guess_from_file(file)
         with ignoring("a secret that cannot be fetched cannot be masked", Held):
             profile = settings.profiles.get(record.agent, Profile())
-            agent_variables(settings, profile, os.environ, project.home, secrets)
+            agent_variables(settings, profile, os.environ, repo.home, secrets)
     return secrets
 
 
-def _ending(project: Project, worker: Worker | None, record: FiringRecord) -> Ending:
-    if commit := project.state.landed_commit(record.id):
+def _ending(sprint: StoredSprint, worker: Worker | None, record: FiringRecord) -> Ending:
+    if commit := sprint.state.landed_commit(record.id):
         return Landed(commit)
     if worker and worker.met_full_disk:
         return Cancelled("the disk was full")

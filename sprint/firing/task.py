@@ -8,8 +8,8 @@ from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.view import View, read_view_to_land
 from sprint.planning.assignment import Assignment
 from sprint.store.endings import Ending, FailedGate, RefusedPush
-from sprint.store.project import Branch, Project
 from sprint.store.records import FiringRecord, TaskKind
+from sprint.store.stored_sprint import Branch, StoredSprint
 from sprint.workspace.site import Site
 
 if TYPE_CHECKING:
@@ -39,8 +39,8 @@ class Task(ABC):
     is_screened = True  # its change may be refused or flagged for what it holds
     may_propose = True  # its agent's follow-ups and requests for jobs are taken
 
-    def __init__(self, project: Project, assignment: Assignment) -> None:
-        self.project = project
+    def __init__(self, sprint: StoredSprint, assignment: Assignment) -> None:
+        self.sprint = sprint
         self.assignment = assignment
         self.timeout = assignment.view.settings.timeout  # for its agent or its command
         self.sandbox = assignment.view.settings.sandbox
@@ -64,7 +64,7 @@ class Task(ABC):
 
     def view_if_wanted(self, branch: Branch) -> View:
         """The sprint as it is now. Raises `Cancelled` if the work is no longer wanted."""
-        return read_view_to_land(self.project, branch, self.assignment.view.settings, backlog=False)
+        return read_view_to_land(self.sprint, branch, self.assignment.view.settings, backlog=False)
 
     def backlog_edit(self, view: View) -> BacklogEdit | None:
         """The tick that lands with the change, if any."""

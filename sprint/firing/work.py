@@ -7,8 +7,8 @@ from sprint.firing import baseline
 from sprint.firing.context import Firing
 from sprint.firing.prepare import CommandFailed, install, open_workspace
 from sprint.store.endings import Conflicted, Failed
-from sprint.store.project import Project
 from sprint.store.records import work_ref
+from sprint.store.repository import Repository
 from sprint.system.debug import ignoring
 from sprint.system.errors import MachineError
 from sprint.system.text import one_line
@@ -47,7 +47,7 @@ def store_work(firing: Firing) -> None:
     except MachineError as error:
         raise Failed(f"git cannot store the work: {error}") from None
     record.note_work(commit, left_out)
-    keep_under_ref(firing.project, work_ref(record.id), commit)
+    keep_under_ref(firing.repo, work_ref(record.id), commit)
     if leaks:
         raise Failed(f"the change holds a secret: {', '.join(leaks)}")
 
@@ -55,15 +55,15 @@ def store_work(firing: Firing) -> None:
 def is_unchanged(firing: Firing, start: Start) -> bool:
     """Whether the stored work is just what the files held at the start."""
     trees = (start.tree, firing.record.work)
-    return firing.project.git.run("diff-tree", "--quiet", "-r", *trees).status == 0
+    return firing.sprint.git.run("diff-tree", "--quiet", "-r", *trees).status == 0
 
 
-def keep_under_ref(project: Project, ref: str, commit: str) -> None:
+def keep_under_ref(repo: Repository, ref: str, commit: str) -> None:
     """Put the work under its ref, so that `git gc` cannot delete it."""
     # Only one firing writes this ref, so a lock on it is that of a git that was killed.
-    if (lock := project.common / f"{ref}.lock").is_file():
+    if (lock := repo.common / f"{ref}.lock").is_file():
         lock.unlink()
-    project.git("update-ref", ref, commit)
+    repo.git("update-ref", ref, commit)
 
 
 def changed_files(firing: Firing) -> dict[str, str]:
@@ -71,7 +71,7 @@ def changed_files(firing: Firing) -> dict[str, str]:
     if not (work := firing.record.work):
         return {}
     options = ("-r", "-z", "--name-status", "--no-commit-id")
-    fields = firing.project.git.fields("diff-tree", *options, work)
+    fields = firing.sprint.git.fields("diff-tree", *options, work)
     return dict(zip(fields[1::2], fields[::2], strict=True))
 
 

@@ -9,35 +9,35 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from sprint.loops import timing
-from sprint.store.project import Project
 from sprint.store.records import Loop
+from sprint.store.repository import Repository
 
 _NEAR = range(1, 31)  # minutes
 _DAY = 24 * 60
 
 
-def keep_order(project: Project, changed: set[str]) -> None:
+def keep_order(repo: Repository, changed: set[str]) -> None:
     """Keep the loops in their order, after those with these IDs have got new times."""
-    project.assert_locked()
-    loops = {loop.id: loop for loop in project.state.loops() if loop.active and loop.cron}
+    repo.assert_locked()
+    loops = {loop.id: loop for loop in repo.state.loops() if loop.active and loop.cron}
     settled = [loop for loop in loops.values() if loop.id not in changed]
     to_check = [loop for loop in loops.values() if loop.id in changed]
     for loop in to_check:
         gaps = {x.id: min(_gap(x, loop), _gap(loop, x)) for x in settled}
         if near := [other for other in settled if gaps[other.id] in _NEAR]:
-            _delay(project, loop, timing.jitter_of(min(near, key=lambda other: gaps[other.id])))
+            _delay(repo, loop, timing.jitter_of(min(near, key=lambda other: gaps[other.id])))
     while to_check:
         loop = to_check.pop()
         for first, second in (p for x in loops.values() for p in ((x, loop), (loop, x))):
             lead = timing.jitter_of(first) - timing.jitter_of(second)
             if lead > 0 and _gap(first, second) <= lead:
-                _delay(project, first, timing.jitter_of(second))
+                _delay(repo, first, timing.jitter_of(second))
                 to_check.append(first)
 
 
-def _delay(project: Project, loop: Loop, minutes: int) -> None:
+def _delay(repo: Repository, loop: Loop, minutes: int) -> None:
     loop.cron = timing.delayed(loop.spec, minutes)
-    project.state.save_loop(replace(loop, watched_from=project.clock()))
+    repo.state.save_loop(replace(loop, watched_from=repo.clock()))
 
 
 def _gap(first: Loop, second: Loop) -> int:

@@ -8,8 +8,8 @@ import re
 
 from sprint.loops import timing
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Loop, Outcome, loop_key
+from sprint.store.repository import Repository
 from sprint.system import process
 from sprint.system.clock import format_time
 from sprint.system.text import count, digest, one_line
@@ -19,71 +19,71 @@ _UNTIL_TIMEOUT = 60
 _CANNOT_RUN = (126, 127)
 
 
-def catch_up(project: Project) -> list[Loop]:
+def catch_up(repo: Repository) -> list[Loop]:
     """Apply newly ended firings and expiry times to the loops, and return the loops."""
-    with project.lock(), project.state.transaction():
-        for loop in project.state.loops():
-            records = project.state.firings_of(loop_key(loop.id).id, last=5)
-            ours = [r for r in records if r.outcome == Outcome.CRASHED or not project.is_foreign(r)]
+    with repo.lock(), repo.state.transaction():
+        for loop in repo.state.loops():
+            records = repo.state.firings_of(loop_key(loop.id).id, last=5)
+            ours = [r for r in records if r.outcome == Outcome.CRASHED or not repo.is_foreign(r)]
             if new := [r for r in ours if r.id > loop.seen and r.outcome != Outcome.RUNNING]:
                 for record in new:
-                    _apply_firing(project, loop, record)
-                save(project, loop)
-            elif not (loop.ended or loop.fires_on_expiry) and _has_expired(project, loop):
-                end(project, loop, "its time is up")
-        return project.state.loops()
+                    _apply_firing(repo, loop, record)
+                save(repo, loop)
+            elif not (loop.ended or loop.fires_on_expiry) and _has_expired(repo, loop):
+                end(repo, loop, "its time is up")
+        return repo.state.loops()
 
 
-def save(project: Project, loop: Loop) -> None:
+def save(repo: Repository, loop: Loop) -> None:
     """Save the loop, or delete it if it has ended.
 
     An ended manifest loop is kept, so that `cron sync` does not start it again.
     """
     if loop.ended and loop.origin != "manifest":
-        project.state.delete_loop(loop.id)
+        repo.state.delete_loop(loop.id)
     else:
-        project.state.save_loop(loop)
+        repo.state.save_loop(loop)
 
 
-def end(project: Project, loop: Loop, why: str, *, quiet: bool = False) -> None:
+def end(repo: Repository, loop: Loop, why: str, *, quiet: bool = False) -> None:
     loop.ended, loop.active, loop.due = why, False, None
-    with project.state.transaction():
-        project.state.scheduling.mark_unsynced()
+    with repo.state.transaction():
+        repo.state.scheduling.mark_unsynced()
         if not quiet:
-            _announce(project, loop, MessageKind.LOOP_ENDED, f"{loop.spec.name} has ended: {why}")
-        save(project, loop)
+            _announce(repo, loop, MessageKind.LOOP_ENDED, f"{loop.spec.name} has ended: {why}")
+        save(repo, loop)
 
 
-def pause(project: Project, loop: Loop, why: str) -> None:
+def pause(repo: Repository, loop: Loop, why: str) -> None:
     loop.paused = why
     text = f"{loop.spec.name} is paused: {why}; `sprint retry {loop.id} -m ANSWER` resumes it"
-    with project.state.transaction():
-        _announce(project, loop, MessageKind.LOOP_PAUSED, text)
-        save(project, loop)
+    with repo.state.transaction():
+        _announce(repo, loop, MessageKind.LOOP_PAUSED, text)
+        save(repo, loop)
 
 
-def try_until_command(project: Project, loop: Loop) -> None:
+def try_until_command(repo: Repository, loop: Loop) -> None:
     """End the loop if its `until_command` succeeds, and pause it if that cannot run."""
     line = loop.spec.until_command
-    command = process.Command(process.shell(line), project.default_folder, os.environ)
+    command = process.Command(process.shell(line), repo.default_folder, os.environ)
     ending, _, error = process.capture(command, _UNTIL_TIMEOUT)
-    with project.lock():
-        for current in (x for x in catch_up(project) if x.id == loop.id and not x.ended):
+    with repo.lock():
+        for current in (x for x in catch_up(repo) if x.id == loop.id and not x.ended):
             if ending.ok:
-                end(project, current, f"`{one_line(line, 80)}` succeeded")
+                end(repo, current, f"`{one_line(line, 80)}` succeeded")
             elif ending.stopped or ending.status in _CANNOT_RUN:
-                pause(project, current, f"its `until_command` {ending}: {one_line(error, 200)}")
+                pause(repo, current, f"its `until_command` {ending}: {one_line(error, 200)}")
 
 
-def _announce(project: Project, loop: Loop, kind: MessageKind, text: str) -> None:
-    project.announce(kind, text, share=loop.origin == "manifest")
+def _announce(repo: Repository, loop: Loop, kind: MessageKind, text: str) -> None:
+    repo.announce(kind, text, share=loop.origin == "manifest")
 
 
-def _has_expired(project: Project, loop: Loop) -> bool:
-    return loop.expires is not None and loop.expires <= project.clock()
+def _has_expired(repo: Repository, loop: Loop) -> bool:
+    return loop.expires is not None and loop.expires <= repo.clock()
 
 
-def _apply_firing(project: Project, loop: Loop, record: FiringRecord) -> None:
+def _apply_firing(repo: Repository, loop: Loop, record: FiringRecord) -> None:
     loop.seen = record.id
     if loop.spec.is_self_paced:
         loop.conversation = record.conversation or loop.conversation
@@ -93,38 +93,38 @@ def _apply_firing(project: Project, loop: Loop, record: FiringRecord) -> None:
         return
     loop.firings += 1
     if record.outcome.is_success:
-        _succeed(project, loop, record)
+        _succeed(repo, loop, record)
     elif record.outcome == Outcome.PARKED:
-        pause(project, loop, f"{record.reason} (firing {record.id})")
+        pause(repo, loop, f"{record.reason} (firing {record.id})")
     else:
-        _fail(project, loop, record)
+        _fail(repo, loop, record)
     if loop.ended:
         return
     if loop.spec.firings and loop.firings >= loop.spec.firings:
-        end(project, loop, f"it has had its {count(loop.firings, 'firing')}")
+        end(repo, loop, f"it has had its {count(loop.firings, 'firing')}")
     elif loop.expires and record.started >= loop.expires:
-        end(project, loop, f"it expired on {format_time(loop.expires)}")
+        end(repo, loop, f"it expired on {format_time(loop.expires)}")
 
 
-def _succeed(project: Project, loop: Loop, record: FiringRecord) -> None:
+def _succeed(repo: Repository, loop: Loop, record: FiringRecord) -> None:
     spec, was_failing = loop.spec, bool(loop.failure)
     loop.failure, loop.failures = "", 0
     if was_failing and (spec.mode != "bg" or record.summary in ("", loop.result)):
-        _announce(project, loop, MessageKind.RESULT, f"{spec.name} works again")
+        _announce(repo, loop, MessageKind.RESULT, f"{spec.name} works again")
     if record.reason:  # it landed, but its result was not delivered
-        _announce(project, loop, MessageKind.WARNING, f"{spec.name}: {record.reason}")
+        _announce(repo, loop, MessageKind.WARNING, f"{spec.name}: {record.reason}")
     elif spec.mode == "remind":
-        _announce(project, loop, MessageKind.REMINDER, record.summary)
+        _announce(repo, loop, MessageKind.REMINDER, record.summary)
     elif record.summary != loop.result:
         loop.result = record.summary
         if spec.mode == "bg" and record.summary:
-            _announce(project, loop, MessageKind.RESULT, f"{spec.name}: {_shortened(record)}")
+            _announce(repo, loop, MessageKind.RESULT, f"{spec.name}: {_shortened(record)}")
     if spec.at:
-        end(project, loop, "it has fired", quiet=True)
+        end(repo, loop, "it has fired", quiet=True)
     elif spec.is_self_paced and record.wake_in is None:
-        end(project, loop, "the agent says that it is done")
+        end(repo, loop, "the agent says that it is done")
     elif spec.is_self_paced and record.wake_in is not None:
-        loop.due = (record.finished or project.clock()) + timing.wake_delay(record.wake_in)
+        loop.due = (record.finished or repo.clock()) + timing.wake_delay(record.wake_in)
         loop.reason = record.wake_reason
 
 
@@ -133,20 +133,20 @@ def _shortened(record: FiringRecord) -> str:
     return start + f"\n[`sprint log {record.id}` has the rest]" * (start != record.summary)
 
 
-def _fail(project: Project, loop: Loop, record: FiringRecord) -> None:
+def _fail(repo: Repository, loop: Loop, record: FiringRecord) -> None:
     signature = digest(re.sub(r"\d+", "", record.reason))  # without times, IDs and counts
     is_first = not loop.failures
     loop.failure, loop.failures = signature, loop.failures + 1 if signature == loop.failure else 1
     cause = f"{record.reason} (`sprint log {record.id}`)"
     if loop.spec.at and record.outcome != Outcome.CRASHED:
-        _announce(project, loop, MessageKind.FAILED, f"{loop.spec.name} failed: {cause}")
-        end(project, loop, "it has fired", quiet=True)
+        _announce(repo, loop, MessageKind.FAILED, f"{loop.spec.name} failed: {cause}")
+        end(repo, loop, "it has fired", quiet=True)
         return
     if not loop.spec.is_periodic:
-        loop.due = (record.finished or project.clock()) + timing.AFTER_FAILURE
+        loop.due = (record.finished or repo.clock()) + timing.AFTER_FAILURE
         loop.reason = f"firing {record.id} failed"
-    if loop.failures >= project.last_settings.attempts:
+    if loop.failures >= repo.last_settings.attempts:
         times = f"it failed the same way {count(loop.failures, 'time')}"
-        pause(project, loop, f"{times}: {cause}")
+        pause(repo, loop, f"{times}: {cause}")
     elif is_first:
-        _announce(project, loop, MessageKind.FAILED, f"{loop.spec.name} has begun to fail: {cause}")
+        _announce(repo, loop, MessageKind.FAILED, f"{loop.spec.name} has begun to fail: {cause}")

@@ -2,39 +2,40 @@
 
 from sprint.loops import timing
 from sprint.schedule import expression
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Loop, loop_key
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 
 
 def state_of(loop: Loop) -> str:
     return "ended" if loop.ended else "paused" if loop.paused else "on" if loop.active else "off"
 
 
-def last_firing(project: Project, loop: Loop) -> FiringRecord | None:
-    return next(iter(project.state.firings_of(loop_key(loop.id).id, last=1)), None)
+def last_firing(repo: Repository, loop: Loop) -> FiringRecord | None:
+    return next(iter(repo.state.firings_of(loop_key(loop.id).id, last=1)), None)
 
 
-def backlog_schedule(project: Project) -> dict[str, object] | None:
-    if not (schedule := project.state.scheduling.get().schedule):
+def backlog_schedule(sprint: StoredSprint) -> dict[str, object] | None:
+    if not (schedule := sprint.state.progress.get().schedule):
         return None
     return {
-        "backlog": project.last_settings.backlog,
+        "backlog": sprint.repo.last_settings.backlog,
         "schedule": schedule.expression,
-        "next": next(expression.parse(schedule.expression).after(project.clock())),
+        "next": next(expression.parse(schedule.expression).after(sprint.clock())),
         "until": schedule.until,
-        "repository": str(project.home),
+        "repository": str(sprint.repo.home),
     }
 
 
-def summary(project: Project, loop: Loop) -> dict[str, object]:
-    spec, last = loop.spec, last_firing(project, loop)
+def summary(repo: Repository, loop: Loop) -> dict[str, object]:
+    spec, last = loop.spec, last_firing(repo, loop)
     return {
         "id": loop.id,
         "name": spec.name,
         "schedule": timing.schedule_of(spec),
         "words": timing.schedule_in_words(loop),
         "cron": loop.cron or None,
-        "next": timing.next_firing(loop, project.clock()),
+        "next": timing.next_firing(loop, repo.clock()),
         "last": last and {"id": last.id, "started": last.started, "outcome": last.outcome},
         "state": state_of(loop),
         "reason": loop.ended or loop.paused or loop.reason,
@@ -45,5 +46,5 @@ def summary(project: Project, loop: Loop) -> dict[str, object]:
         "command": spec.command,
         "in": spec.folder or None,
         "origin": loop.origin,
-        "repository": str(project.home),
+        "repository": str(repo.home),
     }

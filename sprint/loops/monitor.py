@@ -18,8 +18,8 @@ from sprint.loops.choose import if_ready, task_for
 from sprint.planning.assignment import Idle
 from sprint.settings.loop_spec import LoopSpec
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome, SprintState
+from sprint.store.stored_sprint import StoredSprint
 from sprint.store.supervised_commands import supervised
 from sprint.system import process
 from sprint.system.secrets import Secrets
@@ -108,14 +108,14 @@ class _Stream:
             self.changed.notify()
 
 
-def run(project: Project, controls: Controls, monitor: Monitor) -> process.Exit:
+def run(sprint: StoredSprint, controls: Controls, monitor: Monitor) -> process.Exit:
     """Run the monitor until its command exits or its time limit passes."""
     stream, name, result = _Stream(monitor), os.urandom(4).hex(), ""
-    with supervised(project) as supervision, ThreadPoolExecutor(1, "monitor") as thread:
+    with supervised(sprint.repo) as supervision, ThreadPoolExecutor(1, "monitor") as thread:
         following, not_before = thread.submit(stream.follow, controls, *supervision), 0.0
         try:
             while lines := stream.next_batch(not_before):
-                result = _fire(project, controls, LoopRun(name, monitor.task, lines, result))
+                result = _fire(sprint, controls, LoopRun(name, monitor.task, lines, result))
                 not_before = time.monotonic() + monitor.gap
         except BaseException:
             controls.closing.set()
@@ -123,24 +123,24 @@ def run(project: Project, controls: Controls, monitor: Monitor) -> process.Exit:
     return following.result()
 
 
-def _fire(project: Project, controls: Controls, run: LoopRun) -> str:
+def _fire(sprint: StoredSprint, controls: Controls, run: LoopRun) -> str:
     """Fire one batch and return the latest result. Lines that no agent handled go to the inbox."""
 
     def choose() -> Task | Idle:
-        return if_ready(project, task_for(project, read_view_without_backlog(project), run))
+        return if_ready(sprint, task_for(sprint, read_view_without_backlog(sprint), run))
 
     name = run.spec.name
     ended: FiringRecord | Idle = Idle(SprintState.IDLE, "the monitor was interrupted")
     while not controls.closing.is_set():
-        ended = lifecycle.fire(project, controls, choose)
+        ended = lifecycle.fire(sprint, controls, choose)
         if isinstance(ended, Idle) or ended.outcome != Outcome.PARTIAL:
             break
     if isinstance(ended, Idle) or not ended.outcome.is_success:
         text = f"{name}: nothing was done about this ({ended.reason}):\n{run.data}"
-        project.announce(MessageKind.MONITOR, text)
+        sprint.repo.announce(MessageKind.MONITOR, text)
         return run.last_result
     if run.spec.only_relays:
-        project.announce(MessageKind.MONITOR, f"{name}: {ended.summary}")
+        sprint.repo.announce(MessageKind.MONITOR, f"{name}: {ended.summary}")
     elif ended.summary not in ("", run.last_result):
-        project.announce(MessageKind.RESULT, f"{name}: {ended.summary}")
+        sprint.repo.announce(MessageKind.RESULT, f"{name}: {ended.summary}")
     return ended.summary

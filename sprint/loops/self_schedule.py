@@ -15,8 +15,9 @@ from sprint.loops.watch.spec import normalised
 from sprint.settings import loop_spec
 from sprint.settings.loop_spec import LoopSpec
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.project import Project
 from sprint.store.records import Request, Watcher, WatchSpec
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.clock import format_time, parse_time
 from sprint.system.errors import SprintError
 from sprint.system.text import one_line
@@ -39,20 +40,20 @@ class _JobRequest(Struct, forbid_unknown_fields=True):
     url: str = ""
 
 
-def process_requests(project: Project) -> None:
-    for request in project.state.scheduling.get().requests:
+def process_requests(sprint: StoredSprint) -> None:
+    for request in sprint.repo.state.scheduling.get().requests:
         try:
-            wanted: LoopSpec | Watcher | str = _validate(project, request)
+            wanted: LoopSpec | Watcher | str = _validate(sprint, request)
         except Exception as refusal:  # whatever is wrong with it, it must not stay in the queue
             wanted = str(refusal)
-        with project.lock(), project.state.transaction():
-            if request in project.state.scheduling.get().requests:
-                _accept_or_refuse(project, request, wanted)
+        with sprint.repo.lock(), sprint.state.transaction():
+            if request in sprint.repo.state.scheduling.get().requests:
+                _accept_or_refuse(sprint, request, wanted)
 
 
-def _validate(project: Project, request: Request) -> LoopSpec | Watcher:
-    job, now = msgspec.json.decode(request.json, type=_JobRequest), project.clock()
-    deadline = _deadline(project, request)
+def _validate(sprint: StoredSprint, request: Request) -> LoopSpec | Watcher:
+    job, now = msgspec.json.decode(request.json, type=_JobRequest), sprint.clock()
+    deadline = _deadline(sprint.repo, request)
     if not job.prompt.strip():
         raise SprintError("it has no prompt")
     if max([now, *(parse_time(time, now) for time in (job.at, job.date) if time)]) >= deadline:
@@ -60,8 +61,8 @@ def _validate(project: Project, request: Request) -> LoopSpec | Watcher:
     if job.watch:
         title, place = one_line(job.prompt, 60), {"path": job.path, "url": job.url}
         spec = WatchSpec(title, job.watch, date=job.date, prompt=job.prompt, **place)
-        spec = normalised(spec, now, project.default_folder, force=False)
-        watcher = watchers.prepare(project, spec, "agent")
+        spec = normalised(spec, now, sprint.repo.default_folder, force=False)
+        watcher = watchers.prepare(sprint, spec, "agent")
         watcher.expires = watcher.deadline = deadline
         return watcher
     until = "" if job.at else deadline.isoformat()
@@ -72,44 +73,46 @@ def _validate(project: Project, request: Request) -> LoopSpec | Watcher:
     return loop
 
 
-def _deadline(project: Project, request: Request) -> datetime:
+def _deadline(repo: Repository, request: Request) -> datetime:
     """A job requested by another job inherits its deadline, so that every chain of jobs ends."""
-    return request.deadline or project.clock() + registry.LIFETIME
+    return request.deadline or repo.clock() + registry.LIFETIME
 
 
-def _accept_or_refuse(project: Project, request: Request, wanted: LoopSpec | Watcher | str) -> None:
+def _accept_or_refuse(
+    sprint: StoredSprint, request: Request, wanted: LoopSpec | Watcher | str
+) -> None:
     try:
         if isinstance(wanted, str):
             raise SprintError(wanted)
-        kind, text = MessageKind.SCHEDULED, _create_job(project, request, wanted)
+        kind, text = MessageKind.SCHEDULED, _create_job(sprint, request, wanted)
     except SprintError as refusal:
         kind, text = MessageKind.WARNING, f"made a job request that was refused: {refusal}"
-    project.state.scheduling.remove_request(request)
+    sprint.repo.state.scheduling.remove_request(request)
     if text:
-        project.announce(kind, f"Firing {request.firing} {text}")
+        sprint.repo.announce(kind, f"Firing {request.firing} {text}")
 
 
-def _count_in_chain(project: Project, request: Request) -> None:
+def _count_in_chain(repo: Repository, request: Request) -> None:
     """Enforce the limit on a chain's length. A chain is identified by its shared deadline."""
     if not request.deadline:
         return
-    if project.state.scheduling.get().chains.count(request.deadline) >= MAX_IN_CHAIN:
+    if repo.state.scheduling.get().chains.count(request.deadline) >= MAX_IN_CHAIN:
         raise SprintError(f"the first job has led to {MAX_IN_CHAIN} more, which is the limit")
-    project.state.scheduling.extend_chain(request.deadline, project.clock())
+    repo.state.scheduling.extend_chain(request.deadline, repo.clock())
 
 
-def _create_job(project: Project, request: Request, wanted: LoopSpec | Watcher) -> str:
+def _create_job(sprint: StoredSprint, request: Request, wanted: LoopSpec | Watcher) -> str:
     """Create the job and return the text to announce, which is empty if it exists already."""
-    live = [loop.spec.prompt for loop in lifetime.catch_up(project) if loop.deadline]
-    live += [each.spec.prompt for each in watchers.live(project) if each.deadline]
+    live = [loop.spec.prompt for loop in lifetime.catch_up(sprint.repo) if loop.deadline]
+    live += [each.spec.prompt for each in watchers.live(sprint.repo) if each.deadline]
     prompt = wanted.prompt if isinstance(wanted, LoopSpec) else wanted.spec.prompt
     if one_line(prompt).casefold() in (one_line(each).casefold() for each in live):
         return ""
     if len(live) >= MAX_LIVE:
         raise SprintError(f"agents have scheduled {MAX_LIVE} jobs already, which is the limit")
-    _count_in_chain(project, request)
+    _count_in_chain(sprint.repo, request)
     if isinstance(wanted, Watcher):
-        watchers.add(project, wanted)
+        watchers.add(sprint.repo, wanted)
         return f"added a watcher: {wanted.spec.title}; `sprint watch delete {wanted.id}` removes it"
-    loop = registry.create(project, wanted, "agent", deadline=_deadline(project, request))[0]
+    loop = registry.create(sprint, wanted, "agent", deadline=_deadline(sprint.repo, request))[0]
     return f"added a loop: {loop.spec.name}; `sprint cron delete {loop.id}` removes it"

@@ -8,29 +8,30 @@ from sprint.schedule import expression
 from sprint.schedule.protocol import ON_TIME
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.claims import claimed, live_claims
-from sprint.store.project import Project
 from sprint.store.records import Loop, TaskKind
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.clock import format_time, is_in_future
 
 _GRACE = ON_TIME * 2
 _FREQUENT = timedelta(hours=1)
 
 
-def check(project: Project) -> None:
+def check(sprint: StoredSprint) -> None:
     """Announce each run that has died or was missed, once."""
-    with project.lock():
-        live = {claim.firing for claim in live_claims(project)}
-        dead = [each.claim for each in claimed(project) if each.claim.firing not in live]
+    with sprint.repo.lock():
+        live = {claim.firing for claim in live_claims(sprint.repo)}
+        dead = [each.claim for each in claimed(sprint.repo) if each.claim.firing not in live]
         if any(claim.kind != TaskKind.ITEM for claim in dead):
-            recover(project)
-        tell_of_missed_runs(project)
+            recover(sprint)
+        tell_of_missed_runs(sprint.repo)
 
 
-def tell_of_missed_runs(project: Project) -> None:
+def tell_of_missed_runs(repo: Repository) -> None:
     """Announce each missed run. A frequent loop soon runs again, so that is only in the inbox."""
-    project.assert_locked()
-    now = project.clock()
-    for loop in lifetime.catch_up(project):
+    repo.assert_locked()
+    now = repo.clock()
+    for loop in lifetime.catch_up(repo):
         if not (time := _first_missed(loop, now)):
             continue
         is_frequent = timing.interval(loop.spec) < _FREQUENT
@@ -38,11 +39,11 @@ def tell_of_missed_runs(project: Project) -> None:
             f"{loop.spec.name} missed its run of {format_time(time)}; the machine may have been "
             f"asleep. `sprint fire {loop.id}` runs it now, and `--missed run` always does"
         )
-        with project.state.transaction():
+        with repo.state.transaction():
             if not loop.missed:
-                project.announce(MessageKind.WARNING if is_frequent else MessageKind.FAILED, text)
+                repo.announce(MessageKind.WARNING if is_frequent else MessageKind.FAILED, text)
             loop.missed, loop.watched_from = loop.missed or time, now - _GRACE
-            project.state.save_loop(loop)
+            repo.state.save_loop(loop)
 
 
 def _first_missed(loop: Loop, now: datetime) -> datetime | None:

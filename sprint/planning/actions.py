@@ -10,80 +10,82 @@ from sprint.remote import remote_firings
 from sprint.remote.sharing import synced
 from sprint.store.claims import Worker, live_claims
 from sprint.store.endings import Held
-from sprint.store.project import Project
 from sprint.store.records import HoldKind
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import MachineError, SprintError, suggest
 
 _ID = re.compile("[0-9a-f]{12}")
 
 
-def retry(project: Project, name: str, answer: str, *, fresh: bool = False) -> Item:
+def retry(sprint: StoredSprint, name: str, answer: str, *, fresh: bool = False) -> Item:
     """Reopen an item with new attempts. The answer goes into its next prompt."""
-    with synced(project):
-        journal.repair(project)
-        view = read_view(project)
+    with synced(sprint):
+        journal.repair(sprint.repo)
+        view = read_view(sprint)
         item = find_item(view.backlog, name)
-        if any(view.backlog.find(claim.key) is item for claim in live_claims(project)):
+        if any(view.backlog.find(claim.key) is item for claim in live_claims(sprint.repo)):
             raise SprintError(f"{item.name} is running; wait for its firing to end")
-        if any(record.item_id == item.key.id for record in remote_firings.running(project)):
+        if any(record.item_id == item.key.id for record in remote_firings.running(sprint.repo)):
             raise SprintError(f"{item.name} is running in another clone; wait for it to end")
-        deliveries.refuse_if_pending(project, item)
-        landing_log.catch_up(project, view.branch.tip)
+        deliveries.refuse_if_pending(sprint, item)
+        landing_log.catch_up(sprint, view.branch.tip)
         if fresh:
-            drop_work(project, item.key.id)
-        _restart(project, item, answer)
-        rewording.remember(project, view.backlog, item)
+            drop_work(sprint, item.key.id)
+        _restart(sprint, item, answer)
+        rewording.remember(sprint, view.backlog, item)
         try:
-            backlog_commits.unpark(project, view, item, answer)
+            backlog_commits.unpark(sprint, view, item, answer)
         except Held as held:
             raise MachineError(f"{item.name} stays parked: {held.reason}") from None
     return item
 
 
-def drop_work(project: Project, item_id: str) -> None:
+def drop_work(sprint: StoredSprint, item_id: str) -> None:
     """Later firings start clean. The work stays under its refs."""
-    with project.state.changing_item(item_id) as item_record:
-        item_record.fresh_from = project.state.progress.next_firing_id()
+    with sprint.state.changing_item(item_id) as item_record:
+        item_record.fresh_from = sprint.repo.state.usage.next_firing_id()
 
 
-def _restart(project: Project, item: Item, answer: str) -> None:
-    progress = project.state.progress
-    with project.state.changing_item(item.key.id) as item_record:
-        item_record.restart(progress.next_firing_id())
+def _restart(sprint: StoredSprint, item: Item, answer: str) -> None:
+    progress = sprint.state.progress
+    with sprint.state.changing_item(item.key.id) as item_record:
+        item_record.restart(sprint.repo.state.usage.next_firing_id())
         item_record.note = ""
-        item_record.questioned_landing = project.state.landings().get(item.key.id, 0)
+        item_record.questioned_landing = sprint.state.landings().get(item.key.id, 0)
         item_record.answers += [answer] if answer else []
         progress.end_parked_streak()
         if (hold := progress.get().hold) and hold.kind == HoldKind.STREAK:
             progress.lift_hold()
 
 
-def stop_firing(project: Project, firing_id: int) -> None:
+def stop_firing(repo: Repository, firing_id: int) -> None:
     """Its work is kept and its item is parked, or the next firing would only begin it again."""
-    with project.lock():
-        claims = [claim for claim in live_claims(project) if claim.firing == firing_id]
-        if away := next((r for r in remote_firings.running(project) if r.id == firing_id), None):
+    with repo.lock():
+        claims = [claim for claim in live_claims(repo) if claim.firing == firing_id]
+        if away := next((r for r in remote_firings.running(repo) if r.id == firing_id), None):
             raise SprintError(
                 f"firing {firing_id} runs on {remote_firings.host_of(away)}; stop it there"
             )
         if not claims:
             raise SprintError(f"firing {firing_id} is not running; `sprint status` shows which are")
-        Worker(project, claims[0].worker).ask_to_stop()
+        Worker(repo, claims[0].worker).ask_to_stop()
 
 
-def pause(project: Project) -> None:
-    with synced(project):
-        project.state.progress.pause()
+def pause(sprint: StoredSprint) -> None:
+    with synced(sprint):
+        sprint.state.progress.pause()
 
 
-def resume(project: Project) -> None:
+def resume(sprint: StoredSprint) -> None:
     """Lift every pause and hold. One whose cause is still there comes back."""
-    with synced(project):
-        is_spent = budget.hold(project, project.settings(project.branch()).budget)
-        with project.state.transaction():
-            if is_spent and not project.state.progress.get().paused:
-                project.state.progress.restart_budgets()
-            project.state.progress.resume()
+    with synced(sprint):
+        is_spent = budget.hold(sprint, sprint.settings(sprint.branch()).budget)
+        with sprint.state.transaction():
+            if is_spent and not sprint.state.progress.get().paused:
+                sprint.repo.state.usage.restart_budgets()
+            sprint.state.progress.resume()
+            sprint.repo.state.usage.lift_all_limits()
 
 
 def find_item(backlog: Backlog, name: str) -> Item:

@@ -4,7 +4,9 @@ from pathlib import Path
 
 from sprint.backlog.model import Backlog, ItemState
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.project import Project
+from sprint.store.records import Message
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import files
 from sprint.system.text import count
 
@@ -14,27 +16,29 @@ def headline(backlog: Backlog) -> str:
     return f"ALL CLEAR: {count(done, 'item')} done, {skipped} skipped"
 
 
-def declare(project: Project, text: str) -> None:
+def declare(sprint: StoredSprint, text: str) -> None:
     """Announce it once, write its file and end the backlog's schedule. Safe to repeat."""
-    state = project.state
+    state = sprint.state
     with state.transaction():
         if not state.progress.get().all_clear:
             state.progress.declare_all_clear()
-            state.notifications.forget_announced()
-            project.announce(MessageKind.ALL_CLEAR, text)
-    if not _file(project).exists():
-        stamp = project.clock().isoformat(timespec="seconds")
-        files.write_atomically(_file(project), f"{text} ({stamp})\n".encode())
-    if state.scheduling.get().schedule:
-        state.scheduling.stop()
+            sprint.repo.state.notifications.forget_announced()
+            number = state.progress.get().sprint
+            message = Message(MessageKind.ALL_CLEAR, text, sprint.clock(), number, is_shared=True)
+            sprint.repo.state.post(message)
+    if not _file(sprint.repo).exists():
+        stamp = sprint.clock().isoformat(timespec="seconds")
+        files.write_atomically(_file(sprint.repo), f"{text} ({stamp})\n".encode())
+    if state.progress.get().schedule:
+        state.progress.stop_schedule()
 
 
-def withdraw(project: Project) -> None:
+def withdraw(sprint: StoredSprint) -> None:
     """The backlog has work. If the last sprint had ended, the next one begins."""
-    _file(project).unlink(missing_ok=True)
-    if project.state.progress.get().all_clear:
-        project.state.progress.begin_next_sprint()
+    _file(sprint.repo).unlink(missing_ok=True)
+    if sprint.state.progress.get().all_clear:
+        sprint.state.progress.begin_next_sprint(sprint.repo.state.usage.next_firing_id())
 
 
-def _file(project: Project) -> Path:
-    return project.directory / "ALL_CLEAR"
+def _file(repo: Repository) -> Path:
+    return repo.directory / "ALL_CLEAR"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from sprint.backlog.model import Item, Key
 from sprint.branch.view import View
 from sprint.planning import holds, usage_limits
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Hold, ItemRecord, SprintState
+from sprint.store.stored_sprint import StoredSprint
 
 _CONFLICTS_BEFORE_ALONE = 2
 
@@ -44,19 +44,19 @@ class Idle:
         return cls(SprintState.HELD, holds.describe(hold), hold)
 
 
-def assign_item(project: Project, view: View, item: Item) -> Assignment:
-    settings, attempt = view.settings, project.state.item(item.key.id).attempts + 1
+def assign_item(sprint: StoredSprint, view: View, item: Item) -> Assignment:
+    settings, attempt = view.settings, sprint.state.item(item.key.id).attempts + 1
     is_last_attempt = attempt > 1 and attempt >= settings.attempts
     agent = (is_last_attempt and settings.last_attempt) or item.agent or settings.default_agent
-    return assign_task(project, view, item.name, item.key, item.wording, agent)
+    return assign_task(sprint, view, item.name, item.key, item.wording, agent)
 
 
 def assign_task(
-    project: Project, view: View, name: str, key: Key, wording: str = "", agent: str = ""
+    sprint: StoredSprint, view: View, name: str, key: Key, wording: str = "", agent: str = ""
 ) -> Assignment:
-    item_record = project.state.item(key.id)
+    item_record = sprint.state.item(key.id)
     earlier: list[FiringRecord] = []
-    for record in project.state.firings_of(key.id):
+    for record in sprint.repo.state.firings_of(key.id):
         earlier = [] if record.outcome.is_success else [*earlier, record]
     last = earlier[-1] if earlier else None
     can_resume = (
@@ -64,9 +64,9 @@ def assign_task(
         and last.finished_work
         and last.wording == wording
         and last.id >= item_record.counted_from
-        and project.git.resolve(f"{last.work}^{{commit}}")
+        and sprint.git.resolve(f"{last.work}^{{commit}}")
     )
-    agent = usage_limits.available_agent(project, view.settings, agent)
+    agent = usage_limits.available_agent(sprint.repo, view.settings, agent)
     return Assignment(
         view, name, key, wording, item_record, earlier, last if can_resume else None, agent
     )

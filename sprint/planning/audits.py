@@ -2,8 +2,8 @@
 
 from sprint.branch.view import View
 from sprint.planning.assignment import Assignment, assign_task
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome, TaskKind, loop_key
+from sprint.store.stored_sprint import StoredSprint
 
 NAME = "audit"
 KEY = loop_key(NAME)
@@ -11,31 +11,31 @@ MAX_AUDITS = 3  # in one sprint, failed ones included
 MAX_ITEMS = 10  # from each
 
 
-def due(project: Project, view: View) -> Assignment | None:
-    if not (_is_unaudited(project, view) and len(_used(project)) < MAX_AUDITS):
+def due(sprint: StoredSprint, view: View) -> Assignment | None:
+    if not (_is_unaudited(sprint, view) and len(_used(sprint)) < MAX_AUDITS):
         return None
-    return assign_task(project, view, NAME, KEY, agent=view.settings.audit)
+    return assign_task(sprint, view, NAME, KEY, agent=view.settings.audit)
 
 
-def remark(project: Project, view: View) -> str:
+def remark(sprint: StoredSprint, view: View) -> str:
     """For ALL CLEAR, if the audits were used up first."""
-    if not _is_unaudited(project, view):
+    if not _is_unaudited(sprint, view):
         return ""
     return f"; the last work is unaudited, since all {MAX_AUDITS} audits are used"
 
 
-def _is_unaudited(project: Project, view: View) -> bool:
+def _is_unaudited(sprint: StoredSprint, view: View) -> bool:
     """Whether an item of this sprint was built after the last audit that succeeded."""
-    progress = project.state.progress.get()
+    progress = sprint.state.progress.get()
     if not view.settings.audit or progress.all_clear:
         return False
-    firings = project.state.firings(progress.first_firing)
+    firings = sprint.repo.state.firings(progress.first_firing)
     successes = [record.kind for record in firings if record.outcome.is_success]
     kinds = [kind for kind in successes if kind in (TaskKind.ITEM, TaskKind.AUDIT)]
     return kinds[-1:] == [TaskKind.ITEM]
 
 
-def _used(project: Project) -> list[FiringRecord]:
-    firings = project.state.firings(project.state.progress.get().first_firing)
+def _used(sprint: StoredSprint) -> list[FiringRecord]:
+    firings = sprint.repo.state.firings(sprint.state.progress.get().first_firing)
     free = (Outcome.HELD, Outcome.CANCELLED, Outcome.RUNNING)
     return [r for r in firings if r.kind == TaskKind.AUDIT and r.outcome not in free]

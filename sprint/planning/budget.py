@@ -6,8 +6,8 @@ from datetime import datetime, time, timedelta
 from msgspec import structs
 
 from sprint.settings.schema import Budget, Limit
-from sprint.store.project import Project
 from sprint.store.records import Hold, HoldKind, Spend
+from sprint.store.stored_sprint import StoredSprint
 
 
 @dataclass(frozen=True)
@@ -27,41 +27,41 @@ class Account:
         return ""
 
 
-def item_account(project: Project, budget: Budget, item_id: str) -> list[Account]:
+def item_account(sprint: StoredSprint, budget: Budget, item_id: str) -> list[Account]:
     if budget.item == Limit():
         return []
-    first = project.state.item(item_id).counted_from
-    return [Account("item", budget.item, project.state.spend(first, item_id))]
+    first = sprint.state.item(item_id).counted_from
+    return [Account("item", budget.item, sprint.repo.state.spend(first, item_id))]
 
 
-def shared_accounts(project: Project, budget: Budget) -> list[Account]:
-    progress, accounts = project.state.progress.get(), []
+def shared_accounts(sprint: StoredSprint, budget: Budget) -> list[Account]:
+    counted_from, accounts = sprint.repo.state.usage.get().budget_from, []
     if budget.sprint != Limit():
-        first = max(progress.first_firing, progress.budget_from)
-        accounts.append(Account("sprint", budget.sprint, project.state.spend(first)))
+        first = max(sprint.state.progress.get().first_firing, counted_from)
+        accounts.append(Account("sprint", budget.sprint, sprint.repo.state.spend(first)))
     if budget.day != Limit():
-        today = project.clock().astimezone().date()
+        today = sprint.clock().astimezone().date()
         start, end = (datetime.combine(today + timedelta(n), time()).astimezone() for n in (0, 1))
-        spend = project.state.spend(progress.budget_from, during=(start, end))
+        spend = sprint.repo.state.spend(counted_from, during=(start, end))
         accounts.append(Account("day", budget.day, spend, end))
     return accounts
 
 
-def hold(project: Project, budget: Budget) -> Hold | None:
-    for account in shared_accounts(project, budget):
+def hold(sprint: StoredSprint, budget: Budget) -> Hold | None:
+    for account in shared_accounts(sprint, budget):
         if account.spent:
             reason = f"{account.spent}; raise it, or run `sprint resume` to count afresh"
             return Hold(HoldKind.BUDGET, reason, account.renews)
     return None
 
 
-def is_spent(project: Project, budget: Budget, item_id: str) -> bool:
+def is_spent(sprint: StoredSprint, budget: Budget, item_id: str) -> bool:
     """Whether a firing that is under way has no money or tokens left for another run."""
-    accounts = item_account(project, budget, item_id) + shared_accounts(project, budget)
+    accounts = item_account(sprint, budget, item_id) + shared_accounts(sprint, budget)
     return any(replace(a, spend=structs.replace(a.spend, firings=0)).spent for a in accounts)
 
 
-def usd_left(project: Project, budget: Budget, item_id: str) -> float | None:
-    accounts = item_account(project, budget, item_id) + shared_accounts(project, budget)
+def usd_left(sprint: StoredSprint, budget: Budget, item_id: str) -> float | None:
+    accounts = item_account(sprint, budget, item_id) + shared_accounts(sprint, budget)
     left = [a.limit.usd - (a.spend.usd or 0) for a in accounts if a.limit.usd]
     return max(round(min(left), 4), 0.0001) if left else None

@@ -4,8 +4,8 @@ import re
 
 from sprint.planning.assignment import Assignment
 from sprint.store.endings import Ending
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome
+from sprint.store.repository import Repository
 from sprint.system.text import digest
 
 MAX_SITTINGS = 10
@@ -16,11 +16,11 @@ _CHANGES_EACH_RUN = re.compile(
 )
 
 
-def last_work(project: Project, assignment: Assignment) -> FiringRecord | None:
+def last_work(repo: Repository, assignment: Assignment) -> FiringRecord | None:
     """The latest firing that left work, unless the user has dropped that work."""
     for record in reversed(assignment.earlier):
         is_wanted = record.work and record.id >= assignment.item_record.fresh_from
-        if is_wanted and project.git.resolve(f"{record.work}^{{commit}}"):
+        if is_wanted and repo.git.resolve(f"{record.work}^{{commit}}"):
             return record
     return None
 

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from sprint.branch import index
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Hold, HoldKind, Outcome
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import files, user_git
 from sprint.system.clock import format_time, is_in_future
 from sprint.system.debug import ignoring
@@ -35,14 +36,14 @@ _FIRST_WAIT = {
 }
 
 
-def in_force(project: Project) -> Hold | None:
+def in_force(sprint: StoredSprint) -> Hold | None:
     """The hold that a firing ran into, unless its time is up or its cause may be gone."""
-    hold = project.state.progress.get().hold
+    hold = sprint.state.progress.get().hold
     if not (hold and hold.fingerprint and _applies_here(hold)):
         return None
-    if hold.until and not has_time_left(hold, project.clock()):
+    if hold.until and not has_time_left(hold, sprint.clock()):
         return None
-    return hold if hold.fingerprint == _fingerprint(project, hold) else None
+    return hold if hold.fingerprint == _fingerprint(sprint, hold) else None
 
 
 def has_time_left(hold: Hold, now: datetime) -> bool:
@@ -52,40 +53,41 @@ def has_time_left(hold: Hold, now: datetime) -> bool:
     return not (is_in_future(hold.placed, now) or is_in_future(hold.until, now + _longest(hold)))
 
 
-def place(project: Project, hold: Hold) -> None:
+def place(sprint: StoredSprint, hold: Hold) -> None:
     """Hold the sprint for something that a firing ran into."""
-    if (current := in_force(project)) and current.kind == hold.kind:
+    if (current := in_force(sprint)) and current.kind == hold.kind:
         return  # another worker met it first
-    hold = with_back_off(hold, project.state.progress.get().hold, project.clock())
-    record(project, replace(hold, fingerprint=_fingerprint(project, hold)))
+    hold = with_back_off(hold, sprint.state.progress.get().hold, sprint.clock())
+    record(sprint, replace(hold, fingerprint=_fingerprint(sprint, hold)))
 
 
-def record(project: Project, hold: Hold) -> None:
+def record(sprint: StoredSprint, hold: Hold) -> None:
     """Store a hold, and announce it unless it only prolongs the last one."""
-    state = project.state
-    with state.transaction():
-        progress = state.progress.get()
-        is_new = not progress.hold or progress.hold.kind != hold.kind
-        if hold == for_remote(project):  # not stored, or it would replace one that needs a person
-            if is_new and not state.remote.get().told_unreachable:
-                project.announce(MessageKind.HOLD, f"{ANNOUNCEMENT}: {hold.reason}")
-            state.remote.mark_outage_announced()
+    repo = sprint.repo
+    with repo.state.transaction():
+        last = sprint.state.progress.get().hold
+        is_new = not last or last.kind != hold.kind
+        if hold == for_remote(repo):  # not stored, or it would replace one that needs a person
+            if is_new and not repo.state.remote.get().told_unreachable:
+                repo.announce(MessageKind.HOLD, f"{ANNOUNCEMENT}: {hold.reason}")
+            repo.state.remote.mark_outage_announced()
             return
-        host = socket.gethostname() if project.remote and hold.kind in OF_ONE_MACHINE else ""
+        host = socket.gethostname() if repo.remote and hold.kind in OF_ONE_MACHINE else ""
         if is_new:
             text = f"{ANNOUNCEMENT}{host and ' on '}{host}: {describe(hold)}"
-            project.announce(MessageKind.HOLD, text)
-        state.progress.set_hold(replace(hold, after=progress.highest_id, host=host))
+            repo.announce(MessageKind.HOLD, text)
+        latest_firing = repo.state.usage.get().highest_id
+        sprint.state.progress.set_hold(replace(hold, after=latest_firing, host=host))
 
 
-def lift_if_disproved(project: Project, firing: FiringRecord) -> None:
+def lift_if_disproved(sprint: StoredSprint, firing: FiringRecord) -> None:
     """A firing that began after the hold and was not held shows that the cause is gone."""
-    if not (hold := project.state.progress.get().hold):
+    if not (hold := sprint.state.progress.get().hold):
         return
     got_far_enough = firing.outcome != Outcome.CANCELLED and (firing.agent or firing.commit)
-    binds_another_host = not _applies_here(hold) and has_time_left(hold, project.clock())
+    binds_another_host = not _applies_here(hold) and has_time_left(hold, sprint.clock())
     if got_far_enough and not binds_another_host and firing.id > hold.after:
-        project.state.progress.lift_hold()
+        sprint.state.progress.lift_hold()
 
 
 def with_back_off(hold: Hold, earlier: Hold | None, now: datetime) -> Hold:
@@ -103,13 +105,13 @@ def describe(hold: Hold) -> str:
     return f"{hold.reason} (next try {format_time(hold.until)})" if hold.until else hold.reason
 
 
-def for_remote(project: Project) -> Hold | None:
-    reason = project.state.remote.get().unreachable
+def for_remote(repo: Repository) -> Hold | None:
+    reason = repo.state.remote.get().unreachable
     return Hold(HoldKind.OUTAGE, reason) if reason else None
 
 
-def for_full_disk(project: Project) -> Hold | None:
-    reason = files.lack_of_space(project.common) or files.lack_of_space(project.pool)
+def for_full_disk(repo: Repository) -> Hold | None:
+    reason = files.lack_of_space(repo.common) or files.lack_of_space(repo.pool)
     return Hold(HoldKind.MACHINE, reason) if reason else None
 
 
@@ -121,16 +123,16 @@ def _applies_here(hold: Hold) -> bool:
     return hold.host in ("", socket.gethostname())
 
 
-def _fingerprint(project: Project, hold: Hold) -> str:
+def _fingerprint(sprint: StoredSprint, hold: Hold) -> str:
     """A digest of the things whose change may have removed the cause."""
-    facts: list[object] = [project.state.setup.get().settings]
+    facts: list[object] = [sprint.repo.state.setup.get().settings]
     if hold.kind == HoldKind.MACHINE:  # such as a backlog that could not be read
         with ignoring("a missing backlog is a fact too", OSError):
-            backlog = files.expand_home(project.last_settings.backlog)
-            facts.append((project.home / backlog).stat().st_mtime_ns)
+            backlog = files.expand_home(sprint.repo.last_settings.backlog)
+            facts.append((sprint.repo.home / backlog).stat().st_mtime_ns)
     if hold.kind in (HoldKind.BASELINE, HoldKind.STREAK, HoldKind.LANDING):
         with ignoring("a missing branch is reported by the firing", SettingsError, GitError):
-            facts.append(branch := project.branch())
+            facts.append(branch := sprint.branch())
             if hold.kind == HoldKind.LANDING and branch.checkout:
                 facts.append(Git(branch.checkout)("ls-files", "--unmerged"))
                 facts.append(index.lock_of(branch.checkout).exists())

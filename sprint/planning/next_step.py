@@ -11,8 +11,8 @@ from sprint.settings import config
 from sprint.settings.message_kinds import MessageKind
 from sprint.store import idle_note
 from sprint.store.claims import claimed, live_claims
-from sprint.store.project import Project
 from sprint.store.records import HoldKind, SprintState
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.debug import ignoring
 from sprint.system.files import expand_home
 
@@ -21,64 +21,64 @@ _LASTING_STATES = (SprintState.ALL_CLEAR, SprintState.STALLED, SprintState.PAUSE
 
 
 def update_and_plan(
-    project: Project, view: View, workers: int | None = None, only: str = ""
+    sprint: StoredSprint, view: View, workers: int | None = None, only: str = ""
 ) -> Assignment | Idle:
     """Choose what fires next, and record a hold, a stall or ALL CLEAR."""
-    project.assert_locked()
-    if view.documents and not project.state.remote.get().unreachable:
-        view = _update(project, view)
-    upcoming = readiness.next_item(project, view, live_claims(project), workers, only)
+    sprint.repo.assert_locked()
+    if view.documents and not sprint.repo.state.remote.get().unreachable:
+        view = _update(sprint, view)
+    upcoming = readiness.next_item(sprint, view, live_claims(sprint.repo), workers, only)
     if isinstance(upcoming, Assignment):
         if item := view.backlog.find(upcoming.key):
-            rewording.remember(project, view.backlog, item)
+            rewording.remember(sprint, view.backlog, item)
         return upcoming
     if upcoming.hold:
-        holds.record(project, upcoming.hold)
+        holds.record(sprint, upcoming.hold)
     elif upcoming.state == SprintState.STALLED:
-        project.announce_change(MessageKind.STALLED, f"Stalled: {upcoming.reason}")
+        sprint.repo.announce_change(MessageKind.STALLED, f"Stalled: {upcoming.reason}")
     elif upcoming.state == SprintState.ALL_CLEAR:
-        all_clear.declare(project, upcoming.reason)
+        all_clear.declare(sprint, upcoming.reason)
     return upcoming
 
 
-def write_idle_note(project: Project, view: View, idle: Idle) -> None:
+def write_idle_note(sprint: StoredSprint, view: View, idle: Idle) -> None:
     """Let later firings exit early, if only three files, a command or the clock can bring work."""
     will_last = idle.state in _LASTING_STATES or (idle.hold and idle.hold.kind in _TIMED_HOLDS)
-    is_checked_out = view.branch.checkout == project.root and not view.branch.busy
-    if not (will_last and is_checked_out) or view.rules.is_folder or _has_chores(project, view):
+    is_checked_out = view.branch.checkout == sprint.repo.root and not view.branch.busy
+    if not (will_last and is_checked_out) or view.rules.is_folder or _has_chores(sprint, view):
         return
     evidence = {
-        project.common / "HEAD": os.fsencode(f"ref: {view.branch.ref}\n"),
-        project.root / config.FILE_NAME: project.state.setup.get().settings,
-        project.root / expand_home(view.settings.backlog): view.document.data,
+        sprint.repo.common / "HEAD": os.fsencode(f"ref: {view.branch.ref}\n"),
+        sprint.repo.root / config.FILE_NAME: sprint.repo.state.setup.get().settings,
+        sprint.repo.root / expand_home(view.settings.backlog): view.document.data,
     }
     ends = [idle.hold.until] if idle.hold and idle.hold.until else []
     run = None
-    if (schedule := project.state.scheduling.get().schedule) and project.home == project.root:
-        ends += [end.time for end in schedule_end.ends_of(project, schedule)]
+    if (schedule := sprint.state.progress.get().schedule) and sprint.repo.home == sprint.repo.root:
+        ends += [end.time for end in schedule_end.ends_of(sprint.repo, schedule)]
         run = {"expression": schedule.expression, "since": schedule.since.isoformat()}
-    now, times = project.clock().timestamp(), [end.timestamp() for end in ends]
+    now, times = sprint.clock().timestamp(), [end.timestamp() for end in ends]
     with ignoring("the note only saves time", OSError):
-        idle_note.write(project.directory, evidence, now, times, run)
+        idle_note.write(sprint.repo.directory, evidence, now, times, run)
 
 
-def _update(project: Project, view: View) -> View:
-    view = landing_to_reconcile(project, view).reconcile(view)
-    landing_log.catch_up(project, view.branch.tip)
-    view = parking.write_notes(project, parking.park_doubtful_items(project, view))
-    rewording.remember_all(project, view.backlog)
+def _update(sprint: StoredSprint, view: View) -> View:
+    view = landing_to_reconcile(sprint, view).reconcile(view)
+    landing_log.catch_up(sprint, view.branch.tip)
+    view = parking.write_notes(sprint, parking.park_doubtful_items(sprint, view))
+    rewording.remember_all(sprint, view.backlog)
     if any(item.unfinished for item in view.backlog.items):
-        all_clear.withdraw(project)
-        parking.hold_after_streak(project, view)
+        all_clear.withdraw(sprint)
+        parking.hold_after_streak(sprint, view)
     return view
 
 
-def _has_chores(project: Project, view: View) -> bool:
+def _has_chores(sprint: StoredSprint, view: View) -> bool:
     """Whether even an idle firing has something to do."""
     return bool(
         view.settings.notify.heartbeat
-        or any(claimed(project))
-        or project.state.unwritten_notes()
-        or project.state.scheduling.get().unsynced
-        or project.state.notifications.get().undelivered
+        or any(claimed(sprint.repo))
+        or sprint.state.unwritten_notes()
+        or sprint.repo.state.scheduling.get().unsynced
+        or sprint.repo.state.notifications.get().undelivered
     )

@@ -6,46 +6,46 @@ from sprint.branch.view import View, read_view
 from sprint.planning import holds
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.endings import Held
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Hold, HoldKind
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.debug import ignoring
 from sprint.system.errors import suggest
 
 MAX_PARKED_IN_A_ROW = 3
 
 
-def park(project: Project, item_id: str, name: str, note: str) -> None:
+def park(sprint: StoredSprint, item_id: str, name: str, note: str) -> None:
     """Park an item in the database. `write_notes` puts the note in the backlog later."""
-    project.assert_locked()
-    with project.state.changing_item(item_id) as item_record:
+    sprint.repo.assert_locked()
+    with sprint.state.changing_item(item_id) as item_record:
         item_record.note = note
-        item_record.restart(project.state.progress.next_firing_id())
-        project.announce(MessageKind.PARKED, f"{name} is parked: {note}")
+        item_record.restart(sprint.repo.state.usage.next_firing_id())
+        sprint.repo.announce(MessageKind.PARKED, f"{name} is parked: {note}")
 
 
 def note_of(record: FiringRecord, reason: str) -> str:
     return f"{reason} (firing {record.id})"
 
 
-def write_notes(project: Project, view: View) -> View:
-    project.assert_locked()
+def write_notes(sprint: StoredSprint, view: View) -> View:
+    sprint.repo.assert_locked()
     with ignoring("the notes stay in the database until the backlog can be edited", Held):
-        for item_id, note in project.state.unwritten_notes().items():
+        for item_id, note in sprint.state.unwritten_notes().items():
             if item := view.backlog.with_id(item_id):
-                view = backlog_commits.park(project, view, item, note)
-            with project.state.changing_item(item_id) as item_record:
+                view = backlog_commits.park(sprint, view, item, note)
+            with sprint.state.changing_item(item_id) as item_record:
                 item_record.note = ""
-            view = read_view(project, view.settings)
+            view = read_view(sprint, view.settings)
     return view
 
 
-def reasons_to_park(project: Project, view: View) -> dict[str, str]:
+def reasons_to_park(sprint: StoredSprint, view: View) -> dict[str, str]:
     """By item ID, why an open item must not be built until a person has looked at it."""
-    first_firing, landings = project.state.progress.get().first_firing, project.state.landings()
+    first_firing, landings = sprint.state.progress.get().first_firing, sprint.state.landings()
     found = {}
     for item in (item for item in view.backlog.items if item.is_wanted):
         landing = landings.get(item.key.id, -1)
-        if landing >= first_firing and not _may_land_again(project, item, landing):
+        if landing >= first_firing and not _may_land_again(sprint, item, landing):
             found[item.key.id] = (
                 f"It landed in firing {landing} and is open again, by a revert or because an old "
                 "copy of this file was saved. Tick it, or delete this line to build it again."
@@ -56,42 +56,42 @@ def reasons_to_park(project: Project, view: View) -> dict[str, str]:
     return found
 
 
-def park_doubtful_items(project: Project, view: View) -> View:
-    if not reasons_to_park(project, view):
+def park_doubtful_items(sprint: StoredSprint, view: View) -> View:
+    if not reasons_to_park(sprint, view):
         return view
-    view = _second_look(project, view)
-    reasons = reasons_to_park(project, view)
+    view = _second_look(sprint, view)
+    reasons = reasons_to_park(sprint, view)
     for item in (item for item in view.backlog.items if item.key.id in reasons):
-        with project.state.transaction():
-            park(project, item.key.id, item.name, reasons[item.key.id])
-            with project.state.changing_item(item.key.id) as item_record:
-                item_record.questioned_landing = project.state.landings().get(item.key.id, 0)
-    return read_view(project, view.settings)
+        with sprint.state.transaction():
+            park(sprint, item.key.id, item.name, reasons[item.key.id])
+            with sprint.state.changing_item(item.key.id) as item_record:
+                item_record.questioned_landing = sprint.state.landings().get(item.key.id, 0)
+    return read_view(sprint, view.settings)
 
 
-def hold_after_streak(project: Project, view: View) -> None:
-    if project.state.progress.get().parked_in_a_row < MAX_PARKED_IN_A_ROW:
+def hold_after_streak(sprint: StoredSprint, view: View) -> None:
+    if sprint.state.progress.get().parked_in_a_row < MAX_PARKED_IN_A_ROW:
         return
     reason = (
         f"{MAX_PARKED_IN_A_ROW} items in a row were parked after failing, so the cause may be "
         "common to all; read `sprint log`, then run `sprint resume`"
     )
-    with project.state.transaction():
-        project.state.progress.end_parked_streak()
+    with sprint.state.transaction():
+        sprint.state.progress.end_parked_streak()
         if view.backlog.in_state(ItemState.OPEN):
-            holds.place(project, Hold(HoldKind.STREAK, reason))
+            holds.place(sprint, Hold(HoldKind.STREAK, reason))
 
 
-def _second_look(project: Project, view: View) -> View:
+def _second_look(sprint: StoredSprint, view: View) -> View:
     """`git reset` and `git switch` write the files first, so a landed item may only seem open."""
     if view.branch.checkout:
         index.wait_for_git(view.branch.checkout)
-    view = read_view(project, view.settings)
-    landing_log.catch_up(project, view.branch.tip)
+    view = read_view(sprint, view.settings)
+    landing_log.catch_up(sprint, view.branch.tip)
     return view
 
 
-def _may_land_again(project: Project, item: Item, landing: int) -> bool:
+def _may_land_again(sprint: StoredSprint, item: Item, landing: int) -> bool:
     """Whether the user was asked already, or its delivery has just arrived and will be ticked."""
-    item_record = project.state.item(item.key.id)
+    item_record = sprint.state.item(item.key.id)
     return item_record.questioned_landing == landing or deliveries.is_pending(item_record)

@@ -12,8 +12,9 @@ from sprint.planning.assignment import Assignment, Idle, assign_item
 from sprint.remote import remote_firings
 from sprint.settings.loop_spec import LoopSpec
 from sprint.store.claims import Claim, live_claims
-from sprint.store.project import Project
 from sprint.store.records import Hold, HoldKind, SprintState, TaskKind
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.text import count
 
 DISABLED = "SPRINT_DISABLE is set, so nothing fires"
@@ -27,54 +28,54 @@ def is_disabled() -> bool:
 
 
 def next_item(
-    project: Project, view: View, live: list[Claim], workers: int | None = None, only: str = ""
+    sprint: StoredSprint, view: View, live: list[Claim], workers: int | None = None, only: str = ""
 ) -> Assignment | Idle:
     """The assignment for the top ready item, or only for the item with this ID."""
-    if hold := holds.for_remote(project):
+    if hold := holds.for_remote(sprint.repo):
         return Idle.held(hold)
     if not view.documents:
-        return _without_backlog(project)
+        return _without_backlog(sprint)
     live = [claim for claim in live if claim.kind in (TaskKind.ITEM, TaskKind.AUDIT)]
-    item = next((i for i in ready_items(project, view, live) if only in ("", i.key.id)), None)
+    item = next((i for i in ready_items(sprint.repo, view, live) if only in ("", i.key.id)), None)
     if item is None and not (live or view.backlog.in_state(ItemState.OPEN)):
-        return _waiting_for_files(project, view) or _nothing_open(project, view, only)
-    if project.state.progress.get().paused:
+        return _waiting_for_files(sprint, view) or _nothing_open(sprint, view, only)
+    if sprint.state.progress.get().paused:
         return _PAUSED
-    if hold := holds.in_force(project) or view.busy_hold():
+    if hold := holds.in_force(sprint) or view.busy_hold():
         return Idle.held(hold)
     if item is None:
         running = _named(live) or "what other clones build"
         return Idle(SprintState.RUNNING, f"nothing is ready beside {running}")
-    assignment = assign_item(project, view, item)
+    assignment = assign_item(sprint, view, item)
     is_full = len(live) >= (workers or view.settings.workers)
     if live and (is_full or assignment.alone or any(claim.alone for claim in live)):
         return _waiting_for(live)
-    hold = holds.for_full_disk(project) or _agent_hold(project, assignment)
+    hold = holds.for_full_disk(sprint.repo) or _agent_hold(sprint, assignment)
     return Idle.held(hold) if hold else assignment
 
 
 def why_loop_waits(
-    project: Project, assignment: Assignment, loop_id: str, spec: LoopSpec
+    sprint: StoredSprint, assignment: Assignment, loop_id: str, spec: LoopSpec
 ) -> Idle | None:
-    if hold := holds.for_remote(project):
+    if hold := holds.for_remote(sprint.repo):
         return Idle.held(hold)
-    if project.state.progress.get().paused:
+    if sprint.state.progress.get().paused:
         return _PAUSED
-    if any(record.loop == loop_id for record in remote_firings.running(project)):
+    if any(record.loop == loop_id for record in remote_firings.running(sprint.repo)):
         return Idle(SprintState.IDLE, f"{assignment.name} is running in another clone")
-    hold = None if spec.only_relays else holds.in_force(project)
+    hold = None if spec.only_relays else holds.in_force(sprint)
     if hold and _binds(hold, assignment, spec):
         return Idle.held(hold)
-    if files := uncommitted.still_in_the_way(project, assignment.item_record):
+    if files := uncommitted.still_in_the_way(sprint, assignment.item_record):
         return Idle(SprintState.HELD, f"{assignment.name} waits for {files}")
-    running = [claim for claim in live_claims(project) if claim.kind == TaskKind.LOOP]
+    running = [claim for claim in live_claims(sprint.repo) if claim.kind == TaskKind.LOOP]
     blocking = [c for c in running if c.loop == loop_id or set(c.locks) & set(spec.locks)]
     if blocking or len(running) >= MAX_RUNNING_LOOPS:
         return _waiting_for(blocking or running)
     if spec.only_relays:
         return None
     hold = None if spec.folder else assignment.view.busy_hold()
-    return Idle.held(hold) if hold else why_agent_waits(project, assignment)
+    return Idle.held(hold) if hold else why_agent_waits(sprint, assignment)
 
 
 def _binds(hold: Hold, assignment: Assignment, spec: LoopSpec) -> bool:
@@ -84,33 +85,33 @@ def _binds(hold: Hold, assignment: Assignment, spec: LoopSpec) -> bool:
     return not spec.folder
 
 
-def _without_backlog(project: Project) -> Idle:
-    if project.state.progress.get().paused:
+def _without_backlog(sprint: StoredSprint) -> Idle:
+    if sprint.state.progress.get().paused:
         return _PAUSED
-    if hold := holds.in_force(project):
+    if hold := holds.in_force(sprint):
         return Idle.held(hold)
-    advice = "" if project.is_personal else "; `sprint plan`, `import` or `add` makes some"
+    advice = "" if sprint.repo.is_personal else "; `sprint plan`, `import` or `add` makes some"
     return Idle(SprintState.IDLE, f"there are no backlog items{advice}")
 
 
-def why_agent_waits(project: Project, assignment: Assignment) -> Idle | None:
+def why_agent_waits(sprint: StoredSprint, assignment: Assignment) -> Idle | None:
     hold = (
-        holds.for_remote(project)
-        or holds.for_full_disk(project)
-        or _agent_hold(project, assignment)
+        holds.for_remote(sprint.repo)
+        or holds.for_full_disk(sprint.repo)
+        or _agent_hold(sprint, assignment)
     )
     return Idle.held(hold) if hold else None
 
 
-def ready_items(project: Project, view: View, live: list[Claim]) -> Iterator[Item]:
+def ready_items(repo: Repository, view: View, live: list[Claim]) -> Iterator[Item]:
     running = {item.key for claim in live if (item := view.backlog.find(claim.key))}
-    in_other_clones = {record.item_id for record in remote_firings.running(project)}
+    in_other_clones = {record.item_id for record in remote_firings.running(repo)}
     for item in view.backlog.in_state(ItemState.OPEN):
         if item.key not in running and item.key.id not in in_other_clones:
             yield item
 
 
-def _agent_hold(project: Project, assignment: Assignment) -> Hold | None:
+def _agent_hold(sprint: StoredSprint, assignment: Assignment) -> Hold | None:
     """What keeps the agents that this firing needs from being called."""
     settings = assignment.view.settings
     needed = [] if assignment.resumes else [assignment.agent]
@@ -119,14 +120,14 @@ def _agent_hold(project: Project, assignment: Assignment) -> Hold | None:
         and assignment.agent
         and not (assignment.resumes and assignment.resumes.approved)
     ):
-        needed.append(usage_limits.available_agent(project, settings, settings.review))
+        needed.append(usage_limits.available_agent(sprint.repo, settings, settings.review))
     for agent in (agent for agent in needed if agent in settings.profiles):
-        if limit := usage_limits.hold_for(project, settings, agent):
+        if limit := usage_limits.hold_for(sprint.repo, settings, agent):
             return limit
         if program := agents.missing_program(settings.profiles[agent]):
             reason = f"`{program}` is not on PATH; install it, or name another agent"
             return Hold(HoldKind.PROGRAM, reason)
-    return budget.hold(project, settings.budget) if needed else None
+    return budget.hold(sprint, settings.budget) if needed else None
 
 
 def _waiting_for(claims: list[Claim]) -> Idle:
@@ -138,31 +139,31 @@ def _named(claims: list[Claim]) -> str:
     return ", ".join(f"firing {claim.firing} ({claim.item})" for claim in claims)
 
 
-def _waiting_for_files(project: Project, view: View) -> Idle | None:
+def _waiting_for_files(sprint: StoredSprint, view: View) -> Idle | None:
     """With nothing else to do, an item's wait for the user's files is a hold of the sprint."""
-    for _, files in item_states.file_waits(project, view.backlog):
+    for _, files in item_states.file_waits(sprint, view.backlog):
         hold = Hold(HoldKind.LANDING, f"landing would overwrite {files}")
-        return _PAUSED if project.state.progress.get().paused else Idle.held(hold)
+        return _PAUSED if sprint.state.progress.get().paused else Idle.held(hold)
     return None
 
 
-def _audit_or_all_clear(project: Project, view: View, only: str) -> Assignment | Idle:
-    if not (assignment := audits.due(project, view)):
-        headline = all_clear.headline(view.backlog) + audits.remark(project, view)
+def _audit_or_all_clear(sprint: StoredSprint, view: View, only: str) -> Assignment | Idle:
+    if not (assignment := audits.due(sprint, view)):
+        headline = all_clear.headline(view.backlog) + audits.remark(sprint, view)
         return Idle(SprintState.ALL_CLEAR, headline)
-    is_elsewhere = any(r.kind == TaskKind.AUDIT for r in remote_firings.running(project))
+    is_elsewhere = any(r.kind == TaskKind.AUDIT for r in remote_firings.running(sprint.repo))
     if is_elsewhere or only not in ("", audits.KEY.id):
         return Idle(SprintState.RUNNING, "only the audit is left")
-    if project.state.progress.get().paused:
+    if sprint.state.progress.get().paused:
         return _PAUSED
-    hold = holds.in_force(project)
-    return Idle.held(hold) if hold else why_agent_waits(project, assignment) or assignment
+    hold = holds.in_force(sprint)
+    return Idle.held(hold) if hold else why_agent_waits(sprint, assignment) or assignment
 
 
-def _nothing_open(project: Project, view: View, only: str) -> Assignment | Idle:
+def _nothing_open(sprint: StoredSprint, view: View, only: str) -> Assignment | Idle:
     backlog = view.backlog
     if not any(item.unfinished for item in backlog.items):
-        return _audit_or_all_clear(project, view, only)
+        return _audit_or_all_clear(sprint, view, only)
     parked, waiting = (len(backlog.in_state(s)) for s in (ItemState.PARKED, ItemState.WAITING))
     if not parked:
         reason = f"{count(waiting, 'item')} waiting; `sprint list` says for what"

@@ -17,8 +17,9 @@ from msgspec.structs import replace
 from sprint.remote import snapshot, transport
 from sprint.remote.snapshot import Snapshot
 from sprint.remote.transport import FETCHED, Unreachable
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import MachineError
 from sprint.system.text import digest
 
@@ -32,163 +33,161 @@ _IDENTITY = {
 
 
 @contextmanager
-def synced(project: Project) -> Iterator[None]:
-    """Hold the project's lock, pull the shared state before the block, and publish it after."""
-    with project.lock():
-        pull(project)
+def synced(sprint: StoredSprint) -> Iterator[None]:
+    """Hold the repository's lock, pull the shared state before the block, and publish it after."""
+    with sprint.repo.lock():
+        pull(sprint)
         yield
-        publish(project)
+        publish(sprint)
 
 
-def pull(project: Project, timeout: float = transport.TIMEOUT) -> None:
+def pull(sprint: StoredSprint, timeout: float = transport.TIMEOUT) -> None:
     """Merge the remote's state into ours.
 
     If it is unreachable, record that, which holds the sprint.
     """
-    if project.remote:
-        with project.lock(), _recording_outage(project):
-            _pull(project, timeout)
-            _require_pushed(project)
+    if sprint.repo.remote:
+        with sprint.repo.lock(), _recording_outage(sprint.repo):
+            _pull(sprint, timeout)
+            _require_pushed(sprint.repo)
 
 
-def pull_briefly(project: Project) -> None:
+def pull_briefly(sprint: StoredSprint) -> None:
     """Pull with a short time limit, since a user is waiting."""
-    pull(project, _BRIEF_TIMEOUT)
+    pull(sprint, _BRIEF_TIMEOUT)
 
 
-def sync_briefly(project: Project) -> None:
-    pull_briefly(project)
-    publish(project)
+def sync_briefly(sprint: StoredSprint) -> None:
+    pull_briefly(sprint)
+    publish(sprint)
 
 
-def publish(project: Project) -> None:
+def publish(sprint: StoredSprint) -> None:
     """Push our state. Changes that cannot be pushed now go with a later call."""
-    if not _is_reachable(project):
+    if not _is_reachable(sprint.repo):
         return
-    with project.lock(), _recording_outage(project):
+    with sprint.repo.lock(), _recording_outage(sprint.repo):
         for race in range(_MAX_RACES):
-            ours = _outgoing(project)
-            if ours == _base(project) or _swap(project, ours, race):
+            ours = _outgoing(sprint)
+            if ours == _base(sprint.repo) or _swap(sprint, ours, race):
                 return
 
 
-def require_published(project: Project) -> None:
+def require_published(repo: Repository) -> None:
     """Call this after a change that other clones must know of."""
-    if trouble := project.state.remote.get().unreachable:
+    if trouble := repo.state.remote.get().unreachable:
         raise MachineError(
             f"the change is saved only here so far: {trouble}; the next command sends it"
         )
 
 
-def reserve(project: Project, record: FiringRecord, race: int) -> bool:
+def reserve(sprint: StoredSprint, record: FiringRecord, race: int) -> bool:
     """Take the firing's ID on the remote. False if another clone was quicker."""
-    if not project.remote:
+    if not sprint.repo.remote:
         return True
-    ours = _outgoing(project)
+    ours = _outgoing(sprint)
     ours.standing["highest_id"], ours.firings[record.id] = (
         record.id,
         snapshot.redacted(record, ours.loops),
     )
-    with _recording_outage(project):
+    with _recording_outage(sprint.repo):
         if race >= _MAX_RACES:
             raise Unreachable(f"other clones won {race} races in a row for a firing ID")
-        return _swap(project, ours, race)
+        return _swap(sprint, ours, race)
     return False
 
 
-def keep_work(project: Project, record: FiringRecord) -> None:
+def keep_work(sprint: StoredSprint, record: FiringRecord) -> None:
     """Push the firing's kept work, so that the next attempt has it on any machine."""
-    if record.work and _is_reachable(project):
-        transport.push_commit(
-            project, record.work, f"{transport.own_refs(project)}/work/{record.id}"
-        )
+    if record.work and _is_reachable(sprint.repo):
+        transport.push_commit(sprint, record.work, f"{transport.own_refs(sprint)}/work/{record.id}")
 
 
-def drop_work(project: Project, firing_ids: set[int]) -> None:
-    if project.remote and firing_ids:
-        kept = project.git("for-each-ref", "--format=%(refname:lstrip=-1)", f"{FETCHED}/work")
+def drop_work(sprint: StoredSprint, firing_ids: set[int]) -> None:
+    if sprint.repo.remote and firing_ids:
+        kept = sprint.git("for-each-ref", "--format=%(refname:lstrip=-1)", f"{FETCHED}/work")
         if old := set(map(str, firing_ids)) & set(kept.split()):
-            transport.push(project, *(f":{transport.own_refs(project)}/work/{n}" for n in old))
+            transport.push(sprint, *(f":{transport.own_refs(sprint)}/work/{n}" for n in old))
 
 
-def _is_reachable(project: Project) -> bool:
-    return bool(project.remote) and not project.state.remote.get().unreachable
+def _is_reachable(repo: Repository) -> bool:
+    return bool(repo.remote) and not repo.state.remote.get().unreachable
 
 
 @contextmanager
-def _recording_outage(project: Project) -> Iterator[None]:
+def _recording_outage(repo: Repository) -> Iterator[None]:
     try:
         yield
     except Unreachable as error:
-        project.state.remote.mark_unreachable(str(error))
+        repo.state.remote.mark_unreachable(str(error))
     else:
-        project.state.remote.mark_reachable()
+        repo.state.remote.mark_reachable()
 
 
-def _require_pushed(project: Project) -> None:
+def _require_pushed(repo: Repository) -> None:
     """Refuse unpushed landings from before the remote, whose items would be built again."""
-    setup = project.state.setup.get()
+    setup = repo.state.setup.get()
     ours, theirs = f"refs/heads/{setup.branch}", setup.ref
     # A rebase on the remote gives the same landings other commits.
-    if (only_ours := _landings(project, f"{theirs}..{ours}")) and (
-        only_ours - _landings(project, f"{ours}..{theirs}")
+    if (only_ours := _landings(repo, f"{theirs}..{ours}")) and (
+        only_ours - _landings(repo, f"{ours}..{theirs}")
     ):
         raise Unreachable(f"{setup.branch} has landings that {setup.remote} lacks; push them")
 
 
-def _landings(project: Project, revisions: str) -> set[str]:
+def _landings(repo: Repository, revisions: str) -> set[str]:
     """By firing and item. A squash keeps them only in the body, so the whole message is read."""
-    log = project.git.run("log", "--grep=Sprint-Firing:", "--format=%B", revisions, "--").text
+    log = repo.git.run("log", "--grep=Sprint-Firing:", "--format=%B", revisions, "--").text
     return {" ".join(pair) for pair in _LANDING.findall(log)}
 
 
-def _pull(project: Project, timeout: float = transport.TIMEOUT) -> None:
+def _pull(sprint: StoredSprint, timeout: float = transport.TIMEOUT) -> None:
     # The name is worked out every time, since a clone may be a copy of another.
-    project.state.remote.name_clone(digest(socket.gethostname(), project.common))
-    transport.fetch(project, timeout)
-    commit = project.git.resolve(f"{FETCHED}/state")
-    if commit == project.state.shared()[0]:
+    sprint.repo.state.remote.name_clone(digest(socket.gethostname(), sprint.repo.common))
+    transport.fetch(sprint, timeout)
+    commit = sprint.git.resolve(f"{FETCHED}/state")
+    if commit == sprint.repo.state.shared()[0]:
         return
-    data = project.git.file_at(commit, _FILE) if commit else b""
-    theirs = snapshot.decode(data or b"", f"{transport.own_refs(project)}/state on the remote")
-    with project.state.transaction():
-        ours = snapshot.take(project.state)
-        snapshot.store(project.state, ours, snapshot.merge(_base(project), ours, theirs))
-        project.state.save_shared(commit, msgspec.json.encode(theirs))
+    data = sprint.git.file_at(commit, _FILE) if commit else b""
+    theirs = snapshot.decode(data or b"", f"{transport.own_refs(sprint)}/state on the remote")
+    with sprint.state.transaction():
+        ours = snapshot.take(sprint)
+        snapshot.store(sprint, ours, snapshot.merge(_base(sprint.repo), ours, theirs))
+        sprint.repo.state.save_shared(commit, msgspec.json.encode(theirs))
 
 
-def _base(project: Project) -> Snapshot:
+def _base(repo: Repository) -> Snapshot:
     """The remote's state when this clone last saw it."""
-    return snapshot.decode(project.state.shared()[1], "the copy of the remote's state")
+    return snapshot.decode(repo.state.shared()[1], "the copy of the remote's state")
 
 
-def _outgoing(project: Project) -> Snapshot:
-    return snapshot.merge(base := _base(project), snapshot.take(project.state), base)
+def _outgoing(sprint: StoredSprint) -> Snapshot:
+    return snapshot.merge(base := _base(sprint.repo), snapshot.take(sprint), base)
 
 
-def _swap(project: Project, ours: Snapshot, race: int) -> bool:
+def _swap(sprint: StoredSprint, ours: Snapshot, race: int) -> bool:
     """Replace the remote's state, if it is still as last seen. If not, take in the new one."""
-    ref, seen = f"{transport.own_refs(project)}/state", project.state.shared()[0]
+    ref, seen = f"{transport.own_refs(sprint)}/state", sprint.repo.state.shared()[0]
     data = msgspec.json.encode(ours := replace(ours, name=ours.name or os.urandom(4).hex()))
-    commit = _commit(project, data)
-    if not (refusal := transport.push(project, f"{commit}:{ref}", lease=f"{ref}:{seen}")):
-        with project.state.transaction():
-            project.state.save_shared(commit, data)
-            project.state.remote.mark_pushed(ours.name)
+    commit = _commit(sprint.repo, data)
+    if not (refusal := transport.push(sprint, f"{commit}:{ref}", lease=f"{ref}:{seen}")):
+        with sprint.state.transaction():
+            sprint.repo.state.save_shared(commit, data)
+            sprint.repo.state.remote.mark_pushed(ours.name)
         return True
     time.sleep(random.uniform(0, 0.02 * min(race + 1, 25)))
-    _pull(project)
-    if project.state.shared()[0] == seen and race >= 2:  # the ref has not moved: no race
+    _pull(sprint)
+    if sprint.repo.state.shared()[0] == seen and race >= 2:  # the ref has not moved: no race
         raise Unreachable(f"the remote refuses {ref}: {refusal}; see the `remote_refs` setting")
     return False
 
 
-def _commit(project: Project, data: bytes) -> str:
+def _commit(repo: Repository, data: bytes) -> str:
     """Commit the state, with a random message to make the commit unique.
 
     A push of the value that a ref already has would succeed under any lease.
     """
-    git = project.git.with_env(_IDENTITY)
+    git = repo.git.with_env(_IDENTITY)
     blob = git("hash-object", "-w", "--stdin", stdin=data)
     tree = git("mktree", stdin=f"100644 blob {blob}\t{_FILE}\n".encode())
     return git("commit-tree", "--no-gpg-sign", "-m", f"State {os.urandom(8).hex()}", tree)

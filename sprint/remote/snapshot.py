@@ -7,8 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sprint.settings.message_kinds import MessageKind
+from sprint.store import sections
 from sprint.store.records import FiringRecord, ItemRecord, Loop, Message, Outcome, TaskKind
-from sprint.store.state import State
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import SprintError
 from sprint.system.text import digest
 
@@ -42,14 +43,15 @@ def decode(data: bytes, origin: str) -> Snapshot:
         raise SprintError(f"{origin} cannot be read: {error}; delete that ref") from None
 
 
-def take(state: State) -> Snapshot:
+def take(sprint: StoredSprint) -> Snapshot:
+    state = sprint.repo.state
     loops = {each.id: _unscheduled(each) for each in state.loops() if each.origin == "manifest"}
-    firings = state.firings(state.progress.get().highest_id - MAX_FIRINGS)
+    firings = state.firings(state.usage.get().highest_id - MAX_FIRINGS)
     messages = (message for message in state.messages() if message.is_shared)
     here = Snapshot(
         name=state.remote.get().shared_name,
-        standing=state.shared_values(),
-        items=state.items(),
+        standing={k: v for each in _sections(sprint) for k, v in each.shared_values().items()},
+        items=sprint.state.items(),
         firings={record.id: redacted(record, loops) for record in firings},
         loops=loops,
         messages={_key(m): replace(m, read=False, is_copy=False) for m in messages},
@@ -66,7 +68,7 @@ def redacted(record: FiringRecord, loops: dict[str, Loop]) -> FiringRecord:
 
 def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
     """Merge record by record. If both sides changed a record since `base`, ours wins."""
-    defaults = State.shared_defaults()
+    defaults = sections.shared_defaults()
     standing = _merged(defaults | base.standing, ours.standing, ours.standing | theirs.standing)
     standing["highest_id"] = max(each.standing.get("highest_id", 0) for each in (ours, theirs))
     firings = _merged(base.firings, ours.firings, theirs.firings)
@@ -82,13 +84,15 @@ def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
     return _bounded(merged)
 
 
-def store(state: State, before: Snapshot, after: Snapshot) -> None:
+def store(sprint: StoredSprint, before: Snapshot, after: Snapshot) -> None:
     """Write what differs from the snapshot that was taken of this state."""
-    state.adopt_shared(after.standing)
+    state = sprint.repo.state
+    for section in _sections(sprint):
+        section.adopt_shared(after.standing)
     state.remote.adopt_shared_name(after.name)
     our_clones = ("", state.remote.get().clone)
     for item_id, item_record in _changed(before.items, after.items).items():
-        state.save_item(item_id, item_record)
+        sprint.state.save_item(item_id, item_record)
     for record in _changed(before.firings, after.firings).values():
         if record.clone not in our_clones or record.id not in before.firings:
             state.save_firing(record)
@@ -112,6 +116,12 @@ def _merged(
     base: dict[Key, Value], ours: dict[Key, Value], theirs: dict[Key, Value]
 ) -> dict[Key, Value]:
     return ours | theirs | _changed(base, ours)
+
+
+def _sections(sprint: StoredSprint) -> list[sections.Section[Any]]:
+    """The sections that have keys which all clones share."""
+    state = sprint.repo.state
+    return [sprint.state.progress, state.usage, state.scheduling, state.notifications]
 
 
 def _changed(before: dict[Key, Value], after: dict[Key, Value]) -> dict[Key, Value]:

@@ -5,7 +5,7 @@ import shutil
 import signal
 import time
 
-from sprint.store.project import Project
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import git, process, ref_locks
 from sprint.system.clock import format_duration
 from sprint.system.debug import log
@@ -24,74 +24,76 @@ class Unreachable(MachineError):
     pass
 
 
-def own_refs(project: Project) -> str:
+def own_refs(sprint: StoredSprint) -> str:
     """Where the remote keeps this sprint's state and its unlanded work."""
-    return f"{project.last_settings.remote_refs}/{project.state.setup.get().branch}"
+    return f"{sprint.repo.last_settings.remote_refs}/{sprint.branch_name}"
 
 
-def fetch(project: Project, timeout: float = TIMEOUT) -> None:
-    project.assert_locked()
-    setup = project.state.setup.get()
+def fetch(sprint: StoredSprint, timeout: float = TIMEOUT) -> None:
+    sprint.repo.assert_locked()
+    setup = sprint.repo.state.setup.get()
     wanted = (
         f"+refs/heads/{setup.branch}:{setup.ref}",
-        f"+{own_refs(project)}/*:{FETCHED}/*",
+        f"+{own_refs(sprint)}/*:{FETCHED}/*",
     )
     options = ["--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
-    options += ["--unshallow"] * (project.common / "shallow").exists()  # the log has the landings
+    options += ["--unshallow"] * (
+        sprint.repo.common / "shallow"
+    ).exists()  # the log has the landings
     for _ in range(_FETCH_TRIES):  # a ref may be replaced, or locked, just as it is fetched
         ending, error = _git(
-            project, "fetch", *options, "--", setup.remote, *wanted, timeout=timeout
+            sprint, "fetch", *options, "--", setup.remote, *wanted, timeout=timeout
         )
         if ending.ok or ending.stopped:
             break
     if not ending.ok:
-        if not ending.stopped and has_branch(project, setup.branch, timeout) is False:
+        if not ending.stopped and has_branch(sprint, setup.branch, timeout) is False:
             raise Unreachable(f"{setup.remote} has no branch {setup.branch}; push it there")
         cause = f"no answer in {format_duration(timeout)}" if ending.stopped else error
         raise Unreachable(f"cannot reach {setup.remote}: {cause}")
 
 
-def push(project: Project, *refspecs: str, lease: str = "", dry_run: bool = False) -> str:
+def push(sprint: StoredSprint, *refspecs: str, lease: str = "", dry_run: bool = False) -> str:
     """Returns why it was refused, if it was. Only a `lease`, `REF:OLD`, can replace a commit."""
-    project.assert_locked()
+    sprint.repo.assert_locked()
     options = ["--no-verify", "--no-follow-tags", "--recurse-submodules=no"]
     options += [f"--force-with-lease={lease}"] * bool(lease) + ["--dry-run"] * dry_run
-    ending, error = _git(project, "push", *options, "--", project.remote, *refspecs)
+    ending, error = _git(sprint, "push", *options, "--", sprint.repo.remote, *refspecs)
     return "" if ending.ok else error or f"`git push` {ending}"
 
 
-def push_commit(project: Project, commit: str, ref: str, expected: str | None = None) -> str:
+def push_commit(sprint: StoredSprint, commit: str, ref: str, expected: str | None = None) -> str:
     """As `push`, with the commit's LFS content, which git's own hook would have sent.
 
     With `expected`, the ref must be at that commit. So one that was forced off does not come back.
     """
-    if (project.common / "lfs/objects").is_dir() and shutil.which("git-lfs"):
-        ending, error = _git(project, "lfs", "push", project.remote, commit)
+    if (sprint.repo.common / "lfs/objects").is_dir() and shutil.which("git-lfs"):
+        ending, error = _git(sprint, "lfs", "push", sprint.repo.remote, commit)
         if not ending.ok:
             return error or f"`git lfs push` {ending}"
-    return push(project, f"{commit}:{ref}", lease="" if expected is None else f"{ref}:{expected}")
+    return push(sprint, f"{commit}:{ref}", lease="" if expected is None else f"{ref}:{expected}")
 
 
-def has_branch(project: Project, name: str, timeout: float = TIMEOUT) -> bool | None:
+def has_branch(sprint: StoredSprint, name: str, timeout: float = TIMEOUT) -> bool | None:
     """None if the remote does not answer."""
-    query = ("--exit-code", "--", project.remote, f"refs/heads/{name}")
+    query = ("--exit-code", "--", sprint.repo.remote, f"refs/heads/{name}")
     return {0: True, _NO_SUCH_REF: False}.get(
-        _git(project, "ls-remote", *query, timeout=timeout)[0].status
+        _git(sprint, "ls-remote", *query, timeout=timeout)[0].status
     )
 
 
 def _git(
-    project: Project, verb: str, *arguments: str, timeout: float = TIMEOUT
+    sprint: StoredSprint, verb: str, *arguments: str, timeout: float = TIMEOUT
 ) -> tuple[process.Exit, str]:
     env = git.environment() | {"GIT_TERMINAL_PROMPT": "0"}
     quiet = [] if verb == "lfs" else ["--quiet"]
-    program = git.Git(project.root, options=git.NO_SIDE_EFFECTS).program(verb)
+    program = git.Git(sprint.repo.root, options=git.NO_SIDE_EFFECTS).program(verb)
     argv = [*program, verb, *quiet, *arguments]
-    log("git %s %s (in %s)", verb, shlex.join(arguments), project.root)
+    log("git %s %s (in %s)", verb, shlex.join(arguments), sprint.repo.root)
     began = time.time()
-    ending, _, error = process.capture(process.Command(argv, project.root, env), timeout)
+    ending, _, error = process.capture(process.Command(argv, sprint.repo.root, env), timeout)
     if ending.status == -signal.SIGKILL:
-        locks = (*ref_locks.OF_OWN_REFS, f"{project.state.setup.get().ref}.lock", "shallow.lock")
-        project.git.remove_stale_locks(locks, began)
+        locks = (*ref_locks.OF_OWN_REFS, f"{sprint.ref}.lock", "shallow.lock")
+        sprint.git.remove_stale_locks(locks, began)
     lines = (line for line in error.splitlines() if not line.startswith("hint:"))
     return ending, one_line(scrubbed(" ".join(lines)), 300)

@@ -12,7 +12,8 @@ from sprint.branch.trailers import CommitOutcome
 from sprint.settings import config
 from sprint.store import database
 from sprint.store.records import FiringRecord, Message, ScheduledRun
-from sprint.store.state import State
+from sprint.store.repository_state import RepositoryRecords
+from sprint.store.sprint_state import SprintRecords
 from sprint.system.debug import ignoring
 from sprint.system.errors import SettingsError, SprintError
 from sprint.system.git import Git
@@ -129,7 +130,7 @@ def load(directory: Path, revisions: Iterable[str]) -> History:
         raise SprintError(f"{directory.absolute()}: {cause}; go to a repository")
     top = Git(directory).run("rev-parse", "--show-toplevel").text
     git, folder = Git(Path(top or found.text)), Path(found.text, "sprint")
-    local = State(folder) if (folder / database.FILE_NAME).exists() else None
+    local = RepositoryRecords(folder) if (folder / database.FILE_NAME).exists() else None
     branch = local.setup.get().ref if local else ""
     tip = git.resolve(branch) or git.resolve("HEAD")
     revisions = list(revisions)
@@ -198,9 +199,10 @@ def _time(text: str) -> datetime | None:
     return None
 
 
-def _add_local_records(history: History, local: State) -> None:
+def _add_local_records(history: History, local: RepositoryRecords) -> None:
     history.firings = {record.id: record for record in local.firings()}
-    history.scheduled_runs, history.messages = local.scheduled_runs(), local.messages()
+    history.messages = local.messages()
+    history.scheduled_runs = SprintRecords(local.database).scheduled_runs()
     for commit in history.landings:
         record = history.firings.get(commit.firing or 0)
         if record and record.commit == commit.id:

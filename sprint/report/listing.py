@@ -7,15 +7,16 @@ from sprint import results
 from sprint.backlog.model import Backlog, Item, ItemState, Key
 from sprint.remote import remote_firings
 from sprint.store.claims import live_claims
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 
 _RUNNER_DIED = "the runner died; the next firing recovers its work"
 
 
-def items(backlog: Backlog, project: Project | None = None) -> list[results.ItemResult]:
+def items(backlog: Backlog, sprint: StoredSprint | None = None) -> list[results.ItemResult]:
     """With a project, the items that are being built show as running."""
-    running = _running_keys(backlog, project) if project else set()
+    running = _running_keys(backlog, sprint.repo) if sprint else set()
     return [item_result(item, is_running=item.key in running) for item in backlog.items]
 
 
@@ -36,12 +37,12 @@ def item_result(item: Item, *, is_running: bool = False) -> results.ItemResult:
     )
 
 
-def firing_records(project: Project, first: int = 0) -> list[FiringRecord]:
+def firing_records(repo: Repository, first: int = 0) -> list[FiringRecord]:
     """A firing whose runner has died shows as crashed, even before another has recovered it."""
-    with project.lock():
-        live = {claim.firing for claim in live_claims(project)}
-        live |= {record.id for record in remote_firings.running(project)}
-        records = project.state.firings(first)
+    with repo.lock():
+        live = {claim.firing for claim in live_claims(repo)}
+        live |= {record.id for record in remote_firings.running(repo)}
+        records = repo.state.firings(first)
     return [
         replace(record, outcome=Outcome.CRASHED, reason=_RUNNER_DIED)
         if record.outcome == Outcome.RUNNING and record.id not in live
@@ -50,12 +51,12 @@ def firing_records(project: Project, first: int = 0) -> list[FiringRecord]:
     ]
 
 
-def firing_result(project: Project, record: FiringRecord) -> results.FiringResult:
-    derived = {"work": record.kept_work, "logs": str(project.logs_of(record.id))}
+def firing_result(repo: Repository, record: FiringRecord) -> results.FiringResult:
+    derived = {"work": record.kept_work, "logs": str(repo.logs_of(record.id))}
     return msgspec.convert(msgspec.structs.asdict(record) | derived, results.FiringResult)
 
 
-def _running_keys(backlog: Backlog, project: Project) -> set[Key]:
-    running = [backlog.find(claim.key) for claim in live_claims(project)]
-    running += [backlog.with_id(record.item_id) for record in remote_firings.running(project)]
+def _running_keys(backlog: Backlog, repo: Repository) -> set[Key]:
+    running = [backlog.find(claim.key) for claim in live_claims(repo)]
+    running += [backlog.with_id(record.item_id) for record in remote_firings.running(repo)]
     return {item.key for item in running if item and item.unfinished}

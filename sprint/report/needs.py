@@ -8,8 +8,9 @@ from sprint.planning.assignment import Idle
 from sprint.planning.readiness import is_disabled
 from sprint.remote.forge import forge_for
 from sprint.results import Need
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, HoldKind, Loop, SprintState
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.clock import format_time
 from sprint.system.debug import ignoring
 from sprint.system.errors import SchedulerError
@@ -27,13 +28,13 @@ def to_resume(idle: Idle | None) -> list[Need]:
     return []
 
 
-def of_scheduler(project: Project) -> list[Need]:
-    if not scheduler_sync.expressions(project):
+def of_scheduler(sprint: StoredSprint) -> list[Need]:
+    if not scheduler_sync.expressions(sprint):
         return []
     with ignoring("`sprint doctor` says why the scheduler cannot be asked", SchedulerError):
-        if scheduler_sync.drift(project):
+        if scheduler_sync.drift(sprint):
             return [Need("the scheduler's entries are missing or outdated", "sprint cron sync")]
-        if trouble := scheduler_sync.scheduler(project).trouble():
+        if trouble := scheduler_sync.scheduler(sprint.repo).trouble():
             return [Need(trouble, "sprint doctor")]
     return []
 
@@ -49,11 +50,11 @@ def to_answer(items: list[results.ItemResult], loops: list[Loop]) -> list[Need]:
     return parked + paused
 
 
-def of_loops(project: Project, loops: list[Loop]) -> list[Need]:
+def of_loops(repo: Repository, loops: list[Loop]) -> list[Need]:
     """The loops whose last run was missed, failed or was flagged."""
     found = []
     for loop in (loop for loop in loops if not loop.paused):
-        name, last = loop.spec.name, last_firing(project, loop)
+        name, last = loop.spec.name, last_firing(repo, loop)
         if loop.missed:
             text = f"{name} missed its run of {format_time(loop.missed)}"
             found.append(Need(text, f"sprint fire {loop.id}"))
@@ -64,10 +65,10 @@ def of_loops(project: Project, loops: list[Loop]) -> list[Need]:
 
 
 def to_review(
-    project: Project, items: list[results.ItemResult], landed: list[FiringRecord]
+    sprint: StoredSprint, items: list[results.ItemResult], landed: list[FiringRecord]
 ) -> list[Need]:
     """List the open pull requests, and the landings that were flagged."""
-    delivered, forge = deliveries.pending(project), forge_for(project)
+    delivered, forge = deliveries.pending(sprint), forge_for(sprint)
     requests = [
         Need(f"review {item.name}", forge.review_command(delivered[item.id].request))
         for item in items

@@ -26,7 +26,6 @@ from sprint.results import (
 )
 from sprint.schedule import expression
 from sprint.store.claims import Claim, Worker, live_claims
-from sprint.store.project import Project
 from sprint.store.records import (
     Loop,
     Outcome,
@@ -34,20 +33,22 @@ from sprint.store.records import (
     SprintState,
     TaskKind,
 )
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 
 _SAMPLE = 20  # firings that an estimate is made from
 _MAX_FORECAST = 2000
 
 
-def read_status(project: Project, *, ask_scheduler: bool = True) -> Status:
-    state, now = project.state, project.clock()
-    with project.lock():
-        view, live = read_view_if_any(project), live_claims(project)
-        upcoming = readiness.next_item(project, view, live)
-        items, scheduling = listing.items(view.backlog, project), state.scheduling.get()
+def read_status(sprint: StoredSprint, *, ask_scheduler: bool = True) -> Status:
+    state, now = sprint.repo.state, sprint.clock()
+    with sprint.repo.lock():
+        view, live = read_view_if_any(sprint), live_claims(sprint.repo)
+        upcoming = readiness.next_item(sprint, view, live)
+        items, progress = listing.items(view.backlog, sprint), sprint.state.progress.get()
     if is_disabled():
         upcoming = Idle(SprintState.PAUSED, DISABLED)
-    idle, schedule = upcoming if isinstance(upcoming, Idle) else None, scheduling.schedule
+    idle, schedule = upcoming if isinstance(upcoming, Idle) else None, progress.schedule
     sprint_state = idle.state if idle else _working_state(live)
     is_working = sprint_state in (SprintState.READY, SprintState.RUNNING)
     landed = state.landed_since(state.notifications.get().looked)
@@ -60,26 +61,26 @@ def read_status(project: Project, *, ask_scheduler: bool = True) -> Status:
         hold=HoldInfo(hold.kind, hold.reason, hold.until) if hold else None,
         branch=view.branch.name,
         items=count_states(items),
-        running=list(_running(project, live)),
+        running=list(_running(sprint.repo, live)),
         schedule=_schedule_info(schedule, now) if schedule else None,
-        spend=state.spend(state.progress.get().first_firing),
-        finish=_estimate(project, view, schedule, len(live)) if is_working else None,
+        spend=state.spend(progress.first_firing),
+        finish=_estimate(sprint.repo, view, schedule, len(live)) if is_working else None,
         landed=[LandedItem(record.id, record.item, record.commit) for record in landed],
         loops=[_loop_info(loop, now) for loop in loops],
         watchers=[WatcherInfo(each.id, each.spec.title) for each in state.watchers()],
         needs=[
             *needs.to_resume(idle),
-            *(needs.of_scheduler(project) if ask_scheduler else ()),
+            *(needs.of_scheduler(sprint) if ask_scheduler else ()),
             *needs.to_answer(items, loops),
-            *needs.of_loops(project, loops),
-            *needs.to_review(project, items, landed),
+            *needs.of_loops(sprint.repo, loops),
+            *needs.to_review(sprint, items, landed),
             *needs.to_read(unread),
         ],
         unread=unread,
         time=now,
         backlog=view.settings.backlog if view.documents else "",
         remote=view.branch.remote,
-        fleet=scheduling.has_fleet,
+        fleet=state.scheduling.get().has_fleet,
     )
 
 
@@ -88,12 +89,12 @@ def _working_state(live: list[Claim]) -> SprintState:
     return SprintState.RUNNING if is_building else SprintState.READY
 
 
-def _running(project: Project, live: list[Claim]) -> Iterator[Running]:
+def _running(repo: Repository, live: list[Claim]) -> Iterator[Running]:
     for claim in live:
-        if record := project.state.firing(claim.firing):
-            action = Worker(project, claim.worker).activity()
+        if record := repo.state.firing(claim.firing):
+            action = Worker(repo, claim.worker).activity()
             yield Running(record.id, record.item, record.started, action)
-    for record in remote_firings.running(project):
+    for record in remote_firings.running(repo):
         host = remote_firings.host_of(record)
         yield Running(record.id, record.item, record.started, f"on {host}")
 
@@ -108,10 +109,10 @@ def _loop_info(loop: Loop, now: datetime) -> LoopInfo:
 
 
 def _estimate(
-    project: Project, view: View, schedule: Schedule | None, workers: int
+    repo: Repository, view: View, schedule: Schedule | None, workers: int
 ) -> datetime | None:
     """Estimate the finish from the length of recent firings and the share that landed."""
-    recent = project.state.firings(project.state.progress.get().highest_id - _SAMPLE)
+    recent = repo.state.firings(repo.state.usage.get().highest_id - _SAMPLE)
     of_items = [record for record in recent if record.kind == TaskKind.ITEM]
     lengths = [r.finished - r.started for r in of_items if r.finished]
     landings = sum(record.outcome == Outcome.LANDED for record in of_items)
@@ -121,9 +122,9 @@ def _estimate(
         len(view.backlog.in_state(ItemState.OPEN, ItemState.WAITING)) * len(lengths) / landings
     )
     each = timedelta(seconds=mean(length.total_seconds() for length in lengths))
-    busy_until = project.clock() + each * math.ceil(left / max(workers, view.settings.workers))
+    busy_until = repo.clock() + each * math.ceil(left / max(workers, view.settings.workers))
     if not schedule or schedule.drain:
         return busy_until
-    run_times = expression.parse(schedule.expression).after(project.clock())
+    run_times = expression.parse(schedule.expression).after(repo.clock())
     needed = islice(run_times, min(max(left - workers, 0), _MAX_FORECAST))
     return max([busy_until, *(start + each for start in needed)])

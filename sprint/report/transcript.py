@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from sprint import agents
 from sprint.agents.protocol import Agent, Step
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.text import count, printable
 
 SECTIONS = {
@@ -28,12 +29,12 @@ class Line(NamedTuple):
 
 
 class Reader:
-    def __init__(self, project: Project, record: FiringRecord) -> None:
-        settings = project.last_settings
+    def __init__(self, sprint: StoredSprint, record: FiringRecord) -> None:
+        settings = sprint.repo.last_settings
         names = {"agent.log": record.agent, "review.log": settings.review}
         profiles = {log: settings.profiles.get(name) for log, name in names.items()}
         self._agents = {log: agents.for_profile(p) for log, p in profiles.items() if p and p.kind}
-        self._folder = project.logs_of(record.id)
+        self._folder = sprint.repo.logs_of(record.id)
         self._offsets = dict.fromkeys(SECTIONS, 0)
 
     def read(self, *, is_over: bool) -> Iterator[Line]:
@@ -55,8 +56,8 @@ class Reader:
         return data.splitlines()
 
 
-def prompt_of(project: Project, record: FiringRecord) -> str:
-    file = project.logs_of(record.id) / "agent-prompt.md"
+def prompt_of(repo: Repository, record: FiringRecord) -> str:
+    file = repo.logs_of(record.id) / "agent-prompt.md"
     return printable(file.read_text("utf-8", "replace")).rstrip() if file.is_file() else ""
 
 

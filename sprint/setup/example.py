@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from sprint.setup import initialise
-from sprint.store.project import Project
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import files
 from sprint.system.git import Git
 
@@ -19,7 +19,7 @@ _GIT_SETTINGS = {
 }
 
 
-def create(folder: Path, agent: str | None) -> Project:
+def create(folder: Path, agent: str | None) -> StoredSprint:
     """Set the example up in this folder, with the scripted stand-in unless an agent is named."""
     examples, root = files.bundled("examples"), folder / "wordkit"
     shutil.copytree(examples / "project", root, ignore=shutil.ignore_patterns("__pycache__"))
@@ -31,12 +31,12 @@ def create(folder: Path, agent: str | None) -> Project:
         git("config", name, value)
     git("add", "--all")
     git("commit", "--quiet", "--message=Start wordkit")
-    project = Project.find(root)
-    project.pool = folder / "worktrees"
+    sprint = StoredSprint.find(root)
+    sprint.repo.pool = folder / "worktrees"
     script = shlex.join([sys.executable, str(examples / "scripted_agent.py")])
     builder: dict[str, object] = {"agent": agent or "scripted"}
     if not agent:
         builder["agents"] = {"scripted": {"command": script}}
     verify = f"{shlex.quote(sys.executable)} -m unittest"
-    initialise.set_up(project, None, {"verify": verify, **builder})
-    return project
+    initialise.set_up(sprint, None, {"verify": verify, **builder})
+    return sprint

@@ -12,7 +12,8 @@ from sprint.doctor.checks import identity_problem
 from sprint.settings import config
 from sprint.settings.schema import Settings
 from sprint.setup import detect
-from sprint.store.project import Project
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import files
 from sprint.system.errors import SprintError, suggest
 
@@ -43,39 +44,39 @@ setup = ""  # installs dependencies in a fresh workspace
 _EXCLUSIVE = ({"agent", "agent_command"}, {"every", "cron"})
 
 
-def set_up(project: Project, backlog: Path | None, given: dict[str, object]) -> list[str]:
+def set_up(sprint: StoredSprint, backlog: Path | None, given: dict[str, object]) -> list[str]:
     """Change only the settings that were given, once all is checked. Returns the files written."""
-    _require_ready(project)
-    _refuse_other_worktree(project)
-    path = project.root / config.FILE_NAME
+    _require_ready(sprint.repo)
+    _refuse_other_worktree(sprint)
+    path = sprint.repo.root / config.FILE_NAME
     before = path.read_bytes() if path.exists() else b""
     if backlog:
-        given = given | {"backlog": _as_setting(backlog, project.root)}
+        given = given | {"backlog": _as_setting(backlog, sprint.repo.root)}
     data = (
         _edited(before, given)
         if path.exists()
-        else _edited(_TEMPLATE.encode(), _detected(project) | given)
+        else _edited(_TEMPLATE.encode(), _detected(sprint.repo) | given)
     )
     settings = config.parse(data)
-    branch = settings.branch or project.recorded_branch() or project.current_branch()
+    branch = settings.branch or sprint.recorded_branch() or sprint.repo.current_branch()
     if settings.remote:
-        _require_remote(project, settings)
+        _require_remote(sprint.repo, settings)
         data = _edited(data, {"branch": branch})  # which a clone could not otherwise know
-    file = project.root / files.expand_home(settings.backlog)
+    file = sprint.repo.root / files.expand_home(settings.backlog)
     written = []
     if os.path.lexists(file) and (not file.is_file() or file.stat().st_size):
         _require_readable(file, settings)
-    elif not project.git.resolve(f"refs/heads/{branch}:{settings.backlog}") or file.exists():
+    elif not sprint.git.resolve(f"refs/heads/{branch}:{settings.backlog}") or file.exists():
         _refuse_misspelt_folder(file)
         written.append(settings.backlog)
-    _ensure_branch(project, branch)
+    _ensure_branch(sprint.repo, branch)
     if written:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(_STARTER, encoding="utf-8")
     if data != before:
         files.write_atomically(path.resolve(), data)
         written.append(config.FILE_NAME)
-    project.adopt(branch, data)
+    sprint.adopt(branch, data)
     return written
 
 
@@ -91,30 +92,30 @@ def _refuse_misspelt_folder(file: Path) -> None:
         raise SprintError(f"{file} does not exist; did you mean the folder {near[0]!r}?")
 
 
-def _require_ready(project: Project) -> None:
-    if not project.git.resolve("HEAD"):
+def _require_ready(repo: Repository) -> None:
+    if not repo.git.resolve("HEAD"):
         raise SprintError(
-            f"{project.root} has no commit yet; make one (`git add . && git commit`, "
+            f"{repo.root} has no commit yet; make one (`git add . && git commit`, "
             "or `git commit --allow-empty -m Start`), then run this again"
         )
-    if problem := identity_problem(project):
+    if problem := identity_problem(repo):
         raise SprintError(problem)
 
 
-def _refuse_other_worktree(project: Project) -> None:
+def _refuse_other_worktree(sprint: StoredSprint) -> None:
     """Worktrees share one sprint, which may move only to one that has its branch checked out."""
-    if not project.has_state or project.home == project.root:
+    if not sprint.repo.has_state or sprint.repo.home == sprint.repo.root:
         return
-    branch = project.recorded_branch()
-    if branch and project.git.run("branch", "--show-current").text != branch:
+    branch = sprint.recorded_branch()
+    if branch and sprint.git.run("branch", "--show-current").text != branch:
         raise SprintError(
-            f"this repository has a sprint already, on {branch} in {project.home}, and its "
+            f"this repository has a sprint already, on {branch} in {sprint.repo.home}, and its "
             "worktrees share that one; run `sprint init` there to change it, or use a second clone"
         )
 
 
-def _require_remote(project: Project, settings: Settings) -> None:
-    if settings.remote not in (known := project.git("remote").split()):
+def _require_remote(repo: Repository, settings: Settings) -> None:
+    if settings.remote not in (known := repo.git("remote").split()):
         fix = suggest(settings.remote, known) if known else "add it with `git remote add`"
         raise SprintError(f"git has no remote called {settings.remote!r}; {fix}")
     if settings.backlog.startswith(("/", "~", "../")):
@@ -123,9 +124,9 @@ def _require_remote(project: Project, settings: Settings) -> None:
         )
 
 
-def _detected(project: Project) -> dict[str, object]:
+def _detected(repo: Repository) -> dict[str, object]:
     agent = agents.first_installed() or Settings().default_agent
-    found = detect.commands(project.root, Path.cwd())
+    found = detect.commands(repo.root, Path.cwd())
     return {"agent": agent, "verify": found.verify, "setup": found.setup}
 
 
@@ -156,9 +157,9 @@ def _as_setting(backlog: Path, root: Path) -> str:
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
 
 
-def _ensure_branch(project: Project, branch: str) -> None:
-    if project.git.resolve(f"refs/heads/{branch}"):
+def _ensure_branch(repo: Repository, branch: str) -> None:
+    if repo.git.resolve(f"refs/heads/{branch}"):
         return
-    remote = project.git.resolve(f"refs/remotes/origin/{branch}")
-    if (reply := project.git.run("branch", "--", branch, remote or "HEAD")).status:
+    remote = repo.git.resolve(f"refs/remotes/origin/{branch}")
+    if (reply := repo.git.run("branch", "--", branch, remote or "HEAD")).status:
         raise SprintError(f"cannot create the branch: {reply.error}; choose another name")

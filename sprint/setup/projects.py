@@ -10,7 +10,8 @@ from pathlib import Path
 from sprint import agents
 from sprint.settings import config
 from sprint.settings.schema import Settings
-from sprint.store.project import Project
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import files
 from sprint.system.debug import ignoring
 from sprint.system.errors import OutsideRepository
@@ -23,14 +24,14 @@ agent = "{agent}"
 _GIT_SETTINGS = {"user.name": "sprint", "user.email": "sprint@localhost", "commit.gpgSign": "false"}
 
 
-def open_or_personal(directory: Path) -> Project:
+def open_or_personal(directory: Path) -> StoredSprint:
     """The sprint of the repository that holds this folder, or the personal home outside any."""
     try:
-        return Project.open(directory)
+        return StoredSprint.open(directory)
     except OutsideRepository:
-        if not Project.personal_root().exists():
-            _create_personal(Project.personal_root())
-        return Project.open(Project.personal_root())
+        if not Repository.personal_root().exists():
+            _create_personal(Repository.personal_root())
+        return StoredSprint.open(Repository.personal_root())
 
 
 def _create_personal(root: Path) -> None:

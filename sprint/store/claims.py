@@ -11,8 +11,8 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from sprint.backlog.model import Key
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, TaskKind, kind_from_loop
+from sprint.store.repository import Repository
 from sprint.system import descendants, files
 from sprint.system.debug import ignoring
 from sprint.system.locks import FileLock
@@ -46,13 +46,13 @@ class Claim(Struct):
 class Worker:
     claim: Claim
 
-    def __init__(self, project: Project, number: int) -> None:
+    def __init__(self, repo: Repository, number: int) -> None:
         self.number = number
-        self._file = project.directory / "claims" / f"{number}.json"
-        self._project = project
-        self._changes = project.claim_changes
+        self._file = repo.directory / "claims" / f"{number}.json"
+        self._repo = repo
+        self._changes = repo.claim_changes
         # Never deleted: a second holder could lock a new file of the same name.
-        self._lock = FileLock(project.directory / "locks" / f"worker-{number}")
+        self._lock = FileLock(repo.directory / "locks" / f"worker-{number}")
 
     def __enter__(self) -> "Worker":
         return self
@@ -61,7 +61,7 @@ class Worker:
         self._lock.release()
 
     def take(self) -> bool:
-        self._project.assert_locked()
+        self._repo.assert_locked()
         return self._lock.take()
 
     def is_taken(self) -> bool:
@@ -78,12 +78,12 @@ class Worker:
 
     def _rebuilt_claim(self) -> Claim | None:
         """Replace a damaged claim from its firing's record, so that recovery keeps the work."""
-        project = self._project
-        for record in reversed(project.state.running_firings()):
-            if record.worker == self.number and not project.is_foreign(record):
-                slot = project.pool / f"loop-{record.loop}"
+        repo = self._repo
+        for record in reversed(repo.state.running_firings()):
+            if record.worker == self.number and not repo.is_foreign(record):
+                slot = repo.pool / f"loop-{record.loop}"
                 if not slot.with_suffix(".json").exists():
-                    slot = project.pool / f"worker-{self.number}"
+                    slot = repo.pool / f"worker-{self.number}"
                 return Claim.of(record, Key(record.item_id, record.item_id), slot)
         return None
 
@@ -156,20 +156,20 @@ class Worker:
         return self._file.with_suffix(".excused")
 
 
-def claimed(project: Project) -> Iterator[Worker]:
+def claimed(repo: Repository) -> Iterator[Worker]:
     """The workers that have a claim, whether or not its firing still lives."""
-    for file in sorted(Path(project.directory, "claims").glob("[0-9]*.json")):
-        worker = Worker(project, int(file.stem))
+    for file in sorted(Path(repo.directory, "claims").glob("[0-9]*.json")):
+        worker = Worker(repo, int(file.stem))
         if claim := worker.read():
             worker.claim = claim
             yield worker
 
 
-def live_claims(project: Project) -> list[Claim]:
-    with project.lock():
-        return [worker.claim for worker in claimed(project) if worker.is_taken()]
+def live_claims(repo: Repository) -> list[Claim]:
+    with repo.lock():
+        return [worker.claim for worker in claimed(repo) if worker.is_taken()]
 
 
-def take_free_worker(project: Project) -> Worker:
-    workers = (Worker(project, number) for number in count(1))
+def take_free_worker(repo: Repository) -> Worker:
+    workers = (Worker(repo, number) for number in count(1))
     return next(worker for worker in workers if not worker.read() and worker.take())

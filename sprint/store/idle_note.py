@@ -1,6 +1,6 @@
 """A note that there is nothing to do, so that an idle firing can leave before its imports.
 
-It names the files that the answer came from, and whoever takes the project's lock deletes it. So
+It names the files that the answer came from, and whoever takes the repository's lock deletes it. So
 while it is there and those files are the same, the answer is too. It lasts an hour at most,
 so that an idle project is still pruned, and a note that a wrong clock dated ahead is not believed.
 """

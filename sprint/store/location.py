@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from sprint.store.records import Outcome
-from sprint.store.state import State
+from sprint.store.repository_state import RepositoryRecords
 from sprint.system import files
 from sprint.system.debug import ignoring
 
@@ -24,7 +24,7 @@ def branch(directory: Path) -> str:
     return _read(directory)[1]
 
 
-def update(directory: Path, state: State, now: datetime) -> None:
+def update(directory: Path, state: RepositoryRecords, now: datetime) -> None:
     """Note where the state is. A copy of a repository loses its claims; a moved one keeps them."""
     place, name = before = _read(directory)
     if place and place != str(directory) and _is_another(Path(place), directory):
@@ -43,7 +43,7 @@ def _is_another(place: Path, directory: Path) -> bool:
     return place.is_dir() and not place.samefile(directory)
 
 
-def _forget_the_original(directory: Path, state: State, now: datetime) -> None:
+def _forget_the_original(directory: Path, state: RepositoryRecords, now: datetime) -> None:
     for record in state.running_firings():
         if not record.clone:  # with a remote, the original reports its own outcome
             reason = "it ran in the repository that this one is a copy of"

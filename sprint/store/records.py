@@ -312,7 +312,7 @@ class Message(Struct):
     kind: MessageKind
     text: str
     time: datetime
-    sprint: int = 1
+    sprint: int = 1  # the one that an ALL CLEAR ends
     read: bool = False
     is_shared: bool = False  # with the other clones of a remote
     is_copy: bool = False  # of another clone's, which has notified of it

@@ -114,12 +114,12 @@ class AgentWork:
         raise partial(report)
 
     def _prompt(self, firing_id: int, start: Start, *, is_repair: bool = False) -> str:
-        project, assignment, last = self.prompts.project, self.prompts.assignment, self.last
-        logged = (r.id for r in self.earlier if (project.logs_of(r.id) / "gate.log").is_file())
+        sprint, assignment, last = self.prompts.sprint, self.prompts.assignment, self.last
+        logged = (r.id for r in self.earlier if (sprint.repo.logs_of(r.id) / "gate.log").is_file())
         values: dict[str, object] = {
             "firing": firing_id,
             "earlier": self.earlier,
-            "diff": diffs.for_prompt(project.git, last.work, _MAX_DIFF) if last else "",
+            "diff": diffs.for_prompt(sprint.git, last.work, _MAX_DIFF) if last else "",
             "earlier_work": last.kept_work if last else "",
             "continued": start.has_earlier_work and not is_repair,
             "repairing": is_repair,
@@ -136,7 +136,7 @@ class AgentWork:
 
     def _copy_log(self, firing: Firing, firing_id: int) -> str:
         """Returns the copy's path, or nothing if that firing has no log of its gate here."""
-        if not (log := firing.project.logs_of(firing_id) / "gate.log").is_file():
+        if not (log := firing.repo.logs_of(firing_id) / "gate.log").is_file():
             return ""
         paths.write(firing.workspace.path, copy := f"{_LOGS}/{firing_id}.log", log.read_bytes())
         return copy

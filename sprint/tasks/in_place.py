@@ -21,7 +21,7 @@ class _InPlace(LoopTask):
         return f".sprint-outcome-{self.run.id}.json"
 
     def site(self, firing: Firing) -> Site:
-        path = (self.project.default_folder / files.expand_home(self.run.spec.folder)).resolve()
+        path = (self.sprint.repo.default_folder / files.expand_home(self.run.spec.folder)).resolve()
         return Folder(path, path / self.outcome_name, firing.workspace)
 
     def open_folder(self, firing: Firing) -> None:

@@ -12,8 +12,8 @@ from sprint.planning import audits, continuing, parking
 from sprint.planning.assignment import Assignment, Idle
 from sprint.planning.next_step import update_and_plan, write_idle_note
 from sprint.store.endings import Cancelled, Ending, Failed, Held, Parked, RefusedPush
-from sprint.store.project import Branch, Project
 from sprint.store.records import FiringRecord, TaskKind
+from sprint.store.stored_sprint import Branch, StoredSprint
 from sprint.system.errors import SettingsError
 from sprint.system.text import head, one_line
 from sprint.tasks.agent_work import AgentTask, AgentWork
@@ -27,21 +27,21 @@ _MAX_PROSE = 20_000
 _MAX_PLAN = 40_000
 
 
-def choose_item(project: Project, workers: int | None, only: str = "") -> Task | Idle:
+def choose_item(sprint: StoredSprint, workers: int | None, only: str = "") -> Task | Idle:
     """The top ready item, or only the one with this ID."""
-    view = read_view(project)
-    upcoming = update_and_plan(project, view, workers, only)
+    view = read_view(sprint)
+    upcoming = update_and_plan(sprint, view, workers, only)
     if isinstance(upcoming, Idle):
-        write_idle_note(project, view, upcoming)
+        write_idle_note(sprint, view, upcoming)
         return upcoming
-    return (AuditTask if upcoming.key == audits.KEY else ItemTask)(project, upcoming)
+    return (AuditTask if upcoming.key == audits.KEY else ItemTask)(sprint, upcoming)
 
 
 class ItemTask(AgentTask):
     kind = TaskKind.ITEM
 
-    def __init__(self, project: Project, assignment: Assignment) -> None:
-        super().__init__(project, assignment)
+    def __init__(self, sprint: StoredSprint, assignment: Assignment) -> None:
+        super().__init__(sprint, assignment)
         item = assignment.view.backlog.find(assignment.key)
         assert item
         self._item = item
@@ -56,11 +56,11 @@ class ItemTask(AgentTask):
             "prose": [head(text, _MAX_PROSE) for text in item.prose],
             "attempt": assignment.attempt,
             "timeout": self.timeout,
-            "notes": project.state.latest_with_notes(_NOTES_SHOWN),
+            "notes": sprint.repo.state.latest_with_notes(_NOTES_SHOWN),
         }
         earlier = [record for record in assignment.earlier if record.work or has_failed(record)]
-        last = continuing.last_work(project, assignment)
-        prompts = Prompts(project, assignment, values)
+        last = continuing.last_work(sprint.repo, assignment)
+        prompts = Prompts(sprint, assignment, values)
         self._agent = AgentWork(prompts, "item.md", earlier[-_ATTEMPTS_SHOWN:], last)
 
     def preview(self, firing_id: int) -> tuple[str, str]:
@@ -73,7 +73,7 @@ class ItemTask(AgentTask):
                 f"sprint.toml: `subject` is empty for {self._item.name}; add {{{{ text }}}}"
             )
         super().begin(firing_id)
-        self.project.state.notifications.forget_announced()
+        self.sprint.repo.state.notifications.forget_announced()
 
     def work(self, firing: Firing) -> Work:
         report, flags = self._agent.work(firing)
@@ -93,7 +93,7 @@ class ItemTask(AgentTask):
         return True
 
     def view_if_wanted(self, branch: Branch) -> View:
-        view = read_view_to_land(self.project, branch, self.assignment.view.settings)
+        view = read_view_to_land(self.sprint, branch, self.assignment.view.settings)
         if not (item := view.backlog.find(self.assignment.key)):
             raise Cancelled("the item was removed or reworded meanwhile")
         if not item.is_wanted:
@@ -109,7 +109,7 @@ class ItemTask(AgentTask):
         return BacklogEdit.of(view, self.assignment.key)
 
     def commit_message(self, firing: Firing) -> str:
-        earlier_landing = self.project.state.landings().get(self.assignment.key.id)
+        earlier_landing = self.sprint.state.landings().get(self.assignment.key.id)
         return landing_message(firing, self._subject(firing.record.id), redo=earlier_landing)
 
     def blame_refused_push(self, firing: Firing, view: View, refusal: RefusedPush) -> Ending:
@@ -117,15 +117,15 @@ class ItemTask(AgentTask):
         reason = firing.secrets.mask(f"The remote refuses this change: {refusal.output}")
         note = parking.note_of(firing.record, reason)
         try:
-            backlog_commits.park(self.project, view, self._item, note)
+            backlog_commits.park(self.sprint, view, self._item, note)
         except Held:
             return refusal
-        self.project.state.progress.extend_parked_streak()
+        self.sprint.state.progress.extend_parked_streak()
         return Parked(reason, refusal.output)
 
     def finish(self, record: FiringRecord) -> None:
-        add_items.add_followups(self.project, record)
-        update_and_plan(self.project, read_view(self.project))
+        add_items.add_followups(self.sprint, record)
+        update_and_plan(self.sprint, read_view(self.sprint))
 
     def _subject(self, firing_id: int) -> str:
         item = self._item

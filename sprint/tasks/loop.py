@@ -12,8 +12,8 @@ from sprint.planning.assignment import assign_task
 from sprint.settings.loop_spec import LoopSpec
 from sprint.settings.schema import Sandbox
 from sprint.store.endings import Ending, Failed, Landed, RefusedPush
-from sprint.store.project import Project
 from sprint.store.records import Conversation, TaskKind, loop_key
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import process
 from sprint.system.text import digest, one_line, printable
 from sprint.tasks.message import landing_message
@@ -36,11 +36,11 @@ class LoopRun:
 class LoopTask(Task):
     kind = TaskKind.LOOP
 
-    def __init__(self, project: Project, view: View, run: LoopRun, agent: str = "") -> None:
+    def __init__(self, sprint: StoredSprint, view: View, run: LoopRun, agent: str = "") -> None:
         spec = run.spec
         wording = digest(spec.prompt, spec.command, run.data)
-        assignment = assign_task(project, view, spec.name, loop_key(run.id), wording, agent)
-        super().__init__(project, assignment)
+        assignment = assign_task(sprint, view, spec.name, loop_key(run.id), wording, agent)
+        super().__init__(sprint, assignment)
         self.run, self.loop, self.locks = run, run.id, spec.locks
         self.timeout = spec.timeout or self.timeout
         self.permissions = spec.permissions or self.permissions
@@ -88,7 +88,9 @@ class LoopTask(Task):
             type_into(spec.session, printable(text), f"sprint-{firing.record.id}")
         elif spec.deliver:
             argv = process.shell(spec.deliver)
-            folder = self.project.default_folder if self.project.is_personal else firing.checkout
+            folder = (
+                self.sprint.repo.default_folder if self.sprint.repo.is_personal else firing.checkout
+            )
             command = process.Command(argv, folder, firing.outside_env, text.encode())
             result = firing.execute("deliver", command, "gate.log", self.timeout)
             if not result.ending.ok:

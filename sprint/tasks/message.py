@@ -11,8 +11,8 @@ def landing_message(firing: Firing, subject: str, redo: int | None = None) -> st
 
     Only the owner's item can close an issue. An agent may have named a follow-up or a loop.
     """
-    project, record = firing.project, firing.record
-    spend = project.state.spend(firing.assignment.item_record.counted_from, record.item_id)
+    sprint, record = firing.sprint, firing.record
+    spend = sprint.repo.state.spend(firing.assignment.item_record.counted_from, record.item_id)
     values = {
         trailers.FIRING: record.id,
         trailers.ITEM: record.item,
@@ -20,7 +20,7 @@ def landing_message(firing: Firing, subject: str, redo: int | None = None) -> st
         trailers.LOOP: record.loop,
         trailers.OUTCOME: CommitOutcome.LANDED,
         trailers.STARTED: record.started.isoformat(timespec="seconds"),
-        trailers.FINISHED: project.clock().isoformat(timespec="seconds"),
+        trailers.FINISHED: sprint.clock().isoformat(timespec="seconds"),
         trailers.AGENT: record.agent,
         trailers.ATTEMPT: record.attempt,
         trailers.COST: None if spend.usd is None else f"{spend.usd:.4f}",

@@ -24,8 +24,9 @@ from sprint.planning.next_step import update_and_plan
 from sprint.planning.readiness import why_agent_waits
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.endings import Failed
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, TaskKind, loop_key
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.closing_words import disarmed
 from sprint.system.errors import SprintError
 from sprint.system.text import count, head, one_line
@@ -58,13 +59,17 @@ class _Proposing(Task):
     may_propose = False
 
     def __init__(
-        self, project: Project, assignment: Assignment, template: str, values: Mapping[str, object]
+        self,
+        sprint: StoredSprint,
+        assignment: Assignment,
+        template: str,
+        values: Mapping[str, object],
     ):
-        super().__init__(project, assignment)
+        super().__init__(sprint, assignment)
         self.loop = assignment.name
         files = (each.data.decode("utf-8-sig") for each in assignment.view.documents)
         common = {"timeout": self.timeout, "backlog": head("\n\n".join(files), _MAX_BACKLOG)}
-        self._prompts, self._template = Prompts(project, assignment, {**common, **values}), template
+        self._prompts, self._template = Prompts(sprint, assignment, {**common, **values}), template
 
     def begin(self, firing_id: int) -> None:
         self._prompts.render(self._template)  # a mistake in it then costs nothing
@@ -80,7 +85,7 @@ class _Proposing(Task):
 
     def as_markdown(self, proposed: list[Draft]) -> str:
         try:
-            existing = read_view_of_any_size(self.project).backlog.items
+            existing = read_view_of_any_size(self.sprint).backlog.items
             markdown = drafts.as_markdown(proposed, existing, _ORIGIN)
             add_items.parse_section(markdown, _ORIGIN)
         except SprintError as error:
@@ -95,15 +100,15 @@ class PlanTask(_Proposing):
         record = firing.record
         if not (proposed := self.propose(firing)):
             raise Failed("the agent proposed no item; say more about the goal", record.summary)
-        proposal_file(self.project, record.id).write_text(self.as_markdown(proposed), "utf-8")
+        proposal_file(self.sprint.repo, record.id).write_text(self.as_markdown(proposed), "utf-8")
         return Work(summary=f"Proposed {count(len(proposed), 'item')}.")
 
 
 class AuditTask(_Proposing):
     kind = TaskKind.AUDIT
 
-    def __init__(self, project: Project, assignment: Assignment) -> None:
-        super().__init__(project, assignment, "audit.md", {"most": audits.MAX_ITEMS})
+    def __init__(self, sprint: StoredSprint, assignment: Assignment) -> None:
+        super().__init__(sprint, assignment, "audit.md", {"most": audits.MAX_ITEMS})
 
     def work(self, firing: Firing) -> Work:
         """Add the proposed items without their checks, which would run before anyone saw them."""
@@ -113,27 +118,27 @@ class AuditTask(_Proposing):
         known = {item.title for item in self.assignment.view.backlog.items}
         if new := [replace(draft, checks=()) for draft in proposed if draft.title not in known]:
             heading = f"Audit: firing {firing.record.id}"
-            added = add_items.add_section(self.project, heading, self.as_markdown(new))
+            added = add_items.add_section(self.sprint, heading, self.as_markdown(new))
             names = ", ".join(item.name for item in added)
-            self.project.announce(MessageKind.FOLLOWUP, f"The audit added {names}")
+            self.sprint.repo.announce(MessageKind.FOLLOWUP, f"The audit added {names}")
         return Work(summary=f"Added {count(len(new), 'item')}. {firing.record.summary}".strip())
 
     def finish(self, record: FiringRecord) -> None:
-        update_and_plan(self.project, read_view_of_any_size(self.project))
+        update_and_plan(self.sprint, read_view_of_any_size(self.sprint))
 
 
-def choose_planner(project: Project, goal: Goal) -> Task | Idle:
+def choose_planner(sprint: StoredSprint, goal: Goal) -> Task | Idle:
     """A person asked for it, so a pause does not stop it."""
-    view = read_view_of_any_size(project)
+    view = read_view_of_any_size(sprint)
     assignment = assign_task(
-        project, view, "plan", loop_key("plan"), agent=view.settings.default_agent
+        sprint, view, "plan", loop_key("plan"), agent=view.settings.default_agent
     )
     values = {"goal": goal, "most": MAX_PLANNED}
-    return why_agent_waits(project, assignment) or PlanTask(project, assignment, "plan.md", values)
+    return why_agent_waits(sprint, assignment) or PlanTask(sprint, assignment, "plan.md", values)
 
 
-def proposal_file(project: Project, firing_id: int) -> Path:
-    return project.logs_of(firing_id) / "plan.md"
+def proposal_file(repo: Repository, firing_id: int) -> Path:
+    return repo.logs_of(firing_id) / "plan.md"
 
 
 def _drafts(report: AgentReport, firing: Firing) -> list[Draft]:

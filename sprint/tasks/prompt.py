@@ -10,8 +10,9 @@ from sprint.firing.task import Work
 from sprint.planning import continuing
 from sprint.planning.assignment import Assignment
 from sprint.store.endings import Failed
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.tasks.agent_work import AgentTask, AgentWork
 from sprint.tasks.loop import LoopRun, LoopTask
 from sprint.tasks.templates import Prompts, describe_call, has_failed
@@ -22,8 +23,8 @@ _OWN_COMMANDS = (".claude/commands", ".claude/skills", ".gemini/commands", ".age
 
 
 class PromptTask(LoopTask, AgentTask):
-    def __init__(self, project: Project, view: View, run: LoopRun) -> None:
-        super().__init__(project, view, run, run.spec.agent or view.settings.default_agent)
+    def __init__(self, sprint: StoredSprint, view: View, run: LoopRun) -> None:
+        super().__init__(sprint, view, run, run.spec.agent or view.settings.default_agent)
         self.slash_command = run.spec.prompt if _SLASH_COMMAND.match(run.spec.prompt) else ""
         self.copy = _OWN_COMMANDS if self.slash_command else ()
         self.allow += ("Skill",)
@@ -38,10 +39,10 @@ class PromptTask(LoopTask, AgentTask):
             "last_result": run.last_result,
             "timeout": self.timeout,
         }
-        last = _unfinished_run(project, self.assignment)
+        last = _unfinished_run(sprint.repo, self.assignment)
         told = (r for r in self.assignment.earlier if has_failed(r) or r.outcome == Outcome.PARTIAL)
         earlier = [last] if last else [*told][-1:]
-        prompts = Prompts(project, self.assignment, values | {"outcome_file": self.outcome_name})
+        prompts = Prompts(sprint, self.assignment, values | {"outcome_file": self.outcome_name})
         self._agent = AgentWork(prompts, "loop.md", earlier, last, run.deadline)
         if run.spec.is_self_paced:  # agents store conversations by folder, so it keeps its own
             self.own_workspace = f"loop-{run.id}"
@@ -71,8 +72,8 @@ class PromptTask(LoopTask, AgentTask):
         return [f"the agent was denied {calls}; create the job again with --allow"]
 
 
-def _unfinished_run(project: Project, assignment: Assignment) -> FiringRecord | None:
+def _unfinished_run(repo: Repository, assignment: Assignment) -> FiringRecord | None:
     """A loop's work goes on within one run. After a failure, the next run is a new one."""
-    last = continuing.last_work(project, assignment)
+    last = continuing.last_work(repo, assignment)
     since = [record.outcome for record in assignment.earlier if last and record.id >= last.id]
     return last if all(each.goes_on or each == Outcome.PARKED for each in since) else None

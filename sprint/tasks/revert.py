@@ -16,27 +16,28 @@ from sprint.planning.assignment import Idle, assign_task
 from sprint.planning.next_step import update_and_plan
 from sprint.store.claims import live_claims
 from sprint.store.endings import Cancelled
-from sprint.store.project import Branch, Project
 from sprint.store.records import FiringRecord, TaskKind, loop_key
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import Branch, StoredSprint
 from sprint.system.closing_words import disarmed
 from sprint.system.errors import SprintError, suggest
 from sprint.system.git import literal
 from sprint.system.text import one_line
 
 
-def choose_revert(project: Project, wanted: int | str, why: str) -> Task | Idle:
+def choose_revert(sprint: StoredSprint, wanted: int | str, why: str) -> Task | Idle:
     """A person asked for it, so a pause or a hold on the backlog does not stop it."""
-    if hold := holds.for_remote(project):
+    if hold := holds.for_remote(sprint.repo):
         return Idle.held(hold)
-    view = read_view(project)
-    if reason := landing_for(project, view.settings).why_no_revert():
+    view = read_view(sprint)
+    if reason := landing_for(sprint, view.settings).why_no_revert():
         raise SprintError(reason)
-    landing_log.catch_up(project, view.branch.tip)
-    firing_id = wanted if isinstance(wanted, int) else _landing_named(project, view, wanted)
-    task = RevertTask(project, view, firing_id, why)
-    if any(claim.loop == task.loop for claim in live_claims(project)):
+    landing_log.catch_up(sprint, view.branch.tip)
+    firing_id = wanted if isinstance(wanted, int) else _landing_named(sprint.repo, view, wanted)
+    task = RevertTask(sprint, view, firing_id, why)
+    if any(claim.loop == task.loop for claim in live_claims(sprint.repo)):
         raise SprintError(f"firing {firing_id} is being rejected already; see `sprint status`")
-    hold = view.busy_hold() or holds.for_full_disk(project)
+    hold = view.busy_hold() or holds.for_full_disk(sprint.repo)
     return Idle.held(hold) if hold else task
 
 
@@ -44,27 +45,27 @@ class RevertTask(Task):
     kind = TaskKind.REVERT
     is_screened = False
 
-    def __init__(self, project: Project, view: View, rejected: int, why: str) -> None:
+    def __init__(self, sprint: StoredSprint, view: View, rejected: int, why: str) -> None:
         self.reverts, self._why = rejected, why
-        self._commit, found = _landing(project, view, rejected)
+        self._commit, found = _landing(sprint.repo, view, rejected)
         self._item_name = found.get(trailers.ITEM, "")
         self._item_id = found.get(trailers.ITEM_ID, "")
         item = view.backlog.with_id(self._item_id)
         view = view.at(item.file) if item else view
-        self._ticked = _ticked_lines(project, view, self._commit)
+        self._ticked = _ticked_lines(sprint.repo, view, self._commit)
         self.loop = f"reject-{rejected}"
-        assignment = assign_task(project, view, f"reject {self._item_name}", loop_key(self.loop))
-        super().__init__(project, assignment)
+        assignment = assign_task(sprint, view, f"reject {self._item_name}", loop_key(self.loop))
+        super().__init__(sprint, assignment)
 
     def work(self, firing: Firing) -> Work:
-        return Work(commit=_reverse_commit(self.project, self.assignment.view, self._commit))
+        return Work(commit=_reverse_commit(self.sprint.repo, self.assignment.view, self._commit))
 
     def accept(self, firing: Firing, changes: dict[str, str]) -> bool:
         return True  # even with no change to files, the item must be unticked
 
     def view_if_wanted(self, branch: Branch) -> View:
-        view = read_view_to_land(self.project, branch, self.assignment.view.settings)
-        if rejection_of(self.project, view, self.reverts):
+        view = read_view_to_land(self.sprint, branch, self.assignment.view.settings)
+        if rejection_of(self.sprint.repo, view, self.reverts):
             raise Cancelled("another clone has rejected it meanwhile")
         return view.at(self.assignment.view.document.name)
 
@@ -86,27 +87,25 @@ class RevertTask(Task):
         return f"{subject}\n\nThis reverts commit {self._commit}.\n\n{rest}"
 
     def finish(self, record: FiringRecord) -> None:
-        update_and_plan(self.project, read_view(self.project))
+        update_and_plan(self.sprint, read_view(self.sprint))
 
 
-def rejection_of(project: Project, view: View, firing_id: int) -> str:
-    return "".join(_commits_with(project, view, trailers.REVERTS, firing_id))[:8]
+def rejection_of(repo: Repository, view: View, firing_id: int) -> str:
+    return "".join(_commits_with(repo, view, trailers.REVERTS, firing_id))[:8]
 
 
 def _commits_with(
-    project: Project, view: View, trailer: str, value: int | str
+    repo: Repository, view: View, trailer: str, value: int | str
 ) -> dict[str, dict[str, str]]:
     """Newest first. A text is a basic regular expression."""
     options = ("-z", "--no-show-signature", "--basic-regexp", f"--grep=^{trailer}: {value}$")
-    log = project.git.fields(
-        "log", *options, f"--format=%H%n{trailers.FORMAT}", view.branch.tip, "--"
-    )
+    log = repo.git.fields("log", *options, f"--format=%H%n{trailers.FORMAT}", view.branch.tip, "--")
     return {entry.partition("\n")[0]: trailers.parse(entry) for entry in log}
 
 
-def _landing_named(project: Project, view: View, name: str) -> int:
+def _landing_named(repo: Repository, view: View, name: str) -> int:
     """The latest landing, not yet rejected, of the item or loop with this name or ID."""
-    log = _commits_with(project, view, trailers.FIRING, ".*").values()
+    log = _commits_with(repo, view, trailers.FIRING, ".*").values()
     rejected = {found.get(trailers.REVERTS) for found in log}
     landed = [found for found in log if found.get(trailers.OUTCOME) == CommitOutcome.LANDED]
     keys = (trailers.ITEM, trailers.ITEM_ID, trailers.LOOP)
@@ -124,10 +123,10 @@ def _landing_named(project: Project, view: View, name: str) -> int:
     return max(latest.values())
 
 
-def _landing(project: Project, view: View, firing_id: int) -> tuple[str, dict[str, str]]:
-    if commit := rejection_of(project, view, firing_id):
+def _landing(repo: Repository, view: View, firing_id: int) -> tuple[str, dict[str, str]]:
+    if commit := rejection_of(repo, view, firing_id):
         raise SprintError(f"firing {firing_id} is rejected already, by commit {commit}")
-    for commit, found in _commits_with(project, view, trailers.FIRING, firing_id).items():
+    for commit, found in _commits_with(repo, view, trailers.FIRING, firing_id).items():
         if found.get(trailers.OUTCOME) == CommitOutcome.LANDED:
             return commit, found
     raise SprintError(
@@ -135,19 +134,19 @@ def _landing(project: Project, view: View, firing_id: int) -> tuple[str, dict[st
     )
 
 
-def _ticked_lines(project: Project, view: View, commit: str) -> list[str]:
+def _ticked_lines(repo: Repository, view: View, commit: str) -> list[str]:
     """So that boxes which were ticked before the landing stay so."""
     if not view.document.path:
         return []
-    patch = project.git("diff-tree", "-p", "-U0", commit, "--", literal(view.document.path))
+    patch = repo.git("diff-tree", "-p", "-U0", commit, "--", literal(view.document.path))
     return [line[1:].strip() for line in patch.splitlines() if line.startswith("+")]
 
 
-def _reverse_commit(project: Project, view: View, commit: str) -> str:
+def _reverse_commit(repo: Repository, view: View, commit: str) -> str:
     """A commit on top of the landing that undoes it, apart from the backlog."""
     with tempfile.TemporaryDirectory() as folder:
-        git = project.git.with_env({"GIT_INDEX_FILE": str(Path(folder, "index"))})
+        git = repo.git.with_env({"GIT_INDEX_FILE": str(Path(folder, "index"))})
         git("read-tree", f"{commit}^")
-        if entry := (path := view.document.path) and entry_at(project.root, commit, path):
+        if entry := (path := view.document.path) and entry_at(repo.root, commit, path):
             git("update-index", "--add", "--cacheinfo", entry.mode, entry.blob, path)
         return git("commit-tree", "-p", commit, "-m", f"Undo {commit}", git("write-tree"))

@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from sprint.planning.assignment import Assignment
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Outcome
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import files
 from sprint.system.errors import SprintError
 from sprint.tasks import diffs
@@ -24,7 +24,7 @@ _compiling = threading.Lock()
 
 @dataclass(frozen=True)
 class Prompts:
-    project: Project
+    sprint: StoredSprint
     assignment: Assignment
     values: Mapping[str, object]  # for every template of this task
 
@@ -40,7 +40,7 @@ class Prompts:
         return fill(self._source(name), f"{settings.prompts}/{name}", values)
 
     def review(self, work: str) -> str:
-        diff = diffs.for_prompt(self.project.git, work, _MAX_REVIEWED_DIFF)
+        diff = diffs.for_prompt(self.sprint.git, work, _MAX_REVIEWED_DIFF)
         return self.render("review.md", diff=diff)
 
     def is_own(self, name: str) -> bool:
@@ -52,7 +52,7 @@ class Prompts:
 
     def _own(self, name: str) -> bytes | None:
         view = self.assignment.view
-        return self.project.read(view.branch, f"{view.settings.prompts}/{name}")
+        return self.sprint.read(view.branch, f"{view.settings.prompts}/{name}")
 
 
 def has_failed(record: FiringRecord) -> bool:

@@ -8,8 +8,8 @@ from sprint.firing.context import Controls
 from sprint.planning.assignment import Idle
 from sprint.planning.readiness import is_disabled
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord, Loop, Outcome
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import SchedulerError
 from sprint.tasks.item import choose_item
 from sprint.tasks.planner import Goal, choose_planner
@@ -21,52 +21,52 @@ if TYPE_CHECKING:
     from sprint.loops.choose import Trigger
 
 
-def fire_item(project: Project, controls: Controls, only: str = "") -> FiringRecord | Idle:
+def fire_item(sprint: StoredSprint, controls: Controls, only: str = "") -> FiringRecord | Idle:
     """Fire the top ready item, or only the item with this ID."""
-    return _fire(project, controls, lambda: choose_item(project, controls.workers, only))
+    return _fire(sprint, controls, lambda: choose_item(sprint, controls.workers, only))
 
 
 def fire_revert(
-    project: Project, controls: Controls, firing: int | str, why: str
+    sprint: StoredSprint, controls: Controls, firing: int | str, why: str
 ) -> FiringRecord | Idle:
-    return _fire(project, controls, lambda: choose_revert(project, firing, why))
+    return _fire(sprint, controls, lambda: choose_revert(sprint, firing, why))
 
 
-def fire_planner(project: Project, controls: Controls, goal: Goal) -> FiringRecord | Idle:
-    return _fire(project, controls, lambda: choose_planner(project, goal))
+def fire_planner(sprint: StoredSprint, controls: Controls, goal: Goal) -> FiringRecord | Idle:
+    return _fire(sprint, controls, lambda: choose_planner(sprint, goal))
 
 
 def fire_loop(
-    project: Project, controls: Controls, loop: Loop, trigger: "Trigger"
+    sprint: StoredSprint, controls: Controls, loop: Loop, trigger: "Trigger"
 ) -> FiringRecord | Idle:
     """Fire the loop once, and then fire the loops that waited for its locks."""
     from sprint.loops import lifetime  # an item's firing needs none of these
     from sprint.loops.choose import choose_loop
     from sprint.triggers import loop_sync
 
-    prune_daily(project)
+    prune_daily(sprint)
     try:
         if loop.spec.until_command and not (loop.paused or is_disabled()):
-            lifetime.try_until_command(project, loop)
-        result = lifecycle.fire(project, controls, lambda: choose_loop(project, loop.id, trigger))
+            lifetime.try_until_command(sprint.repo, loop)
+        result = lifecycle.fire(sprint, controls, lambda: choose_loop(sprint, loop.id, trigger))
     finally:
-        loop_sync.sync(project)
+        loop_sync.sync(sprint)
     if isinstance(result, FiringRecord) and result.outcome != Outcome.HELD:
-        for other in lifetime.catch_up(project):
+        for other in lifetime.catch_up(sprint.repo):
             if other.cron and other.due and other.id != loop.id and not controls.closing.is_set():
-                fire_loop(project, controls, other, "due")
+                fire_loop(sprint, controls, other, "due")
     return result
 
 
-def _fire(project: Project, controls: Controls, choose: Chooser) -> FiringRecord | Idle:
+def _fire(sprint: StoredSprint, controls: Controls, choose: Chooser) -> FiringRecord | Idle:
     """Fire and then sync the scheduler, since ALL CLEAR removes the backlog's entry."""
-    prune_daily(project)
-    result = lifecycle.fire(project, controls, choose)
+    prune_daily(sprint)
+    result = lifecycle.fire(sprint, controls, choose)
     try:
         if not is_disabled():
-            scheduler_sync.sync_if_needed(project)
+            scheduler_sync.sync_if_needed(sprint)
     except SchedulerError as error:
         if isinstance(result, Idle):
             raise
-        project.announce_change(MessageKind.ERROR, str(error))  # the firing's outcome stands
+        sprint.repo.announce_change(MessageKind.ERROR, str(error))  # the firing's outcome stands
     return result

@@ -7,49 +7,50 @@ from contextlib import contextmanager
 from sprint.firing.context import Controls
 from sprint.notify import outbox
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
 
 
 @contextmanager
-def housekeeping(project: Project, controls: Controls) -> Iterator[Controls]:
+def housekeeping(sprint: StoredSprint, controls: Controls) -> Iterator[Controls]:
     """Yields the controls to fire with."""
 
     def on_end(record: FiringRecord) -> None:
         controls.on_end(record)
-        if project.state.scheduling.get().requests:
-            _sync_loops(project)
+        if sprint.repo.state.scheduling.get().requests:
+            _sync_loops(sprint)
 
-    before = project.state.notifications.get()
-    with outbox.sending(project):
+    before = sprint.repo.state.notifications.get()
+    with outbox.sending(sprint.repo):
         yield dataclasses.replace(controls, on_end=on_end)
-    after = project.state.notifications.get()
+    after = sprint.repo.state.notifications.get()
     if (after.undelivered, after.resend) != (before.undelivered, before.resend):
-        _sync_loops(project)  # after ALL CLEAR, only the sweep is left to send a message again
+        _sync_loops(sprint)  # after ALL CLEAR, only the sweep is left to send a message again
 
 
 @contextmanager
-def errors_to_inbox(project: Project) -> Iterator[None]:
+def errors_to_inbox(repo: Repository) -> Iterator[None]:
     """Nobody reads what a scheduled firing prints, so each of its errors is announced once."""
     try:
         yield
     except Exception as error:
         text = str(error) if isinstance(error, SprintError | OSError) else f"a bug: {error!r}"
-        project.announce_change(MessageKind.ERROR, text)
+        repo.announce_change(MessageKind.ERROR, text)
         raise
 
 
 @contextmanager
-def errors_only_to_inbox(project: Project) -> Iterator[None]:
+def errors_only_to_inbox(repo: Repository) -> Iterator[None]:
     """For a process that must go on. Any expected error is announced, and ends only the block."""
-    with ignoring("it is in the inbox", SprintError, OSError), errors_to_inbox(project):
+    with ignoring("it is in the inbox", SprintError, OSError), errors_to_inbox(repo):
         yield
 
 
-def _sync_loops(project: Project) -> None:
+def _sync_loops(sprint: StoredSprint) -> None:
     from sprint.triggers import loop_sync  # most firings never need the loops
 
-    with errors_only_to_inbox(project):
-        loop_sync.sync(project)
+    with errors_only_to_inbox(sprint.repo):
+        loop_sync.sync(sprint)

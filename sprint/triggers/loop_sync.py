@@ -8,8 +8,9 @@ from sprint.loops import lifetime, registry, self_schedule, timing
 from sprint.notify.channels import DESKTOP
 from sprint.remote import sharing
 from sprint.schedule import expression
-from sprint.store.project import Project
 from sprint.store.records import Loop, Watcher
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.clock import seconds
 from sprint.triggers import scheduler_sync
 
@@ -17,46 +18,46 @@ _SWEEP_INTERVAL = 15 * 60  # seconds, unless a watcher or a loop needs less
 
 
 @contextmanager
-def editing(project: Project) -> Iterator[None]:
+def editing(sprint: StoredSprint) -> Iterator[None]:
     """Wrap a user's change to loops or watchers, and apply it to the scheduler at once."""
-    with scheduler_sync.editing(project):
+    with scheduler_sync.editing(sprint):
         yield
-        plan_sweep(project)
+        plan_sweep(sprint.repo)
 
 
-def sync(project: Project) -> None:
+def sync(sprint: StoredSprint) -> None:
     """After a firing or a check, process job requests and update the scheduler's entries."""
-    scheduling = project.state.scheduling.get()
+    scheduling = sprint.repo.state.scheduling.get()
     if scheduling.requests and not scheduling.program:
-        scheduler_sync.remember_environment(project)
-    self_schedule.process_requests(project)
-    with project.lock():
-        plan_sweep(project)
-        scheduler_sync.sync_if_needed(project)
-        sharing.publish(project)
+        scheduler_sync.remember_environment(sprint.repo)
+    self_schedule.process_requests(sprint)
+    with sprint.repo.lock():
+        plan_sweep(sprint.repo)
+        scheduler_sync.sync_if_needed(sprint)
+        sharing.publish(sprint)
 
 
-def unpause(project: Project, name: str = "", answer: str = "") -> list[Loop]:
+def unpause(sprint: StoredSprint, name: str = "", answer: str = "") -> list[Loop]:
     """Restart the paused loop with this name or ID, or else every paused loop."""
-    with project.lock():
-        paused = [loop for loop in lifetime.catch_up(project) if loop.paused and not loop.ended]
+    with sprint.repo.lock():
+        paused = [loop for loop in lifetime.catch_up(sprint.repo) if loop.paused and not loop.ended]
         chosen = [loop for loop in paused if name in ("", loop.id, loop.spec.name)]
         for loop in chosen:
-            registry.unpause(project, loop, answer)
+            registry.unpause(sprint, loop, answer)
         if chosen or not name:
-            sync(project)
+            sync(sprint)
     return chosen
 
 
-def plan_sweep(project: Project) -> None:
+def plan_sweep(repo: Repository) -> None:
     """Decide whether the sweep is needed, and at which minutes."""
-    loops = [loop for loop in lifetime.catch_up(project) if loop.active]
-    watchers = project.state.watchers()
+    loops = [loop for loop in lifetime.catch_up(repo) if loop.active]
+    watchers = repo.state.watchers()
     has_work = watchers or any(map(_needs_sweep, loops))
-    failing = set(project.state.notifications.get().undelivered) - {DESKTOP}
-    must_resend = failing and project.state.scheduling.get().program
-    times = _sweep_times([loop for loop in loops if not loop.paused], watchers, project.clock())
-    project.state.scheduling.set_sweep(times if has_work or must_resend else "")
+    failing = set(repo.state.notifications.get().undelivered) - {DESKTOP}
+    must_resend = failing and repo.state.scheduling.get().program
+    times = _sweep_times([loop for loop in loops if not loop.paused], watchers, repo.clock())
+    repo.state.scheduling.set_sweep(times if has_work or must_resend else "")
 
 
 def _needs_sweep(loop: Loop) -> bool:

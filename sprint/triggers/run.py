@@ -9,8 +9,8 @@ from functools import partial
 
 from sprint.firing.context import Controls
 from sprint.planning.assignment import Idle
-from sprint.store.project import Project
 from sprint.store.records import FiringRecord
+from sprint.store.stored_sprint import StoredSprint
 from sprint.triggers.fire import fire_item
 
 _POLL = 1.0
@@ -20,7 +20,7 @@ _POLL = 1.0
 class Pool:
     """One free worker at a time looks for an item. The others block until it has claimed one."""
 
-    project: Project
+    sprint: StoredSprint
     controls: Controls
     # Whether to keep waiting in this idle state, when none of our firings is running.
     waits: Callable[[Idle], bool] = lambda idle: False
@@ -55,7 +55,7 @@ class Pool:
             controls = replace(self.controls, on_claim=partial(self._pass_on, turn))
             while not (self._over or self.controls.closing.is_set() or self.is_over()):
                 seen = len(self.ended)
-                result = fire_item(self.project, controls)
+                result = fire_item(self.sprint, controls)
                 with self._changed:
                     if isinstance(result, FiringRecord):
                         self._firing -= 1

@@ -15,8 +15,9 @@ from sprint.schedule.foreground import Foreground
 from sprint.schedule.protocol import Job, Scheduler
 from sprint.settings.message_kinds import MessageKind
 from sprint.store import known_projects
-from sprint.store.project import Project
 from sprint.store.records import Schedule
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.workspace.environment import carried
 
 # A "part" is whatever has its own job: the backlog, the sweep, or a loop, named by its ID.
@@ -25,100 +26,101 @@ BACKLOG, SWEEP = "", "sweep"
 PROGRAM = (sys.executable, "-P", "-m", "sprint")
 
 
-def scheduler(project: Project) -> Scheduler:
-    setting = project.last_settings.scheduler
-    return choice.choose(setting, project.directory, project.clock)
+def scheduler(repo: Repository) -> Scheduler:
+    setting = repo.last_settings.scheduler
+    return choice.choose(setting, repo.directory, repo.clock)
 
 
-def expressions(project: Project) -> dict[str, str]:
+def expressions(sprint: StoredSprint) -> dict[str, str]:
     """When each part of the repository should be fired."""
-    scheduling = project.state.scheduling.get()
-    found = {BACKLOG: scheduling.schedule.expression if scheduling.schedule else ""}
-    found |= {loop.id: loop.cron for loop in project.state.loops() if loop.active}
+    scheduling = sprint.repo.state.scheduling.get()
+    schedule = sprint.state.progress.get().schedule
+    found = {BACKLOG: schedule.expression if schedule else ""}
+    found |= {loop.id: loop.cron for loop in sprint.repo.state.loops() if loop.active}
     return {part: text for part, text in (found | {SWEEP: scheduling.sweep}).items() if text}
 
 
-def drift(project: Project) -> list[Change]:
+def drift(sprint: StoredSprint) -> list[Change]:
     """What `sync` would change."""
-    chosen, scheduling = scheduler(project), project.state.scheduling.get()
+    chosen, scheduling = scheduler(sprint.repo), sprint.repo.state.scheduling.get()
     if isinstance(chosen, Foreground) and chosen.is_running():
         return []  # the other schedulers' entries wait for it to end
-    program = (*(scheduling.program or PROGRAM), "fire", "--scheduled", str(project.home))
-    env = job_environment(project, scheduling.env)
+    program = (*(scheduling.program or PROGRAM), "fire", "--scheduled", str(sprint.repo.home))
+    env = job_environment(sprint.repo, scheduling.env)
     jobs = [
-        Job(entries.job_id(project.home, part), text, (*program, *filter(None, [part])), env)
-        for part, text in expressions(project).items()
+        Job(entries.job_id(sprint.repo.home, part), text, (*program, *filter(None, [part])), env)
+        for part, text in expressions(sprint).items()
     ]
-    return entries.changes(project.home, jobs, chosen)
+    return entries.changes(sprint.repo.home, jobs, chosen)
 
 
-def sync(project: Project) -> list[Change]:
-    with project.lock():
-        entries.apply(changes := drift(project))
-        known_projects.mark(project.home, is_scheduled=bool(expressions(project)))
-        project.state.scheduling.mark_synced()
+def sync(sprint: StoredSprint) -> list[Change]:
+    with sprint.repo.lock():
+        entries.apply(changes := drift(sprint))
+        known_projects.mark(sprint.repo.home, is_scheduled=bool(expressions(sprint)))
+        sprint.repo.state.scheduling.mark_synced()
     return changes
 
 
-def sync_if_needed(project: Project) -> None:
-    if project.state.scheduling.get().unsynced:
-        sync(project)
+def sync_if_needed(sprint: StoredSprint) -> None:
+    if sprint.repo.state.scheduling.get().unsynced:
+        sync(sprint)
 
 
 @contextmanager
-def editing(project: Project) -> Iterator[None]:
+def editing(sprint: StoredSprint) -> Iterator[None]:
     """Wrap a user's change to what is scheduled. If the scheduler refuses it, roll it back."""
-    with project.lock(), project.state.transaction():
-        if not expressions(project):  # otherwise this shell may lack what the others need
-            remember_environment(project)
+    with sprint.repo.lock(), sprint.repo.state.transaction():
+        if not expressions(sprint):  # otherwise this shell may lack what the others need
+            remember_environment(sprint.repo)
         yield
-        sync(project)
+        sync(sprint)
 
 
-def remember_environment(project: Project) -> None:
-    project.state.scheduling.remember_environment(carried(os.environ, project.home), PROGRAM)
+def remember_environment(repo: Repository) -> None:
+    repo.state.scheduling.remember_environment(carried(os.environ, repo.home), PROGRAM)
 
 
-def job_environment(project: Project, env: dict[str, str]) -> dict[str, str]:
+def job_environment(repo: Repository, env: dict[str, str]) -> dict[str, str]:
     """The variables that are written in the scheduler's entry.
 
     Its PATH finds the agent, and the programs that remove the entry if the repository is gone.
     """
-    settings, path = project.last_settings, env.get("PATH", os.defpath)
+    settings, path = repo.last_settings, env.get("PATH", os.defpath)
     profile = settings.profiles[settings.default_agent]
     agent = [*profile.wrap[:1], profile.kind, *profile.command.split()[:1]]
-    names = filter(None, (*agent, *scheduler(project).programs(), "git"))
+    names = filter(None, (*agent, *scheduler(repo).programs(), "git"))
     needed = {str(Path(found).parent) for name in names if (found := shutil.which(name, path=path))}
     folders = [folder for folder in path.split(os.pathsep) if folder in needed]
     own = {"PATH": os.pathsep.join(dict.fromkeys([*folders, "/usr/bin", "/bin"]))}
     return own | {name: env[name] for name in ("XDG_STATE_HOME",) if name in env}
 
 
-def start(project: Project, schedule: Schedule) -> None:
-    with editing(project):
-        remember_environment(project)
-        project.state.scheduling.start(schedule)
+def start(sprint: StoredSprint, schedule: Schedule) -> None:
+    with editing(sprint):
+        remember_environment(sprint.repo)
+        sprint.state.progress.start_schedule(schedule)
 
 
-def stop(project: Project, announcement: str = "") -> bool:
+def stop(sprint: StoredSprint, announcement: str = "") -> bool:
     """End the backlog's schedule. If its entry cannot be removed now, a later firing does that."""
-    with project.lock():
-        with project.state.transaction():
-            if (had := project.state.scheduling.get().schedule is not None) and announcement:
-                project.announce(MessageKind.SCHEDULE_ENDED, announcement)
-            project.state.scheduling.stop()
-        return any(change.id == entries.job_id(project.home) for change in sync(project)) or had
+    with sprint.repo.lock():
+        with sprint.state.transaction():
+            if (had := sprint.state.progress.get().schedule is not None) and announcement:
+                sprint.repo.announce(MessageKind.SCHEDULE_ENDED, announcement)
+            sprint.state.progress.stop_schedule()
+        return any(change.id == entries.job_id(sprint.repo.home) for change in sync(sprint)) or had
 
 
-def zone_trouble(project: Project) -> str:
+def zone_trouble(sprint: StoredSprint) -> str:
     """Warn if TZ differs from the system's time zone, which is the one that schedulers use."""
     system = Path("/etc/localtime")
-    is_timed = any(not parse(text).is_hourly for text in expressions(project).values())
-    if not (is_timed and system.is_file()) or isinstance(scheduler(project), Foreground):
+    is_timed = any(not parse(text).is_hourly for text in expressions(sprint).values())
+    if not (is_timed and system.is_file()) or isinstance(scheduler(sprint.repo), Foreground):
         return ""
     with system.open("rb") as rules:
-        theirs = project.clock().astimezone(ZoneInfo.from_file(rules))
-    if theirs.utcoffset() == project.clock().astimezone().utcoffset():
+        theirs = sprint.clock().astimezone(ZoneInfo.from_file(rules))
+    if theirs.utcoffset() == sprint.clock().astimezone().utcoffset():
         return ""
     return (
         f"the scheduler ignores TZ, and reads hours as {theirs:%Z}; unset TZ to see the true times"

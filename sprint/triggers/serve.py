@@ -10,24 +10,26 @@ from sprint.notify.heartbeat import pinging
 from sprint.planning import schedule_end
 from sprint.schedule import expression
 from sprint.schedule.protocol import ON_TIME
-from sprint.store.project import Project
 from sprint.store.records import Schedule
+from sprint.store.stored_sprint import StoredSprint
 from sprint.triggers import scheduled_run, scheduler_sync
 from sprint.triggers.housekeeping import errors_only_to_inbox
 
 _POLL = 0.25
 
 
-def serve(project: Project, controls: Controls, schedule: Schedule, *, has_backlog: bool) -> None:
+def serve(
+    sprint: StoredSprint, controls: Controls, schedule: Schedule, *, has_backlog: bool
+) -> None:
     """Fire each part on its expression, until no part is left. The backlog starts at once."""
     threads: list[threading.Thread] = []
-    last, known = project.clock(), set[str]()
-    while not controls.closing.is_set() and (parts := _parts(project, schedule, has_backlog)):
-        now = project.clock()
+    last, known = sprint.clock(), set[str]()
+    while not controls.closing.is_set() and (parts := _parts(sprint, schedule, has_backlog)):
+        now = sprint.clock()
         at_once = {scheduler_sync.BACKLOG, scheduler_sync.SWEEP} - known
         for part, text in parts.items():
             if part in at_once or is_run_due(text, last, now):
-                arguments = (project, controls, schedule, part)
+                arguments = (sprint, controls, schedule, part)
                 threads.append(threading.Thread(target=_run, args=arguments))
                 threads[-1].start()
         last, known = now, set(parts)
@@ -44,23 +46,23 @@ def is_run_due(text: str, last: datetime, now: datetime) -> bool:
     return next(expression.parse(text).after(max(last, now - ON_TIME))) <= now
 
 
-def _parts(project: Project, schedule: Schedule, has_backlog: bool) -> dict[str, str]:
+def _parts(sprint: StoredSprint, schedule: Schedule, has_backlog: bool) -> dict[str, str]:
     """The parts to fire.
 
     While loops keep `serve` running, the backlog stays among them, so that items added after ALL
     CLEAR are built.
     """
-    parts = scheduler_sync.expressions(project)
+    parts = scheduler_sync.expressions(sprint)
     parts.pop(scheduler_sync.BACKLOG, None)
-    is_clear = project.state.progress.get().all_clear or not has_backlog
-    if schedule_end.why_over(project, schedule) or (is_clear and not parts):
+    is_clear = sprint.state.progress.get().all_clear or not has_backlog
+    if schedule_end.why_over(sprint.repo, schedule) or (is_clear and not parts):
         return parts
     return parts | {scheduler_sync.BACKLOG: schedule.expression}
 
 
-def _run(project: Project, controls: Controls, schedule: Schedule, part: str) -> None:
-    with errors_only_to_inbox(project), pinging(project):
+def _run(sprint: StoredSprint, controls: Controls, schedule: Schedule, part: str) -> None:
+    with errors_only_to_inbox(sprint.repo), pinging(sprint):
         if part != scheduler_sync.BACKLOG:
-            scheduled_run.dispatch(project, controls, part)
-        elif read_view_if_any(project).documents:
-            scheduled_run.run_backlog(project, controls, schedule)
+            scheduled_run.dispatch(sprint, controls, part)
+        elif read_view_if_any(sprint).documents:
+            scheduled_run.run_backlog(sprint, controls, schedule)

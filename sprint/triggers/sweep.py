@@ -9,15 +9,15 @@ from sprint.loops import lifetime, timing, watchdog
 from sprint.loops.watch.checking import process_watcher
 from sprint.loops.watch.registry import MAX_WATCHERS
 from sprint.settings.loop_spec import MAX_LOOPS
-from sprint.store.project import Project
 from sprint.store.records import Loop, Watcher
+from sprint.store.stored_sprint import StoredSprint
 from sprint.triggers import loop_sync
 from sprint.triggers.fire import fire_loop
 from sprint.triggers.pruning import prune_daily
 
 
 def sweep(
-    project: Project,
+    sprint: StoredSprint,
     controls: Controls,
     *,
     ignore_cadence: bool = False,
@@ -26,24 +26,24 @@ def sweep(
     """Run one sweep. It also waits for one-shots and wakeups that are due within `lookahead`."""
 
     def when_due(loop: Loop) -> None:
-        now = project.clock()
+        now = sprint.clock()
         delay = (loop.due - now).total_seconds() if loop.due and not timing.is_due(loop, now) else 0
         if not controls.closing.wait(delay + 0.01 if delay > 0 else 0):
-            fire_loop(project, controls, loop, "due")
+            fire_loop(sprint, controls, loop, "due")
 
     def watch(watcher: Watcher) -> None:
-        if loop := process_watcher(project, watcher.id, ignore_cadence=ignore_cadence):
+        if loop := process_watcher(sprint, watcher.id, ignore_cadence=ignore_cadence):
             when_due(loop)
 
-    with project.lock():
-        recover(project)
-        watchdog.tell_of_missed_runs(project)
-        now, loops = project.clock(), lifetime.catch_up(project)
+    with sprint.repo.lock():
+        recover(sprint)
+        watchdog.tell_of_missed_runs(sprint.repo)
+        now, loops = sprint.clock(), lifetime.catch_up(sprint.repo)
     due = [each for each in loops if timing.is_due(each, now + lookahead * (not each.cron))]
     with ThreadPoolExecutor(MAX_LOOPS + MAX_WATCHERS, "sweep") as threads:
-        futures = [threads.submit(watch, watcher) for watcher in project.state.watchers()]
+        futures = [threads.submit(watch, watcher) for watcher in sprint.repo.state.watchers()]
         futures += [threads.submit(when_due, loop) for loop in due]
-    loop_sync.sync(project)
-    prune_daily(project)
+    loop_sync.sync(sprint)
+    prune_daily(sprint)
     for future in futures:
         future.result()

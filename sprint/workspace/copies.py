@@ -78,7 +78,7 @@ def stamp(workspace: Workspace, checkout: Path) -> str:
 
 def edited(workspace: Workspace) -> list[str]:
     """The copies that have been written since their originals were."""
-    home, top = workspace.project.home, workspace.path
+    home, top = workspace.repo.home, workspace.path
     return [
         name
         for name in workspace.memo.copied
@@ -104,7 +104,7 @@ def replace_linked_backlog(workspace: Workspace, backlog: str, data: bytes) -> N
 def private_originals(workspace: Workspace) -> dict[int, list[str]]:
     """The copied files that must not land under another name either, by their size."""
     found: dict[int, list[str]] = {}
-    home = workspace.project.home
+    home = workspace.repo.home
     for name in workspace.memo.copied:
         facts = _original(home, name)
         if facts and stat.S_ISREG(facts.mode) and facts.size >= _SHORTEST_PRIVATE:

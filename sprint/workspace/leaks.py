@@ -43,7 +43,7 @@ def are_in_commits(workspace: Workspace, revisions: list[str], secrets: Secrets)
     originals = chain.from_iterable(copies.private_originals(workspace).values())
     if names := os.fsencode("\n".join(originals)):
         hashing = ("hash-object", "--no-filters", "--stdin-paths")
-        if objects & {*Git(workspace.project.home)(*hashing, stdin=names).split()}:
+        if objects & {*Git(workspace.repo.home)(*hashing, stdin=names).split()}:
             return True
     with tempfile.NamedTemporaryFile() as contents:
         wanted = "".join(f"{each}\n" for each in objects).encode()
@@ -80,7 +80,7 @@ def _mask_secrets(file: Path, path: str, known: _NewSecrets) -> list[str]:
 def _remove_copy(workspace: Workspace, path: str, originals: dict[int, list[str]]) -> list[str]:
     file = workspace.path / path
     for name in originals.get(file.stat().st_size, ()):
-        if filecmp.cmp(file, workspace.project.home / name, shallow=False):
+        if filecmp.cmp(file, workspace.repo.home / name, shallow=False):
             file.unlink()
             return [f"a copy of your {name} in {path}"]
     return []

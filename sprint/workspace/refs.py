@@ -3,7 +3,7 @@
 import tempfile
 from typing import NamedTuple
 
-from sprint.store.project import Project
+from sprint.store.repository import Repository
 from sprint.workspace.workspace import Workspace
 
 _FORMAT = "--format=%(refname) %(objectname) %(symref)"
@@ -17,8 +17,8 @@ class Ref(NamedTuple):
     target: str  # if it is symbolic
 
 
-def of_the_user(project: Project) -> list[Ref]:
-    return [r for r in _parse(project.git("for-each-ref", _FORMAT)) if _is_given(r.name)]
+def of_the_user(repo: Repository) -> list[Ref]:
+    return [r for r in _parse(repo.git("for-each-ref", _FORMAT)) if _is_given(r.name)]
 
 
 def of_the_workspace(workspace: Workspace) -> list[Ref]:
@@ -33,21 +33,21 @@ def copy_back(workspace: Workspace, given: list[Ref]) -> list[str]:
     """
     if not workspace.has_own_repository:
         return []
-    project = workspace.project
+    repo = workspace.repo
     before, after = _by_name(given), _by_name(of_the_workspace(workspace))
     changed = {name for name, _ in before.items() ^ after.items()}
     if not changed:
         return []
-    setup = project.state.setup.get()
-    refused = changed & {f"refs/heads/{setup.branch}", *_checked_out(project)}
+    setup = repo.state.setup.get()
+    refused = changed & {f"refs/heads/{setup.branch}", *_checked_out(repo)}
     if workspace.memo.sandboxed:
         refused |= {n for n in changed & before.keys() if not n.startswith("refs/remotes/")}
     wanted = sorted(changed - refused - {setup.ref})  # the runner fetches that one itself
     copy_objects(workspace, {after[name] for name in wanted if name in after}, {*before.values()})
     for name in wanted:
         update = (name, after[name]) if name in after else ("-d", name)
-        if project.git.run("update-ref", "--no-deref", *update, before.get(name, "")).status:
-            refused |= {name} if project.git.resolve(name) != after.get(name, "") else set()
+        if repo.git.run("update-ref", "--no-deref", *update, before.get(name, "")).status:
+            refused |= {name} if repo.git.resolve(name) != after.get(name, "") else set()
     return sorted(refused)
 
 
@@ -65,9 +65,9 @@ def _by_name(refs: list[Ref]) -> dict[str, str]:
     return {ref.name: ref.object for ref in wanted if ref.object.isalnum()}
 
 
-def _checked_out(project: Project) -> list[str]:
+def _checked_out(repo: Repository) -> list[str]:
     only_those = "--format=%(if)%(worktreepath)%(then)%(refname)%(end)"
-    return project.git("for-each-ref", only_those, "refs/heads").split()
+    return repo.git("for-each-ref", only_those, "refs/heads").split()
 
 
 def copy_objects(workspace: Workspace, new: set[str], old: set[str]) -> None:
@@ -77,7 +77,7 @@ def copy_objects(workspace: Workspace, new: set[str], old: set[str]) -> None:
     """
     if not new:
         return
-    git = workspace.project.git
+    git = workspace.repo.git
     revisions = "".join([*(f"{tip}\n" for tip in new), *(f"^{tip}\n" for tip in old)]).encode()
     is_partial = any(entry.name.endswith(".promisor") for entry in workspace.user_config)
     missing = ["--missing=allow-promisor"] if is_partial else []

@@ -10,7 +10,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from sprint.store.project import CHECKOUT_POINTER
+from sprint.store.repository import CHECKOUT_POINTER
 from sprint.system import files
 from sprint.system.text import digest
 from sprint.workspace import git_config, paths, refs
@@ -38,22 +38,22 @@ _CONFIG = """\
 
 def rebuild(workspace: Workspace, head: str) -> list[refs.Ref]:
     """Make it as `setup` left it, at this commit and with the runner's index. Returns its refs."""
-    project, git_dir = workspace.project, workspace.path / ".git"
+    repo, git_dir = workspace.repo, workspace.path / ".git"
     _empty(git_dir)
     if _saved(workspace).exists():
         shutil.copytree(_saved(workspace), git_dir, symlinks=True, dirs_exist_ok=True)
     else:
         _create(workspace, "sha1" if len(head) == 40 else "sha256")
-    given, sandboxed = refs.of_the_user(project), workspace.memo.sandboxed
+    given, sandboxed = refs.of_the_user(repo), workspace.memo.sandboxed
     texts = {ref.name: f"ref: {ref.target}\n" for ref in given if ref.target} | {
         "HEAD": f"{head}\n",
         "packed-refs": "".join(f"{ref.object} {ref.name}\n" for ref in given if not ref.target),
-        "objects/info/alternates": f"{project.common / 'objects'}\n",
-        CHECKOUT_POINTER: str(project.root),
+        "objects/info/alternates": f"{repo.common / 'objects'}\n",
+        CHECKOUT_POINTER: str(repo.root),
     }
     for name, text in texts.items():
         paths.write(git_dir, name, os.fsencode(text))
-    config = git_config.inherited(workspace.user_config, project.home, sandboxed=sandboxed)
+    config = git_config.inherited(workspace.user_config, repo.home, sandboxed=sandboxed)
     paths.write(git_dir, "inherited-config", config)
     shutil.copy2(workspace.index, paths.make_room(git_dir, "index"))
     return given
@@ -82,7 +82,7 @@ def stamp(workspace: Workspace) -> str:
 def may_have_hooks(workspace: Workspace, names: Iterable[str]) -> bool:
     """False only if none of these hooks can run, which saves starting a process to find out."""
     saved = _saved(workspace)
-    folders = (saved / "hooks", workspace.project.common / "hooks")
+    folders = (saved / "hooks", workspace.repo.common / "hooks")
     settings = [entry.name for entry in workspace.user_config]
     after_setup = paths.read(saved, "config", 1_000_000).lower()
     return (
@@ -117,7 +117,7 @@ def _create(workspace: Workspace, hash_name: str) -> None:
 
 
 def _users_files(workspace: Workspace) -> list[tuple[str, bytes, int]]:
-    common = workspace.project.common
+    common = workspace.repo.common
     tops = [common / name for name in _COPIED]
     found = [file for top in tops for file in ([top] if top.is_file() else sorted(top.rglob("*")))]
     return [

@@ -33,7 +33,7 @@ def keep(workspace: Workspace, firing_id: int, secrets: Secrets) -> list[str]:
 
 
 def _keep_commits(workspace: Workspace, firing_id: int, secrets: Secrets) -> list[str]:
-    known = {ref.object for ref in refs.of_the_user(workspace.project)} | {workspace.memo.base}
+    known = {ref.object for ref in refs.of_the_user(workspace.repo)} | {workspace.memo.base}
     found = _unmerged(workspace, known)
     notes = []
     for commit, name in [*found.items()][:_MAX_KEPT]:
@@ -41,7 +41,7 @@ def _keep_commits(workspace: Workspace, firing_id: int, secrets: Secrets) -> lis
             notes.append(f"{name}, which holds a secret or a copied file and is not kept")
             continue
         refs.copy_objects(workspace, {commit}, known)
-        workspace.project.git("update-ref", ref := aside_ref(firing_id, commit), commit)
+        workspace.repo.git("update-ref", ref := aside_ref(firing_id, commit), commit)
         notes.append(f"{name}, which is kept as {ref}")
     if len(found) > _MAX_KEPT:
         notes.append(f"{len(found) - _MAX_KEPT:,} more stashes or branches, which are not kept")

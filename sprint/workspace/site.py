@@ -41,7 +41,7 @@ class Folder:
     def executor(self) -> Executor:
         self.workspace.private.mkdir(mode=0o700, parents=True, exist_ok=True)
         scope = replace(self.workspace.executor.scope, workspace=self.path, is_in_place=True)
-        prompts = self.workspace.project.last_settings.prompts
+        prompts = self.workspace.repo.last_settings.prompts
         return choice.executor_for(replace(scope, prompts=prompts))
 
     def environment(self, inherited: Mapping[str, str], checkout: Path) -> dict[str, str]:

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from sprint.settings.message_kinds import MessageKind
 from sprint.settings.schema import Sandbox
 from sprint.store.endings import Conflicted
-from sprint.store.project import CHECKOUT_POINTER, Project
+from sprint.store.repository import CHECKOUT_POINTER, Repository
 from sprint.system import files, process
 from sprint.system.debug import ignoring
 from sprint.system.errors import MachineError
@@ -34,18 +34,16 @@ class Workspace:
     """`slot` names it in the pool. Its folder has a new name each time that it is made."""
 
     def __init__(
-        self, project: Project, slot: Path, marker: str = "", sandbox: Sandbox | None = None
+        self, repo: Repository, slot: Path, marker: str = "", sandbox: Sandbox | None = None
     ) -> None:
-        self.project = project
+        self.repo = repo
         self.index = slot.with_suffix(".index")
         self.private = slot.with_suffix(".private")  # for files that commands must not change
         self.holds = ("", "")  # the work in its index and files, and the commit under that
         self._slot = slot
         self._marker = {marker: "1"} if marker else {}
         self.memo = memo.load(slot.with_suffix(".json"))
-        self._sandbox = sandbox or replace(
-            project.last_settings.sandbox, enabled=self.memo.sandboxed
-        )
+        self._sandbox = sandbox or replace(repo.last_settings.sandbox, enabled=self.memo.sandboxed)
 
     @property
     def path(self) -> Path:
@@ -67,23 +65,23 @@ class Workspace:
 
     @property
     def executor(self) -> Executor:
-        project = self.project
-        places = (project.home, project.common, self.path, self.private, project.pool / "cache")
+        repo = self.repo
+        places = (repo.home, repo.common, self.path, self.private, repo.pool / "cache")
         return choice.executor_for(Scope(self._sandbox, *places))
 
     @cached_property
     def user_config(self) -> list[git_config.Setting]:
-        return git_config.read(self.project.git)
+        return git_config.read(self.repo.git)
 
     @cached_property
     def _overrides(self) -> dict[str, str]:
         sandboxed = self._sandbox.enabled
-        return git_config.for_runner(self.user_config if sandboxed else [], self.project.home)
+        return git_config.for_runner(self.user_config if sandboxed else [], self.repo.home)
 
     @property
     def git(self) -> Git:
         view = {
-            "GIT_DIR": str(self.project.common),
+            "GIT_DIR": str(self.repo.common),
             "GIT_WORK_TREE": str(self.path),
             "GIT_INDEX_FILE": str(self.index),
         }
@@ -146,7 +144,7 @@ class Workspace:
         if self.has_unsaved_work:
             place = self.set_aside(f"unclaimed-{os.urandom(2).hex()}")
             text = f"The files of a firing that left no record are in {place}"
-            self.project.announce(MessageKind.WARNING, text)
+            self.repo.announce(MessageKind.WARNING, text)
 
     def check_out(self, tree: str, keep: Iterable[str]) -> None:
         self.holds = ("", "")

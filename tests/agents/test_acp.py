@@ -42,7 +42,7 @@ def error(code, **data):
 )
 def test_how_a_turn_is_judged(repo, steps, outcome, hold):
     assert scripted(repo, steps).fire().outcome == outcome
-    assert getattr(repo.project().state.progress.get().hold, "kind", None) == hold
+    assert getattr(repo.stored_sprint().state.progress.get().hold, "kind", None) == hold
 
 
 @pytest.mark.parametrize(("total", "tokens"), [(12, 12), ("many", None)])

@@ -216,7 +216,7 @@ def test_a_killed_fetch_leaves_no_lock_on_the_remote_branch(repo):
 
 
 def test_switching_to_the_branch_as_it_lands_brings_the_files_up_to_date(repo):
-    repo.set_up(boxes("a")).project()
+    repo.set_up(boxes("a")).stored_sprint()
     repo.git("switch", "-qc", "mine")
     before_git(repo, "*update-ref*refs/heads/main*", "switch -q main")
     repo.fire()

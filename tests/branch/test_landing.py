@@ -121,7 +121,7 @@ def test_a_landing_needs_only_git_on_the_path(repo, tmp_path):
 
 
 def test_a_landing_keeps_orig_head_and_minds_no_tag_called_head(repo):
-    repo.set_up(boxes("a")).project()
+    repo.set_up(boxes("a")).stored_sprint()
     repo.git("update-ref", "ORIG_HEAD", earlier := repo.git("rev-parse", "HEAD^"))
     repo.git("update-ref", "refs/tags/HEAD", earlier)
     assert (repo.fire().outcome, repo.git("rev-parse", "ORIG_HEAD")) == ("landed", earlier)
@@ -233,7 +233,7 @@ def test_an_item_is_parked_and_reopened_on_a_branch_that_is_not_checked_out(repo
 
 
 def test_it_lands_in_the_linked_worktree_that_has_the_branch(repo, tmp_path):
-    repo.set_up(boxes("a")).project()
+    repo.set_up(boxes("a")).stored_sprint()
     repo.git("checkout", "-qb", "feature")
     repo.git("worktree", "add", "-q", tmp_path / "other", "main")
     repo.fire()
@@ -252,7 +252,7 @@ def test_a_rebase_holds_the_landing_until_it_is_over(repo, step):
 
 
 def test_a_conflicted_merge_is_left_as_it_is(repo):
-    repo.set_up(boxes("a")).project()
+    repo.set_up(boxes("a")).stored_sprint()
     repo.git("checkout", "-qb", "side")
     repo.commit("Side", {"backlog.md": boxes("b")})
     repo.git("checkout", "-q", "main")

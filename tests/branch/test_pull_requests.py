@@ -135,11 +135,11 @@ def test_a_gh_that_has_no_flag_for_the_active_account_passes_the_login_check(rep
 )
 def test_gh_is_given_the_forge_behind_a_short_url(repo, home, url, prefix, replacement):
     Forge(repo.set_up(boxes("a"), land="pr"))
-    project = repo.project()
+    stored = repo.stored_sprint()
     repo.git("remote", "set-url", "origin", url)
     repo.git("config", f"url.{replacement}.insteadOf", prefix)
     write_program(home / "bin/gh", 'echo "$GH_REPO" > ~/asked')
-    forge_for(project).require_login()
+    forge_for(stored).require_login()
     assert (home / "asked").read_text() == "https://forge.invalid/o/r\n"
 
 

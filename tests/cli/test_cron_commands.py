@@ -209,7 +209,7 @@ def test_a_jobs_file_is_imported_once(repo, tmp_path):
         lambda other: other.write("sprint.toml", "= broken"),
         lambda other: other.write(".git/HEAD", ""),
         lambda other: other.git("branch", "-m", "renamed"),
-        lambda other: other.project().state._db.run("UPDATE loops SET data = ''"),
+        lambda other: other.repository().state.database.run("UPDATE loops SET data = ''"),
     ],
 )
 def test_list_all_names_a_broken_project_and_lists_the_others(repo, tmp_path, damage):

@@ -79,7 +79,7 @@ def test_stopping_one_firing_keeps_its_work_and_parks_its_item(repo):
 def test_top_shows_the_sprint_and_its_keys_steer_it(repo):
     agent = f'[ "$SPRINT_ITEM" = b ] && echo [red]thinking && sleep 99; {QUESTION}'
     repo.set_up(boxes("a", "b"), agent).fire()
-    runner, project = repo.spawn("fire"), repo.project()
+    runner, stored = repo.spawn("fire"), repo.stored_sprint()
 
     async def use(top):
         async def until(condition):
@@ -104,6 +104,6 @@ def test_top_shows_the_sprint_and_its_keys_steer_it(repo):
             await pilot.press("p")
             await until(shows("next is a"))
 
-    asyncio.run(use(Top(Handle(project))))
+    asyncio.run(use(Top(Handle(stored))))
     repo.fire()
     assert "```\neuro\n```" in repo.prompts[-1]

@@ -252,10 +252,10 @@ def test_a_pod_gives_the_token_to_git_for_its_own_remote_and_to_nothing_else(rep
 def test_a_backlog_is_over_after_seven_days_without_a_change(repo):
     origin = Remote(repo.set_up(boxes("a")))
     clone, now = origin.clone(), clock.now()
-    assert not end_check.of_backlog(clone.project(), now - timedelta(days=30)).is_over
+    assert not end_check.of_backlog(clone.stored_sprint(), now - timedelta(days=30)).is_over
     clone.later = timedelta(days=8)
-    assert not end_check.of_backlog(clone.project(), now + timedelta(days=2)).is_over
-    assert end_check.of_backlog(clone.project(), now).is_over
+    assert not end_check.of_backlog(clone.stored_sprint(), now + timedelta(days=2)).is_over
+    assert end_check.of_backlog(clone.stored_sprint(), now).is_over
 
 
 def test_a_loop_that_left_the_manifest_is_over(repo):

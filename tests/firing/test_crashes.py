@@ -39,19 +39,19 @@ def assert_no_work_is_lost(repo):
     for firing, item in map(str.split, (repo.home / "worked").read_text().splitlines()):
         places = (f"main:{item}.txt", f"refs/sprint/work/{firing}:{item}.txt")
         assert any(repo.git("show", place, check=False) == firing for place in places)
-    pool = str(repo.project().pool)
+    pool = str(repo.repository().pool)
     assert not [p for p in psutil.process_iter(["cwd"]) if (p.info["cwd"] or "").startswith(pool)]
 
 
 def schedule(repo):
-    project = repo.project()
-    scheduler_sync.start(project, Schedule("* * * * *", project.clock()))
+    stored = repo.stored_sprint()
+    scheduler_sync.start(stored, Schedule("* * * * *", stored.clock()))
 
 
 @pytest.mark.parametrize("layout", ["checked out", "another branch", "backlog outside"])
 def test_a_kill_at_each_step_of_a_landing(repo, kill, tmp_path, layout):
     backlog = tmp_path / "outside.md" if layout == "backlog outside" else repo.root / "backlog.md"
-    repo.set_up("", AGENT, verify="true", setup="touch made", backlog=str(backlog)).project()
+    repo.set_up("", AGENT, verify="true", setup="touch made", backlog=str(backlog)).stored_sprint()
     if layout == "another branch":
         repo.git("checkout", "-qb", "feature")
     mess, items = make_mess(repo), []
@@ -65,7 +65,7 @@ def test_a_kill_at_each_step_of_a_landing(repo, kill, tmp_path, layout):
             repo.git("checkout", "-q", "feature")
         else:
             backlog.write_text(text)
-        remove_workspaces(repo.project(), spare=set())
+        remove_workspaces(repo.stored_sprint(), spare=set())
         schedule(repo)
         status = kill(f"step {step} fire")
         repo.drain()
@@ -101,7 +101,7 @@ def test_a_kill_at_each_step_of_a_part_a_repair_and_a_proof(repo, kill, sittings
         if [ ! -e $item.1 ]; then touch $item.1 $item.test; {report(status="partial")}; exit; fi
         if [ ! -e $item.2 ]; then touch $item.2 bug; else rm -f bug; fi
         {report(status="done")}"""
-    repo.set_up("", script, verify="! ls bug", repairs=1, prove=True, attempts=9).project()
+    repo.set_up("", script, verify="! ls bug", repairs=1, prove=True, attempts=9).stored_sprint()
     mess, items = make_mess(repo), []
     for step in itertools.count(1):
         items.append(item := f"item{len(items)}")

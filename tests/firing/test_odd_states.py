@@ -64,13 +64,13 @@ def test_the_files_of_a_firing_whose_claim_is_lost_are_set_aside(repo, home):
     os.kill(agent, signal.SIGKILL)
     shutil.rmtree(repo.root / ".git/sprint")
     assert repo.fire().outcome == "landed"
-    (place,) = repo.project().pool.glob("unclaimed-*")
+    (place,) = repo.repository().pool.glob("unclaimed-*")
     assert (place / "half").exists() and str(place) in repo.messages("warning")[0]
 
 
 @pytest.mark.parametrize("damage", [b"", b"null", b'["a"]', b"\xff\0"])
 def test_damaged_notes_are_written_anew(repo, damage):
-    folder = repo.set_up(boxes("a")).project().directory
+    folder = repo.set_up(boxes("a")).repository().directory
     sound = (folder / "location.json").read_bytes()
     (folder / "claims").mkdir()
     for name in ("location.json", "claims/1.json", "claims/1.child"):
@@ -85,7 +85,7 @@ def test_the_work_of_a_dead_firing_outlives_damage_to_its_claim(repo, home):
     agent = wait_for_pid(home / "pid")
     runner.kill()
     runner.wait()
-    (repo.project().directory / "claims/1.json").write_bytes(b"")
+    (repo.repository().directory / "claims/1.json").write_bytes(b"")
     repo.set_agent(BUILD)
     repo.fire()
     assert repo.firings()[0].outcome == "crashed" and not is_running(agent)
@@ -93,7 +93,7 @@ def test_the_work_of_a_dead_firing_outlives_damage_to_its_claim(repo, home):
 
 
 def test_a_damaged_journal_is_named_with_the_next_step(repo):
-    journal = repo.set_up(boxes("a")).project().directory / "landing.json"
+    journal = repo.set_up(boxes("a")).repository().directory / "landing.json"
     journal.write_bytes(b"")
     assert f"{journal} is damaged" in repo.sprint("fire", expect=1).stderr
     journal.unlink()

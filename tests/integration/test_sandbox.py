@@ -345,7 +345,7 @@ def test_caches_and_packages_from_inside_are_never_used_outside(repo, home):
     poison = f'mkdir -p node_modules "$npm_config_cache"; {PLANTED}; cp run "$npm_config_cache"'
     repo.commit("Ignore", {".gitignore": "node_modules\n"})
     sandboxed(repo, BUILD, boxes("a", "b"), verify=f"{poison}; mv run node_modules").fire()
-    assert len([*repo.project().pool.glob("cache/*/run")]) == 1 and not (home / ".npm").exists()
+    assert len([*repo.repository().pool.glob("cache/*/run")]) == 1 and not (home / ".npm").exists()
     use = 'for f in node_modules/run "$npm_config_cache/run"; do "$f"; done; true'
     repo.configure(sandbox={"enabled": False}, verify=use)
     assert repo.fire().outcome == "landed" and not (home / "escaped").exists()

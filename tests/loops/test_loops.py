@@ -107,7 +107,7 @@ def test_ticks_missed_in_sleep_are_skipped_or_run_once(repo, policy, firings):
     create(repo, cron="0 9 * * *", command="true", missed=policy)
     tick(repo, "sweep")
     assert outcomes(repo) == []
-    set_clock(repo, (repo.project().clock() + timedelta(days=3)).replace(hour=12))
+    set_clock(repo, (repo.stored_sprint().clock() + timedelta(days=3)).replace(hour=12))
     tick(repo, "sweep")
     tick(repo, "sweep", minutes=15)
     assert len(outcomes(repo)) == firings

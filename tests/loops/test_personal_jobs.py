@@ -145,7 +145,7 @@ def test_a_killed_run_is_told_by_the_sweep(outside, home):
 def test_reading_the_status_announces_nothing_and_checking_it_does(repo):
     repo.set_up("").sprint(*DAILY, "--command", "true", "--until", "forever")
     repo.later = timedelta(days=2)
-    handle = Handle(repo.project())
+    handle = Handle(repo.stored_sprint())
     Sprint(handle).status()
     assert repo.messages("failed") == []
     status.check(handle)
@@ -156,7 +156,7 @@ def test_a_missed_run_is_told_once(repo):
     repo.set_up("").sprint(*DAILY, "--command", "true", "--until", "forever")
     for days in (0, 2, 3):
         repo.later = timedelta(days=days)
-        watchdog.check(repo.project())
+        watchdog.check(repo.stored_sprint())
         assert len(repo.messages("failed")) == bool(days)
     assert "missed its run" in needs(repo)[0]["text"]
     repo.sprint("fire", "job")
@@ -270,7 +270,7 @@ def test_jitter_keeps_the_written_order(repo, minutes):
     for minute in minutes:
         flags = ["--no-jitter"] * (minute == 10)
         repo.sprint("cron", "create", f"{minute} 1 * * *", "--command", f"echo {minute}", *flags)
-    loops = sorted(repo.project().state.loops(), key=lambda loop: int(loop.spec.cron.split()[0]))
+    loops = sorted(repo.repository().state.loops(), key=lambda loop: int(loop.spec.cron.split()[0]))
     real = [int(loop.cron.split()[0]) for loop in loops]
     assert real == sorted(set(real))
 

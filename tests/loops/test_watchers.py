@@ -24,10 +24,10 @@ def repo(repo):
 
 
 def watch(repo, kind, title="it", **spec):
-    project = repo.project()
-    spec = normalised(WatchSpec(title, kind, **spec), project.clock(), repo.root, force=False)
-    with loop_sync.editing(project):
-        return registry.add(project, registry.prepare(project, spec))[0]
+    stored = repo.stored_sprint()
+    spec = normalised(WatchSpec(title, kind, **spec), stored.clock(), repo.root, force=False)
+    with loop_sync.editing(stored):
+        return registry.add(stored, registry.prepare(stored, spec))[0]
 
 
 def fired(repo, **later):
@@ -80,7 +80,9 @@ def test_a_file_that_changes(repo):
 
 
 def test_a_date_is_swept_on_its_minute_and_outlives_the_thirty_days(repo):
-    watch(repo, "date_reached", date=f"{repo.project().clock() + timedelta(60):%Y-%m-%d} 12:07")
+    watch(
+        repo, "date_reached", date=f"{repo.stored_sprint().clock() + timedelta(60):%Y-%m-%d} 12:07"
+    )
     assert crontab_times(repo) == {"sweep": "0,7,15,30,45 * * * *"}
     assert (fired(repo, days=58), len(fired(repo, days=99))) == ([], 1)
 
@@ -214,7 +216,7 @@ def test_a_kill_at_each_step_neither_loses_nor_repeats_the_message(repo, kill, s
         watch(repo, "shell", f"number {step}", command="true", add_item="again")
         status = kill(f"step {step} watch sweep")
         assert len(fired(repo)) == number == repo.read().count("again")
-        assert (repo.project().state.watchers(), repo.crontab) == ([], b"")
+        assert (repo.repository().state.watchers(), repo.crontab) == ([], b"")
         if status != -9:
             break
     assert status == 0 and step > 10

@@ -42,10 +42,10 @@ def test_a_failed_delivery_fails_no_firing_and_is_retried_even_after_all_clear(r
 
 def test_retries_end_after_a_day(repo):
     repo.set_up(boxes("a"), notify={"command": "false"}).sprint("run")
-    assert repo.project().state.notifications.get().undelivered and repo.crontab == b""
+    assert repo.repository().state.notifications.get().undelivered and repo.crontab == b""
     repo.later = timedelta(days=1)
-    outbox.flush(repo.project())
-    assert repo.project().state.notifications.get().undelivered == []
+    outbox.flush(repo.stored_sprint())
+    assert repo.repository().state.notifications.get().undelivered == []
 
 
 def test_the_desktop_gets_text_and_no_markup(repo, home):

@@ -79,7 +79,7 @@ def test_a_denied_tool_call_is_named_with_the_setting_that_allows_it(repo):
 
 
 def test_a_usage_limit_costs_one_call_and_holds_until_its_reset(repo, home):
-    reset = repo.set_up(boxes("a"), agent="claude", attempts=1).project().clock() + timedelta(
+    reset = repo.set_up(boxes("a"), agent="claude", attempts=1).stored_sprint().clock() + timedelta(
         hours=4
     )
     sample = (SAMPLES / "claude-usage-limit.jsonl").read_text()
@@ -253,7 +253,7 @@ def test_a_spent_budget_holds_and_only_a_days_renews(repo, scope, limit):
     repo.set_up(
         boxes("a", "b", "c"), f"{BUILD}; {report(usd=0.5, tokens=100)}", budget={scope: limit}
     )
-    now = repo.project().clock()
+    now = repo.stored_sprint().clock()
     repo.later = now.replace(hour=12) - now
     assert repo.drain() == ["landed", "landed"]
     (message,) = repo.messages("hold")

@@ -34,18 +34,18 @@ def test_a_hold_that_a_wrong_clock_placed_ends(repo, cause, error):
 
 
 def test_an_earlier_releases_limit_that_is_a_year_ahead_ends(repo):
-    project = repo.set_up(boxes("a")).project()
-    limit = Hold(HoldKind.LIMIT, "spent", project.clock() + timedelta(days=7))
-    project.state.progress.set_limit("command", limit)
+    stored = repo.set_up(boxes("a")).stored_sprint()
+    limit = Hold(HoldKind.LIMIT, "spent", stored.clock() + timedelta(days=7))
+    stored.repo.state.usage.set_limit("command", limit)
     assert repo.drain() == []
-    project.state.progress.set_limit("command", replace(limit, until=project.clock() + YEAR))
+    stored.repo.state.usage.set_limit("command", replace(limit, until=stored.clock() + YEAR))
     assert repo.drain() == ["landed"]
 
 
 def test_a_reset_that_is_reported_far_ahead_is_tried_after_eight_days(repo):
-    project = repo.set_up(boxes("a")).project()
-    limit = Hold(HoldKind.LIMIT, "spent", project.clock() + YEAR)
-    usage_limits.record_limit(project, "command", limit)
+    stored = repo.set_up(boxes("a")).stored_sprint()
+    limit = Hold(HoldKind.LIMIT, "spent", stored.clock() + YEAR)
+    usage_limits.record_limit(stored, "command", limit)
     repo.later = timedelta(days=7)
     assert repo.drain() == []
     repo.later = timedelta(days=8)
@@ -68,10 +68,10 @@ def test_the_idle_note_holds_for_an_hour_from_when_it_was_written(repo, hours, i
 
 
 def test_a_watcher_that_was_checked_in_the_future_is_checked_again(repo):
-    project = repo.set_up(boxes("a")).project()
+    stored = repo.set_up(boxes("a")).stored_sprint()
     spec = WatchSpec("it", "file_exists", path=str(repo.root / "here"), expires="400d")
-    with loop_sync.editing(project):
-        registry.add(project, registry.prepare(project, spec))
+    with loop_sync.editing(stored):
+        registry.add(stored, registry.prepare(stored, spec))
     tick(repo, "sweep", days=365)
     repo.write("here", "")
     tick(repo, "sweep", days=-365)
@@ -98,13 +98,13 @@ def test_a_one_shot_next_year_stays_next_year(repo):
 def test_a_missed_run_is_still_told_after_the_clock_was_ahead(repo):
     loop = create(repo.set_up(boxes("a")), cron="0 3 * * *", command="true", until="forever")
     repo.later = YEAR
-    watchdog.check(repo.project())
+    watchdog.check(repo.stored_sprint())
     tick(repo, loop.id, days=-365)
     repo.later = timedelta(days=3)
-    watchdog.check(repo.project())
+    watchdog.check(repo.stored_sprint())
     assert len(repo.messages("failed")) == 2
 
 
 def test_another_clones_firing_that_began_in_the_future_is_presumed_dead(repo):
-    project = repo.set_up(boxes("a")).project()
-    assert remote_firings.is_dead(project, FiringRecord(1, "a", "id", project.clock() + YEAR))
+    stored = repo.set_up(boxes("a")).stored_sprint()
+    assert remote_firings.is_dead(stored, FiringRecord(1, "a", "id", stored.clock() + YEAR))

@@ -94,10 +94,10 @@ def test_busyboxs_missing_crontab_is_an_empty_one(home):
 
 
 def test_scheduled_runs_ping_once_a_minute(repo, web):
-    project = repo.set_up(boxes("a"), notify={"heartbeat": f"{web.url}/beat"}).project()
-    now = project.clock()
+    stored = repo.set_up(boxes("a"), notify={"heartbeat": f"{web.url}/beat"}).stored_sprint()
+    now = stored.clock()
     for minutes in (0, 0, 0, 1):
-        project.clock = lambda minutes=minutes: now + timedelta(minutes=minutes)
-        with pinging(project):
+        stored.clock = lambda minutes=minutes: now + timedelta(minutes=minutes)
+        with pinging(stored):
             pass
     assert len(web.requests) == 4

@@ -9,14 +9,14 @@ import pytest
 
 from sprint.backlog.model import Key
 from sprint.store.claims import Claim
-from sprint.store.state import State
+from sprint.store.repository_state import RepositoryRecords
 
 KINDS = {"": "item", "0a1b2c3d": "loop", "reject-7": "revert", "plan": "plan", "audit": "audit"}
 
 
 @pytest.mark.parametrize(("loop", "kind"), KINDS.items())
 def test_an_old_record_has_the_same_kind_in_python_and_in_sql(tmp_path, loop, kind):
-    state = State(tmp_path)
+    state = RepositoryRecords(tmp_path)
     old = {"id": 1, "item": "a", "item_id": "a", "started": "2026-01-01T00:00:00Z"}
     old |= {"outcome": "landed", "notes": "Mind the cache", "loop": loop}
     with closing(sqlite3.connect(tmp_path / "state.db")) as database, database:

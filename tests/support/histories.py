@@ -59,10 +59,10 @@ class Night:
         """What only local state knows."""
         start, end = map(at, minutes)
         record = FiringRecord(firing, item, item, start, finished=end, outcome=outcome, **more)
-        self.repo.project().state.save_firing(record)
+        self.repo.repository().state.save_firing(record)
 
     def hold(self, minute, reason):
-        self.repo.project().state.post(Message("hold", f"On hold: {reason}", at(minute)))
+        self.repo.repository().state.post(Message("hold", f"On hold: {reason}", at(minute)))
 
     def save(self):
         stream, self._stream = b"".join(self._stream), self._stream[:1]

@@ -13,19 +13,19 @@ DONE = report(status="done", summary="All is well.")
 
 
 def create(repo, **spec):
-    project = repo.project()
-    with loop_sync.editing(project):
-        return registry.create(project, LoopSpec(**spec))[0]
+    stored = repo.stored_sprint()
+    with loop_sync.editing(stored):
+        return registry.create(stored, LoopSpec(**spec))[0]
 
 
 def loops(repo):
-    return lifetime.catch_up(repo.project())
+    return lifetime.catch_up(repo.stored_sprint())
 
 
 def tick(repo, part, **later):
     """The scheduler's call for a loop's ID or for the sweep, after this much more time."""
     repo.later += timedelta(**later)
-    scheduled_run.dispatch(repo.project(), Controls(stopwatch=repo.stopwatch), part)
+    scheduled_run.dispatch(repo.stored_sprint(), Controls(stopwatch=repo.stopwatch), part)
 
 
 def set_clock(repo, instant):

@@ -14,7 +14,7 @@ import tomlkit
 
 from sprint.firing.context import Controls
 from sprint.planning.assignment import Idle
-from sprint.store.project import Project
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import clock
 from sprint.triggers.fire import fire_item
 from tests.support import launch
@@ -136,12 +136,15 @@ class Repo:
         self.git("-c", "maintenance.auto=false", "commit", "-q", "--allow-empty", "-m", message)
         return self.git("rev-parse", "HEAD")
 
-    def project(self):
-        return Project.open(self.root, lambda: clock.now() + self.later)
+    def repository(self):
+        return self.stored_sprint().repo
+
+    def stored_sprint(self):
+        return StoredSprint.open(self.root, lambda: clock.now() + self.later)
 
     def fire(self):
         """One firing in this process, at the time that `later` makes it."""
-        return fire_item(self.project(), Controls(stopwatch=self.stopwatch))
+        return fire_item(self.stored_sprint(), Controls(stopwatch=self.stopwatch))
 
     def drain(self):
         outcomes = []
@@ -186,10 +189,12 @@ class Repo:
         return [item for _, item in self.landings(branch)]
 
     def messages(self, kind):
-        return [message.text for message in self.project().state.messages() if message.kind == kind]
+        return [
+            message.text for message in self.repository().state.messages() if message.kind == kind
+        ]
 
     def firings(self):
-        return self.project().state.firings()
+        return self.repository().state.firings()
 
     @property
     def status(self):

@@ -23,5 +23,5 @@ def paused(repo, *argv):
 
 
 def wait_until_waiting(repo):
-    project = repo.project()
-    wait_until(lambda: any("waiting for your" in each.activity() for each in claimed(project)))
+    stored = repo.stored_sprint()
+    wait_until(lambda: any("waiting for your" in each.activity() for each in claimed(stored)))

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sprint.store.project import Project
+from sprint.store.repository import Repository
 from sprint.system.locks import FileLock
 
 HOLD = """
@@ -32,11 +32,11 @@ def test_a_lock_is_held_until_its_holder_dies(tmp_path):
 
 
 def test_only_the_thread_that_took_the_projects_lock_counts_as_holding_it(tmp_path):
-    project = Project(tmp_path, tmp_path)
-    with project.lock(), ThreadPoolExecutor(1) as other:
-        with project.lock():
-            project.assert_locked()
-        project.assert_locked()
-        assert isinstance(other.submit(project.assert_locked).exception(), AssertionError)
+    repository = Repository(tmp_path, tmp_path)
+    with repository.lock(), ThreadPoolExecutor(1) as other:
+        with repository.lock():
+            repository.assert_locked()
+        repository.assert_locked()
+        assert isinstance(other.submit(repository.assert_locked).exception(), AssertionError)
     with pytest.raises(AssertionError):
-        project.assert_locked()
+        repository.assert_locked()

@@ -68,7 +68,7 @@ def test_workspaces_have_no_space_in_their_path(repo, home, monkeypatch):
 )
 def test_a_rename_that_only_changes_case_lands(repo, script, files):
     repo.commit("Code", {"src/a": ""})
-    repo.set_up(boxes("a"), script).project()
+    repo.set_up(boxes("a"), script).stored_sprint()
     repo.git("switch", "-qc", "mine")
     repo.git("config", "core.ignoreCase", "true")
     repo.fire()

@@ -19,7 +19,7 @@ def test_a_folder_is_one_backlog_in_file_order(repo, place):
     with_folder(repo, f"{UNIQUE}; echo '- [ ] mine' >> plans/10.md; echo '- [ ] new' > plans/3.md")
     source = Remote(repo) if place == "remote" else repo
     if place == "another branch":
-        repo.project()
+        repo.stored_sprint()
         repo.git("switch", "-qc", "mine")
     repo.sprint("add", "c")
     assert repo.drain() == ["landed"] * 4 and source.landed() == ["a", "b", "a", "c"]

@@ -28,7 +28,7 @@ def refs(repo):
 
 
 def texts(repo):
-    return [message.text for message in repo.project().state.messages()]
+    return [message.text for message in repo.repository().state.messages()]
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def prune_from_elsewhere(tmp_path):
     def run(later):
         other = Repo.create(tmp_path / f"other-{later.days}").set_up(boxes("other"))
         other.later = later
-        prune_daily(other.project())
+        prune_daily(other.stored_sprint())
 
     return run
 
@@ -53,28 +53,33 @@ def test_a_loop_that_fires_first_prunes_finished_items_too(repo):
 
 def test_an_idle_firing_prunes_though_a_wrong_clock_pruned_last(repo):
     repo.set_up(boxes("a"), SECOND_TRY).drain()
-    project = repo.project()
-    project.state.progress.mark_pruned(project.clock() + timedelta(days=365))
+    stored = repo.stored_sprint()
+    stored.repo.state.usage.mark_pruned(stored.clock() + timedelta(days=365))
     repo.later = MONTH
-    assert (repo.drain(), logs(repo), refs(repo), [*project.pool.iterdir()]) == ([], [], [], [])
+    assert (repo.drain(), logs(repo), refs(repo), [*stored.repo.pool.iterdir()]) == (
+        [],
+        [],
+        [],
+        [],
+    )
 
 
 def test_a_backlog_that_cannot_be_read_keeps_the_work_of_its_items(repo):
     repo.set_up(boxes("stuck"), SECOND_TRY).fire()
     (repo.root / "backlog.md").unlink()
     repo.later = MONTH
-    prune_daily(repo.project())
+    prune_daily(repo.stored_sprint())
     assert (logs(repo), refs(repo)) == ([1], ["work/1"])
 
 
 def test_a_finished_project_is_pruned_by_another_unless_it_is_in_use(repo, prune_from_elsewhere):
     repo.set_up(boxes("a"), SECOND_TRY).drain()
     prune_from_elsewhere(timedelta(days=29))
-    with repo.project().lock():
+    with repo.repository().lock():
         prune_from_elsewhere(MONTH)
     assert (logs(repo), refs(repo)) == ([1, 2], ["work/1"])
     prune_from_elsewhere(MONTH * 2)
-    assert (logs(repo), refs(repo), [*repo.project().pool.iterdir()]) == ([], [], [])
+    assert (logs(repo), refs(repo), [*repo.repository().pool.iterdir()]) == ([], [], [])
 
 
 def test_a_broken_project_keeps_no_other_from_being_pruned(repo, tmp_path, prune_from_elsewhere):
@@ -88,7 +93,7 @@ def test_a_broken_project_keeps_no_other_from_being_pruned(repo, tmp_path, prune
 
 def test_the_workspaces_of_a_moved_project_go(repo, tmp_path, prune_from_elsewhere):
     repo.set_up(boxes("a")).fire()
-    pool = repo.project().pool
+    pool = repo.repository().pool
     repo.root.rename(tmp_path / "moved")
     prune_from_elsewhere(timedelta(days=29))
     assert (pool / "worker-1.json").exists()
@@ -99,7 +104,7 @@ def test_the_workspaces_of_a_moved_project_go(repo, tmp_path, prune_from_elsewhe
 def test_a_deleted_project_keeps_its_unsaved_and_set_aside_work(repo, prune_from_elsewhere):
     script = "echo half > half; kill -9 $PPID"
     repo.set_up(boxes("a"), agent_command=script).sprint("fire", expect=-9)
-    pool = repo.project().pool
+    pool = repo.repository().pool
     for folder in ("firing-7", "cache"):
         (pool / folder).mkdir(exist_ok=True)
     shutil.rmtree(repo.root)
@@ -109,31 +114,34 @@ def test_a_deleted_project_keeps_its_unsaved_and_set_aside_work(repo, prune_from
 
 
 def test_old_messages_go_except_those_that_are_still_needed(repo):
-    project = repo.set_up(boxes("a")).project()
-    project.announce(MessageKind.FOLLOWUP, "read")
-    project.state.messages(mark_read=True)
+    stored = repo.set_up(boxes("a")).stored_sprint()
+    stored.repo.announce(MessageKind.FOLLOWUP, "read")
+    stored.repo.state.messages(mark_read=True)
     for kind in ("followup", "all-clear", "warning", "result"):
-        project.announce(MessageKind(kind), kind)
+        stored.repo.announce(MessageKind(kind), kind)
     repo.later = MONTH
-    prune_daily(project)
-    assert (texts(repo), project.state.last_message()) == (["followup", "all-clear", "result"], 5)
+    prune_daily(stored)
+    assert (texts(repo), stored.repo.state.last_message()) == (
+        ["followup", "all-clear", "result"],
+        5,
+    )
 
 
 def test_a_shared_message_does_not_come_back_as_new(repo):
     origin = Remote(repo.set_up(boxes("a")))
-    project = repo.project()
+    stored = repo.stored_sprint()
     for number in range(203):
-        project.announce(MessageKind.PARKED, str(number))
+        stored.repo.announce(MessageKind.PARKED, str(number))
     repo.sprint("inbox")
     repo.later = MONTH
-    prune_daily(project)
+    prune_daily(stored)
     origin.clone().sprint("pause")
     assert "Nothing new" in repo.sprint("inbox").stdout
     assert texts(repo) == [str(number) for number in range(3, 203)]
 
 
 def test_the_two_lists_of_earlier_releases_become_one_registry(repo, tmp_path):
-    repo.set_up(boxes("a")).project()
+    repo.set_up(boxes("a")).stored_sprint()
     state, gone = files.user_state(), tmp_path / "gone"
     for folder, root in (("projects", repo.root), ("projects", gone), ("scheduled", gone)):
         (state / folder).mkdir(parents=True, exist_ok=True)

@@ -172,7 +172,9 @@ def test_seven_days_without_a_landing_end_the_schedule(repo):
     def is_over(days):
         repo.later = timedelta(days=days)
         return bool(
-            schedule_end.why_over(repo.project(), repo.project().state.scheduling.get().schedule)
+            schedule_end.why_over(
+                repo.stored_sprint(), repo.stored_sprint().state.progress.get().schedule
+            )
         )
 
     assert (is_over(6.9), is_over(7)) == (False, True)
@@ -201,7 +203,7 @@ def test_an_idle_scheduled_run_leaves_early_is_recorded_and_misses_no_work(repo)
 
     repo.set_up(boxes("a\n  - sprint: parked — Why?")).sprint("start", "--every", "5m")
     assert [leaves_early() for _ in range(3)] == [False, True, True]
-    runs = repo.project().state.scheduled_runs()
+    runs = repo.stored_sprint().state.scheduled_runs()
     assert [(run.expression, run.since) for run in runs] == [("*/5 * * * *", runs[0].since)] * 3
     repo.write("backlog.md", repo.read() + boxes("b"))
     assert not leaves_early() and repo.landed() == ["b"]
@@ -213,9 +215,9 @@ def test_an_idle_scheduled_run_leaves_early_is_recorded_and_misses_no_work(repo)
 def test_an_idle_schedule_still_ends_on_time(repo):
     repo.set_up(boxes("a")).sprint("start", "--until", "1h")
     repo.sprint("pause")
-    project, earlier = repo.project(), timedelta(hours=2)
-    schedule = project.state.scheduling.get().schedule
-    project.state.scheduling.start(replace(schedule, until=schedule.until - earlier))
+    stored, earlier = repo.stored_sprint(), timedelta(hours=2)
+    schedule = stored.state.progress.get().schedule
+    stored.state.progress.start_schedule(replace(schedule, until=schedule.until - earlier))
     repo.later = -earlier
     repo.fire()  # which leaves the note
     repo.cron_tick()

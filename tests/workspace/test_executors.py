@@ -39,11 +39,11 @@ def test_init_sets_the_sandbox_the_permissions_and_the_allow_list(repo):
     said = repo.sprint("init", "--sandbox", "--allow", "make lint", "--permissions", "edit")
     assert "install bubblewrap" in said.stderr or "sandbox-exec" in said.stderr
     repo.sprint("init", "--allow", "just", "--allow", "make lint")
-    settings = repo.project().last_settings
+    settings = repo.repository().last_settings
     assert (settings.sandbox.enabled, settings.permissions) == (True, "edit")
     assert settings.allow == ("make lint", "just")
     repo.sprint("init", "--no-sandbox")
-    assert not repo.project().last_settings.sandbox.enabled
+    assert not repo.repository().last_settings.sandbox.enabled
 
 
 def test_the_users_command_goes_before_all_that_an_agent_can_change(repo, home):

@@ -44,7 +44,7 @@ KINDS = {
 def test_items_land_in_every_kind_of_repository(repo, kind):
     repo.commit("More", {"README": "newer\n"})
     repo = KINDS[kind](repo).set_up(boxes("a", "b"), READS_HISTORY, verify="git diff --quiet HEAD")
-    write_program(repo.project().common / "hooks/pre-commit", "git diff --cached --check")
+    write_program(repo.repository().common / "hooks/pre-commit", "git diff --cached --check")
     repo.sprint("run", "-j2")
     assert (sorted(repo.landed()), repo.status) == (["a", "b"], "")
 
@@ -115,7 +115,7 @@ def test_a_loops_command_fetches_pushes_tags_and_makes_branches(repo):
 
 
 def test_a_loops_command_cannot_move_the_sprints_branch(repo):
-    command_loop(repo, "git commit -q --allow-empty -m Mine; git branch -f main").project()
+    command_loop(repo, "git commit -q --allow-empty -m Mine; git branch -f main").stored_sprint()
     repo.git("switch", "-qc", "mine")
     repo.sprint("fire", "job")
     assert "Mine" not in repo.git("log", "main") and "refs/heads/main" in repo.firings()[0].flags[0]

@@ -43,7 +43,7 @@ def runs(repo):
 
 
 def gate_log(repo, firing):
-    return (repo.project().logs_of(firing) / "gate.log").read_text()
+    return (repo.repository().logs_of(firing) / "gate.log").read_text()
 
 
 def test_only_a_change_to_its_inputs_runs_it_again_and_the_log_says_which(repo):
@@ -121,8 +121,8 @@ BUILDS_WITH = '[build-system]\nrequires = ["{}>=1"]\n'
 )
 def test_which_installs_are_plain(repo, command, files, is_plain):
     tip = repo.commit("Manifests", files)
-    project = repo.set_up(boxes("a")).project()
-    workspace = Workspace(project, project.pool / "worker-1")
+    repository = repo.set_up(boxes("a")).repository()
+    workspace = Workspace(repository, repository.pool / "worker-1")
     workspace.ensure()
     workspace.check_out(tip, ())
     assert bool(plain_install.folders_of(workspace, command)) == is_plain

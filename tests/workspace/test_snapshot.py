@@ -30,7 +30,7 @@ def test_work_inside_a_submodule_is_kept_and_earns_no_tick(repo, library, setup,
     record = repo.set_up(boxes("a"), f"{BUILD}; {script}", setup=setup).fire()
     assert (record.outcome, repo.landed()) == ("failed", [])
     assert "inside the submodule lib" in record.reason
-    assert (repo.project().pool / "firing-1/lib/README").read_text() == "fix\n"
+    assert (repo.repository().pool / "firing-1/lib/README").read_text() == "fix\n"
     repo.set_agent(BUILD)
     assert repo.fire().outcome == "landed"
 
@@ -78,7 +78,7 @@ def test_what_tools_leave_behind_never_lands(repo, stray):
 
 @pytest.mark.parametrize("verify", ["true", "test ! -f a.txt"])
 def test_a_commit_straight_onto_the_branch_goes_through_the_gate(repo, verify):
-    repo.set_up(boxes("a"), COMMIT_ON_MAIN, verify=verify).project()
+    repo.set_up(boxes("a"), COMMIT_ON_MAIN, verify=verify).stored_sprint()
     repo.git("checkout", "-qb", "feature")
     repo.fire()
     assert "mine" not in repo.git("log", "--format=%s", "main")

@@ -103,7 +103,7 @@ def test_copy_takes_two_stars_and_links_and_names_a_pattern_that_matches_nothing
 
 
 def test_an_untracked_file_does_not_replace_the_one_that_the_branch_tracks(repo):
-    repo.set_up(boxes("a"), "cat README > seen", copy=["README"]).project()
+    repo.set_up(boxes("a"), "cat README > seen", copy=["README"]).stored_sprint()
     repo.git("checkout", "-qb", "mine")
     repo.git("rm", "-q", "README")
     repo.commit("Drop it")

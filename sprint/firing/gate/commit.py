@@ -27,7 +27,7 @@ class NewCommit(NamedTuple):
 
 def make_commit(firing: Firing, base: str, message: str, view: View | None = None) -> NewCommit:
     """Run the hooks, add the view's backlog edit and the trailers, and commit."""
-    workspace, project = firing.workspace, firing.project
+    workspace, sprint = firing.workspace, firing.sprint
     workspace.memo.backlog = (view and view.path) or workspace.memo.backlog
     text, own_trailers = trailers.split(message)
     text = hooks.before_commit(firing, base, text)
@@ -39,10 +39,10 @@ def make_commit(firing: Firing, base: str, message: str, view: View | None = Non
     text = trailers.append(text, own_trailers)
     may_sign = bool(git_config.value_of(workspace.user_config, git_config.SIGNING))
     try:
-        commit = commit_tree(project, tree, base, text, may_sign=may_sign)
+        commit = commit_tree(sprint.repo, tree, base, text, may_sign=may_sign)
     except Held as refusal:
         raise Held(HoldKind.BASELINE, f"{refusal.reason} (signing or identity)") from None
-    keep_under_ref(project, gate_ref(firing.record.id), commit)
+    keep_under_ref(sprint.repo, gate_ref(firing.record.id), commit)
     return NewCommit(commit, flags)
 
 
@@ -60,7 +60,7 @@ def _edit_backlog(workspace: Workspace, path: str, edit: BacklogEdit) -> bytes:
 
 def _update_archived_plan(firing: Firing, view: View, base: str, ticked: bytes) -> list[str]:
     """Tick the copy that an agent made by moving the plan, or drop it if unfinished. Flags each."""
-    workspace, root = firing.workspace, firing.project.root
+    workspace, root = firing.workspace, firing.repo.root
     flags = []
     for path in (p for p in firing.changed if p.endswith(".md") and not entry_at(root, base, p)):
         if _titles(view, paths.read(workspace.path, path, MAX_BYTES)) != _titles(view, ticked):

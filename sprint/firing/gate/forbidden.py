@@ -23,7 +23,7 @@ def check_changes(firing: Firing, changes: dict[str, str]) -> list[str]:
     if not changes:
         return []
     refuse_protected(firing, list(changes))
-    git, work = firing.project.git, firing.record.work
+    git, work = firing.sprint.git, firing.record.work
     sizes = git.sizes(work, changes)
     _refuse_conflict_markers(firing, [path for path in sizes if sizes[path] > BIG_FILE])
     return risks.flags(git, work, changes, sizes)
@@ -63,7 +63,7 @@ def refuse_links_outside(top: Path, changed: Iterable[str]) -> None:
 def _refuse_conflict_markers(firing: Firing, big_files: list[str]) -> None:
     work = firing.record.work
     search = ("-r", "-M", "-z", "--name-status", "--diff-filter=d", "--no-commit-id")
-    fields = iter(firing.project.git.fields("diff-tree", *search, "-G^(<{7}|>{7})", work))
+    fields = iter(firing.sprint.git.fields("diff-tree", *search, "-G^(<{7}|>{7})", work))
     old_names = {path: path for path in big_files}  # which git's search skips
     for status in fields:
         old = next(fields)
@@ -85,7 +85,7 @@ def _refuse_conflict_markers(firing: Firing, big_files: list[str]) -> None:
 def _count_markers(firing: Firing, commit: str, path: str) -> int:
     """A line of `=` is not counted, since it also underlines headings."""
     workspace = firing.workspace
-    git = workspace.git if workspace.path.is_dir() else firing.project.git
+    git = workspace.git if workspace.path.is_dir() else firing.sprint.git
     size = git.fields("check-attr", "-z", "conflict-marker-size", "--", path)[-1]
     length = min(int(size), 1000) if size.isdecimal() else _MARKER_SIZE
     marker = re.compile(rb"\n(?:<{%d}|>{%d})(?=\s)" % (length, length))

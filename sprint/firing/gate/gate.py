@@ -26,15 +26,15 @@ def try_without_change(firing: Firing, base: str) -> list[str]:
 
 def join_queue(firing: Firing) -> tuple[Place, NewCommit]:
     """Take the last place in the merge queue, and build the commit to land there."""
-    project, landing, workspace = firing.project, firing.landing, firing.workspace
+    sprint, landing, workspace = firing.sprint, firing.landing, firing.workspace
     open_workspace(firing)
     if firing.place:
         firing.place.leave()
-    with turn_to_join(project, firing.check_stop):
-        with project.lock():
-            view = commit_saved_edits(project, current_view(firing))
+    with turn_to_join(sprint.repo, firing.check_stop):
+        with sprint.repo.lock():
+            view = commit_saved_edits(sprint, current_view(firing))
             alone = not landing.uses_merge_queue
-            place = firing.place = Place(project, firing.worker, view.branch, alone=alone)
+            place = firing.place = Place(sprint, firing.worker, view.branch, alone=alone)
         if conflicts := workspace.apply(firing.record.work, place.base, firing.settings.keep):
             raise Conflicted(f"conflicts with newer work in {one_line(', '.join(conflicts), 200)}")
         message = firing.task.commit_message(firing)

@@ -16,7 +16,7 @@ def prove(firing: Firing, base: str, commit: str) -> list[str]:
     checks = () if settings.verify else firing.task.checks
     if not (settings.prove and firing.record.agent and (settings.verify or checks)):
         return []
-    fields = firing.project.git.fields("diff-tree", "-r", "-z", base, commit)
+    fields = firing.sprint.git.fields("diff-tree", "-r", "-z", base, commit)
     changes = dict(zip(fields[1::2], map(str.split, fields[::2]), strict=True))
     tests = {path: facts for path, facts in changes.items() if is_test_file(path)}
     written = [path for path, (*_, status) in tests.items() if status != "D"]

@@ -13,11 +13,11 @@ from sprint.workspace.workspace import OUTCOME_FILE
 
 def review(firing: Firing) -> bool:
     """True if the reviewer approves, and False if no review is due. None of its edits can land."""
-    project, settings = firing.project, firing.settings
+    sprint, settings = firing.sprint, firing.settings
     if not (settings.review and (prompt := firing.task.review_prompt(firing.record.work))):
         return False
     paths.remove(firing.workspace.path, OUTCOME_FILE)  # the tests may have left one
-    reviewer = available_agent(project, settings, settings.review)
+    reviewer = available_agent(sprint.repo, settings, settings.review)
     run = run_agent(firing, reviewer, Prompt(prompt), "review")
     require_success(firing, run)
     if run.report.status == "approved":

@@ -11,8 +11,9 @@ from sprint.loops.watch.conditions import CheckError, Reading
 from sprint.planning import actions, parking
 from sprint.settings.loop_spec import LoopSpec
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.project import Project
 from sprint.store.records import Loop, Watcher
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.clock import is_in_future, seconds
 from sprint.system.errors import SprintError
 from sprint.system.locks import FileLock
@@ -21,111 +22,111 @@ from sprint.system.text import one_line
 _SLACK = 0.1  # the share of a cadence by which a check may be early, since sweeps start unevenly
 
 
-def process_watcher(project: Project, watcher_id: str, *, ignore_cadence: bool) -> Loop | None:
+def process_watcher(sprint: StoredSprint, watcher_id: str, *, ignore_cadence: bool) -> Loop | None:
     """Check the watcher if it is due. If it fires and has a prompt, return the new one-shot."""
-    if not (lock := FileLock(project.directory / "locks" / f"watcher-{watcher_id}")).take():
+    if not (lock := FileLock(sprint.repo.directory / "locks" / f"watcher-{watcher_id}")).take():
         return None  # another sweep is checking it
     with lock:
-        watcher, loop = project.state.watcher(watcher_id), None
-        if watcher and not watcher.fired and (ignore_cadence or _is_due(project, watcher)):
-            loop = _check(project, watcher)
-        if (watcher := project.state.watcher(watcher_id)) and watcher.fired:
+        watcher, loop = sprint.repo.state.watcher(watcher_id), None
+        if watcher and not watcher.fired and (ignore_cadence or _is_due(sprint.repo, watcher)):
+            loop = _check(sprint, watcher)
+        if (watcher := sprint.repo.state.watcher(watcher_id)) and watcher.fired:
             try:
-                _change_backlog(project, watcher)
+                _change_backlog(sprint, watcher)
             except SprintError as error:
-                _record_backlog_error(project, watcher, str(error))
+                _record_backlog_error(sprint.repo, watcher, str(error))
     return loop
 
 
-def _is_due(project: Project, watcher: Watcher) -> bool:
-    if not watcher.checked or watcher.spec.date or watcher.expires <= project.clock():
+def _is_due(repo: Repository, watcher: Watcher) -> bool:
+    if not watcher.checked or watcher.spec.date or watcher.expires <= repo.clock():
         return True
-    if is_in_future(watcher.checked, project.clock()):
+    if is_in_future(watcher.checked, repo.clock()):
         return True
     cadence = seconds(watcher.spec.cadence)
     wait = timedelta(seconds=cadence - min(cadence * _SLACK, 60))
-    return project.clock() >= watcher.checked + wait
+    return repo.clock() >= watcher.checked + wait
 
 
-def _check(project: Project, watcher: Watcher) -> Loop | None:
+def _check(sprint: StoredSprint, watcher: Watcher) -> Loop | None:
     """Check the condition.
 
     One transaction stores the effects, so a kill cannot lose or repeat any.
     """
-    watcher.checked, reading, error = project.clock(), Reading(False), ""
+    watcher.checked, reading, error = sprint.clock(), Reading(False), ""
     try:
-        reading = conditions.read(project, watcher)
+        reading = conditions.read(sprint, watcher)
     except CheckError as failure:
         error = str(failure)
-    with project.lock(), project.state.transaction():
-        if not project.state.watcher(watcher.id):
+    with sprint.repo.lock(), sprint.state.transaction():
+        if not sprint.repo.state.watcher(watcher.id):
             return None  # deleted meanwhile
         if reading.is_true:
-            return _fire(project, watcher, reading.detail)
+            return _fire(sprint, watcher, reading.detail)
         if error and not watcher.error:
             text = f"{watcher.spec.title} cannot be checked: {error}; it will be tried again"
-            project.announce(MessageKind.WATCHER_ERROR, text)
+            sprint.repo.announce(MessageKind.WATCHER_ERROR, text)
         watcher.error, watcher.baseline = error, reading.baseline or watcher.baseline
-        project.state.save_watcher(watcher)
+        sprint.repo.state.save_watcher(watcher)
         if watcher.expires <= watcher.checked:
-            _expire(project, watcher)
+            _expire(sprint, watcher)
     return None
 
 
-def _expire(project: Project, watcher: Watcher) -> None:
+def _expire(sprint: StoredSprint, watcher: Watcher) -> None:
     title = watcher.spec.title
-    project.announce(MessageKind.WATCHER_EXPIRED, f"{title} has expired without firing")
-    project.state.delete_watcher(watcher.id)
+    sprint.repo.announce(MessageKind.WATCHER_EXPIRED, f"{title} has expired without firing")
+    sprint.repo.state.delete_watcher(watcher.id)
     if watcher.item:
         note = f"It waited for {title!r}, which did not happen in time."
-        parking.park(project, watcher.item.id, watcher.spec.item, note)
+        parking.park(sprint, watcher.item.id, watcher.spec.item, note)
 
 
-def _fire(project: Project, watcher: Watcher, detail: str) -> Loop | None:
-    spec, loop, now = watcher.spec, None, project.clock()
+def _fire(sprint: StoredSprint, watcher: Watcher, detail: str) -> Loop | None:
+    spec, loop, now = watcher.spec, None, sprint.clock()
     text = f"{spec.title}: {spec.escalate or one_line(detail, 300) or 'it has happened'}"
     if spec.prompt:
         try:
             task = LoopSpec(at=now.isoformat(), prompt=spec.prompt)
             data = f"The watcher {spec.title!r} fired.\n{detail}"
-            loop = registry.create(project, task, "watcher", data, watcher.deadline)[0]
+            loop = registry.create(sprint, task, "watcher", data, watcher.deadline)[0]
         except SprintError as refusal:
             text += f" (its prompt could not be run: {refusal})"
     if spec.item or spec.add_item:
-        project.state.scheduling.extend(now)
-        if not project.state.scheduling.get().schedule:
+        sprint.state.progress.extend_schedule(now)
+        if not sprint.state.progress.get().schedule:
             text += " (the backlog has work for `sprint run` or `sprint start`)"
-    project.announce(MessageKind.WATCHER, text)
+    sprint.repo.announce(MessageKind.WATCHER, text)
     watcher.fired, watcher.error = True, ""
-    project.state.save_watcher(watcher)
+    sprint.repo.state.save_watcher(watcher)
     return loop
 
 
-def _record_backlog_error(project: Project, watcher: Watcher, error: str) -> None:
-    with project.lock(), project.state.transaction():
+def _record_backlog_error(repo: Repository, watcher: Watcher, error: str) -> None:
+    with repo.lock(), repo.state.transaction():
         if not watcher.error:
             text = f"{watcher.spec.title} has fired, but cannot change the backlog yet: {error}"
-            project.announce(MessageKind.WATCHER_ERROR, text)
+            repo.announce(MessageKind.WATCHER_ERROR, text)
         watcher.error = error
-        project.state.save_watcher(watcher)
-        if watcher.expires <= project.clock():
-            project.state.delete_watcher(watcher.id)
+        repo.state.save_watcher(watcher)
+        if watcher.expires <= repo.clock():
+            repo.state.delete_watcher(watcher.id)
 
 
-def _change_backlog(project: Project, watcher: Watcher) -> None:
+def _change_backlog(sprint: StoredSprint, watcher: Watcher) -> None:
     """Reopen or add the watcher's items.
 
     This is safe to repeat after a kill. If the backlog cannot be edited, later sweeps try again.
     """
-    with project.lock():
-        item = watcher.item and read_view(project).backlog.find(watcher.item)
+    with sprint.repo.lock():
+        item = watcher.item and read_view(sprint).backlog.find(watcher.item)
         if item and item.state == ItemState.PARKED:
-            actions.retry(project, item.key.id, f"What it waited for is here: {watcher.spec.title}")
+            actions.retry(sprint, item.key.id, f"What it waited for is here: {watcher.spec.title}")
         if text := watcher.spec.add_item:
-            equal_items = add_items.count_equal_items(project, text)
+            equal_items = add_items.count_equal_items(sprint, text)
             if watcher.equal_items is None:
                 watcher.equal_items = equal_items
-                project.state.save_watcher(watcher)
+                sprint.repo.state.save_watcher(watcher)
             if equal_items <= watcher.equal_items:
-                add_items.add(project, [text])
-        project.state.delete_watcher(watcher.id)
+                add_items.add(sprint, [text])
+        sprint.repo.state.delete_watcher(watcher.id)

@@ -9,8 +9,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from sprint.store.project import Project
 from sprint.store.records import Watcher, WatchKind
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import process
 from sprint.system.clock import format_time, seconds
 from sprint.system.secrets import Secrets
@@ -39,30 +40,30 @@ class Reading(NamedTuple):
     baseline: str = ""  # what a later reading is compared with
 
 
-def read(project: Project, watcher: Watcher) -> Reading:
+def read(sprint: StoredSprint, watcher: Watcher) -> Reading:
     secrets = Secrets.guessed_from(os.environ)
     try:
-        reading = _KINDS[watcher.spec.kind](project, watcher)
+        reading = _KINDS[watcher.spec.kind](sprint, watcher)
     except (CheckError, OSError) as error:
         raise CheckError(one_line(secrets.mask(str(error)), 300)) from None
     return reading._replace(detail=head(printable(secrets.mask(reading.detail)), _MAX_DETAIL))
 
 
-def _file_exists(project: Project, watcher: Watcher) -> Reading:
+def _file_exists(sprint: StoredSprint, watcher: Watcher) -> Reading:
     return Reading(_modified(watcher.spec.path) != _ABSENT, f"{watcher.spec.path} exists")
 
 
-def _file_mtime(project: Project, watcher: Watcher) -> Reading:
+def _file_mtime(sprint: StoredSprint, watcher: Watcher) -> Reading:
     return _compared(watcher, _modified(watcher.spec.path), watcher.spec.path)
 
 
-def _date_reached(project: Project, watcher: Watcher) -> Reading:
+def _date_reached(sprint: StoredSprint, watcher: Watcher) -> Reading:
     date = datetime.fromisoformat(watcher.spec.date)
-    return Reading(date <= project.clock(), f"it is {format_time(date)}")
+    return Reading(date <= sprint.clock(), f"it is {format_time(date)}")
 
 
-def _shell(project: Project, watcher: Watcher) -> Reading:
-    ending, output, error = _run(project, watcher, process.shell(watcher.spec.command))
+def _shell(sprint: StoredSprint, watcher: Watcher) -> Reading:
+    ending, output, error = _run(sprint.repo, watcher, process.shell(watcher.spec.command))
     is_complaint = ending.status > 1 and error.strip()  # as from `grep`, `test` and the shell
     if ending.status == 1 and (cause := _why_not_started(error)):
         raise CheckError(f"the command cannot start: {cause}")
@@ -75,21 +76,21 @@ def _why_not_started(error: str) -> str:
     return next((line for line in error.splitlines() if _DID_NOT_START.search(line)), "")
 
 
-def _url_changed(project: Project, watcher: Watcher) -> Reading:
-    found = _ask_network(project, watcher, url=watcher.spec.url)
+def _url_changed(sprint: StoredSprint, watcher: Watcher) -> Reading:
+    found = _ask_network(sprint.repo, watcher, url=watcher.spec.url)
     if found == _ABSENT and watcher.baseline not in ("", _ABSENT):
         raise CheckError("the server says that there is no such page")
     return _compared(watcher, found, watcher.spec.url)
 
 
-def _gmail_search(project: Project, watcher: Watcher) -> Reading:
+def _gmail_search(sprint: StoredSprint, watcher: Watcher) -> Reading:
     spec = watcher.spec
-    ending, output, error = _run(project, watcher, process.shell(spec.password_command))
+    ending, output, error = _run(sprint.repo, watcher, process.shell(spec.password_command))
     if not (ending.ok and (password := output.partition("\n")[0].rstrip("\r"))):
         raise CheckError(f"the password command {ending} and gave no password: {error[-200:]}")
     request = {"account": spec.imap, "query": spec.query, "since": watcher.since.timestamp()}
     try:
-        found = _ask_network(project, watcher, password=password, **request)
+        found = _ask_network(sprint.repo, watcher, password=password, **request)
     except CheckError as failure:
         raise CheckError(str(failure).replace(password, "[secret]")) from None
     return Reading(bool(found), found)
@@ -107,22 +108,22 @@ def _compared(watcher: Watcher, found: str, subject: str) -> Reading:
     return Reading(found != baseline, f"{subject} has changed", baseline)
 
 
-def _ask_network(project: Project, watcher: Watcher, **request: object) -> str:
+def _ask_network(repo: Repository, watcher: Watcher, **request: object) -> str:
     argv = [sys.executable, "-P", "-m", f"{__package__}.network"]
-    ending, output, error = _run(project, watcher, argv, json.dumps(request).encode())
+    ending, output, error = _run(repo, watcher, argv, json.dumps(request).encode())
     if not ending.ok:
         raise CheckError(f"the check {ending}" if ending.stopped else error[-300:])
     return output
 
 
 def _run(
-    project: Project, watcher: Watcher, argv: list[str], stdin: bytes = b""
+    repo: Repository, watcher: Watcher, argv: list[str], stdin: bytes = b""
 ) -> tuple[process.Exit, str, str]:
-    command = process.Command(argv, project.default_folder, os.environ, stdin)
+    command = process.Command(argv, repo.default_folder, os.environ, stdin)
     return process.capture(command, seconds(watcher.spec.timeout))
 
 
-_KINDS: dict[WatchKind, Callable[[Project, Watcher], Reading]] = {
+_KINDS: dict[WatchKind, Callable[[StoredSprint, Watcher], Reading]] = {
     "file_exists": _file_exists,
     "file_mtime": _file_mtime,
     "shell": _shell,

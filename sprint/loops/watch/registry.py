@@ -10,8 +10,9 @@ from sprint.branch.view import read_view
 from sprint.loops.watch import conditions
 from sprint.loops.watch.spec import condition
 from sprint.planning import actions
-from sprint.store.project import Project
 from sprint.store.records import Origin, Watcher, WatchSpec
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.clock import seconds
 from sprint.system.errors import SprintError, suggest
 from sprint.system.text import digest
@@ -19,48 +20,48 @@ from sprint.system.text import digest
 MAX_WATCHERS = 50
 
 
-def prepare(project: Project, spec: WatchSpec, origin: Origin = "command") -> Watcher:
+def prepare(sprint: StoredSprint, spec: WatchSpec, origin: Origin = "command") -> Watcher:
     """A watcher for a normalised spec. This may use the network, so hold no lock."""
-    now = project.clock()
+    now = sprint.clock()
     start = max(now, datetime.fromisoformat(spec.date)) if spec.date else now
     watcher_id = digest(msgspec.json.encode(spec))[:8]
     watcher = Watcher(watcher_id, spec, origin, now, start + timedelta(0, seconds(spec.expires)))
     if spec.item:
-        backlog = read_view(project).backlog
+        backlog = read_view(sprint).backlog
         item = actions.find_item(backlog, spec.item)
-        rewording.remember(project, backlog, item)
+        rewording.remember(sprint, backlog, item)
         watcher.item = item.key
     if spec.kind in (*conditions.NEEDS_BASELINE, "gmail_search"):
         try:
-            watcher.baseline = conditions.read(project, watcher).baseline
+            watcher.baseline = conditions.read(sprint, watcher).baseline
         except conditions.CheckError as error:
             watcher.error = str(error)
     return watcher
 
 
-def add(project: Project, watcher: Watcher) -> tuple[Watcher, bool]:
+def add(repo: Repository, watcher: Watcher) -> tuple[Watcher, bool]:
     """The stored watcher, and whether it is new."""
-    project.assert_locked()
-    if same := project.state.watcher(watcher.id):
+    repo.assert_locked()
+    if same := repo.state.watcher(watcher.id):
         return same, False
-    if len(project.state.watchers()) >= MAX_WATCHERS:
+    if len(repo.state.watchers()) >= MAX_WATCHERS:
         raise SprintError(f"the limit is {MAX_WATCHERS} watchers; see `sprint watch delete`")
-    project.state.save_watcher(replace(watcher, error=""))  # so that a sweep announces it
+    repo.state.save_watcher(replace(watcher, error=""))  # so that a sweep announces it
     return watcher, True
 
 
-def live(project: Project) -> list[Watcher]:
-    return [watcher for watcher in project.state.watchers() if watcher.error or not watcher.fired]
+def live(repo: Repository) -> list[Watcher]:
+    return [watcher for watcher in repo.state.watchers() if watcher.error or not watcher.fired]
 
 
-def delete(project: Project, name: str) -> Watcher:
-    watchers = live(project)
+def delete(repo: Repository, name: str) -> Watcher:
+    watchers = live(repo)
     matches = [each for each in watchers if name in (each.id, each.spec.title)]
     if len(matches) != 1:
         ids = [each.id for each in matches or watchers]
         fix = suggest(name, ids) if ids else "`sprint watch add` makes one"
         raise SprintError(f"{name!r} names {len(matches) or 'no'} watchers; {fix}")
-    project.state.delete_watcher(matches[0].id)
+    repo.state.delete_watcher(matches[0].id)
     return matches[0]
 
 

@@ -2,8 +2,8 @@
 
 from sprint.remote.forge.github import GitHub
 from sprint.remote.forge.protocol import Forge
-from sprint.store.project import Project
+from sprint.store.stored_sprint import StoredSprint
 
 
-def forge_for(project: Project) -> Forge:
-    return GitHub(project)
+def forge_for(sprint: StoredSprint) -> Forge:
+    return GitHub(sprint)

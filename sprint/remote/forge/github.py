@@ -12,7 +12,8 @@ from msgspec import Struct, field
 from sprint.backlog import imports
 from sprint.backlog.drafts import MAX_DRAFTS, Draft
 from sprint.remote.forge.protocol import EndedRequest, ForgeError, LoggedOut
-from sprint.store.project import Project
+from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import process
 from sprint.system.debug import ignoring
 from sprint.system.secrets import scrubbed
@@ -44,25 +45,25 @@ class _Issue(Struct):
 class GitHub:
     name = "GitHub"
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, sprint: StoredSprint) -> None:
+        self._sprint = sprint
 
     def require_login(self) -> None:
         """Test the account in use. Without `--active`, any stale account fails the test."""
         status = ["auth", "status"]
-        if host := urlsplit(_repository(self._project)).hostname:
+        if host := urlsplit(_repository(self._sprint.repo)).hostname:
             status += ["--hostname", host]
         with ignoring("gh before 2.57 has no such flag", LoggedOut):
-            _gh(self._project, *status, "--active")
+            _gh(self._sprint.repo, *status, "--active")
             return
-        _gh(self._project, *status)
+        _gh(self._sprint.repo, *status)
 
     def request_for(self, head: str) -> str:
-        return next(iter(_listed(self._project, "--head", head, "--state", "open")), "")
+        return next(iter(_listed(self._sprint.repo, "--head", head, "--state", "open")), "")
 
     def open_request(self, head: str, base: str, title: str, body: str) -> str:
         options = ("--base", base, "--head", head, f"--title={title}", "--body-file", "-")
-        printed = _gh(self._project, "pr", "create", *options, stdin=body)
+        printed = _gh(self._sprint.repo, "pr", "create", *options, stdin=body)
         return printed.strip().rpartition("\n")[2]
 
     def ended_requests(self, urls: set[str]) -> dict[str, EndedRequest]:
@@ -70,8 +71,8 @@ class GitHub:
             return {}
         ended = {}
         fields = ("--json", "state,headRefName,isCrossRepository")
-        for url in urls - set(_listed(self._project, "--state", "open")):
-            request = _query(self._project, _Request, "view", url, *fields)
+        for url in urls - set(_listed(self._sprint.repo, "--state", "open")):
+            request = _query(self._sprint.repo, _Request, "view", url, *fields)
             # An earlier release may have recorded a fork's request, which is not our work.
             is_merged = request.state == "MERGED" and not request.is_from_fork
             if request.state != "OPEN":
@@ -87,36 +88,36 @@ class GitHub:
         options += [f"--label={label}" for label in labels]
         if repository:
             options.append(f"--repo={repository}")
-        printed = os.fsencode(_gh(self._project, "issue", "list", *options))
+        printed = os.fsencode(_gh(self._sprint.repo, "issue", "list", *options))
         issues = imports.decode(printed, list[_Issue], "`gh issue list`")
         issues.sort(key=lambda issue: issue.number)
         return [Draft(f"issue-{x.number}", x.title, [x.body or ""], source=x.url) for x in issues]
 
 
-def _listed(project: Project, *filters: str) -> list[str]:
+def _listed(repo: Repository, *filters: str) -> list[str]:
     """List the URLs of requests from our own branches. `--head` also finds those of forks."""
     options = (*filters, "--limit", _MAX_LISTED, "--json", "url,isCrossRepository")
-    requests = _query(project, list[_Request], "list", *options)
+    requests = _query(repo, list[_Request], "list", *options)
     return [request.url for request in requests if not request.is_from_fork]
 
 
-def _query(project: Project, shape: type[Answer], verb: str, *arguments: str) -> Answer:
-    printed = _gh(project, "pr", verb, *arguments)
+def _query(repo: Repository, shape: type[Answer], verb: str, *arguments: str) -> Answer:
+    printed = _gh(repo, "pr", verb, *arguments)
     try:
         return msgspec.json.decode(printed, type=shape)
     except ValueError:
         raise ForgeError(f"`gh pr {verb}` printed {one_line(printed, 80)!r}; upgrade gh") from None
 
 
-def _gh(project: Project, *arguments: str, stdin: str = "") -> str:
+def _gh(repo: Repository, *arguments: str, stdin: str = "") -> str:
     name = f"`gh {' '.join(arguments[:2])}`"
     if not shutil.which("gh"):
         raise ForgeError(f"{name} needs `gh` on PATH; install it, and run `gh auth login`")
     env = {key: value for key, value in os.environ.items() if key not in _FORCE_COLOUR}
     env["GH_PROMPT_DISABLED"] = "1"
-    if project.remote:
-        env["GH_REPO"] = _repository(project)
-    command = process.Command(["gh", *arguments], project.root, env, stdin.encode())
+    if repo.remote:
+        env["GH_REPO"] = _repository(repo)
+    command = process.Command(["gh", *arguments], repo.root, env, stdin.encode())
     ending, output, error = process.capture(command, _TIMEOUT)
     problem = f"{name} {ending}: {one_line(scrubbed(error or output), 300)}"
     is_refused = ending.status == _NEEDS_LOGIN or "HTTP 401" in error or arguments[0] == "auth"
@@ -127,14 +128,14 @@ def _gh(project: Project, *arguments: str, stdin: str = "") -> str:
     return output
 
 
-def _repository(project: Project) -> str:
+def _repository(repo: Repository) -> str:
     """The remote's URL for gh, which would take an alias from ~/.ssh/config for the API's host."""
-    url = _remote_url(project)
+    url = _remote_url(repo)
     if not (ssh := _SSH_URL.fullmatch(url)):
         return url
     host = ssh[1] or ssh[2]
     if shutil.which("ssh") and not host.startswith("-"):
-        command = process.Command(["ssh", "-G", host], project.root, os.environ)
+        command = process.Command(["ssh", "-G", host], repo.root, os.environ)
         found = re.search(r"^hostname (\S+)", process.capture(command, _TIMEOUT)[1], re.MULTILINE)
         host = found[1] if found else host
     if host == "ssh.github.com":
@@ -142,9 +143,9 @@ def _repository(project: Project) -> str:
     return f"https://{host}/{ssh[3].lstrip('/')}"
 
 
-def _remote_url(project: Project) -> str:
+def _remote_url(repo: Repository) -> str:
     """Expand a short form by `insteadOf`. A web address stays, since it may lead to a mirror."""
-    url = project.git.setting(f"remote.{project.remote}.url")
+    url = repo.git.setting(f"remote.{repo.remote}.url")
     if url.startswith(("https://", "http://")):
         return url
-    return project.git.run("remote", "get-url", "--", project.remote).text
+    return repo.git.run("remote", "get-url", "--", repo.remote).text

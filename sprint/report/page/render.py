@@ -12,8 +12,8 @@ from sprint.report.page import charts, failures, timeline
 from sprint.report.runs import SETBACKS
 from sprint.report.status import read_status
 from sprint.results import FAILING, Need, Status
-from sprint.store.project import Project
 from sprint.store.records import SprintState
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.clock import format_duration, format_time
 from sprint.system.errors import SprintError
 from sprint.system.text import count, dollars, printable
@@ -27,14 +27,14 @@ class Opening:
     needs: list[Need]
 
 
-def render(overview: Overview, project: Project | None) -> str:
+def render(overview: Overview, sprint: StoredSprint | None) -> str:
     steps = overview.burndown.steps
     return (
         _templates()
         .get_template("page.html")
         .render(
             report=overview,
-            opening=_opening(project, overview.burndown.parked),
+            opening=_opening(sprint, overview.burndown.parked),
             failures=failures.gather(overview.history, overview.runs),
             panels=timeline.panels(overview),
             curve=charts.draw_curve(steps, charts.longest_pause(overview.runs)) if steps else None,
@@ -45,13 +45,13 @@ def render(overview: Overview, project: Project | None) -> str:
     )
 
 
-def _opening(project: Project | None, parked: list[Item]) -> Opening:
+def _opening(sprint: StoredSprint | None, parked: list[Item]) -> Opening:
     """Read the sprint's state and what needs the reader. A bare clone knows only `parked`."""
     answers = [needs.answer(listing.item_result(item)) for item in parked]
-    if not project:
+    if not sprint:
         return Opening(None, answers)
     try:
-        status = read_status(project)
+        status = read_status(sprint)
     except SprintError as error:
         return Opening(None, [Need(str(error), "sprint doctor"), *answers])
     return Opening(status, [*status.needs, *_to_go_on(status)])

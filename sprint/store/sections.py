@@ -1,0 +1,311 @@
+"""The single values in the database, in one section for each subject.
+
+The sections share one JSON object in the `standing` table, and each owns some of its keys.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sprint.store.database import Database, to_json
+from sprint.store.records import Hold, Request, Schedule
+
+Fields = TypeVar("Fields", bound=Struct)
+
+
+class Section(Generic[Fields]):
+    """`get` returns a frozen copy. Every change is a named method of a subclass."""
+
+    fields: type[Fields]
+    shared: tuple[str, ...] = ()  # the keys that all clones of a remote have in common
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self) -> Fields:
+        return msgspec.json.decode(self._stored(), type=self.fields)
+
+    def shared_values(self) -> dict[str, Any]:
+        return self._shared_part(self.get())
+
+    @classmethod
+    def shared_defaults(cls) -> dict[str, Any]:
+        return cls._shared_part(cls.fields())
+
+    def adopt_shared(self, values: dict[str, Any]) -> None:
+        """Take this section's shared keys from a merge with the remote's state."""
+        self._set(**self._shared_part(msgspec.convert(values, self.fields)))
+
+    @classmethod
+    def _shared_part(cls, fields: Fields) -> dict[str, Any]:
+        return {name: msgspec.to_builtins(getattr(fields, name)) for name in cls.shared}
+
+    def _set(self, **changes: object) -> None:
+        with self._database.transaction():
+            before = msgspec.json.decode(self._stored())
+            if (after := before | msgspec.to_builtins(changes)) != before:
+                self._database.run("REPLACE INTO standing VALUES (1, ?)", to_json(after))
+
+    @contextmanager
+    def _changing(self) -> Iterator[Fields]:
+        """The current values, in a transaction, for a change that depends on them."""
+        with self._database.transaction():
+            yield self.get()
+
+    def _stored(self) -> str:
+        rows = self._database.run("SELECT data FROM standing")
+        return rows[0][0] if rows else "{}"
+
+
+class Setup(Struct, frozen=True):
+    """What `sprint init` chose: the branch, the remote and the checkout."""
+
+    branch: str = ""
+    remote: str = ""
+    home: str = ""  # the checkout that the sprint was set up in
+    settings: bytes = b""  # the last valid `sprint.toml`
+    settings_blob: str = ""  # the branch's committed version when that copy was taken
+
+    @property
+    def ref(self) -> str:
+        """The branch that work lands on."""
+        if self.remote:
+            return f"refs/remotes/{self.remote}/{self.branch}"
+        return f"refs/heads/{self.branch}"
+
+
+class SetupSection(Section[Setup]):
+    fields = Setup
+
+    def choose(self, branch: str, remote: str, home: Path) -> None:
+        self._set(branch=branch, remote=remote, home=str(home))
+
+    def keep_settings(self, data: bytes, committed_blob: str) -> None:
+        self._set(settings=data, settings_blob=committed_blob)
+
+
+class Usage(Struct, frozen=True):
+    """The firing IDs, budgets and usage limits that the repository has used."""
+
+    highest_id: int = 0
+    budget_from: int = 0  # the shared budgets count firings from this ID on
+    limits: dict[str, Hold] = {}  # usage limits, by agent
+    pruned: datetime | None = None
+
+
+class UsageSection(Section[Usage]):
+    fields = Usage
+    shared = ("highest_id", "budget_from", "limits")
+
+    def next_firing_id(self) -> int:
+        return self.get().highest_id + 1
+
+    def use_firing_id(self, firing_id: int) -> None:
+        with self._changing() as old:
+            self._set(highest_id=max(old.highest_id, firing_id))
+
+    def restart_budgets(self) -> None:
+        with self._changing() as old:
+            self._set(budget_from=old.highest_id + 1)
+
+    def set_limit(self, agent: str, limit: Hold) -> None:
+        with self._changing() as old:
+            self._set(limits=old.limits | {agent: limit})
+
+    def lift_limit(self, agent: str) -> None:
+        with self._changing() as old:
+            self._set(limits={name: limit for name, limit in old.limits.items() if name != agent})
+
+    def mark_pruned(self, now: datetime) -> None:
+        self._set(pruned=now)
+
+    def lift_all_limits(self) -> None:
+        self._set(limits={})
+
+
+class Progress(Struct, frozen=True):
+    """How far a sprint has come, and what stops it."""
+
+    sprint: int = 1  # an item added after ALL CLEAR begins the next one
+    first_firing: int = 0  # of this sprint
+    all_clear: bool = False
+    paused: bool = False
+    hold: Hold | None = None
+    parked_in_a_row: int = 0
+    schedule: Schedule | None = None
+    scanned: str = ""  # the commit up to which the log has been searched for landings
+
+
+class ProgressSection(Section[Progress]):
+    fields = Progress
+    shared = ("sprint", "first_firing", "all_clear", "paused", "hold", "parked_in_a_row")
+
+    def declare_all_clear(self) -> None:
+        self._set(all_clear=True, hold=None)
+
+    def begin_next_sprint(self, first_firing: int) -> None:
+        with self._changing() as old:
+            self._set(all_clear=False, sprint=old.sprint + 1, first_firing=first_firing)
+
+    def pause(self) -> None:
+        self._set(paused=True)
+
+    def resume(self) -> None:
+        self._set(paused=False, hold=None, parked_in_a_row=0)
+
+    def set_hold(self, hold: Hold) -> None:
+        self._set(hold=hold)
+
+    def lift_hold(self) -> None:
+        self._set(hold=None)
+
+    def extend_parked_streak(self) -> None:
+        with self._changing() as old:
+            self._set(parked_in_a_row=old.parked_in_a_row + 1)
+
+    def end_parked_streak(self) -> None:
+        self._set(parked_in_a_row=0)
+
+    def start_schedule(self, schedule: Schedule) -> None:
+        self._set(schedule=schedule)
+
+    def stop_schedule(self) -> None:
+        self._set(schedule=None, unsynced=True)
+
+    def extend_schedule(self, now: datetime) -> None:
+        """Count the backlog schedule's week without a landing from now."""
+        with self._changing() as old:
+            if old.schedule:
+                self._set(schedule=replace(old.schedule, since=now))
+
+    def mark_scanned(self, commit: str) -> None:
+        self._set(scanned=commit)
+
+
+class Scheduling(Struct, frozen=True):
+    """What should be in the scheduler. `sprint.triggers.scheduler_sync` puts it there."""
+
+    sweep: str = ""  # the cron expression of the job that looks for due loops and watchers
+    unsynced: bool = False  # the scheduler has not been given the latest change
+    env: dict[str, str] = {}  # the part of the user's environment that scheduled firings get
+    program: list[str] = []  # the command that starts sprint for them
+    requests: list[Request] = []  # from agents, not yet granted or refused
+    chains: list[datetime] = []  # for each job that another agent-made job led to, its deadline
+    has_fleet: bool = False
+
+
+class SchedulingSection(Section[Scheduling]):
+    fields = Scheduling
+    shared = ("has_fleet",)
+
+    def set_sweep(self, expression: str) -> None:
+        with self._changing() as old:
+            if expression != old.sweep:
+                self._set(sweep=expression, unsynced=True)
+
+    def mark_unsynced(self) -> None:
+        self._set(unsynced=True)
+
+    def mark_synced(self) -> None:
+        self._set(unsynced=False)
+
+    def remember_environment(self, env: dict[str, str], program: Sequence[str]) -> None:
+        self._set(env=env, program=list(program))
+
+    def add_requests(self, requests: list[Request]) -> None:
+        with self._changing() as old:
+            self._set(requests=old.requests + requests)
+
+    def remove_request(self, request: Request) -> None:
+        with self._changing() as old:
+            self._set(requests=[each for each in old.requests if each != request], unsynced=True)
+
+    def extend_chain(self, deadline: datetime, now: datetime) -> None:
+        with self._changing() as old:
+            self._set(chains=[*(end for end in old.chains if end > now), deadline])
+
+    def set_fleet(self, *, is_running: bool) -> None:
+        self._set(has_fleet=is_running)
+
+
+class Remote(Struct, frozen=True):
+    """This clone's connection to the remote that it shares with other clones."""
+
+    clone: str = ""  # identifies this clone's firings
+    shared_name: str = ""  # the same in every clone
+    unreachable: str = ""  # why the last fetch or push failed, if it did
+    told_unreachable: bool = False
+
+
+class RemoteSection(Section[Remote]):
+    fields = Remote
+
+    def name_clone(self, clone: str) -> None:
+        self._set(clone=clone)
+
+    def adopt_shared_name(self, name: str) -> None:
+        self._set(shared_name=name)
+
+    def mark_pushed(self, shared_name: str) -> None:
+        self._set(shared_name=shared_name, told_unreachable=False)
+
+    def mark_reachable(self) -> None:
+        self._set(unreachable="")
+
+    def mark_unreachable(self, reason: str) -> None:
+        self._set(unreachable=reason)
+
+    def mark_outage_announced(self) -> None:
+        self._set(told_unreachable=True)
+
+
+class Notifications(Struct, frozen=True):
+    """What the user has been told, and through which channel."""
+
+    announced: dict[str, str] = {}  # by kind, the last message that must not be repeated
+    notified: dict[str, int] = {}  # by channel, the number of the last message sent through it
+    undelivered: list[str] = []  # the channels that are failing
+    resend: dict[str, datetime] = {}  # by channel, the time from which any clone may send again
+    looked: datetime | None = None  # when the user last ran `sprint status`
+
+
+class NotificationsSection(Section[Notifications]):
+    fields = Notifications
+    shared = ("announced", "resend")
+
+    def mark_announced(self, kind: str, text: str) -> None:
+        with self._changing() as old:
+            self._set(announced=old.announced | {kind: text})
+
+    def forget_announced(self) -> None:
+        self._set(announced={})
+
+    def mark_sent(self, channel: str, number: int) -> None:
+        with self._changing() as old:
+            self._set(notified=old.notified | {channel: max(number, old.notified.get(channel, 0))})
+
+    def set_failing(self, channels: list[str]) -> None:
+        self._set(undelivered=channels)
+
+    def ask_to_resend(self, channel: str, since: datetime) -> None:
+        with self._changing() as old:
+            self._set(resend=old.resend | {channel: since})
+
+    def mark_caught_up(self, channel: str) -> None:
+        with self._changing() as old:
+            self._set(resend={name: time for name, time in old.resend.items() if name != channel})
+
+    def mark_looked(self, now: datetime) -> None:
+        self._set(looked=now)
+
+
+def shared_defaults() -> dict[str, Any]:
+    """The value of each shared key before any clone has set it."""
+    kinds = (ProgressSection, UsageSection, SchedulingSection, NotificationsSection)
+    return {key: value for each in kinds for key, value in each.shared_defaults().items()}

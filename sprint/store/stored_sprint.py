@@ -1,0 +1,185 @@
+"""One sprint of a repository: its branch, the settings in force there, and its records."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from sprint.settings import config
+from sprint.settings.schema import Settings
+from sprint.store import location
+from sprint.store.repository import Repository
+from sprint.store.sprint_state import SprintRecords
+from sprint.system.clock import Clock, now
+from sprint.system.errors import SettingsError
+from sprint.system.git import Git, git_dir_of
+
+_UNFINISHED_REFS = {"CHERRY_PICK_HEAD": "a cherry-pick", "REVERT_HEAD": "a revert"}
+_UNFINISHED_FILES = {"MERGE_HEAD": "a merge", "rebase-apply": "`git am`"}  # never refs
+
+
+@dataclass(frozen=True)
+class Branch:
+    name: str
+    tip: str
+    checkout: Path | None  # where it is checked out, if anywhere
+    busy: str  # what the user is in the middle of, if anything
+    remote: str = ""  # if it is a remote's branch, which no checkout has
+
+    @property
+    def ref(self) -> str:
+        return f"refs/remotes/{self.label}" if self.remote else f"refs/heads/{self.name}"
+
+    @property
+    def label(self) -> str:
+        return f"{self.remote}/{self.name}" if self.remote else self.name
+
+
+class StoredSprint:
+    """`sprint.Sprint` is what programs see of this."""
+
+    def __init__(self, repo: Repository) -> None:
+        self.repo = repo
+        self.git = repo.git
+        self.clock = repo.clock
+
+    @classmethod
+    def find(cls, directory: Path, clock: Clock = now) -> "StoredSprint":
+        """The main sprint of the repository around this folder, which may not be set up yet."""
+        return cls(Repository.find(directory, clock))
+
+    @cached_property
+    def state(self) -> SprintRecords:
+        return SprintRecords(self.repo.state.database)
+
+    @property
+    def branch_name(self) -> str:
+        return self.repo.state.setup.get().branch
+
+    @property
+    def ref(self) -> str:
+        """The ref that its work lands on."""
+        return self.repo.state.setup.get().ref
+
+    @classmethod
+    def open(cls, directory: Path, clock: Clock = now) -> "StoredSprint":
+        """A sprint that has been set up, here or in the repository that this is a clone of."""
+        sprint = cls.find(directory, clock)
+        if not (sprint.repo.has_state and sprint.branch_name):
+            path = sprint.repo.root / config.FILE_NAME
+            if not path.is_file():
+                raise SettingsError(
+                    f"{sprint.repo.root} has no sprint yet; run `sprint init backlog.md`"
+                )
+            named = config.parse(path.read_bytes()).branch
+            branch = named or sprint.recorded_branch() or sprint.repo.current_branch()
+            sprint.adopt(branch, path.read_bytes())
+        return sprint
+
+    def recorded_branch(self) -> str:
+        """The sprint's branch if it still exists. This is known even if the database is lost."""
+        name = self.branch_name if self.repo.has_state else ""
+        name = name or location.branch(self.repo.directory)
+        return name if name and self.git.resolve(f"refs/heads/{name}") else ""
+
+    def adopt(self, branch: str, settings: bytes) -> None:
+        """Record the sprint's branch, and the settings that rule while it is not checked out."""
+        with self.repo.state.transaction():
+            self.repo.state.setup.choose(branch, config.parse(settings).remote, self.repo.root)
+            self.repo.state.setup.keep_settings(settings, self._settings_blob(branch))
+        with self.repo.lock():
+            location.update(self.repo.directory, self.repo.state, self.clock())
+
+    def branch(self) -> Branch:
+        setup = self.repo.state.setup.get()
+        if not setup.remote:
+            return self._local_branch(setup.branch)
+        tip = self.git.resolve(setup.ref) or self._local_branch(setup.branch).tip
+        return Branch(setup.branch, tip, None, "", setup.remote)
+
+    def _local_branch(self, name: str) -> Branch:
+        ref = f"refs/heads/{name}"
+        line = self.git("for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)", ref)
+        if not line.startswith(f"{ref} "):
+            raise SettingsError(
+                f"the sprint's branch {name!r} does not exist; create it again, "
+                "or choose another with `sprint init --branch NAME`"
+            )
+        _, tip, place = line.split(" ", 2)
+        # For a submodule git names its git directory, and it remembers worktrees that are gone.
+        checkout = self.repo.home if Path(place) == self.repo.common else Path(place)
+        if not (place and (checkout / ".git").exists()) or checkout.is_relative_to(self.repo.pool):
+            return Branch(name, tip, None, self._rebasing(ref))
+        return Branch(name, tip, checkout, _unfinished_operation(checkout, self.repo.common))
+
+    def read(self, branch: Branch, path: str) -> bytes | None:
+        """A file of the sprint's branch: as saved where it is checked out, else as committed."""
+        if not branch.checkout:
+            return self.git.file_at(branch.tip, path)
+        return (branch.checkout / path).read_bytes() if (branch.checkout / path).is_file() else None
+
+    def settings(self, branch: Branch) -> Settings:
+        """The settings of the sprint's branch, whichever branch the user is on."""
+        setup = self.repo.state.setup.get()
+        if branch.remote:
+            data = self._unpushed_settings(branch) or self.read(branch, config.FILE_NAME)
+            data = data or setup.settings
+        elif branch.checkout and not branch.busy:
+            data = self.read(branch, config.FILE_NAME)
+            if data is None:
+                raise SettingsError(
+                    f"{branch.checkout / config.FILE_NAME} is gone; restore it "
+                    "(`git stash pop`, if it was stashed), or run `sprint init`"
+                )
+        elif self._settings_blob(branch.name) in ("", setup.settings_blob):
+            data = setup.settings
+        else:
+            data = self.git.file_at(branch.tip, config.FILE_NAME) or b""
+        settings = config.parse(data)
+        if settings.branch not in ("", branch.name):
+            raise SettingsError(
+                f"{config.FILE_NAME} says branch = {settings.branch!r}, but the sprint is on "
+                f"{branch.name!r}; run `sprint init` to move it"
+            )
+        if settings.remote != branch.remote:
+            raise SettingsError(f"`remote` has changed in {config.FILE_NAME}; run `sprint init`")
+        if data != setup.settings:
+            self.repo.state.setup.keep_settings(data, self._settings_blob(branch.name))
+        return settings
+
+    def _unpushed_settings(self, branch: Branch) -> bytes | None:
+        """This clone's own version, while the remote's is still the one that it came from."""
+        file, git = self.repo.home / config.FILE_NAME, Git(self.repo.home)
+        if not file.is_file() or git.run("branch", "--show-current").text != branch.name:
+            return None
+        base = git.run("merge-base", "HEAD", branch.tip).text
+        original, theirs = (git.resolve(f"{c}:{config.FILE_NAME}") for c in (base, branch.tip))
+        return file.read_bytes() if base and original == theirs else None
+
+    def _settings_blob(self, branch: str) -> str:
+        return self.git.resolve(f"refs/heads/{branch}:{config.FILE_NAME}")
+
+    def _rebasing(self, ref: str) -> str:
+        """Git reports a branch under rebase as not checked out, but `--abort` would drop a landing.
+
+        No git command names that branch, so this reads the rebase's own files.
+        """
+        heads = (
+            *self.repo.common.glob("rebase-*/head-name"),
+            *self.repo.common.glob("worktrees/*/rebase-*/head-name"),
+        )
+        return "a rebase" if any(head.read_text().strip() == ref for head in heads) else ""
+
+
+def _unfinished_operation(checkout: Path, common: Path) -> str:
+    """What the user has begun in this checkout and not finished, if anything."""
+    git_dir = git_dir_of(checkout)
+    for name, operation in _UNFINISHED_FILES.items():
+        if (git_dir / name).exists():
+            return operation
+    refs_are_files = (common / "refs/heads").is_dir()
+    if refs_are_files and not any((git_dir / name).exists() for name in _UNFINISHED_REFS):
+        return ""  # this is asked five times in a firing, mostly under the lock
+    names = "\n".join(_UNFINISHED_REFS).encode()
+    answers = Git(checkout)("cat-file", "--batch-check=%(objecttype)", stdin=names).splitlines()
+    found = zip(_UNFINISHED_REFS.values(), answers, strict=True)
+    return next((operation for operation, answer in found if answer == "commit"), "")
