@@ -40,7 +40,10 @@ def python_project(bench):
 
 
 def node_project(bench):
-    return _measure(bench, _unpacked(bench, "npm", "pack", "--silent", NODE_PACKAGE), _NODE_AGENT)
+    root = _unpacked(bench, "npm", "pack", "--silent", NODE_PACKAGE)
+    # That package's commit hook runs the tests, so a firing would run them twice.
+    bench.run(root, "npm", "pkg", "delete", "devDependencies.pre-commit")
+    return _measure(bench, root, _NODE_AGENT)
 
 
 def _unpacked(bench, *download):

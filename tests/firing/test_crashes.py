@@ -65,7 +65,7 @@ def test_a_kill_at_each_step_of_a_landing(repo, kill, tmp_path, layout):
             repo.git("checkout", "-q", "feature")
         else:
             backlog.write_text(text)
-        remove_workspaces(repo.stored_sprint(), spare=set())
+        remove_workspaces(repo.repository(), spare=set())
         schedule(repo)
         status = kill(f"step {step} fire")
         repo.drain()

@@ -137,7 +137,7 @@ def test_a_killed_run_is_told_by_the_sweep(outside, home):
     runner.kill()
     runner.wait()
     outside.cron_tick(part="sweep")
-    (message,) = projects.open_or_personal(home).state.messages()
+    (message,) = projects.open_or_personal(home).repo.state.messages()
     assert "the runner died" in message.text and "crashed" in outside.sprint("loop", "list").stdout
     assert needs(outside)[0]["command"] == "sprint log 1"
 

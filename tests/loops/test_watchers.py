@@ -27,7 +27,7 @@ def watch(repo, kind, title="it", **spec):
     stored = repo.stored_sprint()
     spec = normalised(WatchSpec(title, kind, **spec), stored.clock(), repo.root, force=False)
     with loop_sync.editing(stored):
-        return registry.add(stored, registry.prepare(stored, spec))[0]
+        return registry.add(stored.repo, registry.prepare(stored, spec))[0]
 
 
 def fired(repo, **later):

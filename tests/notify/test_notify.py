@@ -44,7 +44,7 @@ def test_retries_end_after_a_day(repo):
     repo.set_up(boxes("a"), notify={"command": "false"}).sprint("run")
     assert repo.repository().state.notifications.get().undelivered and repo.crontab == b""
     repo.later = timedelta(days=1)
-    outbox.flush(repo.stored_sprint())
+    outbox.flush(repo.repository())
     assert repo.repository().state.notifications.get().undelivered == []
 
 

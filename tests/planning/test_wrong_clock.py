@@ -71,7 +71,7 @@ def test_a_watcher_that_was_checked_in_the_future_is_checked_again(repo):
     stored = repo.set_up(boxes("a")).stored_sprint()
     spec = WatchSpec("it", "file_exists", path=str(repo.root / "here"), expires="400d")
     with loop_sync.editing(stored):
-        registry.add(stored, registry.prepare(stored, spec))
+        registry.add(stored.repo, registry.prepare(stored, spec))
     tick(repo, "sweep", days=365)
     repo.write("here", "")
     tick(repo, "sweep", days=-365)
@@ -107,4 +107,4 @@ def test_a_missed_run_is_still_told_after_the_clock_was_ahead(repo):
 
 def test_another_clones_firing_that_began_in_the_future_is_presumed_dead(repo):
     stored = repo.set_up(boxes("a")).stored_sprint()
-    assert remote_firings.is_dead(stored, FiringRecord(1, "a", "id", stored.clock() + YEAR))
+    assert remote_firings.is_dead(stored.repo, FiringRecord(1, "a", "id", stored.clock() + YEAR))

@@ -97,7 +97,7 @@ def test_scheduled_runs_ping_once_a_minute(repo, web):
     stored = repo.set_up(boxes("a"), notify={"heartbeat": f"{web.url}/beat"}).stored_sprint()
     now = stored.clock()
     for minutes in (0, 0, 0, 1):
-        stored.clock = lambda minutes=minutes: now + timedelta(minutes=minutes)
+        stored.repo.clock = stored.clock = lambda minutes=minutes: now + timedelta(minutes=minutes)
         with pinging(stored):
             pass
     assert len(web.requests) == 4

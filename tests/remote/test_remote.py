@@ -92,8 +92,8 @@ def test_a_firing_that_was_presumed_dead_cannot_land_its_item_again(repo, home):
     slow, other = repo.spawn("fire"), origin.clone()
     wait_for_pid(home / "pid")
     assert other.drain() == [] and other.json("list")["items"][0]["state"] == "running"
-    (record,) = remote_firings.running(stored := other.stored_sprint())
-    stored.repo.state.save_firing(replace(record, runner=Runner("far away", 1, 1)))
+    (record,) = remote_firings.running(other.repository())
+    other.repository().state.save_firing(replace(record, runner=Runner("far away", 1, 1)))
     other.later = timedelta(minutes=59)
     assert other.drain() == []
     other.later = timedelta(minutes=61)

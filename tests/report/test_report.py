@@ -119,7 +119,7 @@ def test_overruns_and_missed_ticks_from_the_log_alone(repo):
 
 def test_missed_ticks_from_local_state(repo):
     since = datetime(2030, 1, 1, tzinfo=UTC)
-    state = repo.set_up(boxes("a")).repository().state
+    state = repo.set_up(boxes("a")).stored_sprint().state
     for minutes in (0, 5, 25, 30):
         state.save_scheduled_run(
             ScheduledRun(since + timedelta(minutes=minutes, seconds=2), "*/5 * * * *", since)

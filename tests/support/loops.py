@@ -19,7 +19,7 @@ def create(repo, **spec):
 
 
 def loops(repo):
-    return lifetime.catch_up(repo.stored_sprint())
+    return lifetime.catch_up(repo.repository())
 
 
 def tick(repo, part, **later):

@@ -24,4 +24,4 @@ def paused(repo, *argv):
 
 def wait_until_waiting(repo):
     stored = repo.stored_sprint()
-    wait_until(lambda: any("waiting for your" in each.activity() for each in claimed(stored)))
+    wait_until(lambda: any("waiting for your" in each.activity() for each in claimed(stored.repo)))

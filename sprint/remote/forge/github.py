@@ -144,8 +144,9 @@ def _repository(repo: Repository) -> str:
 
 
 def _remote_url(repo: Repository) -> str:
-    """Expand a short form by `insteadOf`. A web address stays, since it may lead to a mirror."""
+    """Expand a short form by `insteadOf`. A web address stays, as does one with a local mirror."""
     url = repo.git.setting(f"remote.{repo.remote}.url")
     if url.startswith(("https://", "http://")):
         return url
-    return repo.git.run("remote", "get-url", "--", repo.remote).text
+    expanded = repo.git.run("remote", "get-url", "--", repo.remote).text
+    return url if expanded.startswith(("/", "file:")) else expanded
