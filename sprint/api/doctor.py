@@ -75,13 +75,11 @@ def remove_dead_entries() -> Iterator[tuple[str, str, str]]:
 
 def _under_scheduler(sprint: StoredSprint, here: list[Check]) -> list[Check]:
     """Return what differs there, and who pays. It is no problem until there is a schedule."""
-    if scheduler_sync.expressions(sprint):
-        there, is_scheduled = (
-            basics.rehearse(sprint.repo, sprint.repo.state.scheduling.get().env),
-            True,
-        )
+    is_scheduled = bool(scheduler_sync.expressions(sprint))
+    if is_scheduled:
+        there = basics.rehearse(sprint.repo, sprint.repo.state.scheduling.get().env)
     else:
-        there, is_scheduled = rehearse(Handle(sprint)), False
+        there = rehearse(Handle(sprint))
     new = [check for check in there if check not in here or check.subject == "login"]
     new = [replace(check, text=f"when scheduled: {check.text}") for check in new]
     return new if is_scheduled else [check.as_warning() for check in new]

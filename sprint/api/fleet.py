@@ -63,9 +63,8 @@ def list_ready(handle: Handle, since: datetime) -> tuple[Idle | None, list[str]]
         recover(sprint)
         upcoming = update_and_plan(sprint, read_view(sprint))
         scheduler_sync.sync_if_needed(sprint)
-        if not handle.is_all_clear and (
-            why := schedule_end.why_over(sprint.repo, Schedule("", since))
-        ):
+        why = schedule_end.why_over(sprint.repo, Schedule("", since))
+        if why and not handle.is_all_clear:
             sprint.repo.announce(MessageKind.SCHEDULE_ENDED, why, share=True)
             return Idle(SprintState.IDLE, why), []
         ready = ready_items(sprint.repo, read_view(sprint), live_claims(sprint.repo))

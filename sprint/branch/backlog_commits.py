@@ -126,9 +126,8 @@ def _commit(sprint: StoredSprint, view: View, contents: Contents, message: str) 
         git("read-tree", branch.tip)
         git("update-index", "-z", "--index-info", stdin=os.fsencode(listing))
         tree = git("write-tree")
-    candidate = Candidate(
-        commit_tree(sprint.repo, tree, branch.tip, message), branch.tip, [*changed]
-    )
+    commit = commit_tree(sprint.repo, tree, branch.tip, message)
+    candidate = Candidate(commit, branch.tip, [*changed])
     return direct_landing(sprint, view.settings).move_branch(branch, candidate)
 
 

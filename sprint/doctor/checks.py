@@ -49,9 +49,8 @@ def checks_here(sprint: StoredSprint, view: View) -> list[Check]:
     ] * bool(view.documents)
     checks += [Check("backlog", "warning", warning) for warning in view.backlog.warnings]
     checks += [Check("git", "problem", old) for old in [sprint.git.why_too_old()] if old]
-    checks += (
-        [] if sprint.repo.is_personal else [_commits(sprint.repo, view), *_remote(sprint, view)]
-    )
+    if not sprint.repo.is_personal:
+        checks += [_commits(sprint.repo, view), *_remote(sprint, view)]
     named = (settings.default_agent, settings.fallback, settings.last_attempt, settings.review)
     specs = (*settings.loop, *(loop.spec for loop in sprint.repo.state.loops()))
     prompted = (spec for spec in specs if not (spec.command or spec.only_relays))

@@ -37,9 +37,8 @@ def fetch(sprint: StoredSprint, timeout: float = TIMEOUT) -> None:
         f"+{own_refs(sprint)}/*:{FETCHED}/*",
     )
     options = ["--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
-    options += ["--unshallow"] * (
-        sprint.repo.common / "shallow"
-    ).exists()  # the log has the landings
+    if (sprint.repo.common / "shallow").exists():
+        options.append("--unshallow")  # the log has the landings
     for _ in range(_FETCH_TRIES):  # a ref may be replaced, or locked, just as it is fetched
         ending, error = _git(
             sprint, "fetch", *options, "--", setup.remote, *wanted, timeout=timeout

@@ -88,9 +88,8 @@ class LoopTask(Task):
             type_into(spec.session, printable(text), f"sprint-{firing.record.id}")
         elif spec.deliver:
             argv = process.shell(spec.deliver)
-            folder = (
-                self.sprint.repo.default_folder if self.sprint.repo.is_personal else firing.checkout
-            )
+            repo = self.sprint.repo
+            folder = repo.default_folder if repo.is_personal else firing.checkout
             command = process.Command(argv, folder, firing.outside_env, text.encode())
             result = firing.execute("deliver", command, "gate.log", self.timeout)
             if not result.ending.ok:

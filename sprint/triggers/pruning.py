@@ -62,9 +62,8 @@ def _prune(sprint: StoredSprint) -> list[FiringRecord]:
         spent = _no_longer_needed(sprint, [*old.values()])
         prune.remove_logs_and_work(sprint.repo, {record.id for record in spent})
         workers = {f"worker-{r.worker}" for r in firings if r.id not in old}
-        prune.remove_workspaces(
-            sprint.repo, workers | {f"loop-{loop.id}" for loop in state.loops()}
-        )
+        loops = {f"loop-{loop.id}" for loop in state.loops()}
+        prune.remove_workspaces(sprint.repo, workers | loops)
         with state.transaction():
             traceless = (r for r in spent if not (r.called or r.commit))
             state.forget_firings(r.id for r in traceless if r.kind != TaskKind.ITEM)
