@@ -18,7 +18,8 @@ def find(handle: Handle, wanted: str) -> FiringRecord:
     """Return the firing with this number, or the latest of the item or loop with this name."""
     known = records(handle)
     matches = [record for record in known if wanted.removeprefix("#") == str(record.id)]
-    if matches := matches or [record for record in known if wanted in (record.item, record.loop)]:
+    named = [record for record in known if wanted in (record.item, record.item_id, record.loop)]
+    if matches := matches or named:
         return matches[-1]
     names = {record.item for record in known[-20:]}
     fix = suggest(wanted, names) if names and not wanted.isdigit() else "`sprint log` lists them"

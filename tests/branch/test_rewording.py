@@ -73,6 +73,12 @@ def test_the_old_id_answers_a_parked_item_and_the_answer_outlives_another_reword
     assert repo.fire().item_id == old_id and "Dark green" in repo.prompts[1]
 
 
+def test_log_finds_its_firing_by_the_id(repo):
+    item_id = fail_once(repo, TYPO)
+    reword(repo)
+    assert TYPO in repo.sprint("log", item_id).stdout
+
+
 def test_what_it_has_spent_still_counts(repo):
     agent = f"{report(status='done', usd=1.5)}; {FAIL}"
     repo.set_up(boxes(TYPO), agent, attempts=9, budget={"item": {"usd": 2}}).fire()
