@@ -15,6 +15,9 @@ from sprint.backlog.model import Item
 _MAX_TYPOS = 2
 _MAX_SHARERS = 100  # a word that more titles have leads to none of them, which keeps this linear
 _ARTICLE = re.compile(r"\b(?:an?|the|teh) (?=\w)")  # a misspelt one is dropped too
+_LABEL = re.compile(
+    r"(?i)bug|(?:bug|hot)?fix|feat(?:ure)?|chore|docs?|tests?|refactor|todo|task|idea|urgent|p\d"
+)
 _WORD = re.compile(r"\d[\d.]*\d|\w+[+#]*")
 
 
@@ -25,9 +28,9 @@ class Title(NamedTuple):
 
     @classmethod
     def of(cls, item: Item) -> "Title":
-        """Leave out a name that is a number in a list, or only the start of a long title."""
+        """Leave out a name that is a number in a list, a label, or the start of a long title."""
         is_position = item.name.replace(".", "").isdigit()
-        if is_position or item.name.endswith("…"):
+        if is_position or _LABEL.fullmatch(item.name) or item.name.endswith("…"):
             return cls(item.file, item.title, "")
         return cls(item.file, item.title, item.name.casefold())
 

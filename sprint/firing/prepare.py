@@ -5,7 +5,7 @@ from sprint.store.endings import FailedGate, Held
 from sprint.store.records import HoldKind
 from sprint.system import process
 from sprint.system.text import digest, listed, matching
-from sprint.workspace import copies, installed, repository, setup_inputs
+from sprint.workspace import copies, installed, repository, rewritten, setup_inputs
 from sprint.workspace.plain_install import MANIFESTS
 from sprint.workspace.setup_inputs import IndexChange
 
@@ -86,7 +86,7 @@ def _run_setup(firing: Firing, head: str, reason: str) -> None:
     result = firing.run("setup", process.shell(settings.setup), "gate.log")
     if not result.ending.ok:
         raise CommandFailed(f"`setup` {result.ending}", result.output)
-    workspace.restore_tracked_files()  # its edits to them are no part of the work
+    rewritten.put_aside(workspace)
     installed.note_what_setup_made(workspace)
     setup_inputs.note(workspace, settings.setup, settings.setup_inputs)
     repository.save(workspace)
@@ -104,7 +104,7 @@ def _undo_setup(firing: Firing, inputs: list[IndexChange] | None) -> None:
     elif matching(MANIFESTS, [each.path for each in inputs or ()]):
         installed.remove_what_setup_made(workspace, caches=False)
     memo.setup_command = memo.setup_stamp = memo.setup_tree = ""
-    memo.made, memo.folders, memo.fingerprints = [], [], {}
+    memo.made, memo.folders, memo.rewritten, memo.fingerprints = [], [], [], {}
     workspace.save_memo()
     repository.forget_setup(workspace)
     workspace.clean(firing.settings.keep)

@@ -2,6 +2,7 @@
 
 from sprint.backlog.model import Item, ItemState
 from sprint.branch import backlog_commits, deliveries, index, landing_log
+from sprint.branch.documents import entry_at
 from sprint.branch.view import View, read_view
 from sprint.planning import holds
 from sprint.settings.message_kinds import MessageKind
@@ -42,7 +43,7 @@ def write_notes(sprint: StoredSprint, view: View) -> View:
 def reasons_to_park(sprint: StoredSprint, view: View) -> dict[str, str]:
     """By item ID, why an open item must not be built until a person has looked at it."""
     first_firing, landings = sprint.state.progress.get().first_firing, sprint.state.landings()
-    found = {}
+    found, originals = {}, _copied_plans(sprint, view)
     for item in (item for item in view.backlog.items if item.is_wanted):
         landing = landings.get(item.key.id, -1)
         if landing >= first_firing and not _may_land_again(sprint, item, landing):
@@ -50,10 +51,30 @@ def reasons_to_park(sprint: StoredSprint, view: View) -> dict[str, str]:
                 f"It landed in firing {landing} and is open again, by a revert or because an old "
                 "copy of this file was saved. Tick it, or delete this line to build it again."
             )
+        elif item.file in originals:
+            found[item.key.id] = (
+                f"This new plan has the same items as {originals[item.file]}, which git may have "
+                "restored after a rename. Delete one of the two, or this line to build it twice."
+            )
         elif item.agent and item.agent not in view.settings.profiles:
             fix = suggest(item.agent, view.settings.profiles)
             found[item.key.id] = f"No agent is called {item.agent!r}; {fix}"
     return found
+
+
+def _copied_plans(sprint: StoredSprint, view: View) -> dict[str, str]:
+    """For each uncommitted plan with the same items as a committed one, the name of that one."""
+    if not view.rules.is_folder:
+        return {}
+    titles: dict[str, list[str]] = {}
+    for item in view.backlog.items:
+        titles.setdefault(item.file, []).append(item.title)
+    plans = [each for each in view.documents if each.path and each.name in titles]
+    if len({tuple(titles[each.name]) for each in plans}) == len(plans):
+        return {}
+    new = [p.name for p in plans if not entry_at(sprint.repo.root, view.branch.tip, p.path)]
+    committed = {tuple(titles[each.name]): each.name for each in plans if each.name not in new}
+    return {name: original for name in new if (original := committed.get(tuple(titles[name])))}
 
 
 def park_doubtful_items(sprint: StoredSprint, view: View) -> View:

@@ -7,7 +7,8 @@ OUTPUTS = ("build", "dist")
 
 _SLOW_PYTHON = (".mypy_cache", ".ruff_cache")
 PYTHON = (*_SLOW_PYTHON, "__pycache__", ".pytest_cache")
+_NODE = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest", ".astro", ".jiti", ".nx")
 
 # Every test run writes to these, and their tools check them against the source.
-SELF_CHECKING = (*PYTHON, *BUILDS, ".cache", ".tmp", ".vite", ".vite-temp", ".vitest")
+SELF_CHECKING = (*PYTHON, *BUILDS, *_NODE)
 WORTH_KEEPING = (*PACKAGES, *BUILDS, *_SLOW_PYTHON)

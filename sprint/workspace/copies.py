@@ -51,11 +51,13 @@ def always_wanted(workspace: Workspace, checkout: Path) -> list[str]:
 def bring(workspace: Workspace, checkout: Path, names: Iterable[str]) -> list[str]:
     """Copy those of the files that the workspace lacks or has in another form, and return them.
 
-    A file that the sprint's branch tracks stays as it is, and so does a tracked link.
+    A file that the sprint's branch tracks stays as it is, and so do a tracked link and a copy
+    that `setup` has changed.
     """
     top, wanted = workspace.path, list(dict.fromkeys(names))
     tracked = set(workspace.git.fields("ls-files", "-z")) if wanted else set()
-    wanted = [name for name in wanted if not paths.is_among(name, tracked)]
+    originals = {name: _original(checkout, name) for name in wanted}
+    wanted = [name for name in wanted if originals[name] and not paths.is_among(name, tracked)]
     for name in set(workspace.memo.copied) - set(wanted) - tracked:
         paths.remove(top, name)
     workspace.memo.copied = wanted
@@ -63,8 +65,8 @@ def bring(workspace: Workspace, checkout: Path, names: Iterable[str]) -> list[st
     linked = {each for each in folders if (top / each).resolve() != top / each}
     stale = [
         name
-        for name in wanted
-        if posixpath.dirname(name) in linked or _copy(top, name) != _original(checkout, name)
+        for name in set(wanted).difference(workspace.memo.made)
+        if posixpath.dirname(name) in linked or _copy(top, name) != originals[name]
     ]
     for name in stale:
         shutil.copy2(checkout / name, paths.make_room(top, name))
@@ -77,11 +79,11 @@ def stamp(workspace: Workspace, checkout: Path) -> str:
 
 
 def edited(workspace: Workspace) -> list[str]:
-    """The copies that have been written since their originals were."""
+    """The copies that have been written since their originals were, unless by `setup`."""
     home, top = workspace.repo.home, workspace.path
     return [
         name
-        for name in workspace.memo.copied
+        for name in sorted(set(workspace.memo.copied).difference(workspace.memo.made))
         if (original := _original(home, name))
         and (copy := _copy(top, name))
         and copy.modified > original.modified

@@ -7,30 +7,40 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from sprint.system.caches import PACKAGES, SELF_CHECKING
+from sprint.system.caches import INSTALLED, PACKAGES, SELF_CHECKING
 from sprint.system.debug import log
 from sprint.system.git import literal
-from sprint.workspace import paths, submodules
+from sprint.workspace import copies, paths, submodules
 from sprint.workspace.workspace import Workspace
 
-_MAX_LISTED = 200
+_MAX_LISTED = 5000
 _OTHERS = ("ls-files", "-z", "--others")
 
 
 def note_what_setup_made(workspace: Workspace) -> None:
-    """An ignored or large folder counts as a whole. In any other, the agent may add files."""
+    """Record the files that `setup` made, and the copied ones that it changed.
+
+    An ignored, cached or huge folder counts as a whole. In any other, the agent may add files.
+    """
     memo = workspace.memo
     with workspace.git_tracking(memo.copied) as git:
-        ignored = set(git.fields(*_OTHERS, "--directory", "--ignored", "--exclude-standard"))
-        for path in git.fields(*_OTHERS, "--directory"):
-            is_open = path.endswith("/") and path not in ignored
+        untracked = git.fields(*_OTHERS, "--directory")
+        folders = [path[:-1] for path in untracked if path.endswith("/")]
+        whole = {*workspace.ignored(folders), *filter(_is_filled_by_a_tool, folders)}
+        for path in untracked:
+            is_open = path.endswith("/") and path[:-1] not in whole
             if is_open and len(inside := git.fields(*_OTHERS, "--", literal(path))) <= _MAX_LISTED:
                 memo.folders.append(path)
                 memo.made += inside
             else:
                 memo.made.append(path)
     memo.made = [path for path in memo.made if "__pycache__" not in path]
+    memo.made += copies.edited(workspace)
     memo.fingerprints = {path: _fingerprint(workspace, path) for path in _watched(workspace)}
+
+
+def _is_filled_by_a_tool(folder: str) -> bool:
+    return posixpath.basename(folder) in (*INSTALLED, *SELF_CHECKING)
 
 
 def note_what_the_gate_installed(workspace: Workspace) -> None:
@@ -59,14 +69,16 @@ def remove_changed(workspace: Workspace) -> list[str]:
     return missing + [path for path in changed if path in nested]
 
 
-def edited_files(workspace: Workspace) -> list[str]:
-    """The single files that `setup` made, and that have been written since."""
+def edited(workspace: Workspace) -> list[str]:
+    """What `setup` made that has been written since, apart from packages and ignored files."""
     memo = workspace.memo
+    names = {path.rstrip("/"): path for path in memo.made}
+    present = [name for name in names if paths.is_inside(workspace.path, name)]
+    candidates = [name for name in present if not _is_filled_by_a_tool(name)]
     return [
-        path
-        for path in memo.made
-        if paths.is_plain_file(workspace.path, path)
-        and _fingerprint(workspace, path) != memo.fingerprints.get(path)
+        names[name]
+        for name in sorted(set(candidates) - set(workspace.ignored(candidates)))
+        if _fingerprint(workspace, names[name]) != memo.fingerprints.get(names[name])
     ]
 
 
@@ -77,10 +89,15 @@ def remove_what_setup_made(workspace: Workspace, *, caches: bool) -> None:
 
 
 def _watched(workspace: Workspace) -> list[str]:
-    untracked = workspace.git.fields(*_OTHERS, "--directory")
+    """What `setup` made, the submodules, and all that is untracked in a folder of packages."""
     memo = workspace.memo
-    packages = [path for path in untracked if posixpath.basename(path.rstrip("/")) in PACKAGES]
-    packages = [p for p in packages if not any(each.startswith(p) for each in memo.copied)]
+    with workspace.git_tracking(memo.copied) as git:
+        untracked = [path.split("/") for path in git.fields(*_OTHERS, "--directory")]
+    packages = [
+        "/".join(parts)
+        for parts in untracked
+        if set(parts) & set(PACKAGES) and not set(parts[-2:]) & set(SELF_CHECKING)
+    ]
     made = [path for path in memo.made if Path(path).name not in SELF_CHECKING]
     return [*dict.fromkeys((*made, *packages, *submodules.declared(workspace)))]
 

@@ -20,7 +20,8 @@ class Memo(Struct):
     setup_stamp: str = ""  # a digest of its command, and of the untracked files that it was given
     setup_tree: str = ""  # the tracked files that it ran on
     setup_inputs: list[str] = []  # patterns for those that it depends on
-    package_folders: list[str] = []  # where it ran, if it is a plain install
+    setup_looks_for: list[str] = []  # and for those of which only the presence matters
+    rewritten: list[str] = []  # the tracked files that it changed
     made: list[str] = []  # by `setup`
     folders: list[str] = []  # by `setup` too, but the agent's files in them count as work
     fingerprints: dict[str, str] = {}  # of installed files and packages

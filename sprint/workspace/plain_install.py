@@ -1,6 +1,6 @@
 """Recognising a `setup` that only installs dependencies, so that new source cannot affect it.
 
-In any doubt the answer is no, which costs time but never lets a broken commit land.
+In any doubt the answer is no, which only costs time.
 """
 
 import json
@@ -30,9 +30,9 @@ MANIFESTS = (
     *("Gemfile", "*.gemspec", "composer.json", "mix.exs", "go.mod", "Cargo.toml", ".gitmodules"),
 )
 # A Python package's build looks for these beside its manifest, whatever they hold.
-_LOOKED_FOR = re.compile(r"README.*|LICEN[CS]E.*|COPYING.*|(?:src/)?[^/]+/__init__\.py")
+_LOOKED_FOR = ("README*", "LICEN[CS]E*", "COPYING*", "*/__init__.py", "src/*/__init__.py")
 _MAX_MANIFEST = 1_000_000
-_MALFORMED = (ValueError, TypeError, AttributeError, RecursionError)
+_MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 
 _FLAGS = r"(?: --?[\w-]+(?:=\S+)?)*"
 _SHELL_SYNTAX = re.compile(r"[;&|<>$`()\n]")
@@ -67,14 +67,34 @@ def folders_of(workspace: Workspace, command: str) -> list[str]:
     return []
 
 
-def looked_for(folders: list[str], changed: list[str]) -> list[str]:
-    """Those of the paths whose presence matters to an install in one of these folders."""
-    return [
-        path
-        for path in changed
-        for folder in folders
-        if _LOOKED_FOR.fullmatch(posixpath.relpath(f"/{path}", f"/{folder}"))
-    ]
+def read_in(workspace: Workspace, folders: list[str]) -> list[str]:
+    """Patterns for the files that a plain install in these folders reads."""
+    patterns = [*MANIFESTS]
+    for folder in folders:
+        dynamic = _setuptools(_Package(workspace, folder)).get("dynamic", {})
+        for table in _tables([value for key, value in dynamic.items() if key != "readme"]):
+            named = table.get("file", [])
+            patterns += [
+                _pattern(folder, x) for x in ([named] if isinstance(named, str) else named)
+            ]
+    return patterns
+
+
+def looked_for(workspace: Workspace, folders: list[str]) -> list[str]:
+    """Patterns for the files whose presence matters to a plain install in these folders."""
+    patterns = []
+    for folder in folders:
+        top = workspace.path / folder
+        if _discovers_packages(_Package(workspace, folder)) and not (top / "src").is_dir():
+            # A second folder or module at the top makes setuptools refuse to choose.
+            patterns += [_pattern(folder, "*/**"), _pattern(folder, "*.py")]
+            patterns += [f"!{_pattern(folder, f'{each.name}/**')}" for each in top.iterdir()]
+        patterns += [_pattern(folder, name) for name in _LOOKED_FOR]
+    return patterns
+
+
+def _pattern(folder: str, name: str) -> str:
+    return posixpath.normpath(f"/{folder}/{name}")
 
 
 class _Package:
@@ -148,6 +168,22 @@ def _builds_nothing(package: _Package) -> bool:
     )
 
 
+def _setuptools(package: _Package) -> dict[str, Any]:
+    with ignoring("the install does not read this manifest", *_MALFORMED):
+        return dict(tomllib.loads(package.text("pyproject.toml"))["tool"]["setuptools"])
+    return {}
+
+
+def _discovers_packages(package: _Package) -> bool:
+    """Whether setuptools builds it, and is left to find its packages."""
+    with ignoring("the install does not read this manifest", *_MALFORMED):
+        manifest = tomllib.loads(package.text("pyproject.toml"))
+        backend = manifest.get("build-system", {}).get("build-backend", "setuptools")
+        is_told = {"packages", "py-modules", "package-dir"} & _setuptools(package).keys()
+        return "project" in manifest and backend.startswith("setuptools") and not is_told
+    return False
+
+
 def _sources(manifest: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """The tables that may say where a dependency comes from."""
     tool = manifest.get("tool", {})
@@ -197,7 +233,7 @@ _INSTALLS: dict[str, Callable[[_Package], bool]] = {
     r"(?:uv sync|poetry (?:install|sync)|pdm (?:install|sync)|pipenv (?:install|sync)).*": _python,
     rf"(?:npm ci|(?:npm|pnpm|bun) i(?:nstall)?|yarn(?: install)?){_FLAGS}": _node,
     rf"composer install{_FLAGS}": _php,
-    r"(?:\S*python[\d.]* -m|uv) venv.*": lambda package: True,
+    r"(?:\S*python[\d.]* -m|uv) venv.*|(?:\.|source) \S*bin/activate": lambda package: True,
     rf"(?:git submodule update|bundle install|mix deps\.get|go mod download|cargo fetch){_FLAGS}": (
         lambda package: True
     ),

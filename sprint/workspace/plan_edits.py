@@ -21,6 +21,15 @@ def is_refused(workspace: Workspace, path: str) -> bool:
     return any(map(_has_items, _before_and_after(workspace, path)))
 
 
+def has_items_now(workspace: Workspace, path: str, backlog: str) -> bool:
+    """Whether this file is the backlog, or at present one of its plans."""
+    if path == backlog:
+        return True
+    if not is_plan(path, backlog):
+        return False
+    return _has_items(paths.read(workspace.path, path, MAX_BYTES + 1))
+
+
 def is_more_than_ticks(workspace: Workspace, path: str) -> bool:
     before, after = _before_and_after(workspace, path)
     return _TICKS.sub(b"", before) != _TICKS.sub(b"", after)

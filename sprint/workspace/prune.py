@@ -8,6 +8,7 @@ from sprint.store.claims import claimed
 from sprint.store.repository import Repository
 from sprint.system import files
 from sprint.system.debug import ignoring
+from sprint.system.errors import MachineError
 from sprint.workspace.workspace import Workspace
 
 RETENTION = timedelta(days=30)
@@ -33,7 +34,7 @@ def remove_abandoned_workspaces(repo: Repository, living: set[str]) -> None:
     """
     pools = (pool for root in files.workspace_roots() for pool in root.glob("[0-9a-f]" * 8))
     for pool in [pool for pool in pools if pool.name not in living]:
-        with ignoring("the folder holds more, or is damaged", OSError, ValueError):
+        with ignoring("the folder holds more, or is damaged", OSError, MachineError):
             _empty_pool(repo, pool)
             pool.rmdir()
 

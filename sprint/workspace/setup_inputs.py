@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sprint.backlog.model import is_plan
 from sprint.system.text import matching
-from sprint.workspace import plain_install
+from sprint.workspace import plain_install, plan_edits
 from sprint.workspace.workspace import Workspace
 
 SUBMODULE = "160000"  # as a mode in the index
@@ -23,11 +22,12 @@ def note(workspace: Workspace, command: str, declared: Iterable[str] | None) -> 
     memo = workspace.memo
     memo.setup_command = command
     memo.setup_tree = workspace.git("write-tree")
-    memo.package_folders = []
+    memo.setup_looks_for = []
     if declared is not None:
         memo.setup_inputs = [*declared]
     elif folders := plain_install.folders_of(workspace, command):
-        memo.setup_inputs, memo.package_folders = [*plain_install.MANIFESTS], folders
+        memo.setup_inputs = plain_install.read_in(workspace, folders)
+        memo.setup_looks_for = plain_install.looked_for(workspace, folders)
     else:
         memo.setup_inputs = [*EVERY_FILE]
 
@@ -43,14 +43,14 @@ def changes(workspace: Workspace, backlog: str) -> list[IndexChange] | None:
     return [
         IndexChange(path, facts[-1], SUBMODULE in facts.lstrip(":").split()[:2])
         for facts, path in zip(fields[::2], fields[1::2], strict=True)
-        if not is_plan(path, backlog)
+        if not plan_edits.has_items_now(workspace, path, backlog)
     ]
 
 
 def among(workspace: Workspace, changed: list[IndexChange]) -> list[IndexChange]:
-    """The changes to inputs. A submodule is always one, and so is a path that `setup` made."""
+    """The changes to inputs. A submodule is always one, and so is a path that `setup` wrote."""
     memo = workspace.memo
     inputs = {*matching(memo.setup_inputs, [each.path for each in changed]), *memo.made}
     came_or_went = [each.path for each in changed if each.status in "AD"]
-    inputs.update(plain_install.looked_for(memo.package_folders, came_or_went))
+    inputs.update(matching(memo.setup_looks_for, came_or_went), memo.rewritten)
     return [each for each in changed if each.is_submodule or each.path in inputs]

@@ -7,6 +7,7 @@ from pathlib import Path
 from sprint.store.records import aside_ref
 from sprint.system import files
 from sprint.system.errors import MachineError
+from sprint.system.git import git_dir_of
 from sprint.system.secrets import Secrets
 from sprint.system.text import one_line
 from sprint.workspace import leaks, paths, refs
@@ -49,12 +50,14 @@ def _keep_commits(workspace: Workspace, firing_id: int, secrets: Secrets) -> lis
 
 
 def _close_worktrees(workspace: Workspace) -> None:
-    """Stash what is uncommitted in each worktree inside the workspace, then delete the worktree."""
+    """Stash what is uncommitted in each worktree. Delete those in or beside the workspace."""
     for name in _worktrees(workspace):
-        folder = (workspace.path / name / _read(workspace, f"{name}/gitdir").strip()).parent
-        folder = Path(os.path.realpath(folder))
-        if workspace.path in folder.parents and (folder / ".git").is_file():
-            workspace.own_git_output("-C", str(folder), "stash", "--quiet", "--include-untracked")
+        record = workspace.path / name
+        folder = Path(os.path.realpath(record / _read(workspace, f"{name}/gitdir").strip())).parent
+        if not (paths.is_plain_file(folder, ".git") and git_dir_of(folder) == record):
+            continue
+        workspace.own_git_output("-C", str(folder), "stash", "--quiet", "--include-untracked")
+        if workspace.path.parent in folder.parents:
             files.remove(folder)
 
 
@@ -68,21 +71,23 @@ def _has_new_objects(workspace: Workspace) -> bool:
 
 
 def _unmerged(workspace: Workspace, known: set[str]) -> dict[str, str]:
-    """A name for each tip that neither the user's repository nor the workspace's HEAD contains."""
-    tips = _tips(workspace)
-    revisions = "\n".join((*tips, "^HEAD", *(f"^{each}" for each in known))).encode()
+    """A name for each tip that is not in HEAD, the user's repository or a remote's branch."""
+    own = refs.of_the_workspace(workspace)
+    fetched = {ref.object for ref in own if ref.name.startswith("refs/remotes/")}
+    tips = _tips(workspace, own)
+    revisions = "\n".join((*tips, "^HEAD", *(f"^{each}" for each in known | fetched))).encode()
     query = ("rev-list", "--ignore-missing", "--parents", "--stdin")
     rows = [line.split() for line in workspace.own_git_output(*query, stdin=revisions).splitlines()]
     last = {row[0] for row in rows} - {parent for row in rows for parent in row[1:]}
     return {commit: name for commit, name in tips.items() if commit in last}
 
 
-def _tips(workspace: Workspace) -> dict[str, str]:
+def _tips(workspace: Workspace, own: list[refs.Ref]) -> dict[str, str]:
     """A name for each commit that may hold work."""
     heads = "".join(_read(workspace, f"{name}/HEAD") for name in _worktrees(workspace))
     detached = _COMMIT.findall(heads) + _LEFT_DETACHED.findall(_read(workspace, ".git/logs/HEAD"))
     tips = dict.fromkeys(detached, "commits on a detached HEAD")
-    for ref in refs.of_the_workspace(workspace):
+    for ref in own:
         tips[ref.object] = f"the branch {one_line(ref.name.split('/', 2)[-1], 80)}"
     stashes = _STASHED.findall(_read(workspace, ".git/logs/refs/stash"))
     return tips | dict.fromkeys(stashes, "a stash")

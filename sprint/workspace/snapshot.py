@@ -34,6 +34,7 @@ _STRAYS = (
     *(".coverage", ".DS_Store", "nohup.out", ".*.sw[op]"),
     *(".aider*.history*", ".aider.tags.cache*/"),
 )
+_MEANT_TO_BE_EMPTY = (".gitkeep", ".keep", "__init__.py", "py.typed")
 _EXACT_CASE = ("-c", "core.ignoreCase=false")
 # An agent's own sandbox mounts over these, and may leave an empty file where there was none.
 _PLACEHOLDERS = {
@@ -84,7 +85,7 @@ def take(workspace: Workspace, firing_id: int, secrets: Secrets) -> StoredWork:
     locks, edits = _edits_to_installed_files(workspace, added)
     found = stage(workspace, [*changed, *locks], secrets, base)
     still_tracked = _untrack(workspace, removed)
-    forced = _ignored(workspace, sorted(added - set(matching(_STRAYS, [*added]))))
+    forced = workspace.ignored(sorted(added - set(matching(_STRAYS, [*added]))))
     descriptions = {
         "an edit to {}, since only sprint edits the backlog": plans,
         "an edit to {}, which `setup` or `copy` makes": edits,
@@ -128,30 +129,19 @@ def _edits_to_installed_files(
     workspace: Workspace, staged: set[str]
 ) -> tuple[list[str], list[str]]:
     """The lock files that `setup` made and the task edited or staged, and its other such edits."""
-    edited = installed.edited_files(workspace)
-    wanted = {*edited, *staged.intersection(workspace.memo.made)}
-    ignored = set(_ignored(workspace, sorted(wanted)))
-    locks = matching(LOCK_FILES, sorted(wanted - ignored))
-    return locks, sorted(set(edited) - ignored - set(locks)) + copies.edited(workspace)
+    edited = installed.edited(workspace)
+    wanted = matching(LOCK_FILES, sorted({*edited, *staged.intersection(workspace.memo.made)}))
+    locks = set(wanted) - set(workspace.ignored(wanted)) - set(workspace.memo.copied)
+    return sorted(locks), sorted(set(edited) - locks) + copies.edited(workspace)
 
 
 def _untrack(workspace: Workspace, removed: set[str]) -> list[str]:
     """Repeat `git rm --cached` for the files that git now ignores. Returns the others."""
     tracked = set(workspace.git.fields("ls-files", "-z")) if removed else set()
     wanted = sorted(p for p in removed & tracked if not is_plan(p, workspace.memo.backlog))
-    _update_index(workspace, ignored := _ignored(workspace, wanted), [])
+    _update_index(workspace, ignored := workspace.ignored(wanted), [])
     others = set(wanted) - set(ignored)
     return sorted(path for path in others if paths.is_inside(workspace.path, path))
-
-
-def _ignored(workspace: Workspace, names: list[str]) -> list[str]:
-    """Those of the files that exist and match an ignore rule."""
-    present = [f"./{name}" for name in names if paths.is_inside(workspace.path, name)]
-    if not present:
-        return []
-    query = ("check-ignore", "--no-index", "-z", "--stdin")
-    found = workspace.git.run(*query, stdin=os.fsencode("\0".join(present))).text
-    return [name.removeprefix("./") for name in found.split("\0")[:-1]]
 
 
 def changed_by_hooks(workspace: Workspace) -> list[str]:
@@ -216,7 +206,7 @@ def _placeholders(workspace: Workspace, changed: list[str]) -> set[str]:
     for path in (path for path in changed if paths.is_plain_file(workspace.path, path)):
         info = (workspace.path / path).stat()
         is_suspect = stat.S_IMODE(info.st_mode) == 0o444 or Path(path).parts[0] in _PLACEHOLDERS
-        if not info.st_size and is_suspect and Path(path).name != ".gitkeep":
+        if not info.st_size and is_suspect and Path(path).name not in _MEANT_TO_BE_EMPTY:
             found.add(path)
     return found and found - set(workspace.git.fields("ls-files", "-z"))
 

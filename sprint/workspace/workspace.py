@@ -187,6 +187,15 @@ class Workspace:
             raise Conflicted("conflicts with files that `setup` or `copy` made")
         return [*dict.fromkeys(entry.partition("\t")[2] for entry in unmerged)]
 
+    def ignored(self, names: Iterable[str]) -> list[str]:
+        """Those of the paths that exist and match an ignore rule."""
+        present = [f"./{name}" for name in names if paths.is_inside(self.path, name)]
+        if not present:
+            return []
+        query = ("check-ignore", "--no-index", "-z", "--stdin")
+        found = self.git.run(*query, stdin=os.fsencode("\0".join(present))).text
+        return [name.removeprefix("./") for name in found.split("\0")[:-1]]
+
     def installed_folders(self) -> list[str]:
         """Ignore patterns for the whole folders that `setup` made."""
         folders = (path for path in self.memo.made if path.endswith("/"))

@@ -59,3 +59,12 @@ def test_an_ignored_plan_is_not_committed_with_the_others(plans):
     plans.write("plans/3.md", boxes("d"))
     plans.fire()
     assert plans.git("ls-files", "plans").split() == ["plans/1.md", "plans/2.md", "plans/3.md"]
+
+
+def test_a_renamed_plan_whose_old_name_git_restored_is_parked(repo):
+    repo.commit("Plans", {"plans/1.md": boxes("a")})
+    repo.set_up("", backlog="plans")
+    (repo.root / "plans/1.md").rename(repo.root / "plans/2.md")
+    repo.git("stash")
+    assert (repo.drain(), repo.landed()) == (["landed"], ["a"])
+    assert "the same items as plans/1.md" in repo.read("plans/2.md")

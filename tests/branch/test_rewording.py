@@ -177,3 +177,9 @@ def test_the_comparisons_grow_with_the_titles_and_not_with_their_square(monkeypa
     for title in titles:
         index.nearly_equal(title)
     assert len(compared) == len(titles)
+
+
+def test_a_label_is_no_name(repo):
+    old = fail_once(repo, "**Bug:** login fails")
+    reword(repo, "login fails", "invoices round wrongly")
+    assert ids(repo) != [old]

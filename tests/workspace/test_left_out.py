@@ -21,6 +21,7 @@ def kept_readmes(repo):
         f"git switch -qc side; {PRECIOUS}; {COMMIT}; git switch -q main",
         f"{PRECIOUS}; {COMMIT}; git switch -q main",
         f"git worktree add -q .claude/worktrees/x; (cd .claude/worktrees/x; {PRECIOUS})",
+        f"git worktree add -q ../beside; (cd ../beside; {PRECIOUS})",
         f"git worktree add -qd x; (cd x; {PRECIOUS}; {COMMIT})",
         f"git worktree add -q ~/x; (cd ~/x; {PRECIOUS}; {COMMIT})",
     ],
@@ -140,3 +141,24 @@ def test_copied_files_outlast_a_new_run_of_setup(repo):
     setup = "cp data/seed data/made"
     assert repo.set_up(boxes("a"), "rm README", copy=["data"], setup=setup).fire().flags == []
     assert repo.landed() == ["a"]
+
+
+@pytest.mark.parametrize("made", ["seed.db", "{}"])
+def test_a_new_file_in_a_folder_that_setup_made_lands(repo, made):
+    repo.commit("Ignore", {".gitignore": "*.db"})
+    names = made.format(" ".join(map(str, range(300))))
+    repo.set_up(boxes("a"), "touch data/mine", setup=f"mkdir -p data; cd data; touch {names}")
+    assert repo.fire().flags == [] and repo.git("ls-files", "data") == "data/mine"
+
+
+def test_what_the_agent_fetches_is_not_its_work(repo, tmp_path):
+    other = Repo.create(tmp_path / "other")
+    other.commit("Theirs")
+    repo.git("remote", "add", "other", other.root)
+    assert repo.set_up(boxes("a"), f"git fetch -q other; {BUILD}").fire().flags == []
+
+
+def test_a_copied_file_may_be_deleted_during_the_firing(repo):
+    repo.write("own", "")
+    repo.set_up(boxes("a"), f'rm "$REPO/own"; {BUILD}', copy=["own"], verify="true")
+    assert repo.fire().outcome == "landed"

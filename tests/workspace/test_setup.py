@@ -95,6 +95,7 @@ BUILDS_WITH = '[build-system]\nrequires = ["{}>=1"]\n'
         (PIP, {"pyproject.toml": BUILDS_WITH.format("flit_core")}, True),
         ("pip install -r requirements.txt", {"requirements.txt": "a>=1 # ./b\n-e ."}, True),
         ("git submodule update --init && uv sync --group test", {"pyproject.toml": ""}, True),
+        (". .venv/bin/activate && pip install pytest", {}, True),
         ("npm ci && npm run build", {"package.json": "{}"}, False),
         ("npm ci; make", {"package.json": "{}"}, False),
         (NPM, {"package.json": '{"scripts": {"postinstall": "tsc"}}'}, False),
@@ -146,10 +147,11 @@ def test_a_hook_sees_no_ignored_file_of_the_agents(repo, file):
     assert repo.fire().reason == "a commit hook exited 1"
 
 
-def test_only_verify_and_the_checks_are_told_that_this_is_ci(repo):
+def test_the_hooks_verify_and_the_checks_are_told_that_this_is_ci(repo):
     is_ci, is_not = 'test "$CI" = true', 'test -z "$CI"'
     backlog = f"{boxes('a')}  - check: `{is_ci}`\n"
     repo.set_up(backlog, f"{is_not} && {BUILD}", setup=is_not, verify=is_ci)
+    write_program(repo.root / ".git/hooks/pre-commit", is_ci)
     assert repo.fire().outcome == "landed"
 
 
@@ -189,3 +191,48 @@ def test_a_package_that_is_no_longer_declared_is_gone(repo):
 def test_verify_sees_the_bytes_and_modes_that_land(repo, script, verify):
     repo.commit("Attributes", {".gitattributes": "* text=auto\n"})
     assert repo.set_up(boxes("a"), script, verify=verify).fire().outcome == "landed"
+
+
+FLAT = '[project]\nname = "web"\n[tool.setuptools.dynamic]\ndependencies = {file = ["needs.in"]}\n'
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [("touch web/new.py", 1), ("mkdir pages; touch pages/a", 2), ("echo b > needs.in", 2)],
+)
+def test_a_python_install_depends_on_what_setuptools_discovers_or_reads(repo, script, expected):
+    write_program(repo.home / "bin/pip", COUNT)
+    repo.git("rm", "-qr", "src")
+    repo.commit("Manifest", {"pyproject.toml": FLAT, "needs.in": "a"})
+    assert repo.set_up(boxes("a"), script, setup="pip install -e .").fire().outcome == "landed"
+    assert runs(repo) == expected
+
+
+def test_verify_sees_the_tracked_files_that_setup_rewrites_and_they_do_not_land(repo):
+    script = "[ $SPRINT_ITEM = a ] && echo fine > src/a || echo bad > src/a"
+    repo.set_up(boxes("a", "b"), script, setup="cp src/a web/app", verify="! grep bad web/app")
+    assert (repo.fire().outcome, repo.read("web/app")) == ("landed", "")
+    assert repo.fire().reason == "`verify` exited 1"
+
+
+def test_a_copied_file_stays_as_setup_changed_it(repo):
+    write_program(repo.root / ".git/hooks/pre-commit", "true")
+    repo.write("local.cfg", "rows\n")
+    settings = {"setup": "echo migrated >> local.cfg", "verify": "test $(wc -l < local.cfg) = 2"}
+    record = repo.set_up(boxes("a"), copy=["local.cfg"], **settings).fire()
+    assert (record.outcome, record.flags) == ("landed", [])
+
+
+@pytest.mark.parametrize("file", ["web/vendor/dist/x", "node_modules/new/x"])
+def test_an_ignored_file_among_tracked_or_copied_packages_is_gone_at_the_gate(repo, file):
+    repo.commit("Vendor", {"web/vendor/old": ""})
+    repo.write("node_modules/copied/x", "")
+    script = f'{BUILD}; mkdir -p "$(dirname {file})"; touch {file}'
+    repo.set_up(boxes("a"), script, copy=["node_modules"], verify=f"test ! -e a.txt -o -e {file}")
+    assert repo.fire().reason == "`verify` exited 1"
+
+
+def test_a_document_beside_the_plans_is_an_input(repo):
+    repo.commit("Plans", {"plans/1.md": boxes("a")})
+    repo.set_up("", "echo Notes > plans/notes.md", backlog="plans", setup="! ls plans/notes.md")
+    assert repo.fire().reason == "`setup` exited 1"

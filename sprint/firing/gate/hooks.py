@@ -25,7 +25,9 @@ run() {
     fi
 }
 """
-_COMMIT = 'run pre-commit && run prepare-commit-msg "$1" message && run commit-msg "$1"'
+_COMMIT = """export CI=true
+run pre-commit && run prepare-commit-msg "$1" message && run commit-msg "$1"
+"""
 
 
 def before_commit(firing: Firing, base: str, message: str) -> str:

@@ -11,7 +11,7 @@ from sprint.store.records import FiringRecord
 from sprint.system import process
 from sprint.system.log_file import first_error
 from sprint.system.text import one_line
-from sprint.workspace import installed, paths
+from sprint.workspace import installed, paths, rewritten
 
 
 class Red(NamedTuple):
@@ -49,6 +49,7 @@ def run_once(
         return None
     _check_out(firing, commit)
     install(firing, commit, exact=exact)
+    rewritten.put_back(firing.workspace)
     if settings.verify:
         if not (result := _run(firing, "verify", settings.verify)).ending.ok:
             return Red("", result)
