@@ -42,10 +42,7 @@ def synced(sprint: StoredSprint) -> Iterator[None]:
 
 
 def pull(sprint: StoredSprint, timeout: float = transport.TIMEOUT) -> None:
-    """Merge the remote's state into ours.
-
-    If it is unreachable, record that, which holds the sprint.
-    """
+    """Merge the remote's state into ours. An outage is recorded, which holds the sprint."""
     if sprint.repo.remote:
         with sprint.repo.lock(), _recording_outage(sprint.repo):
             _pull(sprint, timeout)
@@ -86,10 +83,8 @@ def reserve(sprint: StoredSprint, record: FiringRecord, race: int) -> bool:
     if not sprint.repo.remote:
         return True
     ours = _outgoing(sprint)
-    ours.standing["highest_id"], ours.firings[record.id] = (
-        record.id,
-        snapshot.redacted(record, ours.loops),
-    )
+    ours.standing["highest_id"] = record.id
+    ours.firings[record.id] = snapshot.redacted(record, ours.loops)
     with _recording_outage(sprint.repo):
         if race >= _MAX_RACES:
             raise Unreachable(f"other clones won {race} races in a row for a firing ID")
@@ -119,9 +114,9 @@ def _recording_outage(repo: Repository) -> Iterator[None]:
     try:
         yield
     except Unreachable as error:
-        repo.state.remote.mark_unreachable(str(error))
+        repo.state.remote.set_unreachable(str(error))
     else:
-        repo.state.remote.mark_reachable()
+        repo.state.remote.set_unreachable("")
 
 
 def _require_pushed(repo: Repository) -> None:
@@ -129,14 +124,13 @@ def _require_pushed(repo: Repository) -> None:
     setup = repo.state.setup.get()
     ours, theirs = f"refs/heads/{setup.branch}", setup.ref
     # A rebase on the remote gives the same landings other commits.
-    if (only_ours := _landings(repo, f"{theirs}..{ours}")) and (
-        only_ours - _landings(repo, f"{ours}..{theirs}")
-    ):
+    only_ours = _landings(repo, f"{theirs}..{ours}")
+    if only_ours and only_ours - _landings(repo, f"{ours}..{theirs}"):
         raise Unreachable(f"{setup.branch} has landings that {setup.remote} lacks; push them")
 
 
 def _landings(repo: Repository, revisions: str) -> set[str]:
-    """By firing and item. A squash keeps them only in the body, so the whole message is read."""
+    """Return each landing's firing and item. A squash keeps those only in the message's body."""
     log = repo.git.run("log", "--grep=Sprint-Firing:", "--format=%B", revisions, "--").text
     return {" ".join(pair) for pair in _LANDING.findall(log)}
 

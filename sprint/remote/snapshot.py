@@ -50,7 +50,7 @@ def take(sprint: StoredSprint) -> Snapshot:
     messages = (message for message in state.messages() if message.is_shared)
     here = Snapshot(
         name=state.remote.get().shared_name,
-        standing={k: v for each in _sections(sprint) for k, v in each.shared_values().items()},
+        standing=state.shared_values.ours(),
         items=sprint.state.items(),
         firings={record.id: redacted(record, loops) for record in firings},
         loops=loops,
@@ -68,7 +68,7 @@ def redacted(record: FiringRecord, loops: dict[str, Loop]) -> FiringRecord:
 
 def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
     """Merge record by record. If both sides changed a record since `base`, ours wins."""
-    defaults = sections.shared_defaults()
+    defaults = sections.shared_part({})
     standing = _merged(defaults | base.standing, ours.standing, ours.standing | theirs.standing)
     standing["highest_id"] = max(each.standing.get("highest_id", 0) for each in (ours, theirs))
     firings = _merged(base.firings, ours.firings, theirs.firings)
@@ -87,8 +87,7 @@ def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
 def store(sprint: StoredSprint, before: Snapshot, after: Snapshot) -> None:
     """Write what differs from the snapshot that was taken of this state."""
     state = sprint.repo.state
-    for section in _sections(sprint):
-        section.adopt_shared(after.standing)
+    state.shared_values.adopt(after.standing)
     state.remote.adopt_shared_name(after.name)
     our_clones = ("", state.remote.get().clone)
     for item_id, item_record in _changed(before.items, after.items).items():
@@ -107,21 +106,14 @@ def store(sprint: StoredSprint, before: Snapshot, after: Snapshot) -> None:
 
 def _theirs_wins(ours: FiringRecord, theirs: FiringRecord) -> bool:
     """Whether their record wins: it has ended and ours has not, or ours predates the remote."""
-    return ours.outcome == Outcome.RUNNING != theirs.outcome or bool(
-        theirs.clone and not ours.clone
-    )
+    has_ended_there = ours.outcome == Outcome.RUNNING != theirs.outcome
+    return has_ended_there or bool(theirs.clone and not ours.clone)
 
 
 def _merged(
     base: dict[Key, Value], ours: dict[Key, Value], theirs: dict[Key, Value]
 ) -> dict[Key, Value]:
     return ours | theirs | _changed(base, ours)
-
-
-def _sections(sprint: StoredSprint) -> list[sections.Section[Any]]:
-    """The sections that have keys which all clones share."""
-    state = sprint.repo.state
-    return [sprint.state.progress, state.usage, state.scheduling, state.notifications]
 
 
 def _changed(before: dict[Key, Value], after: dict[Key, Value]) -> dict[Key, Value]:

@@ -32,24 +32,21 @@ def own_refs(sprint: StoredSprint) -> str:
 def fetch(sprint: StoredSprint, timeout: float = TIMEOUT) -> None:
     sprint.repo.assert_locked()
     setup = sprint.repo.state.setup.get()
-    wanted = (
-        f"+refs/heads/{setup.branch}:{setup.ref}",
-        f"+{own_refs(sprint)}/*:{FETCHED}/*",
-    )
+    wanted = (f"+refs/heads/{setup.branch}:{setup.ref}", f"+{own_refs(sprint)}/*:{FETCHED}/*")
     options = ["--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
     if (sprint.repo.common / "shallow").exists():
         options.append("--unshallow")  # the log has the landings
+    arguments = (*options, "--", setup.remote, *wanted)
     for _ in range(_FETCH_TRIES):  # a ref may be replaced, or locked, just as it is fetched
-        ending, error = _git(
-            sprint, "fetch", *options, "--", setup.remote, *wanted, timeout=timeout
-        )
-        if ending.ok or ending.stopped:
+        ending, error = _git(sprint, "fetch", *arguments, timeout=timeout)
+        if ending.ok:
+            return
+        if ending.stopped:
+            error = f"no answer in {format_duration(timeout)}"
             break
-    if not ending.ok:
-        if not ending.stopped and has_branch(sprint, setup.branch, timeout) is False:
-            raise Unreachable(f"{setup.remote} has no branch {setup.branch}; push it there")
-        cause = f"no answer in {format_duration(timeout)}" if ending.stopped else error
-        raise Unreachable(f"cannot reach {setup.remote}: {cause}")
+    if not ending.stopped and has_branch(sprint, setup.branch, timeout) is False:
+        raise Unreachable(f"{setup.remote} has no branch {setup.branch}; push it there")
+    raise Unreachable(f"cannot reach {setup.remote}: {error}")
 
 
 def push(sprint: StoredSprint, *refspecs: str, lease: str = "", dry_run: bool = False) -> str:
@@ -76,9 +73,8 @@ def push_commit(sprint: StoredSprint, commit: str, ref: str, expected: str | Non
 def has_branch(sprint: StoredSprint, name: str, timeout: float = TIMEOUT) -> bool | None:
     """None if the remote does not answer."""
     query = ("--exit-code", "--", sprint.repo.remote, f"refs/heads/{name}")
-    return {0: True, _NO_SUCH_REF: False}.get(
-        _git(sprint, "ls-remote", *query, timeout=timeout)[0].status
-    )
+    ending, _ = _git(sprint, "ls-remote", *query, timeout=timeout)
+    return {0: True, _NO_SUCH_REF: False}.get(ending.status)
 
 
 def _git(

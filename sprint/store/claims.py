@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import count
 from pathlib import Path
 
@@ -16,6 +15,9 @@ from sprint.store.repository import Repository
 from sprint.system import descendants, files
 from sprint.system.debug import ignoring
 from sprint.system.locks import FileLock
+
+# The suffixes of the files beside a claim.
+_CHILD, _ACTIVITY, _STOP, _DISK_FULL = ".child", ".activity", ".stop", ".excused"
 
 
 class Claim(Struct):
@@ -50,7 +52,6 @@ class Worker:
         self.number = number
         self._file = repo.directory / "claims" / f"{number}.json"
         self._repo = repo
-        self._changes = repo.claim_changes
         # Never deleted: a second holder could lock a new file of the same name.
         self._lock = FileLock(repo.directory / "locks" / f"worker-{number}")
 
@@ -94,66 +95,50 @@ class Worker:
         self._wake_waiters()
 
     def release(self) -> None:
-        for file in (self._child, self._activity, self._stop, self._disk_full, self._file):
-            file.unlink(missing_ok=True)
+        for suffix in (_CHILD, _ACTIVITY, _STOP, _DISK_FULL, self._file.suffix):
+            self._file.with_suffix(suffix).unlink(missing_ok=True)
         self._lock.release()
         self._wake_waiters()
 
     def next_change(self) -> threading.Event:
         """Set when this process next changes the claim. Get it before reading the claim."""
-        return self._changes.setdefault(self.number, threading.Event())
+        return self._repo.claim_changes.setdefault(self.number, threading.Event())
 
     def _wake_waiters(self) -> None:
-        if change := self._changes.pop(self.number, None):
+        if change := self._repo.claim_changes.pop(self.number, None):
             change.set()
 
     def note_child(self, pid: int) -> None:
         """Let recovery find this child even if it clears its environment."""
-        descendants.note(self._child, pid)
+        descendants.note(self._file.with_suffix(_CHILD), pid)
 
     def living_child(self) -> int | None:
-        return descendants.noted(self._child)
+        return descendants.noted(self._file.with_suffix(_CHILD))
 
     def note_activity(self, activity: str) -> None:
         with ignoring("the activity is only for display", OSError):
-            self._activity.write_text(activity, "utf-8", "replace")
+            self._file.with_suffix(_ACTIVITY).write_text(activity, "utf-8", "replace")
 
     def activity(self) -> str:
         with ignoring("no activity was recorded yet", FileNotFoundError):
-            return self._activity.read_text("utf-8", "replace")
+            return self._file.with_suffix(_ACTIVITY).read_text("utf-8", "replace")
         return ""
 
     def ask_to_stop(self) -> None:
-        self._stop.touch()
+        self._file.with_suffix(_STOP).touch()
 
     @property
     def must_stop(self) -> bool:
-        return self._stop.exists()
+        return self._file.with_suffix(_STOP).exists()
 
     def mark_disk_full(self) -> None:
         """Tell recovery that this was no crash. An empty file fits on a full disk."""
         with ignoring("recovery will then count it as a crash", OSError):
-            self._disk_full.touch()
+            self._file.with_suffix(_DISK_FULL).touch()
 
     @property
     def met_full_disk(self) -> bool:
-        return self._disk_full.exists()
-
-    @cached_property
-    def _child(self) -> Path:
-        return self._file.with_suffix(".child")
-
-    @cached_property
-    def _activity(self) -> Path:
-        return self._file.with_suffix(".activity")
-
-    @cached_property
-    def _stop(self) -> Path:
-        return self._file.with_suffix(".stop")
-
-    @cached_property
-    def _disk_full(self) -> Path:
-        return self._file.with_suffix(".excused")
+        return self._file.with_suffix(_DISK_FULL).exists()
 
 
 def claimed(repo: Repository) -> Iterator[Worker]:

@@ -79,6 +79,16 @@ class Database:
         rows = self.run(f"SELECT data FROM {source}", *values)
         return [msgspec.json.decode(data, type=kind) for (data,) in rows]
 
+    def load_one(self, kind: type[Record], source: str, *values: object) -> Record | None:
+        return next(iter(self.load(kind, source, *values)), None)
+
+    def load_by_id(self, kind: type[Record], source: str, *values: object) -> dict[Any, Record]:
+        rows = self.run(f"SELECT id, data FROM {source}", *values)
+        return {key: msgspec.json.decode(data, type=kind) for key, data in rows}
+
+    def delete(self, table: str, *ids: int | str) -> None:
+        self.run(f"DELETE FROM {table} WHERE id IN (SELECT value FROM json_each(?))", to_json(ids))
+
     def run(self, statement: str, *values: object) -> list[Any]:
         with self._mutex, self._explaining_errors():
             return self._connection.execute(statement, values).fetchall()

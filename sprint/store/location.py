@@ -27,7 +27,8 @@ def branch(directory: Path) -> str:
 def update(directory: Path, state: RepositoryRecords, now: datetime) -> None:
     """Note where the state is. A copy of a repository loses its claims; a moved one keeps them."""
     place, name = before = _read(directory)
-    if place and place != str(directory) and _is_another(Path(place), directory):
+    was_elsewhere = place and place != str(directory)
+    if was_elsewhere and Path(place).is_dir() and not directory.samefile(place):
         _forget_the_original(directory, state, now)
     if (after := (str(directory), state.setup.get().branch or name)) != before:
         files.write_atomically(directory / _NAME, json.dumps(after).encode())
@@ -37,10 +38,6 @@ def _read(directory: Path) -> tuple[str, str]:
     with ignoring("it is written anew from the database", FileNotFoundError, ValueError):
         return msgspec.convert(json.loads((directory / _NAME).read_bytes()), tuple[str, str])
     return "", ""
-
-
-def _is_another(place: Path, directory: Path) -> bool:
-    return place.is_dir() and not place.samefile(directory)
 
 
 def _forget_the_original(directory: Path, state: RepositoryRecords, now: datetime) -> None:

@@ -5,24 +5,11 @@ from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
-import msgspec
-
+from sprint.store import sections
 from sprint.store.database import Database, to_json
-from sprint.store.records import (
-    FiringRecord,
-    Loop,
-    Message,
-    Spend,
-    Watcher,
-)
-from sprint.store.sections import (
-    NotificationsSection,
-    RemoteSection,
-    SchedulingSection,
-    SetupSection,
-    UsageSection,
-)
+from sprint.store.records import FiringRecord, Loop, Message, Spend, Watcher
 
+_OUTCOME = "json_extract(data, '$.outcome')"
 _KIND = "coalesce(json_extract(data, '$.kind'), kind_from_loop(json_extract(data, '$.loop')))"
 
 
@@ -32,18 +19,19 @@ class RepositoryRecords:
     def __init__(self, directory: Path) -> None:
         self.database = database = Database(directory)
         self.transaction = database.transaction
-        self.setup = SetupSection(database)
-        self.usage = UsageSection(database)
-        self.scheduling = SchedulingSection(database)
-        self.remote = RemoteSection(database)
-        self.notifications = NotificationsSection(database)
+        self.setup = sections.SetupSection(database, sections.Setup)
+        self.usage = sections.UsageSection(database, sections.Usage)
+        self.scheduling = sections.SchedulingSection(database, sections.Scheduling)
+        self.remote = sections.RemoteSection(database, sections.Remote)
+        self.notifications = sections.NotificationsSection(database, sections.Notifications)
+        self.shared_values = sections.SharedValues(database, dict)
 
     def save_firing(self, firing: FiringRecord) -> None:
         row = (firing.id, firing.item_id, firing.started.timestamp(), to_json(firing))
         self.database.run("REPLACE INTO firings VALUES (?, ?, ?, ?)", *row)
 
     def firing(self, firing_id: int) -> FiringRecord | None:
-        return next(iter(self.database.load(FiringRecord, "firings WHERE id = ?", firing_id)), None)
+        return self.database.load_one(FiringRecord, "firings WHERE id = ?", firing_id)
 
     def firings(self, first: int = 0) -> list[FiringRecord]:
         return self.database.load(FiringRecord, "firings WHERE id >= ? ORDER BY id", first)
@@ -58,26 +46,19 @@ class RepositoryRecords:
         return bool(self.database.run(query, items))
 
     def running_firings(self) -> list[FiringRecord]:
-        return self.database.load(
-            FiringRecord, "firings WHERE json_extract(data, '$.outcome') = 'running'"
-        )
+        return self.database.load(FiringRecord, f"firings WHERE {_OUTCOME} = 'running'")
 
     def forget_firings(self, ids: Iterable[int]) -> None:
-        self.database.run(
-            "DELETE FROM firings WHERE id IN (SELECT value FROM json_each(?))", to_json([*ids])
-        )
+        self.database.delete("firings", *ids)
 
     def last_landed_item(self) -> FiringRecord | None:
-        query = (
-            "firings WHERE json_extract(data, '$.outcome') = 'landed'"
-            f" AND {_KIND} = 'item' ORDER BY id DESC LIMIT 1"
-        )
-        return next(iter(self.database.load(FiringRecord, query)), None)
+        query = f"firings WHERE {_OUTCOME} = 'landed' AND {_KIND} = 'item' ORDER BY id DESC LIMIT 1"
+        return self.database.load_one(FiringRecord, query)
 
     def latest_with_notes(self, limit: int) -> list[FiringRecord]:
         """Firings of items that succeeded and left notes for later agents, oldest first."""
         query = (
-            "firings WHERE json_extract(data, '$.outcome') IN ('landed', 'done')"
+            f"firings WHERE {_OUTCOME} IN ('landed', 'done')"
             f" AND json_extract(data, '$.notes') != '' AND {_KIND} = 'item'"
             " ORDER BY id DESC LIMIT ?"
         )
@@ -85,7 +66,7 @@ class RepositoryRecords:
 
     def landed_since(self, time: datetime | None) -> list[FiringRecord]:
         query = (
-            "firings WHERE json_extract(data, '$.outcome') = 'landed'"
+            f"firings WHERE {_OUTCOME} = 'landed'"
             " AND julianday(json_extract(data, '$.finished')) > coalesce(julianday(?), 0)"
         )
         return self.database.load(FiringRecord, query, time and time.isoformat())
@@ -95,19 +76,13 @@ class RepositoryRecords:
     ) -> Spend:
         """What firings cost. One that met a hold is paid for, but is not counted as a firing."""
         start, end = [time.timestamp() for time in during] if during else (0, math.inf)
-        usd, tokens, firings, unpriced = self.database.run(
-            """SELECT sum(json_extract(data, '$.usd')), sum(json_extract(data, '$.tokens')),
-                total(json_extract(data, '$.outcome') != 'held'),
-                total(json_extract(data, '$.called')
-                    AND json_extract(data, '$.outcome') != 'running'
+        query = f"""SELECT sum(json_extract(data, '$.usd')), sum(json_extract(data, '$.tokens')),
+                total({_OUTCOME} != 'held'),
+                total(json_extract(data, '$.called') AND {_OUTCOME} != 'running'
                     AND (json_extract(data, '$.usd') IS NULL
                         OR json_extract(data, '$.cost_is_incomplete')))
-            FROM firings WHERE id >= ? AND started >= ? AND started < ? AND ? IN ('', item_id)""",
-            first,
-            start,
-            end,
-            item_id,
-        )[0]
+            FROM firings WHERE id >= ? AND started >= ? AND started < ? AND ? IN ('', item_id)"""
+        usd, tokens, firings, unpriced = self.database.run(query, first, start, end, item_id)[0]
         return Spend(usd, tokens, int(firings), int(unpriced))
 
     def loops(self) -> list[Loop]:
@@ -117,21 +92,20 @@ class RepositoryRecords:
         self.database.run("REPLACE INTO loops VALUES (?, ?)", loop.id, to_json(loop))
 
     def delete_loop(self, loop_id: str) -> None:
-        self.database.run("DELETE FROM loops WHERE id = ?", loop_id)
+        self.database.delete("loops", loop_id)
 
     def watchers(self) -> list[Watcher]:
-        return sorted(
-            self.database.load(Watcher, "watchers"), key=lambda each: (each.since, each.id)
-        )
+        watchers = self.database.load(Watcher, "watchers")
+        return sorted(watchers, key=lambda watcher: (watcher.since, watcher.id))
 
     def watcher(self, watcher_id: str) -> Watcher | None:
-        return next(iter(self.database.load(Watcher, "watchers WHERE id = ?", watcher_id)), None)
+        return self.database.load_one(Watcher, "watchers WHERE id = ?", watcher_id)
 
     def save_watcher(self, watcher: Watcher) -> None:
         self.database.run("REPLACE INTO watchers VALUES (?, ?)", watcher.id, to_json(watcher))
 
     def delete_watcher(self, watcher_id: str) -> None:
-        self.database.run("DELETE FROM watchers WHERE id = ?", watcher_id)
+        self.database.delete("watchers", watcher_id)
 
     def post(self, message: Message) -> None:
         self.database.run("INSERT INTO inbox (data) VALUES (?)", to_json(message))
@@ -139,7 +113,7 @@ class RepositoryRecords:
     def retract(self, message: Message) -> None:
         for number, stored in self.messages_after(0).items():
             if (stored.time, stored.text) == (message.time, message.text):
-                self.database.run("DELETE FROM inbox WHERE id = ?", number)
+                self.database.delete("inbox", number)
 
     def messages(self, *, mark_read: bool = False) -> list[Message]:
         with self.transaction():
@@ -149,21 +123,17 @@ class RepositoryRecords:
         return messages
 
     def forget_messages(self, numbers: Iterable[int]) -> None:
-        self.database.run(
-            "DELETE FROM inbox WHERE id IN (SELECT value FROM json_each(?))", to_json([*numbers])
-        )
+        self.database.delete("inbox", *numbers)
 
     def has_message(self, text: str) -> bool:
-        return bool(
-            self.database.run("SELECT 1 FROM inbox WHERE json_extract(data, '$.text') = ?", text)
-        )
+        query = "SELECT 1 FROM inbox WHERE json_extract(data, '$.text') = ?"
+        return bool(self.database.run(query, text))
 
     def last_message(self) -> int:
         return int(self.database.run("SELECT coalesce(max(id), 0) FROM inbox")[0][0])
 
     def messages_after(self, number: int) -> dict[int, Message]:
-        rows = self.database.run("SELECT id, data FROM inbox WHERE id > ? ORDER BY id", number)
-        return {key: msgspec.json.decode(data, type=Message) for key, data in rows}
+        return self.database.load_by_id(Message, "inbox WHERE id > ? ORDER BY id", number)
 
     def shared(self) -> tuple[str, bytes]:
         """The commit and the content of the remote's state, as last seen."""

@@ -16,35 +16,17 @@ from msgspec.structs import replace
 from sprint.store.database import Database, to_json
 from sprint.store.records import Hold, Request, Schedule
 
-Fields = TypeVar("Fields", bound=Struct)
+Fields = TypeVar("Fields")
 
 
 class Section(Generic[Fields]):
     """`get` returns a frozen copy. Every change is a named method of a subclass."""
 
-    fields: type[Fields]
-    shared: tuple[str, ...] = ()  # the keys that all clones of a remote have in common
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, fields: type[Fields]) -> None:
+        self._database, self._fields = database, fields
 
     def get(self) -> Fields:
-        return msgspec.json.decode(self._stored(), type=self.fields)
-
-    def shared_values(self) -> dict[str, Any]:
-        return self._shared_part(self.get())
-
-    @classmethod
-    def shared_defaults(cls) -> dict[str, Any]:
-        return cls._shared_part(cls.fields())
-
-    def adopt_shared(self, values: dict[str, Any]) -> None:
-        """Take this section's shared keys from a merge with the remote's state."""
-        self._set(**self._shared_part(msgspec.convert(values, self.fields)))
-
-    @classmethod
-    def _shared_part(cls, fields: Fields) -> dict[str, Any]:
-        return {name: msgspec.to_builtins(getattr(fields, name)) for name in cls.shared}
+        return msgspec.json.decode(self._stored(), type=self._fields)
 
     def _set(self, **changes: object) -> None:
         with self._database.transaction():
@@ -81,8 +63,6 @@ class Setup(Struct, frozen=True):
 
 
 class SetupSection(Section[Setup]):
-    fields = Setup
-
     def choose(self, branch: str, remote: str, home: Path) -> None:
         self._set(branch=branch, remote=remote, home=str(home))
 
@@ -100,9 +80,6 @@ class Usage(Struct, frozen=True):
 
 
 class UsageSection(Section[Usage]):
-    fields = Usage
-    shared = ("highest_id", "budget_from", "limits")
-
     def next_firing_id(self) -> int:
         return self.get().highest_id + 1
 
@@ -143,9 +120,6 @@ class Progress(Struct, frozen=True):
 
 
 class ProgressSection(Section[Progress]):
-    fields = Progress
-    shared = ("sprint", "first_firing", "all_clear", "paused", "hold", "parked_in_a_row")
-
     def declare_all_clear(self) -> None:
         self._set(all_clear=True, hold=None)
 
@@ -201,9 +175,6 @@ class Scheduling(Struct, frozen=True):
 
 
 class SchedulingSection(Section[Scheduling]):
-    fields = Scheduling
-    shared = ("has_fleet",)
-
     def set_sweep(self, expression: str) -> None:
         with self._changing() as old:
             if expression != old.sweep:
@@ -244,8 +215,6 @@ class Remote(Struct, frozen=True):
 
 
 class RemoteSection(Section[Remote]):
-    fields = Remote
-
     def name_clone(self, clone: str) -> None:
         self._set(clone=clone)
 
@@ -255,10 +224,8 @@ class RemoteSection(Section[Remote]):
     def mark_pushed(self, shared_name: str) -> None:
         self._set(shared_name=shared_name, told_unreachable=False)
 
-    def mark_reachable(self) -> None:
-        self._set(unreachable="")
-
-    def mark_unreachable(self, reason: str) -> None:
+    def set_unreachable(self, reason: str) -> None:
+        """Record why the remote cannot be reached. An empty reason means that it can."""
         self._set(unreachable=reason)
 
     def mark_outage_announced(self) -> None:
@@ -276,9 +243,6 @@ class Notifications(Struct, frozen=True):
 
 
 class NotificationsSection(Section[Notifications]):
-    fields = Notifications
-    shared = ("announced", "resend")
-
     def mark_announced(self, kind: str, text: str) -> None:
         with self._changing() as old:
             self._set(announced=old.announced | {kind: text})
@@ -305,7 +269,26 @@ class NotificationsSection(Section[Notifications]):
         self._set(looked=now)
 
 
-def shared_defaults() -> dict[str, Any]:
-    """The value of each shared key before any clone has set it."""
-    kinds = (ProgressSection, UsageSection, SchedulingSection, NotificationsSection)
-    return {key: value for each in kinds for key, value in each.shared_defaults().items()}
+class SharedValues(Section[dict[str, Any]]):
+    """The keys of the other sections that all clones of a remote have in common."""
+
+    def ours(self) -> dict[str, Any]:
+        return shared_part(self.get())
+
+    def adopt(self, values: dict[str, Any]) -> None:
+        self._set(**shared_part(values))
+
+
+def shared_part(values: dict[str, Any]) -> dict[str, Any]:
+    """The value of each shared key, which is its default if it is not among these."""
+    shared = {
+        Progress: ("sprint", "first_firing", "all_clear", "paused", "hold", "parked_in_a_row"),
+        Usage: ("highest_id", "budget_from", "limits"),
+        Scheduling: ("has_fleet",),
+        Notifications: ("announced", "resend"),
+    }
+    found: dict[str, Any] = {}
+    for fields, keys in shared.items():
+        section = msgspec.to_builtins(msgspec.convert(values, fields))
+        found |= {key: section[key] for key in keys}
+    return found

@@ -4,27 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-import msgspec
-
 from sprint.store.database import Database, to_json
-from sprint.store.records import (
-    ItemRecord,
-    ScheduledRun,
-)
-from sprint.store.sections import ProgressSection
+from sprint.store.records import ItemRecord, ScheduledRun
+from sprint.store.sections import Progress, ProgressSection
 
 
 class SprintRecords:
     def __init__(self, database: Database) -> None:
         self._db = database
         self.transaction = database.transaction
-        self.progress = ProgressSection(database)
+        self.progress = ProgressSection(database, Progress)
 
     def item(self, item_id: str) -> ItemRecord:
-        return (
-            next(iter(self._db.load(ItemRecord, "items WHERE id = ?", item_id)), None)
-            or ItemRecord()
-        )
+        return self._db.load_one(ItemRecord, "items WHERE id = ?", item_id) or ItemRecord()
 
     @contextmanager
     def changing_item(self, item_id: str) -> Iterator[ItemRecord]:
@@ -38,8 +30,7 @@ class SprintRecords:
     def items(self, having: str = "") -> dict[str, ItemRecord]:
         """All of them, or those in which this text is not empty."""
         where = f"WHERE json_extract(data, '$.{having}') != ''" if having else ""
-        rows = self._db.run(f"SELECT id, data FROM items {where}")
-        return {key: msgspec.json.decode(data, type=ItemRecord) for key, data in rows}
+        return self._db.load_by_id(ItemRecord, f"items {where}")
 
     def unwritten_notes(self) -> dict[str, str]:
         return {key: item_record.note for key, item_record in self.items(having="note").items()}

@@ -163,10 +163,8 @@ class StoredSprint:
 
         No git command names that branch, so this reads the rebase's own files.
         """
-        heads = (
-            *self.repo.common.glob("rebase-*/head-name"),
-            *self.repo.common.glob("worktrees/*/rebase-*/head-name"),
-        )
+        patterns = ("rebase-*/head-name", "worktrees/*/rebase-*/head-name")
+        heads = (head for pattern in patterns for head in self.repo.common.glob(pattern))
         return "a rebase" if any(head.read_text().strip() == ref for head in heads) else ""
 
 

@@ -6,4 +6,4 @@ from sprint.store.stored_sprint import StoredSprint
 
 
 def forge_for(sprint: StoredSprint) -> Forge:
-    return GitHub(sprint)
+    return GitHub(sprint.repo)

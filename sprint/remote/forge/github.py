@@ -13,7 +13,6 @@ from sprint.backlog import imports
 from sprint.backlog.drafts import MAX_DRAFTS, Draft
 from sprint.remote.forge.protocol import EndedRequest, ForgeError, LoggedOut
 from sprint.store.repository import Repository
-from sprint.store.stored_sprint import StoredSprint
 from sprint.system import process
 from sprint.system.debug import ignoring
 from sprint.system.secrets import scrubbed
@@ -45,25 +44,25 @@ class _Issue(Struct):
 class GitHub:
     name = "GitHub"
 
-    def __init__(self, sprint: StoredSprint) -> None:
-        self._sprint = sprint
+    def __init__(self, repo: Repository) -> None:
+        self._repo = repo
 
     def require_login(self) -> None:
         """Test the account in use. Without `--active`, any stale account fails the test."""
         status = ["auth", "status"]
-        if host := urlsplit(_repository(self._sprint.repo)).hostname:
+        if host := urlsplit(_repository(self._repo)).hostname:
             status += ["--hostname", host]
         with ignoring("gh before 2.57 has no such flag", LoggedOut):
-            _gh(self._sprint.repo, *status, "--active")
+            _gh(self._repo, *status, "--active")
             return
-        _gh(self._sprint.repo, *status)
+        _gh(self._repo, *status)
 
     def request_for(self, head: str) -> str:
-        return next(iter(_listed(self._sprint.repo, "--head", head, "--state", "open")), "")
+        return next(iter(_listed(self._repo, "--head", head, "--state", "open")), "")
 
     def open_request(self, head: str, base: str, title: str, body: str) -> str:
         options = ("--base", base, "--head", head, f"--title={title}", "--body-file", "-")
-        printed = _gh(self._sprint.repo, "pr", "create", *options, stdin=body)
+        printed = _gh(self._repo, "pr", "create", *options, stdin=body)
         return printed.strip().rpartition("\n")[2]
 
     def ended_requests(self, urls: set[str]) -> dict[str, EndedRequest]:
@@ -71,8 +70,8 @@ class GitHub:
             return {}
         ended = {}
         fields = ("--json", "state,headRefName,isCrossRepository")
-        for url in urls - set(_listed(self._sprint.repo, "--state", "open")):
-            request = _query(self._sprint.repo, _Request, "view", url, *fields)
+        for url in urls - set(_listed(self._repo, "--state", "open")):
+            request = _query(self._repo, _Request, "view", url, *fields)
             # An earlier release may have recorded a fork's request, which is not our work.
             is_merged = request.state == "MERGED" and not request.is_from_fork
             if request.state != "OPEN":
@@ -88,7 +87,7 @@ class GitHub:
         options += [f"--label={label}" for label in labels]
         if repository:
             options.append(f"--repo={repository}")
-        printed = os.fsencode(_gh(self._sprint.repo, "issue", "list", *options))
+        printed = os.fsencode(_gh(self._repo, "issue", "list", *options))
         issues = imports.decode(printed, list[_Issue], "`gh issue list`")
         issues.sort(key=lambda issue: issue.number)
         return [Draft(f"issue-{x.number}", x.title, [x.body or ""], source=x.url) for x in issues]
