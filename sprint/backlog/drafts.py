@@ -11,6 +11,8 @@ from sprint.system.text import head, one_line, printable
 
 MAX_DRAFTS = 1000
 _MAX_NAME, _MAX_DESCRIPTION, _MAX_DETAILS, _MAX_CHECK = 40, 300, 20_000, 2000
+# Each leading marker would nest one level deeper.
+_THREE_MARKERS = re.compile(r"^( *(?:(?:>|[-+*] |\d+[.)] ) *){3})(?=\S)")
 # What would skip an item, or give it a dependency or an ID.
 _MEANINGFUL = (
     (re.compile(r"\((?=blocked|deferred|depends|deps?:|after|requires|needs)", re.I), "( "),
@@ -67,10 +69,7 @@ def as_markdown(drafts: Sequence[Draft], existing: Sequence[Item], origin: str) 
 def quoted(text: str, indent: str = "") -> list[str]:
     """Nothing in a block quote is a box, a directive or a heading of the backlog."""
     lines = printable(head(text, _MAX_DETAILS).replace("\r\n", "\n")).expandtabs().strip("\n")
-    # Each leading marker would nest one level deeper.
-    flat = (
-        re.sub(r"^( *(?:(?:>|[-+*] |\d+[.)] ) *){3})(?=\S)", r"\1\\", x) for x in lines.split("\n")
-    )
+    flat = (_THREE_MARKERS.sub(r"\1\\", line) for line in lines.split("\n"))
     return [f"{indent}> {line}".rstrip() for line in flat]
 
 
@@ -96,10 +95,9 @@ def _new_names(drafts: Sequence[Draft], taken: Collection[str], origin: str) -> 
             raise SprintError(f"{origin}: item {number} {problem}; give each its own")
         numbered = (f"{name}-{n}" for n in range(2, len(used) + 3))
         is_free = name.casefold() not in taken
-        found[name.casefold()] = (
-            name if is_free else next(x for x in numbered if x.casefold() not in used)
-        )
-        used.add(found[name.casefold()].casefold())
+        final = name if is_free else next(x for x in numbered if x.casefold() not in used)
+        found[name.casefold()] = final
+        used.add(final.casefold())
     return found
 
 

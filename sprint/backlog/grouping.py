@@ -1,7 +1,11 @@
-"""Which blocks of a file make one item: a box, a task's section, or the whole file."""
+"""Which blocks of a file make one item, and which are the plan around the items.
+
+An item is a box, a task's section, or the whole file.
+"""
 
 import re
 import tomllib
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -12,6 +16,9 @@ from sprint.backlog.outline import Heading, Outline
 ADDED_BOX = "Done"  # the text of the box that a tick gives to a task that has none
 _CRITERIA = ("acceptance criteria", "definition of done")
 _MAX_FRONT_MATTER = 50_000
+TOP = -1  # stands for the top of the file among the lines of headings
+_HISTORY = ("Done", "Completed", "Archive", "Archived", "Change log", "Changelog", "History")
+_GOALS = ("Definition of done", "Success criteria", "Acceptance criteria")
 
 
 @dataclass(slots=True)
@@ -102,3 +109,40 @@ def _front_matter(document: Outline) -> dict[str, object]:
         document.warnings.append((0, "the front matter cannot be parsed, so its title is not used"))
         return {}
     return facts if isinstance(facts, dict) else {}
+
+
+def prose_by_heading(document: Outline) -> dict[int, str]:
+    """Map each heading's line to its prose. `TOP` also has the prose under the title."""
+    headings = document.headings
+    owners = [TOP, *(heading.line for heading in headings)]
+    if headings and _is_title(headings[0]):
+        owners[1] = TOP
+    found: dict[int, list[str]] = {}
+    for block in document.prose:
+        owner = owners[bisect_left(headings, block.start, key=lambda heading: heading.line)]
+        found.setdefault(owner, []).append(document.text(block.start, block.stop).strip())
+    return {line: "\n\n".join(texts) for line, texts in found.items()}
+
+
+def sections_without_work(document: Outline, groups: list[Group]) -> str:
+    """Such as the goal, the acceptance criteria and the notes, each with its heading."""
+    work = [g for g in groups if not any(names.is_named(h.text, _GOALS) for h in g.headings)]
+    with_work = {heading.line for group in work for heading in group.headings}
+    in_tasks = {n for g in work if isinstance(g.top, Heading) for n in range(g.top.line, g.end)}
+    sections = []
+    for number, (heading, end) in enumerate(document.sections):
+        is_left_out = heading.line in with_work or heading.line in in_tasks
+        is_shown_already = number == 0 and _is_title(heading)
+        if not (is_left_out or is_shown_already or names.is_named(heading.text, _HISTORY)):
+            sections += [document.text(heading.line, end).strip()]
+    return "\n\n".join(sections)
+
+
+def title_of(document: Outline) -> str:
+    """The first heading, if it is the only one of its level."""
+    tops = [heading for heading in document.headings if heading.level == 1]
+    return tops[0].text if tops and tops == document.headings[:1] else ""
+
+
+def _is_title(heading: Heading) -> bool:
+    return heading.level == 1 and not names.TASK_HEADING.match(heading.text)

@@ -65,6 +65,11 @@ class _Task(Struct, rename="camel"):
     def rank(self) -> int:
         return _RANKS.get(str(self.priority).strip().lower(), _RANKS["medium"])
 
+    @property
+    def open_subtasks(self) -> "list[_Task]":
+        subtasks = [sub for sub in self.subtasks or () if sub.status not in _FINISHED]
+        return [] if self.status in _FINISHED else subtasks
+
 
 class _Tasks(Struct):
     tasks: list[_Task]
@@ -72,12 +77,13 @@ class _Tasks(Struct):
 
 def from_file(data: bytes, origin: str, tag: str = "") -> tuple[list[Draft], str]:
     """The unfinished tasks, and what the file says about them all."""
-    top = _parse(data, origin)
-    if isinstance(top, dict) and "userStories" in top:
+    parsed = _parse(data, origin)
+    top = parsed if isinstance(parsed, dict) else {}
+    if "userStories" in top:
         prd = _convert(top, _Prd, origin)
-        return _without_finished(*_stories(prd)), prd.description or ""
-    tags = {"master": top} if isinstance(top, dict) and "tasks" in top else top
-    found = [k for k, v in tags.items() if _has_tasks(v)] if isinstance(tags, dict) else []
+        return _stories(prd), prd.description or ""
+    tags = {"master": top} if "tasks" in top else top
+    found = [name for name, value in tags.items() if isinstance(value, dict) and "tasks" in value]
     if not found:
         raise SprintError(
             f"{origin}: it has no `userStories` (Ralph) and no `tasks` (Task Master); "
@@ -95,7 +101,7 @@ def decode(data: bytes, shape: type[Shape], origin: str) -> Shape:
     return _convert(_parse(data, origin), shape, origin)
 
 
-def _stories(prd: _Prd) -> tuple[list[Draft], set[str]]:
+def _stories(prd: _Prd) -> list[Draft]:
     drafts = []
     for story in sorted(prd.user_stories, key=lambda story: story.rank):
         criteria = story.acceptance_criteria or []
@@ -105,7 +111,8 @@ def _stories(prd: _Prd) -> tuple[list[Draft], set[str]]:
         source = f"{prd.branch_name or prd.project or 'prd.json'} {story.id}"
         details.append(_labelled("Notes", story.notes))
         drafts.append(Draft(str(story.id), story.title or "", details, needs, source=source))
-    return drafts, {str(story.id) for story in prd.user_stories if story.passes}
+    finished = {str(story.id) for story in prd.user_stories if story.passes}
+    return _without_finished(drafts, finished)
 
 
 class _TaskMaster:
@@ -117,7 +124,7 @@ class _TaskMaster:
         self._parts = {
             self._name(task.id): [self._name(task.id, sub.id) for sub in task.subtasks or ()]
             for task in tasks
-            if _open_subtasks(task)
+            if task.open_subtasks
         }
 
     def drafts(self) -> list[Draft]:
@@ -134,9 +141,9 @@ class _TaskMaster:
     def _of(self, task: _Task) -> Iterator[Draft]:
         needs = [self._name(each) for each in task.dependencies or ()]
         whole = self._draft(task, self._name(task.id), needs)
-        if not _open_subtasks(task):
+        if not task.open_subtasks:
             yield whole
-        for sub in _open_subtasks(task):
+        for sub in task.open_subtasks:
             own = [
                 self._name(each) if "." in str(each) else self._name(task.id, each)
                 for each in sub.dependencies or ()
@@ -144,31 +151,18 @@ class _TaskMaster:
             part = self._draft(sub, self._name(task.id, sub.id), [*needs, *own])
             about = "\n\n".join(filter(None, (task.title, *whole.details)))
             details = [*part.details, _labelled("It is one part of this task", about)]
-            yield replace(
-                part,
-                details=details,
-                part_of=whole.source,
-                is_deferred=part.is_deferred or whole.is_deferred,
-            )
+            is_deferred = part.is_deferred or whole.is_deferred
+            yield replace(part, details=details, part_of=whole.source, is_deferred=is_deferred)
 
     def _draft(self, task: _Task, name: str, needs: list[str]) -> Draft:
-        details = [
-            task.description or "",
-            task.details or "",
-            _labelled("Test", task.test_strategy),
-        ]
+        test = _labelled("Test", task.test_strategy)
+        details = [task.description or "", task.details or "", test]
         needs = [part for each in needs for part in self._parts.get(each, [each])]
         source, is_deferred = f"Task Master {name}", task.status in _POSTPONED
         return Draft(name, task.title or "", details, needs, source=source, is_deferred=is_deferred)
 
     def _name(self, *ids: Id) -> str:
         return f"{self._prefix}-{'.'.join(map(str, ids))}"
-
-
-def _open_subtasks(task: _Task) -> list[_Task]:
-    if task.status in _FINISHED:
-        return []
-    return [sub for sub in task.subtasks or () if sub.status not in _FINISHED]
 
 
 def _without_finished(drafts: list[Draft], finished: set[str]) -> list[Draft]:
@@ -197,10 +191,6 @@ def _after_their_needs(drafts: list[Draft]) -> list[Draft]:
         sorter.done(first := heapq.heappop(ready))
         ordered.append(drafts[first])
     return ordered
-
-
-def _has_tasks(value: object) -> bool:
-    return isinstance(value, dict) and "tasks" in value
 
 
 def _labelled(label: str, text: str | None) -> str:

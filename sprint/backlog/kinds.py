@@ -65,9 +65,8 @@ def _mark(item: Item, heading: str) -> None:
     is_verifying = _VERIFYING_SECTION.match(heading) and _VERIFYING.match(what)
     said_around = " ".join((heading, *item.prose[-1:]))
     in_tests_section = _TESTS_SECTION.match(heading) and _FIRST.search(said_around)
-    item.is_test_first = not item.heading_level and bool(
-        in_tests_section or _FAILING_TEST.match(what)
-    )
+    is_failing_test = in_tests_section or _FAILING_TEST.match(what)
+    item.is_test_first = not item.heading_level and bool(is_failing_test)
     item.is_checkpoint = not item.is_test_first and bool(is_verifying or _CHECKPOINT.match(what))
 
 
@@ -78,10 +77,8 @@ def _skip_repeated_lists(sections: list[list[Item]]) -> None:
         content = (frozenset(section[0].headings), tuple(item.title for item in section))
         if (first := seen.setdefault(content, section[0])) is not section[0]:
             for item in (item for item in section if item.state == ItemState.OPEN):
-                item.state, item.reason = (
-                    ItemState.SKIPPED,
-                    f"repeats the list at line {first.line}",
-                )
+                item.state = ItemState.SKIPPED
+                item.reason = f"repeats the list at line {first.line}"
 
 
 def _doubts(section: list[Item], title: str) -> Iterator[tuple[int, str]]:

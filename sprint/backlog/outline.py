@@ -1,6 +1,7 @@
 """The Markdown structure that matters to a backlog: headings, bullets and prose."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
@@ -42,6 +43,16 @@ class Outline:
     @property
     def headings(self) -> list[Heading]:
         return [block for block in self.blocks if isinstance(block, Heading)]
+
+    @property
+    def sections(self) -> list[tuple[Heading, int]]:
+        """Each heading, with the line at which the next one begins or the file ends."""
+        ends = [*(heading.line for heading in self.headings[1:]), len(self.lines)]
+        return list(zip(self.headings, ends, strict=False))
+
+    def paragraphs_in(self, start: int, end: int) -> list[str]:
+        first, last = (bisect_left(self.paragraphs, (line, "")) for line in (start, end))
+        return [text for _, text in self.paragraphs[first:last]]
 
     def text(self, start: int, end: int) -> str:
         return "".join(self.lines[start:end])

@@ -1,17 +1,15 @@
 """Turn Markdown files into backlog items."""
 
 import re
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import PurePath
 
-from sprint.backlog import around, kinds, names, states, written_needs
-from sprint.backlog.grouping import Group, groups
+from sprint.backlog import grouping, kinds, names, waiting
+from sprint.backlog.grouping import Group
 from sprint.backlog.model import Backlog, Bullet, Item, ItemState, Key, Rules
 from sprint.backlog.outline import Heading, Outline, outline, plain_spaces
-from sprint.backlog.waiting import mark_waiting
 from sprint.system.errors import BacklogError, suggest
 from sprint.system.text import digest
 
@@ -19,6 +17,15 @@ _DIRECTIVE = re.compile(r"(needs|check|agent):\s*(?=`)", re.IGNORECASE)
 _CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)", re.DOTALL)
 _DEPENDS_ON = re.compile(r"\(depends on ([^()]+)\)", re.IGNORECASE)
 _MARKS = re.compile(r"\[[ xX]\]|~~")
+_STRUCK = re.compile(r"~~((?:(?!~~).)+)~~", re.DOTALL)
+_PARKED = re.compile(r"sprint: parked\b[ —–:-]*")
+_DEFERRED = re.compile(r"(?i:\((?:blocked|deferred)\b)|[-—–] DEFERRED\b")
+_FINISHED = "done|completed?|finished|closed|implemented"
+_SAYS_DONE = re.compile(
+    rf"[✅✔✓☑]|\b(?:{_FINISHED.upper()})\W*$|(?i:[(\[—–-] ?(?:{_FINISHED}|x)\W*$)"
+)
+_STATUS = re.compile(r"^\W*status[*_]*:\W*(.*)", re.IGNORECASE | re.MULTILINE)
+_DROPPED = re.compile(r"cancel|won.?t|draft|defer|block|archiv|skip|reject")
 
 
 class NoBoxes(BacklogError):
@@ -39,7 +46,7 @@ def read_all(files: tuple[tuple[str, bytes], ...], origin: str, rules: Rules) ->
         _require_section(documents.values(), origin, rules.section)
     if not items:
         raise NoBoxes(f"{origin}: {_why_no_items(documents, rules)}")
-    for item, text in mark_waiting(items, rules.order):
+    for item, text in waiting.mark_waiting(items, rules.order):
         documents[item.file].warnings.append((item.line - 1, text))
     warnings = [
         f"{name}:{line + 1}: {text}"
@@ -61,19 +68,20 @@ def _why_no_items(documents: dict[str, Outline], rules: Rules) -> str:
 
 
 def _items(document: Outline, origin: str, rules: Rules) -> list[Item]:
-    found, prose = groups(document, rules), around.prose_by_heading(document)
+    found, prose = grouping.groups(document, rules), grouping.prose_by_heading(document)
     items = [_item(group, document, origin, prose, rules) for group in found]
     if not items:
         if "".join(document.lines).strip() and PurePath(origin).stem.upper() != "README":
             document.warnings += [(0, "has no item, so nothing in it is built")] * rules.is_folder
         return []
-    plan = "" if found[0].is_whole_file else around.sections_without_work(document, found)
+    plan = "" if found[0].is_whole_file else grouping.sections_without_work(document, found)
     for item in items:
         item.plan = plan
     _assign_keys(items, (PurePath(origin).name,) if rules.is_folder else ())
-    if sentences := _paragraphs_under(document, "dependenc"):
-        written_needs.add_from_section(sentences, written_needs.Index(items))
-    doubts = kinds.classify(items, around.title_of(document))
+    about_needs = ((h, end) for h, end in document.sections if "dependenc" in h.text.lower())
+    if sentences := [p for h, end in about_needs for p in document.paragraphs_in(h.end, end)]:
+        waiting.add_written_needs(items, sentences)
+    doubts = kinds.classify(items, grouping.title_of(document))
     document.warnings += [(line - 1, text) for line, text in doubts]
     return items
 
@@ -82,17 +90,18 @@ def _item(
     group: Group, document: Outline, origin: str, prose: dict[int, str], rules: Rules
 ) -> Item:
     top, source = group.top, document.text(group.top.line, group.end).rstrip()
-    struck = states.STRUCK.fullmatch(top.text)
+    struck = _STRUCK.fullmatch(top.text)
     title = " ".join((struck[1] if struck else top.text).split())
     name, description = names.split_title(title, group.lead)
-    notes = [b for b in group.bullets if b.mark is None and states.PARKED.match(b.text)]
-    open_boxes = [b for b in group.bullets if b.mark == " " and not states.why_skipped(b)]
-    state, reason = states.state_of(group, source, open_boxes, notes, rules)
+    notes = [b for b in group.bullets if b.mark is None and _PARKED.match(b.text)]
+    open_boxes = [b for b in group.bullets if b.mark == " " and not _why_skipped(b)]
+    state, reason = _state_of(group, source, open_boxes, notes, rules)
     if state == ItemState.DONE and open_boxes and not group.is_whole_file:
         document.warnings.append((open_boxes[0].line, "an open box under a ticked one is no item"))
     directives = _directives(group.bullets, document.warnings)
-    owners = () if group.is_whole_file else (around.TOP, *(h.line for h in group.headings))
-    paragraphs = (p for p in _paragraphs(document, top.line, group.end) if not _DIRECTIVE.match(p))
+    owners = () if group.is_whole_file else (grouping.TOP, *(h.line for h in group.headings))
+    paragraphs = (p for p in document.paragraphs_in(top.line, group.end) if not _DIRECTIVE.match(p))
+    in_skipped = names.skipped_section(group.headings, rules)
     return Item(
         file=origin,
         line=top.line + 1,
@@ -113,26 +122,10 @@ def _item(
         needs=directives["needs"] + _depends_on(title),
         checks=directives["check"],
         agent="".join(directives["agent"][-1:]),
-        is_in_skipped_section=bool(
-            names.skipped_section(group.headings, rules)
-            or states.outside_section(group, rules.section)
-        ),
-        aliases=written_needs.aliases(title, group.facts),
-        written_needs=written_needs.of_item(title, paragraphs, group.facts),
+        is_in_skipped_section=bool(in_skipped or _outside_section(group, rules.section)),
+        aliases=waiting.aliases(title, group.facts),
+        written_needs=waiting.written_needs(title, paragraphs, group.facts),
     )
-
-
-def _paragraphs(document: Outline, start: int, end: int) -> list[str]:
-    first, last = (bisect_left(document.paragraphs, (line, "")) for line in (start, end))
-    return [text for _, text in document.paragraphs[first:last]]
-
-
-def _paragraphs_under(document: Outline, word: str) -> list[str]:
-    """Of each section whose heading holds this word."""
-    headings = document.headings
-    ends = [*(heading.line for heading in headings[1:]), len(document.lines)]
-    chosen = ((h, end) for h, end in zip(headings, ends, strict=False) if word in h.text.lower())
-    return [text for heading, end in chosen for text in _paragraphs(document, heading.end, end)]
 
 
 def _require_section(documents: Iterable[Outline], origin: str, section: str) -> None:
@@ -176,3 +169,56 @@ def _assign_keys(items: list[Item], scope: tuple[str, ...]) -> None:
         address = digest(*place, places[place])
         is_unique = equal_texts[item.title] == 1
         item.key = Key(digest(*scope, item.title) if is_unique else address, address)
+
+
+def _state_of(
+    group: Group, source: str, open_boxes: list[Bullet], notes: list[Bullet], rules: Rules
+) -> tuple[ItemState, str]:
+    """The state, and the reason for one that is skipped or parked."""
+    if isinstance(group.top, Bullet):
+        done = group.top.mark in ("x", "X")
+        skipped = _why_skipped(group.top) or names.skipped_section(group.headings, rules)
+    elif any(bullet.mark is not None for bullet in group.bullets):
+        done = not open_boxes and any(b.mark in ("x", "X") for b in group.bullets)
+        skipped = _why_deferred(group.top.text) if open_boxes else "has no open box to tick"
+    else:
+        written = _STATUS.search(source)
+        done, skipped = _by_status(written[1] if written else "")
+        done = done or bool(_SAYS_DONE.search(group.top.text))
+        skipped = skipped or _why_deferred(group.top.text)
+        skipped = skipped or names.skipped_section(group.headings, rules)
+    is_closed, is_dropped = _by_status(group.facts.get("status"))
+    if done or is_closed:
+        return ItemState.DONE, ""
+    if skipped := skipped or is_dropped or _outside_section(group, rules.section):
+        return ItemState.SKIPPED, skipped
+    if notes:
+        return ItemState.PARKED, " ".join(_PARKED.sub("", notes[-1].text, count=1).split())
+    return ItemState.OPEN, ""
+
+
+def _why_skipped(box: Bullet) -> str:
+    if box.optional or box.mark != " ":
+        return f"marked [{box.mark}]{'*' if box.optional else ''}"
+    return _why_deferred(box.text) if box.text else "has no text"
+
+
+def _outside_section(group: Group, section: str) -> str:
+    blocks = (*group.headings, group.top)
+    if not section or any(names.is_named(block.text, (section,)) for block in blocks):
+        return ""
+    return f"not under {section}"
+
+
+def _why_deferred(text: str) -> str:
+    if _STRUCK.match(text):
+        return "struck through"
+    deferred = _DEFERRED.search(text)
+    return f"says {deferred[0].lstrip('(-—– ').lower()}" if deferred else ""
+
+
+def _by_status(status: object) -> tuple[bool, str]:
+    """Whether a written status means done, and the reason to skip if it means that."""
+    words = names.words(status) if isinstance(status, str) else ""
+    reason = f"its status is {words[:40]}" if _DROPPED.match(words) else ""
+    return bool(re.match(rf"(?:{_FINISHED})\b", words)), reason

@@ -1,13 +1,32 @@
-"""Which items must wait for others, by `needs` and by the backlog's order."""
+"""Dependencies: reading them from prose, and finding which items must wait for others."""
 
 import graphlib
+import re
+from collections.abc import Iterable
 from itertools import groupby
 
 from sprint.backlog.model import Item, ItemState, Key, Order
-from sprint.backlog.written_needs import Index, looks_like_an_id
 from sprint.system.errors import BacklogError
 
 Needed = dict[Key, list[Item]]  # for each unfinished item, those that it needs and are not done
+# Dependencies as people and other tools write them, apart from the `needs` directive.
+_LABEL = re.compile(
+    r"^[\s*_]*(?:depends[ _-]?on|dependenc(?:y|ies)|blocked[ _-]?by|prerequisites?|requires|needs"
+    r"|after)[*_]* ?:[*_\s]*+(.+)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_IN_TITLE = re.compile(
+    r"⛔\ufe0f? ?([\w-]+(?:, ?[\w-]+)*)|\[dependsOn:: ?([^\[\]]+)\]"
+    r"|[(\[](?:depends on: ?|deps?: ?|depends: ?|after:? |requires:? |needs:? )([^()\[\]]+)[)\]]"
+    r"|(?<![(\w])depends on:? ([^()\[\]]+)",
+    re.IGNORECASE,
+)
+_ALIAS = re.compile(r"🆔 ?([\w-]+)|\[id:: ?([\w-]+)\]")
+_SENTENCE = re.compile(r"(?i)(.{1,200}?)[*:]* (depends? on|requires?|blocks?|before):? (.{1,200})")
+_ID = re.compile(r"(?:[^\W\d]+[ -]?|#)?(\d+(?:\.\d+)*)[a-z]?\b")
+_RANGE = re.compile(r"(\D*)(\d{1,4}) ?(?:[-–]|to|through) ?[^\W\d]*[ -]?(\d{1,4})")
+_SURELY_AN_ID = re.compile(r"(?:[A-Z]+-?|(?i:tasks?) |#)\d+(?:\.\d+)*")
+_MAX_RANGE = 200
 
 
 def mark_waiting(items: list[Item], order: Order) -> list[tuple[Item, str]]:
@@ -53,9 +72,9 @@ class _Needs:
         self.needed: Needed = {}
         self.warnings: list[tuple[Item, str]] = []
         self._awaited: set[Key] = set()
-        self._everywhere = Index(items)
+        self._everywhere = _Index(items)
         by_file = groupby(items, key=lambda item: item.file)
-        self._in_file = {file: Index(group) for file, group in by_file}
+        self._in_file = {file: _Index(group) for file, group in by_file}
         self._stage = {item.key: n for n, stage in enumerate(stages) for item in stage}
         self._carrier = {test.key: item for item in items for test in item.tests}
         unfinished = [item for item in items if item.key in self._stage]
@@ -82,7 +101,7 @@ class _Needs:
     def _add_written(self, item: Item, name: str) -> None:
         matches = self._in_file[item.file].meant_by(name, item) or self._everywhere.named(name)
         if len(matches) != 1:
-            if looks_like_an_id(name):
+            if _SURELY_AN_ID.fullmatch(name):
                 self._warn_of_name(item, name, matches)
         elif (other := self._to_wait_for(item, matches[0])) and other is not item:
             if self._is_in_later_stage(other, item) or self._leads_to(other, item):
@@ -128,11 +147,8 @@ def _section(item: Item) -> tuple[str, ...]:
 
 
 def _describe(item: Item) -> str:
-    return (
-        f"{item.name} ({item.state})"
-        if item.state in (ItemState.PARKED, ItemState.SKIPPED)
-        else item.name
-    )
+    is_stuck = item.state in (ItemState.PARKED, ItemState.SKIPPED)
+    return f"{item.name} ({item.state})" if is_stuck else item.name
 
 
 def _refuse_cycles(items: list[Item], needed: Needed) -> None:
@@ -156,3 +172,67 @@ def _stages(items: list[Item], order: Order) -> list[list[Item]]:
     if order == "sections":
         return [list(stage) for _, stage in groupby(unfinished, key=_section)]
     return [unfinished]
+
+
+def aliases(title: str, facts: dict[str, object]) -> list[str]:
+    found = ["".join(match) for match in _ALIAS.findall(title)]
+    return found + _texts(facts.get("id"))
+
+
+def written_needs(title: str, paragraphs: Iterable[str], facts: dict[str, object]) -> list[str]:
+    lists = ["".join(match) for match in _IN_TITLE.findall(title)]
+    lists += [found for text in paragraphs for found in _LABEL.findall(text)]
+    return [name for text in lists for name in _names_in(text)] + _texts(facts.get("dependencies"))
+
+
+def add_written_needs(items: list[Item], paragraphs: Iterable[str]) -> None:
+    """Read sentences such as "T008 blocks T009" that stand apart from the items."""
+    index = _Index(items)
+    for line in (line for text in paragraphs for line in text.split("\n")):
+        if not (sentence := _SENTENCE.match(line)):
+            continue
+        later, earlier = _names_in(sentence[1]), _names_in(sentence[3])
+        if sentence[2].lower().startswith("b"):
+            later, earlier = earlier, later
+        for item in (item for name in later for item in index.named(name)):
+            item.written_needs += [name for name in earlier if index.named(name)]
+
+
+def _names_in(text: str) -> list[str]:
+    """The names in a list, without remarks, and with ranges spelled out."""
+    plain = re.sub(r"\([^()]*\)|[*`\[\]]", "", text[:1000])
+    names = []
+    for name in filter(None, (x.strip(" ._") for x in re.split(r"[,;&+]| and ", plain))):
+        if (span := _RANGE.fullmatch(name)) and 0 < int(span[3]) - int(span[2]) <= _MAX_RANGE:
+            numbers = range(int(span[2]), int(span[3]) + 1)
+            names += [f"{span[1]}{number:0{len(span[2])}}" for number in numbers]
+        else:
+            names.append(name)
+    return names
+
+
+class _Index:
+    """Finds items by name, title or ID."""
+
+    def __init__(self, items: Iterable[Item]) -> None:
+        self._items: dict[str, list[Item]] = {}
+        for item in items:
+            for spelling in _spellings(item):
+                self._items.setdefault(spelling, []).append(item)
+
+    def named(self, name: str) -> list[Item]:
+        return self._items.get(name.casefold(), [])
+
+    def meant_by(self, name: str, item: Item) -> list[Item]:
+        """Prose may add words after an ID, or give only the number of a task like this one."""
+        if (found := self.named(name)) or not (lead := _ID.match(name)):
+            return found
+        own = _ID.fullmatch(item.name)
+        is_number = re.fullmatch(r"(?i:#|(?:tasks?|items?|steps?) )?[\d.]+", lead[0])
+        alike = item.name[: own.start(1)] + lead[1] if own and is_number else ""
+        return self.named(lead[0]) or self.named(alike)
+
+
+def _texts(value: object) -> list[str]:
+    values = value if isinstance(value, list) else [value]
+    return [str(each) for each in values if isinstance(each, str | int) and each != ""]
