@@ -4,11 +4,12 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from sprint.backlog import editor, reader
 from sprint.backlog.model import Item, Rules
 from sprint.backlog.reader import NoBoxes
-from sprint.branch import backlog_commits, documents, journal, trailers
+from sprint.branch import backlog_commits, documents, journal
 from sprint.branch.documents import Document
 from sprint.branch.trailers import CommitOutcome
 from sprint.branch.view import View, read_view, read_view_of_any_size
@@ -96,14 +97,13 @@ def _title(line: str) -> str:
 
 
 def _add(sprint: StoredSprint, candidates: Candidates, number: int, what: str) -> list[Item]:
-    message = trailers.compose(
-        f"chore(backlog): add {what}", "", {trailers.OUTCOME: CommitOutcome.ADDED}
-    )
+    message = backlog_commits.message_for(f"add {what}", CommitOutcome.ADDED)
+    fit = partial(_fitting, candidates=candidates, number=number)
     with synced(sprint):
         journal.repair(sprint.repo)
         before = read_view_of_any_size(sprint)
         places = _places(sprint.repo, before)
-        view = next((v for v in places if _fitting(v, v.document.data, candidates, number)), None)
+        view = next((v for v in places if fit(v, v.document.data)), None)
         if not view:
             raise SprintError(
                 f"{before.settings.backlog} has no place where an item would count; add it by hand"
@@ -111,12 +111,7 @@ def _add(sprint: StoredSprint, candidates: Candidates, number: int, what: str) -
         if view.document.file and not view.document.file.exists():
             view.document.file.touch()
         try:
-            after = backlog_commits.edit(
-                sprint,
-                view,
-                lambda data: _fitting(view, data, candidates, number) or data,
-                message,
-            )
+            after = backlog_commits.edit(sprint, view, lambda old: fit(view, old) or old, message)
         except Held as held:
             raise MachineError(f"nothing was added: {held.reason}") from None
         return _new(before.backlog.items, after.backlog.items)

@@ -34,16 +34,12 @@ _COMMITTED_LATER = "the file is what counts, and it is committed with a later ed
 
 def direct_landing(sprint: StoredSprint, settings: Settings) -> Landing:
     """Return the landing that puts a commit straight on the branch."""
-    if settings.remote:
-        return PushLanding(sprint)
-    return LocalLanding(sprint)
+    return PushLanding(sprint) if settings.remote else LocalLanding(sprint)
 
 
 def commit_saved_edits(sprint: StoredSprint, view: View) -> View:
     """Commit what the user has saved in the backlog, on its own. Returns the view after that."""
-    message = trailers.compose(
-        "chore(backlog): save edits", "", {trailers.OUTCOME: CommitOutcome.EDITED}
-    )
+    message = message_for("save edits", CommitOutcome.EDITED)
     while _commit(sprint, view, _as_saved(sprint.repo, view), message) is not None:
         view = read_again(sprint, view)
     return view
@@ -95,6 +91,10 @@ def change_to(
     return apply
 
 
+def message_for(change: str, outcome: CommitOutcome) -> str:
+    return trailers.compose(f"chore(backlog): {change}", "", {trailers.OUTCOME: outcome})
+
+
 def message_about(item: Item, verb: str, outcome: CommitOutcome, body: str) -> str:
     found = {trailers.ITEM: item.name, trailers.ITEM_ID: item.key.id, trailers.OUTCOME: outcome}
     return trailers.compose(f"chore(backlog): {verb} {item.name}", body, found)
@@ -136,7 +136,8 @@ def _new_entry(repo: Repository, branch: Branch, path: str, data: bytes | None) 
     old = entry_at(repo.root, branch.tip, path) or TreeEntry("100644", "")
     if data is None:
         return TreeEntry("0", old.blob)  # which takes it out of the index
-    if old.blob == _sha1_blob(data):
+    sha1 = hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False)
+    if old.blob == sha1.hexdigest():  # git's name for it in most repositories, without asking git
         return None
     filters = f"--path={path}" if branch.checkout else "--no-filters"
     blob = Git(branch.checkout or repo.root)("hash-object", "-w", "--stdin", filters, stdin=data)
@@ -161,8 +162,3 @@ def commit_tree(
     if not ending.ok:
         raise Held(HoldKind.LANDING, f"`git commit-tree` {ending}: {one_line(error, 300)}")
     return commit.strip()
-
-
-def _sha1_blob(data: bytes) -> str:
-    """What git calls these bytes in most repositories, which spares asking it."""
-    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()

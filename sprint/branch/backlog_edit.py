@@ -22,9 +22,8 @@ class BacklogEdit(Struct):
     def of(cls, view: View, key: Key, untick: list[str] | None = None) -> "BacklogEdit":
         """Describe the edit to an item of the view's chosen file."""
         file, name = str(view.document.file or ""), view.document.name
-        return cls(
-            file, name, view.rules, view.backlog.key_in_file(key), view.settings.strike, untick
-        )
+        key = view.backlog.key_in_file(key)
+        return cls(file, name, view.rules, key, view.settings.strike, untick)
 
     def apply(self, data: bytes) -> bytes:
         """The backlog with the edit made. Making it twice changes nothing more."""

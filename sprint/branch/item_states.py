@@ -57,8 +57,7 @@ def _watcher_waits(repo: Repository, backlog: Backlog) -> Iterator[tuple[str, st
 def _updated(item: Item, note: str, waits: list[str]) -> Item:
     if not (item.unfinished and (note or waits)):
         return item
-    is_parked = note or item.state == ItemState.PARKED
     reasons = filter(None, (note or item.reason, *(f"for {what}" for what in waits)))
-    if is_parked:
+    if note or item.state == ItemState.PARKED:
         return dataclasses.replace(item, state=ItemState.PARKED, reason="; waits ".join(reasons))
     return dataclasses.replace(item, state=ItemState.WAITING, reason="; ".join(reasons))

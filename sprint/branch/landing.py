@@ -43,11 +43,9 @@ class Landing(ABC):
 
     def deliver(self, view: View, candidate: Candidate, record: FiringRecord) -> Ending | None:
         """How the firing ends. None if the commit must be made and verified again on a new tip."""
-        if view.branch.tip != candidate.parent:
-            return None
-        if not self.move_branch(view.branch, candidate):
-            return None
-        return Landed(candidate.commit)
+        if view.branch.tip == candidate.parent and self.move_branch(view.branch, candidate):
+            return Landed(candidate.commit)
+        return None
 
     def reconcile(self, view: View) -> View:
         """Record what became of earlier deliveries, and return the view after that."""

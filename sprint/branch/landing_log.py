@@ -15,17 +15,10 @@ def catch_up(sprint: StoredSprint, tip: str) -> None:
     if scanned == tip:
         return
     afresh = not (scanned and sprint.git.contains(tip, scanned))
-    log = sprint.git.fields(
-        "log",
-        "-z",
-        "--reverse",
-        "--no-show-signature",
-        "--basic-regexp",
-        f"--grep=^{trailers.FIRING}:",
-        f"--format=%H%n{trailers.FORMAT}",
-        tip if afresh else f"{scanned}..{tip}",
-        "--",
-    )
+    commits = tip if afresh else f"{scanned}..{tip}"
+    layout = ("-z", "--reverse", "--no-show-signature", f"--format=%H%n{trailers.FORMAT}")
+    of_firings = ("--basic-regexp", f"--grep=^{trailers.FIRING}:")
+    log = sprint.git.fields("log", *layout, *of_firings, commits, "--")
     with sprint.state.transaction():
         if afresh:
             sprint.state.forget_landings()

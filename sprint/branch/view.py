@@ -12,7 +12,6 @@ from sprint.branch.documents import Document, MissingBacklog
 from sprint.settings.schema import Settings
 from sprint.store.endings import Held
 from sprint.store.records import Hold, HoldKind
-from sprint.store.repository import Repository
 from sprint.store.stored_sprint import Branch, StoredSprint
 from sprint.system.debug import ignoring
 
@@ -54,15 +53,14 @@ class View:
 
 
 def read_view(sprint: StoredSprint, settings: Settings | None = None) -> View:
-    view = _read_files(sprint.repo, read_view_without_backlog(sprint, settings))
-    return replace(view, backlog=_parse(sprint, view))
+    return _with_items(sprint, _with_files(sprint, read_view_without_backlog(sprint, settings)))
 
 
 def read_view_of_any_size(sprint: StoredSprint, settings: Settings | None = None) -> View:
     """For adding items, where a backlog without any is no error."""
-    view = _read_files(sprint.repo, read_view_without_backlog(sprint, settings))
+    view = _with_files(sprint, read_view_without_backlog(sprint, settings))
     with ignoring("it has no item yet", NoBoxes):
-        return replace(view, backlog=_parse(sprint, view))
+        return _with_items(sprint, view)
     return view
 
 
@@ -91,8 +89,7 @@ def read_view_to_land(
     """The view for a landing. It raises `Held` while the user is merging or rebasing."""
     view = View(branch, settings, settings.rules, Backlog())
     if backlog:
-        view = _read_files(sprint.repo, view)
-        view = replace(view, backlog=_parse(sprint, view))
+        view = _with_items(sprint, _with_files(sprint, view))
     view.require_free_branch()
     return view
 
@@ -113,12 +110,12 @@ def read_file(place: Path, rules: Rules) -> Backlog:
     return reader.read_all(files, str(place), replace(rules, is_folder=True))
 
 
-def _read_files(repo: Repository, view: View) -> View:
-    found, is_folder = documents.read(repo, view.branch, view.settings.backlog)
+def _with_files(sprint: StoredSprint, view: View) -> View:
+    found, is_folder = documents.read(sprint.repo, view.branch, view.settings.backlog)
     rules, last = replace(view.rules, is_folder=is_folder), found[-1] if found else _NO_DOCUMENT
     return replace(view, rules=rules, documents=tuple(found), document=last)
 
 
-def _parse(sprint: StoredSprint, view: View) -> Backlog:
+def _with_items(sprint: StoredSprint, view: View) -> View:
     files = {each.name: each.data for each in view.documents}
-    return item_states.read(sprint, files, view.settings, view.rules)
+    return replace(view, backlog=item_states.read(sprint, files, view.settings, view.rules))

@@ -27,7 +27,8 @@ def merged(settings: bytes, file: Path, session: str, deliver: str) -> bytes:
     free = dict(enumerate(specs))
     exact = {_identity(spec) for spec in specs}
     for job in sorted(jobs, key=lambda job: _identity(job) not in exact):
-        alike = [n for n, spec in free.items() if spec.cron and _text(spec) == _text(job)]
+        text = (job.prompt, job.command)
+        alike = [n for n, spec in free.items() if spec.cron and (spec.prompt, spec.command) == text]
         if alike := sorted(alike, key=lambda n: _identity(free[n]) != _identity(job)):
             _update(document["loop"][alike[0]], free.pop(alike[0]), job)
         else:
@@ -58,10 +59,6 @@ def _update(table: Any, old: LoopSpec, job: LoopSpec) -> None:
             table.pop(key, None)
         elif value != getattr(old, key):
             table[key] = value
-
-
-def _text(spec: LoopSpec) -> tuple[str, str]:
-    return spec.prompt, spec.command
 
 
 def _lines(file: Path) -> list[str]:

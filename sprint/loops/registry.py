@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from sprint.loops import jitter, lifetime, timing
+from sprint.loops import lifetime, timing
 from sprint.settings import config, loop_spec
 from sprint.settings.loop_spec import FOREVER, MAX_LOOPS, LoopSpec
 from sprint.settings.schema import Settings
@@ -39,9 +39,8 @@ def create_or_update(sprint: StoredSprint, spec: LoopSpec, here: Path) -> tuple[
     config.require_agent(sprint.settings(sprint.branch()), spec.agent, "the loop")
     new = Loop(old.id, replace(spec, name=old.spec.name), "command", sprint.clock())
     new.result, new.conversation = old.result, old.conversation
-    return _start_and_save(
-        sprint.repo, new, old.cron if _times(old.spec) == _times(spec) else ""
-    ), False
+    kept_cron = old.cron if _times(old.spec) == _times(spec) else ""
+    return _start_and_save(sprint.repo, new, kept_cron), False
 
 
 def create(
@@ -51,10 +50,7 @@ def create(
     data: str = "",
     deadline: datetime | None = None,
 ) -> tuple[Loop, bool]:
-    """Return the loop and whether it is new.
-
-    An existing loop that differs only in name is reused.
-    """
+    """Return the loop and whether it is new. One that differs only in name is reused."""
     sprint.repo.assert_locked()
     now, settings = sprint.clock(), sprint.settings(sprint.branch())
     spec = _normalised(spec, now)
@@ -81,8 +77,13 @@ def _start_and_save(repo: Repository, loop: Loop, kept_cron: str = "") -> Loop:
     if not (spec.at or spec.until or spec.firings or spec.until_command):
         loop.expires, loop.fires_on_expiry = loop.since + LIFETIME, True
     repo.state.save_loop(replace(loop, cron=kept_cron or loop.cron))
-    jitter.keep_order(repo, set() if kept_cron else {loop.id})
+    _keep_order(repo, set() if kept_cron else {loop.id})
     return next(each for each in repo.state.loops() if each.id == loop.id)
+
+
+def _keep_order(repo: Repository, retimed: set[str]) -> None:
+    for loop in timing.keep_order(repo.state.loops(), retimed).values():
+        repo.state.save_loop(replace(loop, watched_from=repo.clock()))
 
 
 def _with_folder(repo: Repository, spec: LoopSpec, here: Path) -> LoopSpec:
@@ -120,7 +121,7 @@ def unpause(sprint: StoredSprint, loop: Loop, answer: str) -> None:
 
 def everything(sprint: StoredSprint) -> list[Loop]:
     """All loops, including manifest loops added or given new end conditions since the sync."""
-    specs = {_id_in_manifest(spec): spec for spec in sprint.settings(sprint.branch()).loop}
+    specs = _manifest(sprint)
     stored = lifetime.catch_up(sprint.repo)
     loops = [
         x
@@ -149,7 +150,7 @@ def find(sprint: StoredSprint, name: str) -> Loop:
 def adopt_manifest(sprint: StoredSprint) -> list[tuple[str, Loop]]:
     """Make the stored loops match the manifest. Returns each change as a verb and a loop."""
     sprint.repo.assert_locked()
-    specs = {_id_in_manifest(spec): spec for spec in sprint.settings(sprint.branch()).loop}
+    specs = _manifest(sprint)
     done, retimed = [], set()
     for loop in everything(sprint):
         if loop.origin != "manifest":
@@ -167,7 +168,7 @@ def adopt_manifest(sprint: StoredSprint) -> list[tuple[str, Loop]]:
                 retimed.add(loop.id)
             sprint.repo.state.save_loop(revised)
             done.append((verb, revised))
-    jitter.keep_order(sprint.repo, retimed)
+    _keep_order(sprint.repo, retimed)
     stored = {loop.id: loop for loop in sprint.repo.state.loops()}
     done = [(verb, stored.get(loop.id, loop)) for verb, loop in done]
     if sum(loop.active for loop in lifetime.catch_up(sprint.repo)) > MAX_LOOPS:
@@ -185,8 +186,9 @@ def current_spec(settings: Settings, loop: Loop) -> LoopSpec | None:
     return next((spec for spec in settings.loop if spec.name == loop.spec.name), None)
 
 
-def _id_in_manifest(spec: LoopSpec) -> str:
-    return digest("manifest", spec.name)[:8]
+def _manifest(sprint: StoredSprint) -> dict[str, LoopSpec]:
+    specs = sprint.settings(sprint.branch()).loop
+    return {digest("manifest", spec.name)[:8]: spec for spec in specs}
 
 
 def _normalised(spec: LoopSpec, now: datetime) -> LoopSpec:

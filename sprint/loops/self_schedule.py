@@ -48,7 +48,7 @@ def process_requests(sprint: StoredSprint) -> None:
             wanted = str(refusal)
         with sprint.repo.lock(), sprint.state.transaction():
             if request in sprint.repo.state.scheduling.get().requests:
-                _accept_or_refuse(sprint, request, wanted)
+                _answer(sprint, request, wanted)
 
 
 def _validate(sprint: StoredSprint, request: Request) -> LoopSpec | Watcher:
@@ -78,9 +78,8 @@ def _deadline(repo: Repository, request: Request) -> datetime:
     return request.deadline or repo.clock() + registry.LIFETIME
 
 
-def _accept_or_refuse(
-    sprint: StoredSprint, request: Request, wanted: LoopSpec | Watcher | str
-) -> None:
+def _answer(sprint: StoredSprint, request: Request, wanted: LoopSpec | Watcher | str) -> None:
+    """Create the job, unless `wanted` is the reason to refuse it, and announce the result."""
     try:
         if isinstance(wanted, str):
             raise SprintError(wanted)

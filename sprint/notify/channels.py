@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sprint.settings.schema import Notify
 from sprint.system import process
-from sprint.system.errors import SprintError, needing_extra
+from sprint.system.errors import MachineError, needing_extra
 from sprint.system.text import digest, one_line
 
 DESKTOP = "desktop"
@@ -27,11 +27,7 @@ class Note(NamedTuple):
     text: str
 
 
-class ChannelError(Exception):
-    """The notification did not arrive."""
-
-
-Channel = Callable[[Note], None]  # raises ChannelError or OSError
+Channel = Callable[[Note], None]  # raises SprintError or OSError
 
 
 def configured(notify: Notify, checkout: Path) -> dict[str, Channel]:
@@ -78,21 +74,18 @@ def _to_fetched_url(line: str, checkout: Path, note: Note) -> None:
 
 
 def _to_url(url: str, note: Note) -> None:
-    try:
-        with needing_extra("notify"):
-            import apprise
-    except SprintError as missing:
-        raise ChannelError(str(missing)) from None
+    with needing_extra("notify"):
+        import apprise
     service = apprise.Apprise()
     if not service.add(url):
-        raise ChannelError("Apprise does not know that URL")
+        raise MachineError("Apprise does not know that URL")
     if not service.notify(note.text, note.title, body_format="text", timeout=_TIMEOUT):
-        raise ChannelError("the service did not accept it")
+        raise MachineError("the service did not accept it")
 
 
 def _run(argv: list[str], directory: Path, stdin: bytes = b"", **env: str) -> str:
     command = process.Command(argv, directory, {**os.environ, **env}, stdin)
     ending, output, error = process.capture(command, _TIMEOUT)
     if not ending.ok:
-        raise ChannelError(f"it {ending}{error and ': '}{one_line(error, 200)}")
+        raise MachineError(f"it {ending}{error and ': '}{one_line(error, 200)}")
     return output

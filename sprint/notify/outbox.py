@@ -7,12 +7,12 @@ from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
 from sprint.notify import channels
-from sprint.notify.channels import Channel, ChannelError, Note
+from sprint.notify.channels import Channel, Note
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.records import Message
 from sprint.store.repository import Repository
 from sprint.system.debug import ignoring
-from sprint.system.errors import MachineError
+from sprint.system.errors import MachineError, SprintError
 from sprint.system.locks import FileLock
 from sprint.system.text import head, one_line, printable
 
@@ -32,9 +32,7 @@ def sending(repo: Repository) -> Iterator[None]:
         seen, tried, is_last = -1, 0.0, False
         while not is_last:
             is_last = is_over.wait(1)
-            with ignoring(
-                "sending is tried again, and never fails a firing", MachineError, OSError
-            ):
+            with ignoring("it is tried again, and fails no firing", MachineError, OSError):
                 newest = repo.state.last_message()
                 if newest != seen or time.monotonic() - tried > _LATER_TRIES:
                     flush(repo)
@@ -54,19 +52,20 @@ def flush(repo: Repository) -> None:
     if not (open_channels or repo.state.notifications.get().undelivered):
         return
     with FileLock(repo.directory / "locks" / "outbox"):
-        errors = {
-            name: _send_pending(repo, name, send, notify.kinds)
-            for name, send in open_channels.items()
-        }
-        failing = [name for name, error in errors.items() if error]
-        if failing or repo.state.notifications.get().undelivered:
-            with repo.lock(), repo.state.transaction():
-                for name in set(failing) - set(repo.state.notifications.get().undelivered):
-                    text = (
-                        f"A notification by {name} failed, and will be tried again: {errors[name]}"
-                    )
-                    repo.announce(MessageKind.WARNING, text)
-                repo.state.notifications.set_failing(failing)
+        errors = {}
+        for name, send in open_channels.items():
+            if error := _send_pending(repo, name, send, notify.kinds):
+                errors[name] = error
+        if errors or repo.state.notifications.get().undelivered:
+            _record_failures(repo, errors)
+
+
+def _record_failures(repo: Repository, errors: dict[str, str]) -> None:
+    with repo.lock(), repo.state.transaction():
+        for name in errors.keys() - repo.state.notifications.get().undelivered:
+            text = f"A notification by {name} failed, and will be tried again: {errors[name]}"
+            repo.announce(MessageKind.WARNING, text)
+        repo.state.notifications.set_failing([*errors])
 
 
 def _send_pending(repo: Repository, name: str, send: Channel, kinds: tuple[str, ...]) -> str:
@@ -74,7 +73,9 @@ def _send_pending(repo: Repository, name: str, send: Channel, kinds: tuple[str, 
     with repo.lock() if repo.remote else nullcontext():
         pending = _pending(repo, name)  # locked, since a sync may replace one of our messages
     for number, message in [(n, m) for n, m in pending.items() if m.kind in kinds][-_MAX_AT_ONCE:]:
-        if error := _try_twice(send, _note(repo, message)):
+        title = one_line(f"sprint in {repo.home.name}: {message.kind}")
+        note = Note(message.kind, title, head(printable(message.text), _MAX_TEXT))
+        if error := _try_twice(send, note):
             if name != channels.DESKTOP:
                 repo.state.notifications.ask_to_resend(name, message.time)
             return error
@@ -96,18 +97,13 @@ def _pending(repo: Repository, name: str) -> dict[int, Message]:
     }
 
 
-def _note(repo: Repository, message: Message) -> Note:
-    title = one_line(f"sprint in {repo.home.name}: {message.kind}")
-    return Note(message.kind, title, head(printable(message.text), _MAX_TEXT))
-
-
 def _try_twice(send: Channel, note: Note) -> str:
-    with ignoring("it is tried once more", ChannelError, OSError):
+    with ignoring("it is tried once more", SprintError, OSError):
         send(note)
         return ""
     time.sleep(_SECOND_TRY)
     try:
         send(note)
-    except (ChannelError, OSError) as error:
+    except (SprintError, OSError) as error:
         return str(error)
     return ""

@@ -49,13 +49,10 @@ def _is_due(repo: Repository, watcher: Watcher) -> bool:
 
 
 def _check(sprint: StoredSprint, watcher: Watcher) -> Loop | None:
-    """Check the condition.
-
-    One transaction stores the effects, so a kill cannot lose or repeat any.
-    """
+    """Check the condition. One transaction stores the effects, so a kill loses or repeats none."""
     watcher.checked, reading, error = sprint.clock(), Reading(False), ""
     try:
-        reading = conditions.read(sprint, watcher)
+        reading = conditions.read(sprint.repo, watcher)
     except CheckError as failure:
         error = str(failure)
     with sprint.repo.lock(), sprint.state.transaction():

@@ -4,20 +4,16 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from sprint.store.records import Watcher, WatchKind
+from sprint.store.records import Watcher
 from sprint.store.repository import Repository
-from sprint.store.stored_sprint import StoredSprint
 from sprint.system import process
 from sprint.system.clock import format_time, seconds
 from sprint.system.secrets import Secrets
 from sprint.system.text import head, one_line, printable
-
-NEEDS_BASELINE = ("file_mtime", "url_changed")
 
 _ABSENT = "absent"
 _CANNOT_RUN = (126, 127)
@@ -40,57 +36,59 @@ class Reading(NamedTuple):
     baseline: str = ""  # what a later reading is compared with
 
 
-def read(sprint: StoredSprint, watcher: Watcher) -> Reading:
+def read(repo: Repository, watcher: Watcher) -> Reading:
     secrets = Secrets.guessed_from(os.environ)
     try:
-        reading = _KINDS[watcher.spec.kind](sprint, watcher)
+        reading = _read_unmasked(repo, watcher)
     except (CheckError, OSError) as error:
         raise CheckError(one_line(secrets.mask(str(error)), 300)) from None
     return reading._replace(detail=head(printable(secrets.mask(reading.detail)), _MAX_DETAIL))
 
 
-def _file_exists(sprint: StoredSprint, watcher: Watcher) -> Reading:
-    return Reading(_modified(watcher.spec.path) != _ABSENT, f"{watcher.spec.path} exists")
+def _read_unmasked(repo: Repository, watcher: Watcher) -> Reading:
+    spec = watcher.spec
+    match spec.kind:
+        case "file_exists":
+            return Reading(_modified(spec.path) != _ABSENT, f"{spec.path} exists")
+        case "file_mtime":
+            return _compared(watcher, _modified(spec.path), spec.path)
+        case "date_reached":
+            date = datetime.fromisoformat(spec.date)
+            return Reading(date <= repo.clock(), f"it is {format_time(date)}")
+        case "shell":
+            return _shell(repo, watcher)
+        case "url_changed":
+            return _url_changed(repo, watcher)
+        case "gmail_search":
+            return _gmail_search(repo, watcher)
 
 
-def _file_mtime(sprint: StoredSprint, watcher: Watcher) -> Reading:
-    return _compared(watcher, _modified(watcher.spec.path), watcher.spec.path)
-
-
-def _date_reached(sprint: StoredSprint, watcher: Watcher) -> Reading:
-    date = datetime.fromisoformat(watcher.spec.date)
-    return Reading(date <= sprint.clock(), f"it is {format_time(date)}")
-
-
-def _shell(sprint: StoredSprint, watcher: Watcher) -> Reading:
-    ending, output, error = _run(sprint.repo, watcher, process.shell(watcher.spec.command))
+def _shell(repo: Repository, watcher: Watcher) -> Reading:
+    ending, output, error = _run(repo, watcher, process.shell(watcher.spec.command))
     is_complaint = ending.status > 1 and error.strip()  # as from `grep`, `test` and the shell
-    if ending.status == 1 and (cause := _why_not_started(error)):
+    cause = next(filter(_DID_NOT_START.search, error.splitlines()), "")
+    if ending.status == 1 and cause:
         raise CheckError(f"the command cannot start: {cause}")
     if ending.stopped or ending.status < 0 or ending.status in _CANNOT_RUN or is_complaint:
         raise CheckError(f"the command {ending}{error and ': '}{error[-200:]}")
     return Reading(ending.ok, output.strip())
 
 
-def _why_not_started(error: str) -> str:
-    return next((line for line in error.splitlines() if _DID_NOT_START.search(line)), "")
-
-
-def _url_changed(sprint: StoredSprint, watcher: Watcher) -> Reading:
-    found = _ask_network(sprint.repo, watcher, url=watcher.spec.url)
+def _url_changed(repo: Repository, watcher: Watcher) -> Reading:
+    found = _ask_network(repo, watcher, url=watcher.spec.url)
     if found == _ABSENT and watcher.baseline not in ("", _ABSENT):
         raise CheckError("the server says that there is no such page")
     return _compared(watcher, found, watcher.spec.url)
 
 
-def _gmail_search(sprint: StoredSprint, watcher: Watcher) -> Reading:
+def _gmail_search(repo: Repository, watcher: Watcher) -> Reading:
     spec = watcher.spec
-    ending, output, error = _run(sprint.repo, watcher, process.shell(spec.password_command))
+    ending, output, error = _run(repo, watcher, process.shell(spec.password_command))
     if not (ending.ok and (password := output.partition("\n")[0].rstrip("\r"))):
         raise CheckError(f"the password command {ending} and gave no password: {error[-200:]}")
     request = {"account": spec.imap, "query": spec.query, "since": watcher.since.timestamp()}
     try:
-        found = _ask_network(sprint.repo, watcher, password=password, **request)
+        found = _ask_network(repo, watcher, password=password, **request)
     except CheckError as failure:
         raise CheckError(str(failure).replace(password, "[secret]")) from None
     return Reading(bool(found), found)
@@ -121,13 +119,3 @@ def _run(
 ) -> tuple[process.Exit, str, str]:
     command = process.Command(argv, repo.default_folder, os.environ, stdin)
     return process.capture(command, seconds(watcher.spec.timeout))
-
-
-_KINDS: dict[WatchKind, Callable[[StoredSprint, Watcher], Reading]] = {
-    "file_exists": _file_exists,
-    "file_mtime": _file_mtime,
-    "shell": _shell,
-    "date_reached": _date_reached,
-    "url_changed": _url_changed,
-    "gmail_search": _gmail_search,
-}

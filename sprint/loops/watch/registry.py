@@ -31,9 +31,9 @@ def prepare(sprint: StoredSprint, spec: WatchSpec, origin: Origin = "command") -
         item = actions.find_item(backlog, spec.item)
         rewording.remember(sprint, backlog, item)
         watcher.item = item.key
-    if spec.kind in (*conditions.NEEDS_BASELINE, "gmail_search"):
+    if spec.kind in ("file_mtime", "url_changed", "gmail_search"):  # a baseline, or a trial login
         try:
-            watcher.baseline = conditions.read(sprint, watcher).baseline
+            watcher.baseline = conditions.read(sprint.repo, watcher).baseline
         except conditions.CheckError as error:
             watcher.error = str(error)
     return watcher
