@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import signal
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -16,6 +17,7 @@ from sprint.system.debug import ignoring
 from sprint.system.text import digest
 
 GRACE = 3.0  # seconds between one signal and the next
+_AFTER_KILL = 3.0  # seconds
 _GONE = (psutil.Error, ProcessLookupError, PermissionError)
 _SHARED_SESSION = 1  # on macOS, of all that launchd starts, such as an app that `open` opened
 
@@ -76,7 +78,7 @@ def stop(marker: str, session: int | None = None) -> None:
     known: set[psutil.Process] = set()
     while alive := {p for p in known if _runs(p)} | _find(marker, session):
         late = time.monotonic() - deadline
-        if late > GRACE:
+        if late > _AFTER_KILL:
             return  # stuck in the kernel, or not ours to signal
         for process in _oldest_first(alive if late > 0 else alive - known):
             _send(process, signal.SIGKILL if late > 0 else signal.SIGTERM)
@@ -118,7 +120,8 @@ def _find(marker: str, session: int | None) -> set[psutil.Process]:
         with ignoring("the process has ended, or is not ours", *_GONE):
             sessions[pid] = os.getsid(pid)
     # Children start in a session of their own, and can never return to ours or to the kernel's.
-    others = {pid: sid for pid, sid in sessions.items() if sid not in (0, os.getsid(0))}
+    unreachable = (os.getsid(0), 0)
+    others = {pid: sid for pid, sid in sessions.items() if sid not in unreachable}
     marked = {pid for pid in others if _carries(pid, marker)}
     tainted = ({session} | {others[pid] for pid in marked}) - {_SHARED_SESSION}
     found: set[psutil.Process] = set()
@@ -134,11 +137,14 @@ def _as_limit(marker: str) -> int:
 
 
 def _carries(pid: int, marker: str) -> bool:
+    """Whether a process has the marker. On Linux, psutil would take far longer."""
     try:
-        process = psutil.Process(pid)
-        if psutil.LINUX and process.rlimit(psutil.RLIMIT_LOCKS)[0] == _as_limit(marker):
+        if sys.platform != "linux":
+            return marker in psutil.Process(pid).environ()
+        if resource.prlimit(pid, psutil.RLIMIT_LOCKS)[0] == _as_limit(marker):
             return True
-        return marker in process.environ()
+        with open(f"/proc/{pid}/environ", "rb", buffering=0) as variables:  # noqa: PTH123
+            return f"\0{marker}=".encode() in b"\0" + variables.read()
     except (psutil.Error, OSError, SystemError):  # psutil 7.2 can raise the last on macOS
         return False
 

@@ -1,5 +1,6 @@
 """What a task may change where the backlog is. Only the runner edits a file that has items."""
 
+import hashlib
 import re
 
 from sprint.backlog import reader
@@ -9,6 +10,7 @@ from sprint.workspace import paths
 from sprint.workspace.workspace import Workspace
 
 _TICKS = re.compile(rb"\[[ xX]\]|~~|\s")
+_parsed: dict[bytes, bool] = {}  # whether a text has items, by its checksum
 
 
 def is_refused(workspace: Workspace, path: str) -> bool:
@@ -41,6 +43,13 @@ def _before_and_after(workspace: Workspace, path: str) -> tuple[bytes, bytes]:
 
 
 def _has_items(data: bytes) -> bool:
+    """Each text is parsed only once, since every firing asks about all plans that were ticked."""
+    if (checksum := hashlib.sha256(data).digest()) not in _parsed:
+        _parsed[checksum] = _reader_finds_items(data)
+    return _parsed[checksum]
+
+
+def _reader_finds_items(data: bytes) -> bool:
     try:
         reader.read(data, "plan.md", Rules(skip_sections=()))
     except reader.NoBoxes:

@@ -5,6 +5,7 @@ import plistlib
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -51,6 +52,7 @@ def test_a_noted_child_is_found_though_no_environment_can_be_read(sleepers, monk
 
     marker = descendants.new_marker()
     descendants.note(note := tmp_path / "child", child := sleepers(**{marker: "1"}))
+    monkeypatch.setattr(sys, "platform", "darwin")
     monkeypatch.setattr(psutil.Process, "environ", fail)
     assert not descendants.wait_for(marker, note, 0.1)
     descendants.stop(marker, descendants.noted(note))

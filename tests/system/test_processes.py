@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from sprint.system import descendants
 from tests.support import launch
 from tests.support.repo import (
     BUILD,
@@ -75,7 +76,8 @@ def test_setup_and_verify_have_time_outs_too(repo, home, setting, command, outco
         """env -i /bin/sh -c 'echo $$ > "$0"; exec "$1" 600' ~/pid "$(command -v sleep)" """,
     ],
 )
-def test_children_end_with_the_firing(repo, home, child):
+def test_children_end_with_the_firing(repo, home, monkeypatch, child):
+    monkeypatch.setattr(descendants, "GRACE", 0.1)
     repo.set_up(boxes("a"), f"{BUILD}; {child} & {wait_file(home / 'pid', written=True)}")
     assert repo.fire().outcome == "landed"
     assert not is_running(wait_for_pid(home / "pid"))
@@ -219,3 +221,16 @@ def test_a_daemon_that_hides_its_environment_ends_with_the_firing(repo, home):
     script = f"python3 -c '{detach}' ~/daemon; {wait_file('$HOME/pid', written=True)}; {BUILD}"
     assert repo.set_up(boxes("a"), script).fire().outcome == "landed"
     assert not is_running(wait_for_pid(home / "pid"))
+
+
+def test_a_process_is_found_by_its_environment_alone():
+    marker, sleep = descendants.new_marker(), [shutil.which("sleep"), "600"]
+    with (
+        subprocess.Popen(sleep, env={marker: "1"}, start_new_session=True) as marked,
+        subprocess.Popen(sleep, env={"TEXT": f"{marker}=1"}, start_new_session=True) as stranger,
+    ):
+        descendants.stop(marker)
+        endings = marked.poll(), stranger.poll()
+        marked.kill()
+        stranger.kill()
+    assert endings == (-signal.SIGTERM, None)
