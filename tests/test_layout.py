@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def test_no_package_is_too_large_to_look_through():
     packages = [file.parent for file in (ROOT / "sprint").rglob("__init__.py")]
-    assert [each.name for each in packages if len([*each.glob("*.py")]) > 22] == ["commands"]
+    assert [each.name for each in packages if len([*each.glob("*.py")]) > 22] == []
 
 
 def test_every_kind_of_agent_is_described_and_tested_at_its_stated_version():

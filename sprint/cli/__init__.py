@@ -1,4 +1,4 @@
-"""The command line. Each command is a thin module, imported only when it is called."""
+"""The command line. It parses arguments, calls an operation of `api`, and prints."""
 
 import gc
 import sys

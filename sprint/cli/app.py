@@ -1,10 +1,10 @@
 """The `sprint` command group, and the one place where errors become exit codes."""
 
 import gc
-import importlib
 import io
 import logging
 import os
+import pkgutil
 import sys
 import traceback
 from pathlib import Path
@@ -26,6 +26,20 @@ _GROUPS = {
     "Beyond one machine": ("export", "fleet"),
     "Maintenance": ("doctor", "clean", "completion"),
 }
+# A command is `command` in the module of its name, except for these, which share another's module.
+_SHARED = {
+    "add": "list:add_items",
+    "clean": "doctor:clean",
+    "import": "plan:import_tasks",
+    "inbox": "log:show_inbox",
+    "loop": "cron:repeat",
+    "mcp": "top:mcp",
+    "monitor": "watch:monitor",
+    "pause": "stop:pause",
+    "resume": "stop:resume",
+    "retry": "reject:retry",
+    "serve": "start:serve",
+}
 _MARKER_FILES = ("sprint.toml", ".git/sprint/state.db")
 _INTERRUPTED = 130
 
@@ -36,9 +50,8 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in self.list_commands(ctx):
-            command: click.Command = importlib.import_module(
-                f"sprint.cli.commands.{cmd_name}"
-            ).command
+            place = _SHARED.get(cmd_name, f"{cmd_name}:command")
+            command: click.Command = pkgutil.resolve_name(f"sprint.cli.commands.{place}")
             return command
         if not ctx.resilient_parsing:
             ctx.fail(f"no command {cmd_name!r}; {suggest(cmd_name, self.list_commands(ctx))}")
@@ -46,11 +59,10 @@ class _Commands(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in _GROUPS.items():
-            commands = ((name, self.get_command(ctx, name)) for name in names)
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            rows = [(f"{each.name:10}", each.get_short_help_str(64)) for each in commands]
             with formatter.section(title):
-                formatter.write_dl(
-                    [(f"{n:10}", c.get_short_help_str(64)) for n, c in commands if c]
-                )
+                formatter.write_dl(rows)
 
 
 @click.group(

@@ -1,1 +1,1 @@
-"""One thin module for each command. Each is imported only when it is called."""
+"""Thin modules, each with a command or a few of one subject, and imported only when called."""

@@ -1,3 +1,5 @@
+"""`cron`, and `loop`, which is its short form."""
+
 import difflib
 import re
 from pathlib import Path
@@ -6,17 +8,24 @@ from typing import Any
 import click
 
 from sprint.api import loops
-from sprint.api.handle import open_here
+from sprint.api.handle import open_here, refuse_inside_firing
 from sprint.cli import output
-from sprint.cli.common import (
-    NotForAgents,
-    json_option,
-    print_json,
-)
+from sprint.cli.common import NotForAgents, json_option, print_json
 from sprint.cli.loop_options import loop_options, register, say_if_rounded, warn_of_trouble
-from sprint.system.clock import format_time, short_duration
+from sprint.settings.loop_spec import SELF_PACED
+from sprint.system.clock import SPOKEN_DURATION, format_time, short_duration
 from sprint.system.errors import SprintError
 from sprint.system.text import count, one_line
+
+_FIELD = r"[\d*][\w*/,-]*"
+_NAMED_FIELD = rf"(?:{_FIELD}|[a-z]{{3}}(?:[,-][a-z]{{3}})*)"
+_CRON = re.compile(rf"(@[a-z]+|(?:{_FIELD}\s+){{3}}{_NAMED_FIELD}\s+{_NAMED_FIELD})(?:\s+|$)", re.I)
+_INTERVAL = rf"(?P<length>{SPOKEN_DURATION})"
+_EVERY = rf"every (?:{_INTERVAL}|(?P<unit>minute|hour|day|week))"
+_INTERVALS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (rf"^{_EVERY}(?:\s+|$)", rf"^(?=\d){_INTERVAL}(?:\s+|$)", rf",?\s+{_EVERY}\.?$")
+]
 
 
 @click.group("cron")
@@ -129,6 +138,33 @@ def sync(dry_run: bool, jobs: Path | None, session: str, deliver: str) -> None:
     warn_of_trouble(handle, [spec for verb, spec, _ in synced.adopted if verb != "remove"])
 
 
+@click.command("loop")
+@click.argument("words", metavar="[WHEN] [PROMPT]", nargs=-1)
+@loop_options
+@click.pass_context
+def repeat(context: click.Context, /, words: tuple[str, ...], **options: Any) -> None:
+    """Repeat a prompt, on a schedule or at the agent's own pace.
+
+    \b
+    sprint loop 5m check the deploy        also 1h30m, 1w or "... every 5m"
+    sprint loop "0 9 * * *" /morning-prep  on a cron expression
+    sprint loop watch the build            the agent says when to wake it
+    sprint loop                            the same, with loop.md as the prompt
+    sprint loop list
+    sprint loop stop [NAME]
+
+    This registers the loop and returns. Without an end condition, the loop expires after 7 days.
+    """
+    match words:
+        case ["list" | "ls" | "status"]:
+            context.invoke(list_loops, as_json=options["as_json"])
+        case ["stop" | "cancel" | "delete", *name] if len(name) < 2 or _is_a_loop(" ".join(name)):
+            refuse_inside_firing()
+            context.invoke(delete, loop=" ".join(name) or _only_loop())
+        case _:
+            register(**_when_and_what(" ".join(words).strip()), **options)
+
+
 def _show_difference(change: loops.Difference) -> None:
     old, new = change.before.splitlines(), change.after.splitlines()
     for line in difflib.unified_diff(old, new, change.label, change.label, lineterm=""):
@@ -165,3 +201,34 @@ def _show(listed: loops.Listed) -> None:
         ("  ends", ends if loop.active else ""),
     ]
     output.table(row for row in rows if row[1])
+
+
+def _when_and_what(text: str) -> dict[str, Any]:
+    if (found := _CRON.match(text)) and not re.match(r"@(?!\w+ly\b|midnight|reboot)", text):
+        return {"cron": found[1], "prompt": text[found.end() :]}
+    if (fields := re.match(rf"(?:{_FIELD}(?:\s+|$)){{3,}}", text)) and "*" in fields[0]:
+        raise SprintError(
+            f"{fields[0].strip()!r} is not a cron expression; quote all five fields: '0 9 * * *'"
+        )
+    for pattern in _INTERVALS:
+        if found := pattern.search(text):
+            every = short_duration(found["length"] or f"1 {found['unit']}")
+            return {"every": every, "prompt": text[: found.start()] + text[found.end() :]}
+    return {"every": SELF_PACED, "prompt": text}
+
+
+def _names() -> list[str]:
+    return [each.loop.spec.name for each in loops.live(open_here(or_personal=True))]
+
+
+def _is_a_loop(name: str) -> bool:
+    return name in _names()
+
+
+def _only_loop() -> str:
+    if len(names := _names()) != 1:
+        advice = "name one, as `sprint loop list` shows them, or run `sprint stop --all`"
+        raise SprintError(
+            f"there are {len(names)} loops; {advice}" if names else "no loop is running"
+        )
+    return names[0]

@@ -1,3 +1,5 @@
+"""`doctor` and `clean`."""
+
 import click
 
 from sprint.api import doctor
@@ -5,6 +7,7 @@ from sprint.api.handle import open_here, refuse_inside_firing
 from sprint.cli import output
 from sprint.cli.common import json_option, print_json
 from sprint.results import Check
+from sprint.system.text import count
 
 
 @click.command("doctor")
@@ -21,6 +24,18 @@ def command(here: bool, canary: bool, as_json: bool) -> int:
     else:
         show(checks)
     return int(any(check.status == "problem" for check in checks))
+
+
+@click.command("clean")
+def clean() -> None:
+    """Remove idle workspaces, and entries that can never fire.
+
+    Logs and kept work stay.
+    """
+    removed = doctor.remove_workspaces(open_here(or_personal=True))
+    output.say(f"Removed {count(removed, 'workspace')}.")
+    for scheduler, entry, gone in doctor.remove_dead_entries():
+        output.say(f"Removed the {scheduler} entry {entry}, since {gone} is gone.")
 
 
 def show(checks: list[Check]) -> None:

@@ -5,9 +5,7 @@ import click
 
 from sprint.api import firing
 from sprint.api.handle import Handle, open_here, refuse_inside_firing
-from sprint.cli.common import (
-    INTERRUPTED,
-)
+from sprint.cli.common import INTERRUPTED
 from sprint.cli.signals import catch_signals
 from sprint.results import FiringRecord, Idle
 from sprint.system.errors import SprintError

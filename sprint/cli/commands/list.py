@@ -1,3 +1,7 @@
+"""`list` and `add`, and the table of items that other commands print too."""
+
+import re
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -5,13 +9,11 @@ import click
 
 from sprint import results
 from sprint.api.handle import Handle, open_here
-from sprint.api.items import read, read_from
-from sprint.backlog.model import ItemState
+from sprint.api.items import add, read, read_from
+from sprint.backlog.model import MAX_BYTES, ItemState
 from sprint.cli import output
-from sprint.cli.common import (
-    json_option,
-    print_json,
-)
+from sprint.cli.common import NotForAgents, json_option, print_json
+from sprint.system.errors import SprintError
 from sprint.system.text import count, one_line
 
 
@@ -29,6 +31,17 @@ def command(file: Path | None, show_done: bool, as_json: bool) -> None:
     show([item for item in items if show_done or item.state != ItemState.DONE], items)
     output.say(results.tally(results.count_states(items)))
     output.warn(*listing.warnings, *listing.checkout_warnings)
+
+
+@click.command("add", cls=NotForAgents)
+@click.argument("words", metavar="TEXT", nargs=-1)
+def add_items(words: tuple[str, ...]) -> None:
+    """Add an item to the backlog, or one for each line of stdin."""
+    from_stdin = words == ("-",) or not (words or sys.stdin.isatty())
+    texts = _lines_of_stdin() if from_stdin else [" ".join(words)]
+    handle = open_here()
+    show(add(handle, texts))
+    say_how_to_build(handle)
 
 
 def show(items: list[results.ItemResult], among: Iterable[results.ItemResult] = ()) -> None:
@@ -60,3 +73,16 @@ def _describe(item: results.ItemResult) -> output.Cell:
         style = "yellow" if item.state == ItemState.PARKED else "dim"
         text.append(output.styled(f"  [{item.reason}]", style))
     return text
+
+
+def _lines_of_stdin() -> list[str]:
+    try:
+        lines = sys.stdin.buffer.read(MAX_BYTES + 1).decode("utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise SprintError("stdin is not UTF-8; convert it with `iconv -t UTF-8`") from None
+    for number, line in enumerate(lines, 1):
+        if re.match(r"#+ |\s+[-*+] ", line):
+            raise SprintError(
+                f"stdin:{number}: headings and sub-bullets are not items; put them in the backlog"
+            )
+    return lines

@@ -1,3 +1,5 @@
+"""`log` and `inbox`: what has happened."""
+
 import os
 import time
 from collections.abc import Iterable
@@ -5,17 +7,14 @@ from pathlib import Path
 
 import click
 
-from sprint.api import log
+from sprint.api import inbox, log
 from sprint.api.handle import Handle, open_here
 from sprint.cli import output
-from sprint.cli.common import (
-    json_option,
-    print_json,
-)
+from sprint.cli.common import json_option, print_json
 from sprint.cli.output import duration
 from sprint.results import FiringRecord, Outcome, Spend, describe_spend
 from sprint.system.clock import format_time
-from sprint.system.text import one_line, printable
+from sprint.system.text import count, one_line, printable
 
 _POLL = 0.2
 _STEP_COLOURS = {"does": "cyan", "sees": "bright_black"}
@@ -46,6 +45,27 @@ def command(wanted: str, follow: bool, as_json: bool) -> None:
         _show_one(handle, records[0])
     else:
         output.table(map(_row, records), ("id", "started", "ended", "outcome", "item"))
+
+
+@click.command("inbox")
+@click.option("--all", "show_read", is_flag=True, help="Show messages that were read, too.")
+@json_option
+def show_inbox(show_read: bool, as_json: bool) -> None:
+    """Read what the sprint has to tell you.
+
+    Showing messages marks them as read. --json prints all of them and marks none.
+    """
+    messages = inbox.check(open_here(or_personal=True), mark_read=not as_json)
+    if as_json:
+        print_json(messages=messages)
+    elif shown := [message for message in messages if show_read or not message.read]:
+        output.table((format_time(m.time), output.state(m.kind), m.text) for m in shown)
+    elif messages:
+        output.say(
+            f"Nothing new; `sprint inbox --all` shows {count(len(messages), 'read message')}."
+        )
+    else:
+        output.say("No messages.")
 
 
 def _row(record: FiringRecord) -> tuple[output.Cell, ...]:

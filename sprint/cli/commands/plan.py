@@ -1,22 +1,21 @@
+"""`plan` and `import`, which fill the backlog."""
+
 import os
 from pathlib import Path
 
 import click
 
+from sprint.api import plans
 from sprint.api.handle import Handle, open_here
-from sprint.api.plans import Goal, accept, propose
+from sprint.api.plans import Goal
 from sprint.cli import output
 from sprint.cli.commands.list import show_added
-from sprint.cli.common import (
-    INTERRUPTED,
-    NotForAgents,
-    at_terminal,
-)
+from sprint.cli.common import INTERRUPTED, NotForAgents, at_terminal
 from sprint.cli.progress import Display
 from sprint.cli.signals import release_signals
 from sprint.results import Outcome
 from sprint.system.errors import BacklogError, SprintError
-from sprint.system.text import printable
+from sprint.system.text import count, printable
 
 _MAX_GOAL = 200_000
 _ANSWERS = click.Choice(["yes", "y", "edit", "e", "no", "n"], case_sensitive=False)
@@ -33,7 +32,7 @@ def command(words: tuple[str, ...], file: Path | None, yes: bool) -> int:
     """
     goal, handle = _goal(printable(" ".join(words)).strip(), file), open_here()
     with Display() as progress:
-        record, saved = propose(handle, progress.controls, goal)
+        record, saved = plans.propose(handle, progress.controls, goal)
     release_signals()
     if not record.outcome.is_success:
         output.say(f"Nothing was added. `sprint log {record.id}` shows what the agent did.")
@@ -42,11 +41,37 @@ def command(words: tuple[str, ...], file: Path | None, yes: bool) -> int:
         return INTERRUPTED if progress.controls.closing.is_set() else 1
     click.echo(f"\n{saved.read_text('utf-8')}")
     if yes:
-        show_added(handle, accept(handle, goal, saved))
+        show_added(handle, plans.accept(handle, goal, saved))
     elif not (at_terminal() and _ask(handle, goal, saved)):
         how = "" if at_terminal() else ": without a terminal, only --yes accepts a plan"
         output.say(f"Nothing was added{how}. To use these items, paste them from {saved}")
     return 0
+
+
+@click.command("import", cls=NotForAgents)
+@click.argument("source")
+@click.option("--tag", default="", help="Which list of a tasks.json. The default is `master`.")
+@click.option("--label", multiple=True, help="Only the GitHub issues that have this label.")
+@click.option("--repo", default="", metavar="OWNER/NAME", help="Another GitHub repository.")
+def import_tasks(source: str, tag: str, label: tuple[str, ...], repo: str) -> None:
+    """Add the tasks of a prd.json, a tasks.json or GitHub.
+
+    SOURCE is Ralph's prd.json, Task Master's tasks.json, or the word `github` for the open issues.
+    Importing again adds only what is new.
+    """
+    is_github = source == "github"
+    if tag if is_github else label or repo:
+        raise SprintError("--tag is for a tasks.json, and --label and --repo are for `github`")
+    handle = open_here()
+    added, known, warnings = plans.import_tasks(handle, source, tag, label, repo)
+    if known:
+        output.say(f"{count(known, 'task')} had been imported already.")
+    if added:
+        show_added(handle, added)
+    else:
+        output.say(f"Nothing to add: {source} has no new unfinished task.")
+    for warning in warnings:
+        output.warn(warning)
 
 
 def _goal(text: str, file: Path | None) -> Goal:
@@ -75,7 +100,7 @@ def _ask(handle: Handle, goal: Goal, saved: Path) -> bool:
             _edit(saved)
             continue
         try:
-            show_added(handle, accept(handle, goal, saved))
+            show_added(handle, plans.accept(handle, goal, saved))
         except BacklogError as error:
             output.warn(str(error))
         else:

@@ -7,10 +7,7 @@ from sprint.api import reports
 from sprint.api.handle import find_if_any
 from sprint.api.reports import Commit, Review
 from sprint.cli import output
-from sprint.cli.common import (
-    json_option,
-    print_json,
-)
+from sprint.cli.common import json_option, print_json
 from sprint.results import FAILING, Finding
 from sprint.system.clock import format_duration, format_time
 from sprint.system.errors import SprintError

@@ -7,11 +7,7 @@ from sprint import results
 from sprint.api import firing, items, log
 from sprint.api.handle import Handle, open_here
 from sprint.cli import output
-from sprint.cli.common import (
-    INTERRUPTED,
-    NotForAgents,
-    at_terminal,
-)
+from sprint.cli.common import INTERRUPTED, NotForAgents, at_terminal
 from sprint.cli.progress import Display
 from sprint.results import SprintState
 from sprint.settings.schema import MAX_WORKERS

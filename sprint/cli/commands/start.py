@@ -1,15 +1,23 @@
+"""`start` and `serve`: firing on a schedule, with the system's scheduler or without one."""
+
 from datetime import datetime
 from itertools import islice
 
 import click
 
-from sprint.api import doctor, status
+from sprint.api import doctor, schedule, status
 from sprint.api.handle import Handle, open_here
-from sprint.api.schedule import outlook, start
 from sprint.cli import output
 from sprint.cli.commands.doctor import show
-from sprint.cli.common import NotForAgents, chosen_expression, cron_option, every_option
+from sprint.cli.common import (
+    INTERRUPTED,
+    NotForAgents,
+    chosen_expression,
+    cron_option,
+    every_option,
+)
 from sprint.cli.loop_options import say_if_rounded, warn_of_trouble
+from sprint.cli.progress import Display
 from sprint.results import Idle, Schedule
 from sprint.schedule.expression import Expression
 from sprint.settings.schema import Settings
@@ -37,6 +45,39 @@ def command(
     start_schedule(handle, every, cron, drain=drain, until=end, quick=quick)
 
 
+@click.command("serve", cls=NotForAgents)
+@every_option
+@cron_option
+def serve(every: str | None, cron: str | None) -> int:
+    """Run as a foreground scheduler, where there is no other.
+
+    It builds the backlog and fires loops and watchers, and exits when none is left. With an
+    interval, given here or to `sprint start`, each scheduled run builds one item. Without one, it
+    builds the items one after another.
+    """
+    schedule.refuse_if_disabled()
+    handle = open_here(or_personal=True)
+    times = chosen_expression(every, cron).text if every or cron else ""
+
+    def on_start(serving: schedule.Serving) -> None:
+        if serving.items or serving.has_jobs:
+            work = f"{count(serving.items, 'item')} and {count(serving.loops, 'loop')}"
+            output.say(f"Serving {work}. Ctrl-C ends it.")
+        if serving.idle:
+            output.say(output.state(serving.idle.state, 10), serving.idle.reason)
+        progress.follow_inbox(handle)
+
+    with Display() as progress:
+        served = schedule.serve(handle, progress.controls, times, on_start)
+    if served.needs_sync:
+        output.warn("some loops or watchers now have no scheduler; run `sprint cron sync`")
+    if progress.controls.closing.is_set():
+        return INTERRUPTED
+    if served.is_unfinished:
+        output.say(served.why_over)
+    return int(served.is_unfinished)
+
+
 def start_schedule(
     handle: Handle,
     every: str | None = None,
@@ -46,7 +87,7 @@ def start_schedule(
     until: datetime | None = None,
     quick: bool = False,
 ) -> None:
-    settings, has_work, items = outlook(handle)
+    settings, has_work, items = schedule.outlook(handle)
     if not (every or cron):
         every, cron = settings.every, settings.cron
     times = chosen_expression(every, cron)
@@ -56,10 +97,10 @@ def start_schedule(
     _check_environment(handle, settings)
     if not quick:
         _try_gate(handle)
-    schedule = Schedule(times.text, now(), drain, until)
-    start(handle, schedule)
+    wanted = Schedule(times.text, now(), drain, until)
+    schedule.start(handle, wanted)
     say_if_rounded(every or "")
-    _forecast(items, times, schedule)
+    _forecast(items, times, wanted)
     warn_of_trouble(handle, [])
     idle = status.upcoming(handle)
     if isinstance(idle, Idle) and idle.hold:
@@ -88,18 +129,18 @@ def _check_environment(handle: Handle, settings: Settings) -> None:
         raise MachineError("nothing is scheduled; fix the problem above and run `sprint start`")
 
 
-def _forecast(items: int, times: Expression, schedule: Schedule) -> None:
-    needed = 1 if schedule.drain else min(max(items, 1), _MAX_FORECAST)
-    runs = list(islice(times.after(schedule.since), max(needed, 3)))
+def _forecast(items: int, times: Expression, wanted: Schedule) -> None:
+    needed = 1 if wanted.drain else min(max(items, 1), _MAX_FORECAST)
+    runs = list(islice(times.after(wanted.since), max(needed, 3)))
     output.say(f"Scheduled `{times.text}`. Next: {', '.join(map(format_time, runs[:3]))}.")
-    least = format_duration((runs[needed - 1] - schedule.since).total_seconds())
-    if schedule.drain:
+    least = format_duration((runs[needed - 1] - wanted.since).total_seconds())
+    if wanted.drain:
         output.say(
             f"In {least} it starts on {count(items, 'item')}, and goes on while any is ready."
         )
     else:
         output.say(f"At one item per run, {count(items, 'item')} will take at least {least}.")
-    end = f"at ALL CLEAR or {format_time(schedule.until)}" if schedule.until else "at ALL CLEAR"
+    end = f"at ALL CLEAR or {format_time(wanted.until)}" if wanted.until else "at ALL CLEAR"
     output.say(f"The schedule deletes itself {end}; `sprint stop` does so now.")
-    if schedule.until and runs[needed - 1] >= schedule.until:
+    if wanted.until and runs[needed - 1] >= wanted.until:
         output.warn("that is before the last item would start; fire more often, or add --drain")

@@ -1,9 +1,12 @@
+"""`stop`, `pause` and `resume`."""
+
 import click
 
-from sprint.api import schedule
+from sprint.api import schedule, status
 from sprint.api.handle import open_here
 from sprint.cli import output
 from sprint.cli.common import NotForAgents
+from sprint.results import Idle
 from sprint.system.text import count, one_line
 
 
@@ -31,3 +34,23 @@ def command(everything: bool, firing: int | None) -> None:
         click.echo("Nothing was scheduled.")
     if running := stopped.running:
         click.echo(f"{count(running, 'firing')} still running will finish; see `sprint status`.")
+
+
+@click.command("pause")
+def pause() -> None:
+    """Start no more firings until `sprint resume`."""
+    schedule.pause(open_here(or_personal=True, sync=False))
+    click.echo("Paused. What is running will finish; `sprint resume` continues the sprint.")
+
+
+@click.command("resume", cls=NotForAgents)
+def resume() -> None:
+    """Lift a pause or a hold."""
+    handle = open_here(or_personal=True)
+    for name in schedule.resume(handle):
+        output.say(f"{name} is resumed.")
+    upcoming = status.upcoming(handle)
+    if isinstance(upcoming, Idle):
+        output.say(output.state(upcoming.state), ": ", upcoming.reason)
+    else:
+        output.say(f"Ready: the next firing builds {upcoming}.")

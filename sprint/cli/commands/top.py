@@ -1,3 +1,7 @@
+"""`top` and `mcp`, the front ends that need an extra."""
+
+from pathlib import Path
+
 import click
 
 from sprint.api.handle import open_here
@@ -13,3 +17,14 @@ def command() -> None:
     if not at_terminal():
         raise SprintError("`top` needs a terminal; use `sprint status` or `sprint log -f`")
     Top(open_here()).run()
+
+
+@click.command("mcp")
+def mcp() -> None:
+    """Serve loops, watchers and status to an agent's chat, over MCP.
+
+    It speaks on stdin and stdout. The agent starts it: `claude mcp add sprint -- sprint mcp`.
+    """
+    with needing_extra("mcp"):
+        from sprint.cli.mcp_server import build
+    build(Path.cwd()).run()

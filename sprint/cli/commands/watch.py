@@ -1,3 +1,8 @@
+"""`watch` and `monitor`, which wait for events."""
+
+import re
+import shlex
+import shutil
 from pathlib import Path
 from typing import get_args
 
@@ -7,16 +12,18 @@ import msgspec
 from sprint.api import watchers
 from sprint.api.handle import open_here
 from sprint.cli import output
-from sprint.cli.common import (
-    NotForAgents,
-    json_option,
-    print_json,
-)
+from sprint.cli.common import INTERRUPTED, NotForAgents, json_option, print_json
 from sprint.cli.loop_options import warn_of_trouble
 from sprint.cli.progress import Display
-from sprint.results import Watcher, WatchKind, WatchSpec
+from sprint.results import Outcome, Watcher, WatchKind, WatchSpec
+from sprint.settings import loop_spec
+from sprint.settings.loop_spec import LoopSpec
+from sprint.system import process
 from sprint.system.clock import format_duration, format_time, seconds
+from sprint.system.errors import SprintError
 from sprint.system.text import count, one_line
+
+_MIN_GAP = 1
 
 
 @click.group("watch")
@@ -99,6 +106,39 @@ def sweep_now(ignore_cadence: bool) -> None:
         output.say(f"{count(len(watchers.live(handle)), 'watcher')} left.")
 
 
+@click.command("monitor", cls=NotForAgents, context_settings={"allow_interspersed_args": False})
+@click.argument("words", metavar="-- COMMAND", nargs=-1, required=True)
+@click.option("--match", default="", metavar="REGEX", help="Only the lines that match.")
+@click.option("--prompt", default="", metavar="TEXT", help="The prompt to send with the lines.")
+@click.option("--agent", default="", metavar="NAME", help="The agent or profile that gets it.")
+@click.option("--gap", default="30s", show_default=True, help="The least time between firings.")
+@click.option("--timeout", default="1h", show_default=True, help="End the command after this long.")
+def monitor(
+    words: tuple[str, ...], match: str, prompt: str, agent: str, gap: str, timeout: str
+) -> int:
+    """Turn a running command's lines, and its exit, into firings.
+
+    \b
+    sprint monitor --match ERROR --prompt "Find the cause" -- tail -F app.log
+
+    Without --prompt the lines go to the inbox, and no agent is called.
+    """
+    handle = open_here(or_personal=True)
+    name = one_line(f"monitor {shlex.join(words)}", 40)
+    task = LoopSpec(name, every=gap, prompt=prompt, agent=agent, mode="bg" if prompt else "remind")
+    loop_spec.check(task)
+    gap_seconds = max(seconds(gap), _MIN_GAP)
+    wanted = watchers.Monitor(
+        _argv(words), Path.cwd(), task, _regex(match), gap_seconds, seconds(timeout)
+    )
+    with Display() as progress:
+        ending = watchers.monitor(handle, progress.controls, wanted)
+    if progress.controls.closing.is_set():
+        return INTERRUPTED
+    output.say(f"Stopped after {timeout}." if ending.stopped else f"The command {ending}.")
+    return int(any(record.outcome == Outcome.FAILED for record in progress.ended))
+
+
 def _show(watcher: Watcher) -> None:
     spec = watcher.spec
     last = f", last at {format_time(watcher.checked)}" if watcher.checked else ""
@@ -120,3 +160,18 @@ def _show(watcher: Watcher) -> None:
         ("  expires", format_time(watcher.expires)),
     ]
     output.table(row for row in rows if row[1])
+
+
+def _argv(words: tuple[str, ...]) -> list[str]:
+    if shutil.which(words[0]):
+        return list(words)
+    if len(words) == 1 and " " in words[0]:
+        return process.shell(words[0])
+    raise SprintError(f"`{words[0]}` is not a program on PATH; give the command after `--`")
+
+
+def _regex(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise SprintError(f"--match {pattern!r}: {error}; write a Python regex") from None
