@@ -1,4 +1,7 @@
-"""What the API returns. The fields have the names of the keys that `--json` prints."""
+"""What the API returns. The fields have the names of the keys that `--json` prints.
+
+The names imported with `as` are the records and enums that results carry. Front ends get them here.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -9,37 +12,19 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from sprint.backlog.model import ItemState
-from sprint.planning.assignment import Idle
-from sprint.store.records import (
-    FiringRecord,
-    HoldKind,
-    Loop,
-    Message,
-    Outcome,
-    Schedule,
-    Spend,
-    SprintState,
-    Watcher,
-    WatchKind,
-    WatchSpec,
-)
+from sprint.planning.assignment import Idle as Idle
+from sprint.store.records import FiringRecord as FiringRecord
+from sprint.store.records import HoldKind as HoldKind
+from sprint.store.records import Loop as Loop
+from sprint.store.records import Message as Message
+from sprint.store.records import Outcome as Outcome
+from sprint.store.records import Schedule as Schedule
+from sprint.store.records import Spend as Spend
+from sprint.store.records import SprintState as SprintState
+from sprint.store.records import Watcher as Watcher
+from sprint.store.records import WatchKind as WatchKind
+from sprint.store.records import WatchSpec as WatchSpec
 from sprint.system.text import count, dollars
-
-# The plain records and enums that results carry, and that front ends may therefore name.
-__all__ = [
-    "FiringRecord",
-    "HoldKind",
-    "Idle",
-    "Loop",
-    "Message",
-    "Outcome",
-    "Schedule",
-    "Spend",
-    "SprintState",
-    "WatchKind",
-    "WatchSpec",
-    "Watcher",
-]
 
 
 class ItemResult(Struct, frozen=True):

@@ -1,28 +1,18 @@
 """Schedules for other platforms, and the question that their jobs ask."""
 
-from typing import Any
-
 from sprint.api.handle import Handle
-from sprint.export import end_check, github_actions, jobs, kubernetes
+from sprint.export import end_check, github_actions, kubernetes
+from sprint.export.jobs import ExportOptions as ExportOptions
 from sprint.results import Rendered
 from sprint.system.clock import parse_time
 
 
-def workflow(handle: Handle, **options: Any) -> Rendered:
-    """Render the workflow. The options are the fields of `ExportOptions`."""
-    export = jobs.gather(handle._sprint, github_actions.PLATFORM, jobs.ExportOptions(**options))
-    rendered = github_actions.workflow(export)
-    return rendered._replace(warnings=export.warnings + rendered.warnings)
+def workflow(handle: Handle, options: ExportOptions) -> Rendered:
+    return github_actions.workflow(handle._sprint, options)
 
 
-def cron_jobs(handle: Handle, **options: Any) -> Rendered:
-    """Render the CronJobs. The options are the fields of `ExportOptions` and of `Choices`."""
-    if options["time_zone"] is None:
-        options["time_zone"] = kubernetes.DEFAULT_ZONE
-    choices = kubernetes.Choices(*(options.pop(name) for name in kubernetes.Choices._fields))
-    export = jobs.gather(handle._sprint, kubernetes.PLATFORM, jobs.ExportOptions(**options))
-    rendered = kubernetes.cron_jobs(handle._sprint.repo, export, choices)
-    return rendered._replace(warnings=export.warnings + rendered.warnings)
+def cron_jobs(handle: Handle, options: ExportOptions) -> Rendered:
+    return kubernetes.cron_jobs(handle._sprint, options)
 
 
 def have_ended(

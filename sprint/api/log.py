@@ -1,7 +1,7 @@
 """The record of firings, with their transcripts and diffs."""
 
 from sprint.api.handle import Handle
-from sprint.report import listing, transcript
+from sprint.report import listing
 from sprint.report.transcript import Line as Line
 from sprint.report.transcript import Reader as Reader
 from sprint.results import FiringRecord, FiringResult, Spend
@@ -40,16 +40,8 @@ def spend_since(handle: Handle, first: int) -> Spend:
     return handle._sprint.repo.state.spend(first)
 
 
-def prompt(handle: Handle, record: FiringRecord) -> str:
-    return transcript.prompt_of(handle._sprint.repo, record)
-
-
 def reader(handle: Handle, record: FiringRecord) -> Reader:
     return Reader(handle._sprint, record)
-
-
-def is_foreign(handle: Handle, record: FiringRecord) -> bool:
-    return handle._sprint.repo.is_foreign(record)
 
 
 def diff(handle: Handle, record: FiringRecord) -> str | None:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from sprint.api.handle import Handle
 from sprint.report import findings, history
 from sprint.report.history import Commit as Commit
-from sprint.report.summary import summarise
 from sprint.results import Finding, Report
 from sprint.system.errors import SprintError
 
@@ -21,9 +20,8 @@ class Review(NamedTuple):
 
 
 def review(directory: Path, revisions: Sequence[str] = ()) -> Review:
-    past = history.load(directory, revisions)
-    found = findings.find(past)
-    return Review(summarise(past, found), past.landings, found, past.reverts())
+    past, report = _read(directory, revisions)
+    return Review(report, past.landings, report.findings, past.reverts())
 
 
 def render(
@@ -32,15 +30,19 @@ def render(
     """Review the current repository, and write the page or the Markdown."""
     from sprint.report import markdown, overview
 
-    past = history.load(Path.cwd(), revisions)
-    found = findings.find(past)
-    latest = overview.gather(past, found)
+    past, report = _read(Path.cwd(), revisions)
+    latest = overview.gather(past, report.findings)
     if page:
         from sprint.report.page.render import render
 
         _write_page(Path(page), render(latest, handle._sprint if handle else None))
     text = markdown.render(latest) if as_markdown else ""
-    return Review(summarise(past, found), latest.history.landings, latest.findings, {}, text)
+    return Review(report, latest.history.landings, latest.findings, {}, text)
+
+
+def _read(directory: Path, revisions: Sequence[str]) -> tuple[history.History, Report]:
+    past = history.load(directory, revisions)
+    return past, Report([commit.as_result() for commit in past.landings], findings.find(past))
 
 
 def _write_page(file: Path, text: str) -> None:

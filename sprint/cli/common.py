@@ -33,8 +33,10 @@ def chosen_expression(every: str | None, cron: str | None) -> expression.Express
     return expression.parse(cron) if cron else expression.every(every or _DEFAULT_INTERVAL)[0]
 
 
-def print_json(**fields: object) -> None:
-    click.echo(json.dumps(msgspec.to_builtins(fields), indent=2))
+def print_json(result: msgspec.Struct | None = None, /, **fields: object) -> None:
+    """Print one object, with the result's fields and then the given ones."""
+    own = msgspec.structs.asdict(result) if result else {}
+    click.echo(json.dumps(msgspec.to_builtins(own | fields), indent=2))
 
 
 def at_terminal() -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import get_args
 
 import click
 import msgspec
@@ -16,8 +16,7 @@ from sprint.schedule import expression
 from sprint.settings.loop_spec import LoopSpec, Mode
 from sprint.system.clock import format_duration, format_time, now, seconds
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
+_MISSED = click.Choice(["skip", "run"])
 _OPTIONS = (
     click.option("--name", metavar="N", help="The loop's name."),
     click.option("--agent", metavar="NAME", help="The agent or profile that gets the prompt."),
@@ -34,15 +33,13 @@ _OPTIONS = (
     click.option(
         "--lock", "locks", metavar="NAME", multiple=True, help="Run one loop at a time per lock."
     ),
-    click.option(
-        "--missed", type=click.Choice(["skip", "run"]), help="What to do about missed runs."
-    ),
+    click.option("--missed", type=_MISSED, help="What to do about missed runs."),
     click.option("--jitter/--no-jitter", default=None, help="Fire a few minutes late (default)."),
     json_option,
 )
 
 
-def loop_options(command: Command) -> Command:
+def loop_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command

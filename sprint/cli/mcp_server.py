@@ -31,10 +31,9 @@ def build(directory: Path) -> MCPServer:
     tools = _Tools(directory)
     for reader in (tools.status, tools.list_loops, tools.list_watchers):
         server.add_tool(reader, annotations=ToolAnnotations(read_only_hint=True))
-    for maker in (tools.create_loop, tools.create_watcher, tools.add_item):
-        server.add_tool(maker)
-    for remover in (tools.delete_loop, tools.delete_watcher):
-        server.add_tool(remover)
+    makers = (tools.create_loop, tools.create_watcher, tools.add_item)
+    for changer in (*makers, tools.delete_loop, tools.delete_watcher):
+        server.add_tool(changer)
     return server
 
 

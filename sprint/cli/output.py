@@ -88,25 +88,20 @@ def warn(*texts: str) -> None:
         print_error(f"warning: {text}")
 
 
-def grid(rows: Iterable[Sequence[Cell]], headers: Sequence[str] = (), wide: int = -1) -> Table:
-    """A table without borders. The `wide` column wraps when the terminal is narrow."""
-    rows = list(rows)
-    result = Table(box=None, show_header=bool(headers), pad_edge=False, header_style="bold")
-    columns = list(headers) or [""] * len(rows[0] if rows else "")
-    for number, header in enumerate(columns):
-        result.add_column(header, overflow="fold", no_wrap=number != wide % len(columns))
-    for row in rows:
-        result.add_row(*map(_text, row))
-    return result
-
-
-def table(rows: Iterable[Sequence[Cell]], headers: Sequence[str] = (), wide: int = -1) -> None:
+def table(rows: Iterable[Sequence[Cell]], headers: Sequence[str] = ()) -> None:
+    """Print a table without borders. Its last column wraps when the terminal is narrow."""
+    cells = [[_text(cell) for cell in row] for row in rows]
     if console().is_terminal:
-        console().print(grid(rows, headers, wide))
+        grid = Table(box=None, show_header=bool(headers), pad_edge=False, header_style="bold")
+        columns = headers or [""] * len(cells[0] if cells else "")
+        for number, header in enumerate(columns, 1):
+            grid.add_column(header, overflow="fold", no_wrap=number < len(columns))
+        for row in cells:
+            grid.add_row(*row)
+        console().print(grid)
         return
-    lines = [
-        [_text(cell).plain for cell in row] for row in (*([headers] if headers else []), *rows)
-    ]
+    lines = [list(headers)] if headers else []
+    lines += [[cell.plain for cell in row] for row in cells]
     widths = [min(max(map(len, column)), 60) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())

@@ -91,10 +91,8 @@ class Display(ExitStack):
             self._say(record.outcome, _title(record) + _facts(record))
             has_result = record.kind != "item" and not record.reason
             result = one_line(record.summary, 400) if has_result else ""
-            for line in filter(
-                None,
-                (result, record.reason, record.pull_request, *(f"look: {f}" for f in record.flags)),
-            ):
+            flags = [f"look: {flag}" for flag in record.flags]
+            for line in filter(None, (result, record.reason, record.pull_request, *flags)):
                 self._say("", output.styled(line))
 
     def _on_first_interrupt(self) -> None:
@@ -112,21 +110,17 @@ class Display(ExitStack):
 
     def _lines(self) -> Group:
         running = sorted(self._running.copy().values(), key=lambda entry: entry[0].worker)
-        lines = [
-            Text.assemble(
-                output.styled(f"worker {record.worker}".ljust(_INDENT), "cyan"),
-                output.styled(f"#{record.id} {one_line(record.item, 24)}"),
-                output.styled(
-                    f"  {format_duration(int(time.monotonic() - began))}  {activity}", "dim"
-                ),
-                no_wrap=True,
-                overflow="ellipsis",
-            )
-            for record, activity, began in running
-        ]
-        return Group(
-            *lines, *[output.styled(_FINISHING, "yellow")] * (self._interrupted and bool(lines))
-        )
+        lines = [_live_line(*entry) for entry in running]
+        if lines and self._interrupted:
+            lines.append(output.styled(_FINISHING, "yellow"))
+        return Group(*lines)
+
+
+def _live_line(record: FiringRecord, activity: str, began: float) -> Text:
+    worker = output.styled(f"worker {record.worker}".ljust(_INDENT), "cyan")
+    title = output.styled(f"#{record.id} {one_line(record.item, 24)}")
+    doing = output.styled(f"  {format_duration(int(time.monotonic() - began))}  {activity}", "dim")
+    return Text.assemble(worker, title, doing, no_wrap=True, overflow="ellipsis")
 
 
 def _title(record: FiringRecord) -> Text:

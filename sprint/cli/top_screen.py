@@ -146,9 +146,8 @@ class Top(App[None]):
         self._headline.update(output.state(now.state) + totals)
         ordered = sorted(listed, key=_is_finished)[:_MAX_ROWS]
         self._items = {item.id: item for item in ordered}
-        _fill(
-            self._backlog, [(i.id, (output.state(i.state), output.styled(i.name))) for i in ordered]
-        )
+        rows: Rows = [(i.id, (output.state(i.state), output.styled(i.name))) for i in ordered]
+        _fill(self._backlog, rows)
         _fill(self._firings, [_worker_row(now, firing) for firing in now.running])
         for number, message in inbox.after(self._handle, self._last_message).items():
             self._last_message = number

@@ -5,7 +5,6 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -43,10 +42,10 @@ class _Rehearsal(Struct):
 def checks_here(sprint: StoredSprint, view: View) -> list[Check]:
     """Would a firing work in this very environment?"""
     settings = view.settings
-    to_do = sum(item.unfinished for item in view.backlog.items)
-    checks = [
-        Check("backlog", "ok", f"{settings.backlog} has {count(to_do, 'item')} to do")
-    ] * bool(view.documents)
+    to_do = count(sum(item.unfinished for item in view.backlog.items), "item")
+    checks = []
+    if view.documents:
+        checks.append(Check("backlog", "ok", f"{settings.backlog} has {to_do} to do"))
     checks += [Check("backlog", "warning", warning) for warning in view.backlog.warnings]
     checks += [Check("git", "problem", old) for old in [sprint.git.why_too_old()] if old]
     if not sprint.repo.is_personal:
@@ -60,7 +59,9 @@ def checks_here(sprint: StoredSprint, view: View) -> list[Check]:
         checks += _agent(sprint.repo, settings, name)
     warnings = (copies.warning_for(sprint.repo.home, pattern) for pattern in settings.copy)
     checks += [Check("copy", "warning", warning) for warning in warnings if warning]
-    checks += _sandbox(sprint, settings)
+    if settings.sandbox.enabled:
+        problem = sandbox_problem(sprint, settings.sandbox)
+        checks.append(Check("sandbox", "problem" if problem else "ok", problem or "it starts"))
     checks += [] if sprint.repo.is_personal else _commands(sprint.repo, settings)
     return [*checks, *_notifications(sprint.repo, settings)]
 
@@ -71,12 +72,6 @@ def sandbox_problem(sprint: StoredSprint, sandbox: Sandbox) -> str:
         folder = Path(name).resolve()
         scope = Scope(sandbox, sprint.repo.root, sprint.repo.common, folder, folder, folder)
         return executor_for(scope).problem()
-
-
-def _sandbox(sprint: StoredSprint, settings: Settings) -> Iterator[Check]:
-    if settings.sandbox.enabled:
-        problem = sandbox_problem(sprint, settings.sandbox)
-        yield Check("sandbox", "problem" if problem else "ok", problem or "it starts")
 
 
 def rehearse(repo: Repository, env: dict[str, str]) -> list[Check]:
@@ -107,10 +102,9 @@ def identity_problem(repo: Repository) -> str:
 def _commits(repo: Repository, view: View) -> Check:
     if problem := identity_problem(repo):
         return Check("git", "problem", problem)
+    tip = view.branch.tip
     try:
-        backlog_commits.commit_tree(
-            repo, f"{view.branch.tip}^{{tree}}", view.branch.tip, "Rehearsal"
-        )
+        backlog_commits.commit_tree(repo, f"{tip}^{{tree}}", tip, "Rehearsal")
     except Held as failure:
         return Check("git", "problem", f"{failure.reason}; signing must work without a prompt")
     return Check("git", "ok", f"can commit to {view.branch.name}")
@@ -120,15 +114,14 @@ def _remote(sprint: StoredSprint, view: View) -> Iterator[Check]:
     if not view.branch.remote:
         return
     with sprint.repo.lock():
-        trouble = sprint.repo.state.remote.get().unreachable or transport.push(
-            sprint, f"{view.branch.tip}:{transport.own_refs(sprint)}/rehearsal", dry_run=True
-        )
-    advice = "git must push without a prompt, and under cron without an ssh-agent"
-    yield (
-        Check("remote", "problem", f"{trouble}; {advice}")
-        if trouble
-        else Check("remote", "ok", f"can push to {view.branch.remote}")
-    )
+        refspec = f"{view.branch.tip}:{transport.own_refs(sprint)}/rehearsal"
+        unreachable = sprint.repo.state.remote.get().unreachable
+        trouble = unreachable or transport.push(sprint, refspec, dry_run=True)
+    if trouble:
+        advice = "git must push without a prompt, and under cron without an ssh-agent"
+        yield Check("remote", "problem", f"{trouble}; {advice}")
+    else:
+        yield Check("remote", "ok", f"can push to {view.branch.remote}")
     if view.settings.land == "pr":
         try:
             forge_for(sprint).require_login()
@@ -138,7 +131,7 @@ def _remote(sprint: StoredSprint, view: View) -> Iterator[Check]:
 
 def _agent(repo: Repository, settings: Settings, name: str) -> Iterator[Check]:
     profile = settings.profiles[name]
-    if program := agents.missing_program(settings.profiles[name]):
+    if program := agents.missing_program(profile):
         yield Check("agent", "problem", f"`{program}` is not on PATH; install it, or set `agent`")
         return
     agent = agents.describe(profile)
@@ -163,26 +156,20 @@ def _program(settings: Settings, profile: Profile) -> Iterator[Check]:
     if not agent.tested_version:
         return
     version = find_version(_ask(profile, os.environ | profile.env, [agent.program, "--version"])[1])
+    older = f"{agent.name} {version} is older than"
     upgrade = f"run `npm install -g {agent.package}@latest`"
     if is_older(version, agent.least_version):
-        yield Check(
-            "agent",
-            "problem",
-            f"{agent.name} {version} is older than {agent.least_version}; {upgrade}",
-        )
+        yield Check("agent", "problem", f"{older} {agent.least_version}; {upgrade}")
     elif not agent.least_version and is_older(version, agent.tested_version):
-        text = (
-            f"{agent.name} {version} is older than {agent.tested_version}, the least that is tested"
-        )
+        text = f"{older} {agent.tested_version}, the least that is tested"
         yield Check("agent", "warning", f"{text}; {upgrade}")
     if agent.sandbox_probe and settings.permissions != "full" and not settings.sandbox.enabled:
         ending, _, error = _ask(profile, os.environ | profile.env, agent.sandbox_probe)
         if not ending.ok:
             cause = one_line(error.strip().rpartition("\n")[2], 200) or str(ending)
             advice = 'allow user namespaces, or set permissions = "full"'
-            yield Check(
-                "agent", "problem", f"{agent.name}'s sandbox cannot start: {cause}; {advice}"
-            )
+            text = f"{agent.name}'s sandbox cannot start: {cause}; {advice}"
+            yield Check("agent", "problem", text)
 
 
 def _ask(
@@ -199,16 +186,15 @@ def _login(repo: Repository, settings: Settings, name: str) -> Check:
     except Held as failure:
         return Check("login", "problem", secrets.mask(failure.reason))
     login = agents.for_profile(profile).login(lambda argv: _ask(profile, env, argv)[:2])
-    status: Literal["ok", "problem"] = "problem" if login.ok is False else "ok"
-    return Check("login", status, secrets.mask(f"{name} is paid for by {login.payer}"))
+    text = secrets.mask(f"{name} is paid for by {login.payer}")
+    return Check("login", "problem" if login.ok is False else "ok", text)
 
 
 def _commands(repo: Repository, settings: Settings) -> Iterator[Check]:
     path = os.pathsep.join(environment.without_own_venv(os.environ["PATH"], repo.home))
     if not settings.verify:
-        yield Check(
-            "verify", "warning", "none is set, so any change lands; set `verify` to your tests"
-        )
+        advice = "set `verify` to your tests"
+        yield Check("verify", "warning", f"none is set, so any change lands; {advice}")
     # What `setup` installs cannot be looked for before it has run.
     name, command = ("setup", settings.setup) if settings.setup else ("verify", settings.verify)
     if word := _missing(command, repo, path):
@@ -228,8 +214,11 @@ def _notifications(repo: Repository, settings: Settings) -> Iterator[Check]:
 def _missing(command: str, repo: Repository, path: str) -> str:
     """The command's first word, if that is plainly a program and the shell cannot find it."""
     word = next(iter(simple_commands(command)), "true").split()[0]
-    if not word.replace("-", "").replace(".", "").isalnum():
-        return ""
-    probe = [*process.shell('command -v "$1"'), "sh", word]
-    found = process.capture(process.Command(probe, repo.home, {"PATH": path}), _TIMEOUT)[0].ok
-    return "" if found else word
+    is_plain = word.replace("-", "").replace(".", "").isalnum()
+    return word if is_plain and not shell_finds(word, repo, path) else ""
+
+
+def shell_finds(program: str, repo: Repository, path: str) -> bool:
+    """Whether the program is on this PATH, or is one of the shell's own commands."""
+    probe = [*process.shell('command -v "$1"'), "sh", program]
+    return process.capture(process.Command(probe, repo.home, {"PATH": path}), _TIMEOUT)[0].ok

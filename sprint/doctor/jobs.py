@@ -9,19 +9,18 @@ from pathlib import Path
 
 from sprint.agents.protocol import simple_commands
 from sprint.branch.view import View
+from sprint.doctor.checks import shell_finds
 from sprint.loops import registry
 from sprint.results import Check
 from sprint.settings.loop_spec import LoopSpec
 from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
-from sprint.system import process
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
 from sprint.system.files import expand_home
 
 _INTERPRETERS = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|ruby|perl|php")
 _PLAIN_WORD = re.compile(r"[\w.~/][\w ./+-]*")
-_TIMEOUT = 60
 
 
 def checks(sprint: StoredSprint, view: View) -> Iterator[Check]:
@@ -99,5 +98,4 @@ def _is_found(repo: Repository, program: str) -> bool:
     path = repo.state.scheduling.get().env.get("PATH") or os.environ["PATH"]
     if shutil.which(program, path=path) or (repo.home / ".venv/bin" / program).exists():
         return True
-    probe = [*process.shell('command -v "$1"'), "sh", program]  # for the shell's own commands
-    return process.capture(process.Command(probe, repo.home, {"PATH": path}), _TIMEOUT)[0].ok
+    return shell_finds(program, repo, path)

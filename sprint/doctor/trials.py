@@ -35,21 +35,19 @@ _CANARY_PATIENCE = timedelta(seconds=150)
 def baseline(sprint: StoredSprint, view: View) -> list[Check]:
     """The gate on the branch as it is, by a worker that claims nothing and lands nothing."""
     task = CommandTask(sprint, view, LoopRun("doctor", LoopSpec("try the gate")))
-    assignment, tip = task.assignment, view.branch.tip
-    record = FiringRecord(
-        0, assignment.name, assignment.key.id, sprint.clock(), worker=0, kind=task.kind
-    )
+    name, key = task.assignment.name, task.assignment.key
+    record = FiringRecord(0, name, key.id, sprint.clock(), worker=0, kind=task.kind)
     with Worker(sprint.repo, 0) as worker:
         with sprint.repo.lock():
             is_ours = worker.take()
         if not is_ours:
             return [Check("baseline", "warning", "another `sprint doctor` is checking it")]
-        worker.claim = Claim.of(record, assignment.key, sprint.repo.pool / "doctor")
+        worker.claim = Claim.of(record, key, sprint.repo.pool / "doctor")
         firing = Firing(sprint, Controls(), task, worker, record)
         files.remove(firing.logs)
         try:
             open_workspace(firing)
-            return [_gate(firing, tip), *_agent_in_sandbox(firing)]
+            return [_gate(firing, view.branch.tip), *_agent_in_sandbox(firing)]
         except Held:
             return []  # the quick checks say why the sandbox cannot start
         finally:
@@ -63,9 +61,8 @@ def _gate(firing: Firing, tip: str) -> Check:
     except Ending as failure:
         reason = missing_sibling(firing, failure) or f"on {branch}, {failure.reason}"
         reason += refusals.advice(firing.refused_writes)
-        return Check(
-            "baseline", "problem", f"{reason}; the output is in {firing.logs / 'gate.log'}"
-        )
+        log = firing.logs / "gate.log"
+        return Check("baseline", "problem", f"{reason}; the output is in {log}")
     passing = "hooks, signing and `verify`" if settings.verify else "hooks and signing"
     where = ", inside the sandbox" if settings.sandbox.enabled else ""
     return Check("baseline", "ok", f"{passing} pass on {branch}{where}")
@@ -100,16 +97,13 @@ def _program_of(command: str) -> str:
 def canary(sprint: StoredSprint) -> Check:
     began = sprint.clock()
     text = "The canary came back: the scheduler reaches this repository."
+    reminder = LoopSpec(at=began.isoformat(), prompt=text, mode="remind")
     with loop_sync.editing(sprint):
-        loop, _ = registry.create(
-            sprint, LoopSpec(at=began.isoformat(), prompt=text, mode="remind")
-        )
+        loop, _ = registry.create(sprint, reminder)
     try:
         while sprint.clock() - began < _CANARY_PATIENCE:
-            if any(
-                r.outcome == Outcome.DONE
-                for r in sprint.repo.state.firings_of(loop_key(loop.id).id)
-            ):
+            firings = sprint.repo.state.firings_of(loop_key(loop.id).id)
+            if any(record.outcome == Outcome.DONE for record in firings):
                 took = format_duration((sprint.clock() - began).total_seconds())
                 return Check("canary", "ok", f"the scheduler fired it after {took}")
             time.sleep(0.5)

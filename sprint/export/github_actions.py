@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 
-from sprint.export.jobs import Export, ExportedJob, Platform
+from sprint.export.jobs import Export, ExportedJob, ExportOptions, Platform, gather
 from sprint.export.rendering import render, slug
 from sprint.results import Rendered
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.text import digest
 
-PLATFORM = Platform("GitHub Actions", min_interval_minutes=5)
-
+_PLATFORM = Platform("GitHub Actions", min_interval_minutes=5)
 _MAX_MINUTES = 360  # the time limit of a job on GitHub's own runners
 
 
-def workflow(export: Export) -> Rendered:
+def workflow(sprint: StoredSprint, options: ExportOptions) -> Rendered:
+    export = gather(sprint, _PLATFORM, options)
     text = render(
         "workflow.yml.j2",
         _without_expressions,
@@ -21,7 +22,7 @@ def workflow(export: Export) -> Rendered:
         group=f"sprint-{digest(export.branch)[:8]}",
         max_minutes=_MAX_MINUTES,
     )
-    return Rendered(text, list(_warnings(export)), list(_steps(export)))
+    return Rendered(text, [*export.warnings, *_warnings(export)], list(_steps(export)))
 
 
 def _key(job: ExportedJob) -> str:

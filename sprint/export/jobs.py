@@ -34,6 +34,10 @@ class ExportOptions(NamedTuple):
     cron: str | None
     install: str | None
     secrets: tuple[str, ...]
+    name: str | None = None  # this and the rest are for Kubernetes
+    image: str | None = None
+    url: str | None = None
+    time_zone: str | None = None
 
 
 @dataclass(frozen=True)
@@ -107,9 +111,8 @@ def _cron(
         wanted = seconds(every := every or _DEFAULT_INTERVAL)
         times, real = expression.every(every if wanted >= least * 60 else f"{least}m")
         if real != wanted:
-            warnings.append(
-                f"{platform.name} cannot keep {every}, so {part} gets {format_duration(real)}"
-            )
+            kept = format_duration(real)
+            warnings.append(f"{platform.name} cannot keep {every}, so {part} gets {kept}")
     if portable_cron.shortest_gap(times) < least:
         raise SprintError(
             f"`{times.text}` has runs less than {least} minutes apart, the least that "

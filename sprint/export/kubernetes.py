@@ -3,17 +3,16 @@
 import re
 import zoneinfo
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from sprint.export.jobs import DEFAULT_REMOTE, Export, ExportedJob, Platform
+from sprint.export.jobs import DEFAULT_REMOTE, Export, ExportedJob, ExportOptions, Platform, gather
 from sprint.export.rendering import render, slug
 from sprint.results import Rendered
-from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import SprintError
 from sprint.system.text import digest
 
-PLATFORM = Platform("Kubernetes", min_interval_minutes=1)
-DEFAULT_ZONE = "Etc/UTC"
+_PLATFORM = Platform("Kubernetes", min_interval_minutes=1)
+_DEFAULT_ZONE = "Etc/UTC"
 
 _IMAGE = "python:3.12-bookworm"  # which has git, unlike the slim one
 _NODE_IMAGE = "node:22-bookworm-slim"
@@ -23,19 +22,14 @@ _SSH = re.compile(r"ssh://(?:[^/]*@)?([^/:]+)(?::\d+)?/(.+)|(?:[^/]*@)?([^/:]+):
 _LOGIN = re.compile(r"(?<=://)[^/]*@")
 
 
-class Choices(NamedTuple):
-    name: str | None
-    image: str | None
-    url: str | None
-    time_zone: str
-
-
-def cron_jobs(repo: Repository, export: Export, choices: Choices) -> Rendered:
-    _check(choices)
+def cron_jobs(sprint: StoredSprint, options: ExportOptions) -> Rendered:
+    repo, export = sprint.repo, gather(sprint, _PLATFORM, options)
+    zone = _DEFAULT_ZONE if options.time_zone is None else options.time_zone
+    _check(options, zone)
     remote = export.settings.remote or DEFAULT_REMOTE
-    url = _without_login(choices.url or repo.git.setting(f"remote.{remote}.url"))
+    url = _without_login(options.url or repo.git.setting(f"remote.{remote}.url"))
     repository = url.rstrip("/").rpartition("/")[2].removesuffix(".git") or repo.home.name
-    name = choices.name or _valid_name(f"sprint-{repository}-{export.branch}")
+    name = options.name or _valid_name(f"sprint-{repository}-{export.branch}")
     text = render(
         "cronjobs.yml.j2",
         _without_references,
@@ -43,30 +37,30 @@ def cron_jobs(repo: Repository, export: Export, choices: Choices) -> Rendered:
         jobs={_name_of(job, name): job for job in export.jobs},
         name=name,
         url=url,
-        image=choices.image or _IMAGE,
-        node_image="" if choices.image else _NODE_IMAGE,
-        time_zone=choices.time_zone,
+        image=options.image or _IMAGE,
+        node_image="" if options.image else _NODE_IMAGE,
+        time_zone=zone,
         token_key=_TOKEN_KEY,
     )
     keys = ", ".join(dict.fromkeys([_TOKEN_KEY, *export.secrets]))
     steps = [
         f"Store the secrets: kubectl create secret generic {name} --from-env-file=FILE",
         f"FILE sets {keys}. {_TOKEN_KEY} must be able to push to {url or 'the repository'}.",
-        f"Then give this to `kubectl apply -f -`. Its times are in {choices.time_zone}.",
+        f"Then give this to `kubectl apply -f -`. Its times are in {zone}.",
     ]
-    return Rendered(text, list(_warnings(export, choices, url)), steps)
+    return Rendered(text, [*export.warnings, *_warnings(export, options, url)], steps)
 
 
-def _check(choices: Choices) -> None:
-    if choices.name and choices.name != slug(choices.name, _MAX_NAME):
+def _check(options: ExportOptions, zone: str) -> None:
+    if options.name and options.name != slug(options.name, _MAX_NAME):
         raise SprintError(
             f"--name takes at most {_MAX_NAME} small letters, digits and single dashes; "
-            f"try {slug(choices.name, _MAX_NAME) or 'sprint'}"
+            f"try {slug(options.name, _MAX_NAME) or 'sprint'}"
         )
-    if choices.image and not re.fullmatch(r"\w[\w.:/@-]*", choices.image, re.ASCII):
-        raise SprintError(f"{choices.image!r} is not an image; write one like {_IMAGE}")
-    if choices.time_zone not in {DEFAULT_ZONE} | zoneinfo.available_timezones() - {"localtime"}:
-        raise SprintError(f"no time zone is called {choices.time_zone!r}; try Europe/Paris or UTC")
+    if options.image and not re.fullmatch(r"\w[\w.:/@-]*", options.image, re.ASCII):
+        raise SprintError(f"{options.image!r} is not an image; write one like {_IMAGE}")
+    if zone not in {_DEFAULT_ZONE} | zoneinfo.available_timezones() - {"localtime"}:
+        raise SprintError(f"no time zone is called {zone!r}; try Europe/Paris or UTC")
 
 
 def _without_login(url: str) -> str:
@@ -92,8 +86,8 @@ def _without_references(text: str) -> str:
     return re.sub(r"\$(?![A-Za-z{?!])", "$$", text)
 
 
-def _warnings(export: Export, choices: Choices, url: str) -> Iterator[str]:
-    if not (export.requirement or choices.image):
+def _warnings(export: Export, options: ExportOptions, url: str) -> Iterator[str]:
+    if not (export.requirement or options.image):
         yield (
             "a pod cannot fetch this copy of sprint, so the jobs will fail; export again with "
             "--image and an image that has it, or --install and a URL that pip can install it from"
@@ -104,5 +98,5 @@ def _warnings(export: Export, choices: Choices, url: str) -> Iterator[str]:
         yield f"{url} would get the token unencrypted; give an https address with --url"
     elif not url.startswith("https://"):
         yield f"a pod may not reach {url}; give an https address with --url"
-    if export.settings.land == "pr" and not choices.image:
+    if export.settings.land == "pr" and not options.image:
         yield 'land = "pr" needs `gh`, which the default image lacks; give another with --image'

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable
 
-import jinja2
-
 from sprint.export.job_requirements import AGENT_PACKAGES
 from sprint.export.jobs import DEFAULT_REMOTE
 
 
 def render(template: str, escape: Callable[[str], str], **values: object) -> str:
     """Render a template. `escape` stops the platform from expanding variables in user text."""
+    import jinja2  # slow, and `sprint --help` imports this module
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("sprint.export"),
         undefined=jinja2.StrictUndefined,

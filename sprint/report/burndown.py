@@ -71,14 +71,11 @@ def _recounts(
     """Count the items after the last commit and after edits, or a sample if there are many."""
     others = [commit for commit in commits if not commit.is_landing]
     changed = diffs.changed_files(history.git, (commit.id for commit in others))
-    edits = [
-        c.id for c in others if c.is_merge or any(is_plan(p, path) for p in changed.get(c.id, ()))
-    ]
+    in_backlog = {c for c, files in changed.items() if any(is_plan(file, path) for file in files)}
+    edits = [commit.id for commit in others if commit.is_merge or commit.id in in_backlog]
     sample = [commits[-1].id, *edits[:: -max(ceil(len(edits) / most), 1)]]
-    versions = (
-        _unfinished(history, v, path) for v in diffs.file_versions(history.git, sample, names)
-    )
-    found = zip(sample, versions, strict=True)
+    versions = diffs.file_versions(history.git, sample, names)
+    found = zip(sample, (_unfinished(history, files, path) for files in versions), strict=True)
     return {commit: len(items) for commit, items in found if items is not None}
 
 
@@ -114,10 +111,9 @@ def _unfinished(history: History, files: dict[str, bytes], path: str) -> list[It
         return None
     rules = replace(history.rules, is_folder=path not in files)
     try:
-        return [
-            item for item in read_all(tuple(files.items()), path, rules).items if item.unfinished
-        ]
+        backlog = read_all(tuple(files.items()), path, rules)
     except NoBoxes:
         return []
     except SprintError:
         return None
+    return [item for item in backlog.items if item.unfinished]

@@ -65,29 +65,25 @@ def patches(history: History, backlogs: set[str]) -> Iterator[Finding]:
         if patch in repeated:
             earlier, standing[patch] = standing.get(patch), commit
             if earlier and not _redoes(commit, earlier):
-                yield _twice(
-                    FindingKind.DUPLICATE_PATCH, earlier, commit, "the same patch was applied twice"
-                )
+                what = "the same patch was applied twice"
+                yield _twice(FindingKind.DUPLICATE_PATCH, earlier, commit, what)
 
 
 def all_clears(history: History) -> Iterator[Finding]:
+    kind, what = FindingKind.REPEATED_ALL_CLEAR, "ALL CLEAR came twice"
     earlier: Commit | None = None
     for commit in history.commits:
         is_work = commit.is_landing or _FEATURE.match(commit.subject)
         if commit.outcome == "all-clear" or ("ALL CLEAR" in commit.subject and not is_work):
             if earlier:
-                yield _twice(
-                    FindingKind.REPEATED_ALL_CLEAR, earlier, commit, "ALL CLEAR came twice"
-                )
+                yield _twice(kind, earlier, commit, what)
             earlier = commit
         elif is_work:
             earlier = None
     for first, second in pairwise(m for m in history.messages if m.kind == MessageKind.ALL_CLEAR):
         if first.sprint == second.sprint:
-            text = (
-                f"ALL CLEAR came twice: at {format_time(first.time)} and {format_time(second.time)}"
-            )
-            yield Finding(FindingKind.REPEATED_ALL_CLEAR, [], text)
+            times = f"at {format_time(first.time)} and {format_time(second.time)}"
+            yield Finding(kind, [], f"{what}: {times}")
 
 
 def _redoes(commit: Commit, earlier: Commit) -> bool:

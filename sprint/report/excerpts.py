@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from itertools import groupby, zip_longest
 
-from sprint.report.diffs import FileChange
+from sprint.report.diffs import FileChange, Patch
 
 MAX_FILES = 100
 MAX_LINE_LENGTH = 300
@@ -28,12 +28,12 @@ class Excerpt:
     is_flagged: bool = False
 
 
-def of_patch(patch: str, changes: list[FileChange], *, is_whole: bool) -> list[Excerpt]:
-    parts = _FILE_START.split(patch)
+def of_patch(patch: Patch, changes: list[FileChange]) -> list[Excerpt]:
+    parts = _FILE_START.split(patch.text)
     # A file that becomes a link has two sections under the same header.
     by_header = groupby(zip(parts[1::2], parts[2::2], strict=True), key=lambda part: part[0])
     sections = [[text for _, text in group] for _, group in by_header]
-    complete = len(sections) if is_whole else len(sections) - 1
+    complete = len(sections) if patch.is_whole else len(sections) - 1
     return [
         _excerpt(change, texts or [], is_whole=number < complete)
         for number, (change, texts) in enumerate(zip_longest(changes, sections[: len(changes)]))

@@ -26,14 +26,7 @@ def find(history: History) -> list[Finding]:
         *timing.overruns(history),
         *timing.missing_ids(history),
         *timing.missed_runs(history),
-        *(
-            Finding(
-                FindingKind.MANUAL_TICK,
-                [commit],
-                f"{one_line(text, 60)!r} in {file} was ticked by hand",
-            )
-            for commit, file, text in ticks
-        ),
+        *(_manual_tick(*tick) for tick in ticks),
     ]
 
 
@@ -49,13 +42,15 @@ def backlog_path(history: History) -> str:
     return max(files, key=files.__getitem__, default="")
 
 
+def _manual_tick(commit: str, file: str, box: str) -> Finding:
+    text = f"{one_line(box, 60)!r} in {file} was ticked by hand"
+    return Finding(FindingKind.MANUAL_TICK, [commit], text)
+
+
 def _ticked_boxes(history: History) -> tuple[set[str], list[tuple[str, str, str]]]:
     """The backlog's paths, and the boxes in it that commits other than landings ticked."""
-    landings = {
-        commit.id
-        for commit in history.commits
-        if commit.outcome in (CommitOutcome.LANDED, CommitOutcome.MERGED)
-    }
+    landed = (CommitOutcome.LANDED, CommitOutcome.MERGED)
+    landings = {commit.id for commit in history.commits if commit.outcome in landed}
     if history.backlog.startswith(_OUTSIDE):
         return set(), []
     if history.backlog:

@@ -9,6 +9,7 @@ from pathlib import Path
 from sprint.backlog.model import Rules
 from sprint.branch import trailers
 from sprint.branch.trailers import CommitOutcome
+from sprint.results import LandedFiring
 from sprint.settings import config
 from sprint.store import database
 from sprint.store.records import FiringRecord, Message, ScheduledRun
@@ -80,6 +81,19 @@ class Commit:
     @property
     def label(self) -> str:
         return f"commit {self.id[:8]}" if self.firing is None else f"firing {self.firing}"
+
+    def as_result(self) -> LandedFiring:
+        return LandedFiring(
+            id=self.firing,
+            item=self.item,
+            commit=self.id,
+            subject=self.subject,
+            outcome=self.outcome,
+            started=self.started,
+            finished=self.finished,
+            agent=self.trailers.get(trailers.AGENT),
+            usd=self.usd,
+        )
 
 
 @dataclass
@@ -154,9 +168,8 @@ def is_within(time: datetime, period: tuple[datetime, datetime] | None) -> bool:
 
 def _commits(git: Git, revisions: list[str]) -> list[Commit]:
     options = ("-z", "--topo-order", "--reverse", "--no-show-signature", "--encoding=UTF-8")
-    reply = git.run(
-        "log", *options, f"--format={'%x00'.join(_FIELDS)}", "--end-of-options", *revisions, "--"
-    )
+    form = f"--format={'%x00'.join(_FIELDS)}"
+    reply = git.run("log", *options, form, "--end-of-options", *revisions, "--")
     if reply.status:
         raise SprintError(f"{one_line(reply.error)}; give a range such as `main~20..main`")
     fields = reply.data.decode(errors="replace").split("\0")
@@ -175,20 +188,18 @@ def _since_first_trailer(commits: list[Commit]) -> list[Commit]:
 
 def _commit(ids: str, time: str, subject: str, body: str, trailer_lines: str) -> Commit:
     found = trailers.parse(trailer_lines)
-    started, finished = (_time(found.get(key, "")) for key in (trailers.STARTED, trailers.FINISHED))
-    made = _time(time) or datetime.fromtimestamp(0).astimezone()
     commit_id, *parents = ids.split()
     return Commit(
         id=commit_id,
-        time=made,
+        time=_time(time) or datetime.fromtimestamp(0).astimezone(),
         subject=subject,
         body=body,
         parents=parents,
         trailers=found,
         reverts=_REVERTS.findall(body),
         firing=trailers.firing_id(found),
-        started=started,
-        finished=finished,
+        started=_time(found.get(trailers.STARTED, "")),
+        finished=_time(found.get(trailers.FINISHED, "")),
     )
 
 

@@ -76,7 +76,7 @@ def review(
     landings = []
     for patch in diffs.patches(history.git, list(commits)):
         commit, changed = commits[patch.commit], changes.get(patch.commit, [])
-        files = excerpts.of_patch(patch.text, changed, is_whole=patch.is_whole)
+        files = excerpts.of_patch(patch, changed)
         files = [file for file in files if not is_plan(file.change.path, backlog)]
         record, weakened = history.record_of(commit), _weakened_tests(history, patch, changed)
         files = excerpts.flagged_first(files, {risk.path for risk in weakened})

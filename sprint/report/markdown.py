@@ -19,9 +19,7 @@ _TABLE_HEAD = "| Firing | Commit | Change | Lines | Cost | Look at |\n|--:|---|-
 
 def render(overview: Overview) -> str:
     top = [f"## {overview.headline}", "\n".join(f"- {fact}" for fact in _facts(overview))]
-    parked = (
-        f"- {_quoted(item.name)}: {_quoted(item.reason, 300)}" for item in overview.burndown.parked
-    )
+    parked = (f"- {_quoted(x.name)}: {_quoted(x.reason, 300)}" for x in overview.burndown.parked)
     bottom = [
         *_section("Parked", _fitted(parked, _MAX_LIST_SIZE)),
         *_section("Findings", _fitted(map(_finding, overview.findings), _MAX_LIST_SIZE)),
@@ -75,10 +73,9 @@ def _row(landing: LandedChange) -> str:
 
 
 def _reasons(landing: LandedChange) -> list[str]:
-    more = len(landing.flags) - _FLAGS_SHOWN
-    flags = [_cell(_quoted(flag)) for flag in landing.flags[:_FLAGS_SHOWN]] + [f"…{more} more"] * (
-        more > 0
-    )
+    flags = [_cell(_quoted(flag)) for flag in landing.flags[:_FLAGS_SHOWN]]
+    if hidden := landing.flags[_FLAGS_SHOWN:]:
+        flags.append(f"…{len(hidden)} more")
     return flags + landing.concerns
 
 

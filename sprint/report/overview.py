@@ -1,15 +1,17 @@
 """The data that the HTML and Markdown reports share, gathered once."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sprint.branch.trailers import CommitOutcome
-from sprint.report import burndown, findings, landings, latest_sprint, runs
+from sprint.report import burndown, findings, landings, runs
 from sprint.report.burndown import Burndown
 from sprint.report.history import Commit, History
 from sprint.report.landings import LandedChange
 from sprint.report.runs import SETBACKS, Cost, FiringSpan, HoldSpan
 from sprint.results import FAILING, Finding
+from sprint.settings.message_kinds import MessageKind
+from sprint.store.records import FiringRecord, TaskKind
 from sprint.system.text import count
 
 
@@ -77,7 +79,7 @@ class Overview:
 
 
 def gather(whole: History, found: list[Finding]) -> Overview:
-    history, found = latest_sprint.narrow(whole, found)
+    history, found = _latest_sprint(whole, found)
     backlog = findings.backlog_path(history)
     reviewed = landings.review(history, found, backlog, landings.redos(whole))
     fired = runs.gather(history, reviewed)
@@ -91,3 +93,39 @@ def gather(whole: History, found: list[Finding]) -> Overview:
         cost=runs.total_cost(fired),
         earlier_landings=len(whole.landings) - len(history.landings),
     )
+
+
+def _latest_sprint(history: History, found: list[Finding]) -> tuple[History, list[Finding]]:
+    """Narrow the history to its latest sprint. Only local records say where an earlier one ended.
+
+    A range stays as it was given, and a finding that fails `--check` is never left out.
+    """
+    if history.revisions or not (first := _first_firing(history)):
+        return history, found
+    older = (n for n, c in enumerate(history.commits, 1) if c.firing and c.firing < first.id)
+    commits = history.commits[max(older, default=0) :]
+    ids = {commit.id for commit in commits}
+
+    def is_wanted(finding: Finding) -> bool:
+        if finding.during:
+            return finding.during[1] >= first.started
+        return finding.kind in FAILING or not finding.commits or finding.commits[-1] in ids
+
+    narrowed = replace(
+        history,
+        commits=commits,
+        firings={number: each for number, each in history.firings.items() if number >= first.id},
+        messages=[message for message in history.messages if message.time >= first.started],
+    )
+    return narrowed, list(filter(is_wanted, found))
+
+
+def _first_firing(history: History) -> FiringRecord | None:
+    """The first firing of an item after ALL CLEAR. A rejection reopens the same sprint instead."""
+    ends = [each.time for each in history.messages if each.kind == MessageKind.ALL_CLEAR]
+    firings = [r for r in history.firings.values() if r.kind in (TaskKind.ITEM, TaskKind.REVERT)]
+    for end in sorted(ends, reverse=True):
+        following = next((each for each in firings if each.started > end), None)
+        if following and not following.reverts:
+            return following
+    return None

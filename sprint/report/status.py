@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 from statistics import mean
 
+from sprint import results
 from sprint.backlog.model import ItemState
 from sprint.branch.view import View, read_view_if_any
 from sprint.loops import timing
@@ -14,25 +15,10 @@ from sprint.planning.assignment import Idle
 from sprint.planning.readiness import DISABLED, is_disabled
 from sprint.remote import remote_firings
 from sprint.report import listing, needs
-from sprint.results import (
-    HoldInfo,
-    LandedItem,
-    LoopInfo,
-    Running,
-    ScheduleInfo,
-    Status,
-    WatcherInfo,
-    count_states,
-)
+from sprint.results import Running, Status
 from sprint.schedule import expression
 from sprint.store.claims import Claim, Worker, live_claims
-from sprint.store.records import (
-    Loop,
-    Outcome,
-    Schedule,
-    SprintState,
-    TaskKind,
-)
+from sprint.store.records import Loop, Outcome, Schedule, SprintState, TaskKind
 from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
 
@@ -58,16 +44,16 @@ def read_status(sprint: StoredSprint, *, ask_scheduler: bool = True) -> Status:
     return Status(
         state=sprint_state,
         reason=upcoming.reason if isinstance(upcoming, Idle) else f"next is {upcoming.name}",
-        hold=HoldInfo(hold.kind, hold.reason, hold.until) if hold else None,
+        hold=results.HoldInfo(hold.kind, hold.reason, hold.until) if hold else None,
         branch=view.branch.name,
-        items=count_states(items),
+        items=results.count_states(items),
         running=list(_running(sprint.repo, live)),
         schedule=_schedule_info(schedule, now) if schedule else None,
         spend=state.spend(progress.first_firing),
         finish=_estimate(sprint.repo, view, schedule, len(live)) if is_working else None,
-        landed=[LandedItem(record.id, record.item, record.commit) for record in landed],
+        landed=[results.LandedItem(record.id, record.item, record.commit) for record in landed],
         loops=[_loop_info(loop, now) for loop in loops],
-        watchers=[WatcherInfo(each.id, each.spec.title) for each in state.watchers()],
+        watchers=[results.WatcherInfo(each.id, each.spec.title) for each in state.watchers()],
         needs=[
             *needs.to_resume(idle),
             *(needs.of_scheduler(sprint) if ask_scheduler else ()),
@@ -99,13 +85,14 @@ def _running(repo: Repository, live: list[Claim]) -> Iterator[Running]:
         yield Running(record.id, record.item, record.started, f"on {host}")
 
 
-def _schedule_info(schedule: Schedule, now: datetime) -> ScheduleInfo:
+def _schedule_info(schedule: Schedule, now: datetime) -> results.ScheduleInfo:
     next_run = next(expression.parse(schedule.expression).after(now))
-    return ScheduleInfo(schedule.expression, schedule.until, next_run)
+    return results.ScheduleInfo(schedule.expression, schedule.until, next_run)
 
 
-def _loop_info(loop: Loop, now: datetime) -> LoopInfo:
-    return LoopInfo(loop.id, loop.spec.name, loop.due, loop.reason, timing.next_firing(loop, now))
+def _loop_info(loop: Loop, now: datetime) -> results.LoopInfo:
+    next_run = timing.next_firing(loop, now)
+    return results.LoopInfo(loop.id, loop.spec.name, loop.due, loop.reason, next_run)
 
 
 def _estimate(
@@ -118,9 +105,8 @@ def _estimate(
     landings = sum(record.outcome == Outcome.LANDED for record in of_items)
     if not (landings and (schedule or workers)):
         return None
-    left = math.ceil(
-        len(view.backlog.in_state(ItemState.OPEN, ItemState.WAITING)) * len(lengths) / landings
-    )
+    to_do = view.backlog.in_state(ItemState.OPEN, ItemState.WAITING)
+    left = math.ceil(len(to_do) * len(lengths) / landings)
     each = timedelta(seconds=mean(length.total_seconds() for length in lengths))
     busy_until = repo.clock() + each * math.ceil(left / max(workers, view.settings.workers))
     if not schedule or schedule.drain:

@@ -63,9 +63,8 @@ def missing_ids(history: History) -> Iterator[Finding]:
             which = f"firing {first}" if first == last else f"firings {first} to {last}"
             text = f"{which} never landed, and no end is on record here"
             commits = [seen[firing].id for firing in (before, after) if firing in seen]
-            (_, end), (start, _) = (
-                _times(seen.get(firing) or history.firings[firing]) for firing in (before, after)
-            )
+            _, end = _times(seen.get(before) or history.firings[before])
+            start, _ = _times(seen.get(after) or history.firings[after])
             yield Finding(FindingKind.GAP, commits, text, (min(end, start), start))
 
 

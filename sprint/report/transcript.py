@@ -7,7 +7,6 @@ from typing import NamedTuple
 from sprint import agents
 from sprint.agents.protocol import Agent, Step
 from sprint.store.records import FiringRecord
-from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.text import count, printable
 
@@ -36,6 +35,11 @@ class Reader:
         self._agents = {log: agents.for_profile(p) for log, p in profiles.items() if p and p.kind}
         self._folder = sprint.repo.logs_of(record.id)
         self._offsets = dict.fromkeys(SECTIONS, 0)
+        self.is_foreign = sprint.repo.is_foreign(record)  # then another clone has the logs
+
+    def prompt(self) -> str:
+        file = self._folder / "agent-prompt.md"
+        return printable(file.read_text("utf-8", "replace")).rstrip() if file.is_file() else ""
 
     def read(self, *, is_over: bool) -> Iterator[Line]:
         """Yield the lines added since the last call. A partial line waits until the firing ends."""
@@ -56,11 +60,6 @@ class Reader:
         return data.splitlines()
 
 
-def prompt_of(repo: Repository, record: FiringRecord) -> str:
-    file = repo.logs_of(record.id) / "agent-prompt.md"
-    return printable(file.read_text("utf-8", "replace")).rstrip() if file.is_file() else ""
-
-
 def _steps(agent: Agent | None, raw: bytes) -> list[tuple[Step, str]]:
     if not (agent and raw.startswith(b"{")):
         return [("says", raw.decode(errors="replace"))]
@@ -73,8 +72,7 @@ def _steps(agent: Agent | None, raw: bytes) -> list[tuple[Step, str]]:
 def _framed(step: Step, text: str) -> str:
     lines = text.rstrip().split("\n")
     if step == "sees":
-        more = [f"[{count(len(lines) - _OUTPUT_LINES, 'more line')}]"] * (
-            len(lines) > _OUTPUT_LINES
-        )
-        return "\n".join(f"  │ {line}" for line in (*lines[:_OUTPUT_LINES], *more))
+        if (hidden := len(lines) - _OUTPUT_LINES) > 0:
+            lines[_OUTPUT_LINES:] = [f"[{count(hidden, 'more line')}]"]
+        return "\n".join(f"  │ {line}" for line in lines)
     return "> " + "\n  ".join(lines) if step == "does" else "\n".join(lines)

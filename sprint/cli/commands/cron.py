@@ -17,6 +17,7 @@ from sprint.system.clock import SPOKEN_DURATION, format_time, short_duration
 from sprint.system.errors import SprintError
 from sprint.system.text import count, one_line
 
+_NOT_CRON = "{!r} is not a cron expression; quote all five fields: '0 9 * * *'"
 _FIELD = r"[\d*][\w*/,-]*"
 _NAMED_FIELD = rf"(?:{_FIELD}|[a-z]{{3}}(?:[,-][a-z]{{3}})*)"
 _CRON = re.compile(rf"(@[a-z]+|(?:{_FIELD}\s+){{3}}{_NAMED_FIELD}\s+{_NAMED_FIELD})(?:\s+|$)", re.I)
@@ -52,19 +53,13 @@ def create(
     """
     cron, *rest = (None, *words) if every or at or not words else words
     if cron and len(cron.split()) == 1 and not cron.startswith("@"):
-        raise SprintError(f"{cron!r} is not a cron expression; quote all five fields: '0 9 * * *'")
+        raise SprintError(_NOT_CRON.format(cron))
     if not ((prompt := " ".join(filter(None, rest)).strip()) or shell):
         raise SprintError("there is nothing to fire; give a PROMPT or --command CMD")
     if not cron and re.match(r"(?:[\d*][\d*/,-]* ){3}", prompt):
         raise SprintError("a cron expression and --every or --at both say when to fire; give one")
-    register(
-        cron=cron,
-        every=every and short_duration(every),
-        at=at,
-        prompt=prompt,
-        command=shell,
-        **options,
-    )
+    every = every and short_duration(every)
+    register(cron=cron, every=every, at=at, prompt=prompt, command=shell, **options)
 
 
 @command.command("list")
@@ -158,7 +153,7 @@ def repeat(context: click.Context, /, words: tuple[str, ...], **options: Any) ->
     match words:
         case ["list" | "ls" | "status"]:
             context.invoke(list_loops, as_json=options["as_json"])
-        case ["stop" | "cancel" | "delete", *name] if len(name) < 2 or _is_a_loop(" ".join(name)):
+        case ["stop" | "cancel" | "delete", *name] if len(name) < 2 or " ".join(name) in _names():
             refuse_inside_firing()
             context.invoke(delete, loop=" ".join(name) or _only_loop())
         case _:
@@ -207,9 +202,7 @@ def _when_and_what(text: str) -> dict[str, Any]:
     if (found := _CRON.match(text)) and not re.match(r"@(?!\w+ly\b|midnight|reboot)", text):
         return {"cron": found[1], "prompt": text[found.end() :]}
     if (fields := re.match(rf"(?:{_FIELD}(?:\s+|$)){{3,}}", text)) and "*" in fields[0]:
-        raise SprintError(
-            f"{fields[0].strip()!r} is not a cron expression; quote all five fields: '0 9 * * *'"
-        )
+        raise SprintError(_NOT_CRON.format(fields[0].strip()))
     for pattern in _INTERVALS:
         if found := pattern.search(text):
             every = short_duration(found["length"] or f"1 {found['unit']}")
@@ -221,14 +214,10 @@ def _names() -> list[str]:
     return [each.loop.spec.name for each in loops.live(open_here(or_personal=True))]
 
 
-def _is_a_loop(name: str) -> bool:
-    return name in _names()
-
-
 def _only_loop() -> str:
-    if len(names := _names()) != 1:
+    if not (names := _names()):
+        raise SprintError("no loop is running")
+    if len(names) > 1:
         advice = "name one, as `sprint loop list` shows them, or run `sprint stop --all`"
-        raise SprintError(
-            f"there are {len(names)} loops; {advice}" if names else "no loop is running"
-        )
+        raise SprintError(f"there are {len(names)} loops; {advice}")
     return names[0]

@@ -29,11 +29,8 @@ def command(agent: str | None, keep: bool) -> int:
         exit_code = run_sprint(handle, None, wait=False)
         _heading("sprint report")
         report.show(reports.review(handle.root))
-        output.say(
-            f"\nKept in {handle.root}"
-            if keep
-            else "\nNext, in your own repository: sprint init backlog.md"
-        )
+        next_step = "Next, in your own repository: sprint init backlog.md"
+        output.say("\n", f"Kept in {handle.root}" if keep else next_step)
         return exit_code
     finally:
         if not keep:

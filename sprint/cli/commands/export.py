@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from sprint.api import export
 from sprint.api.handle import Handle, open_at
 from sprint.cli import output
 from sprint.cli.common import chosen_expression, cron_option, every_option
@@ -34,9 +35,7 @@ def command() -> None:
 @_secret_option
 def workflow(**options: Any) -> None:
     """Print a scheduled workflow. Its times are in UTC."""
-    from sprint.api import export
-
-    _show(export.workflow(_open(options), **options))
+    _show(export.workflow(_open(options), export.ExportOptions(**options)))
 
 
 @command.command("kubernetes")
@@ -50,9 +49,7 @@ def workflow(**options: Any) -> None:
 @click.option("--time-zone", metavar="ZONE", help="The default is UTC.")
 def cron_jobs(**options: Any) -> None:
     """Print CronJobs, with the accounts that let them suspend themselves."""
-    from sprint.api import export
-
-    _show(export.cron_jobs(_open(options), **options))
+    _show(export.cron_jobs(_open(options), export.ExportOptions(**options)))
 
 
 @command.command("over")
@@ -61,8 +58,6 @@ def cron_jobs(**options: Any) -> None:
 @click.option("--loop", "loops", metavar="LOOP", multiple=True, help="Ask about this loop.")
 def print_whether_ended(backlog: bool, since: str | None, loops: tuple[str, ...]) -> None:
     """Print yes if all the given parts have ended, or else no. Exported jobs call this."""
-    from sprint.api import export
-
     if not (backlog or loops):
         raise SprintError("there is no part to ask about; give --backlog or --loop NAME")
     answers = export.have_ended(open_at(Path.cwd()), loops, since, backlog=backlog)

@@ -4,7 +4,6 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, TypeVar
 
 import click
-import msgspec
 
 from sprint.api import fleet as clone
 from sprint.api import status
@@ -94,17 +93,13 @@ def show_status(as_json: bool) -> None:
         now = status.check(handle)
         if as_json:
             schedule = described and {"id": fleet.name, "next": upcoming}
-            print_json(
-                **msgspec.structs.asdict(now) | {"schedule": schedule, "workers": sorted(workers)}
-            )
+            print_json(now, schedule=schedule, workers=sorted(workers))
             return
         plan = f"{fleet.name}, next at {format_time(upcoming)}" if upcoming else "none"
         rows = [row for row in overview(now) if row[0] not in ("next", "finish")]
-        rows += [("schedule", plan)]
-        rows += [
-            ("worker", f"{name}, last seen at {format_time(time)}")
-            for name, time in workers.items()
-        ]
+        rows.append(("schedule", plan))
+        for name, time in workers.items():
+            rows.append(("worker", f"{name}, last seen at {format_time(time)}"))
         rows += [(output.state("running"), f"#{r.id} {r.item}  {r.action}") for r in now.running]
         output.table(rows)
 

@@ -11,7 +11,6 @@ from sprint.api import inbox, log
 from sprint.api.handle import Handle, open_here
 from sprint.cli import output
 from sprint.cli.common import json_option, print_json
-from sprint.cli.output import duration
 from sprint.results import FiringRecord, Outcome, Spend, describe_spend
 from sprint.system.clock import format_time
 from sprint.system.text import count, one_line, printable
@@ -61,9 +60,8 @@ def show_inbox(show_read: bool, as_json: bool) -> None:
     elif shown := [message for message in messages if show_read or not message.read]:
         output.table((format_time(m.time), output.state(m.kind), m.text) for m in shown)
     elif messages:
-        output.say(
-            f"Nothing new; `sprint inbox --all` shows {count(len(messages), 'read message')}."
-        )
+        earlier = count(len(messages), "read message")
+        output.say(f"Nothing new; `sprint inbox --all` shows {earlier}.")
     else:
         output.say("No messages.")
 
@@ -72,16 +70,18 @@ def _row(record: FiringRecord) -> tuple[output.Cell, ...]:
     text = output.styled(record.item)
     text.append(output.styled(record.reason and f": {one_line(record.reason, 200)}", "dim"))
     text.append(output.styled("".join(f"  [look: {flag}]" for flag in record.flags), "yellow"))
-    ended = f"{record.finished.astimezone():%H:%M} {duration(record)}" if record.finished else ""
+    took = output.duration(record)
+    ended = f"{record.finished.astimezone():%H:%M} {took}" if record.finished else ""
     return str(record.id), format_time(record.started), ended, output.state(record.outcome), text
 
 
 def _show_one(handle: Handle, record: FiringRecord) -> None:
     _show_facts(handle, record)
-    if prompt := log.prompt(handle, record):
+    reader = log.reader(handle, record)
+    if prompt := reader.prompt():
         _heading("Prompt")
         click.echo(prompt)
-    _show_lines(log.reader(handle, record).read(is_over=True), "")
+    _show_lines(reader.read(is_over=True), "")
     if (diff := log.diff(handle, record)) is not None:
         _heading("Diff" if record.commit else "Diff, which has not landed")
         for line in printable(diff).split("\n"):
@@ -101,7 +101,7 @@ def _show_facts(handle: Handle, record: FiringRecord) -> None:
         *(("look", flag) for flag in record.flags),
         *(("denied", call) for call in record.denials),
         ("started", format_time(record.started)),
-        ("took", duration(record)),
+        ("took", output.duration(record)),
         ("cost", describe_spend(spend) if record.called else ""),
         ("summary", one_line(record.summary)),
         ("change", (change := record.commit[:12] or record.kept_work) and f"git show {change}"),
@@ -122,10 +122,10 @@ def _follow_all(handle: Handle, record: FiringRecord) -> None:
 
 def _follow(handle: Handle, record: FiringRecord) -> None:
     output.say(output.styled(f"#{record.id} {record.item}", "bold"))
-    if log.is_foreign(handle, record):
+    reader, section = log.reader(handle, record), ""
+    if reader.is_foreign:
         output.say("It ran in another clone, which has its logs.\n")
         return
-    reader, section = log.reader(handle, record), ""
     while record.outcome == Outcome.RUNNING:
         section = _show_lines(reader.read(is_over=False), section)
         time.sleep(_POLL)

@@ -70,8 +70,7 @@ def import_tasks(source: str, tag: str, label: tuple[str, ...], repo: str) -> No
         show_added(handle, added)
     else:
         output.say(f"Nothing to add: {source} has no new unfinished task.")
-    for warning in warnings:
-        output.warn(warning)
+    output.warn(*warnings)
 
 
 def _goal(text: str, file: Path | None) -> Goal:

@@ -31,14 +31,13 @@ def command(wanted: str, message: str) -> int:
     if result.outcome == Outcome.LANDED:
         _print_affected_items(handle, result.commit)
         return 0
-    firing_id = result.reverts
+    original = result.reverts
     if result.outcome == Outcome.FAILED:
-        output.say(
-            f"Later work depends on firing {firing_id}, so it stays (`sprint log {result.id}`)."
-        )
+        see = f"`sprint log {result.id}`"
+        output.say(f"Later work depends on firing {original}, so it stays ({see}).")
         output.say("Reject that work first, or ask for a correction with `sprint add`.")
     elif result.outcome == Outcome.HELD:
-        output.say(f"Firing {firing_id} was not reverted. Fix the problem above and try again.")
+        output.say(f"Firing {original} was not reverted. Fix the problem above and try again.")
     return INTERRUPTED if progress.controls.closing.is_set() else 1
 
 

@@ -1,7 +1,6 @@
 from pathlib import Path
 
 import click
-import msgspec
 
 from sprint.api import reports
 from sprint.api.handle import find_if_any
@@ -39,7 +38,7 @@ def command(
     else:
         review = reports.review(Path.cwd(), revisions)
     if as_json:
-        print_json(**msgspec.structs.asdict(review.report))
+        print_json(review.report)
     elif as_markdown:
         click.echo(review.markdown.encode(), nl=False)
     elif file:

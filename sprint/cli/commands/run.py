@@ -47,8 +47,7 @@ def _summarise(handle: Handle, ended: list[results.FiringResult], seconds: float
         return
     outcomes = ", ".join(f"{n} {name}" for name, n in Counter(r.outcome for r in ended).items())
     cost = results.describe_spend(log.spend_since(handle, min(record.id for record in ended)))
-    output.say(
-        f"\n{count(len(ended), 'firing')} in {format_duration(seconds)}: {outcomes}. Cost: {cost}."
-    )
+    firings = count(len(ended), "firing")
+    output.say(f"\n{firings} in {format_duration(seconds)}: {outcomes}. Cost: {cost}.")
     if any(record.commit for record in ended):
         output.say("`sprint report` lists the commits, and `sprint log ID` shows one firing.")

@@ -80,8 +80,8 @@ def serve(every: str | None, cron: str | None) -> int:
 
 def start_schedule(
     handle: Handle,
-    every: str | None = None,
-    cron: str | None = None,
+    every: str | None,
+    cron: str | None,
     *,
     drain: bool = False,
     until: datetime | None = None,
@@ -134,12 +134,11 @@ def _forecast(items: int, times: Expression, wanted: Schedule) -> None:
     runs = list(islice(times.after(wanted.since), max(needed, 3)))
     output.say(f"Scheduled `{times.text}`. Next: {', '.join(map(format_time, runs[:3]))}.")
     least = format_duration((runs[needed - 1] - wanted.since).total_seconds())
+    work = count(items, "item")
     if wanted.drain:
-        output.say(
-            f"In {least} it starts on {count(items, 'item')}, and goes on while any is ready."
-        )
+        output.say(f"In {least} it starts on {work}, and goes on while any is ready.")
     else:
-        output.say(f"At one item per run, {count(items, 'item')} will take at least {least}.")
+        output.say(f"At one item per run, {work} will take at least {least}.")
     end = f"at ALL CLEAR or {format_time(wanted.until)}" if wanted.until else "at ALL CLEAR"
     output.say(f"The schedule deletes itself {end}; `sprint stop` does so now.")
     if wanted.until and runs[needed - 1] >= wanted.until:

@@ -36,7 +36,7 @@ def command(everywhere: bool = False, as_json: bool = False) -> None:
     handle = open_here(or_personal=True, sync=False)
     status = check(handle)
     if as_json:
-        print_json(**msgspec.structs.asdict(status))
+        print_json(status)
         return
     output.table([*_home(handle), *overview(status), *_activity(status), *_needs(status)])
     mark_looked(handle, status.time)

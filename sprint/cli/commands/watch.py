@@ -56,9 +56,8 @@ def add(force: bool, as_json: bool, **given: str | None) -> None:
     K is file_exists, file_mtime, shell, date_reached, url_changed or gmail_search.
     """
     handle = open_here(or_personal=True)
-    spec = msgspec.convert(
-        {name: value for name, value in given.items() if value is not None}, WatchSpec
-    )
+    fields = {name: value for name, value in given.items() if value is not None}
+    spec = msgspec.convert(fields, WatchSpec)
     watcher, is_new = watchers.add(handle, spec, Path.cwd(), force=force)
     if as_json:
         print_json(**watchers.summary(watcher), created=is_new)
@@ -91,17 +90,15 @@ def delete(watcher: str) -> None:
 
 
 @command.command("sweep", cls=NotForAgents)
-@click.option(
-    "--all", "ignore_cadence", is_flag=True, help="Check every one, whatever its cadence."
-)
-def sweep_now(ignore_cadence: bool) -> None:
+@click.option("--all", "everything", is_flag=True, help="Check every one, whatever its cadence.")
+def sweep_now(everything: bool) -> None:
     """Check the watchers that are due, as the scheduler does."""
     if watchers.is_disabled():
         return
     handle = open_here(or_personal=True)
     with Display() as progress:
         progress.follow_inbox(handle)
-        watchers.check(handle, progress.controls, ignore_cadence=ignore_cadence)
+        watchers.check(handle, progress.controls, ignore_cadence=everything)
     if output.console().is_terminal:
         output.say(f"{count(len(watchers.live(handle)), 'watcher')} left.")
 
@@ -128,9 +125,8 @@ def monitor(
     task = LoopSpec(name, every=gap, prompt=prompt, agent=agent, mode="bg" if prompt else "remind")
     loop_spec.check(task)
     gap_seconds = max(seconds(gap), _MIN_GAP)
-    wanted = watchers.Monitor(
-        _argv(words), Path.cwd(), task, _regex(match), gap_seconds, seconds(timeout)
-    )
+    argv, pattern = _argv(words), _regex(match)
+    wanted = watchers.Monitor(argv, Path.cwd(), task, pattern, gap_seconds, seconds(timeout))
     with Display() as progress:
         ending = watchers.monitor(handle, progress.controls, wanted)
     if progress.controls.closing.is_set():
@@ -141,6 +137,7 @@ def monitor(
 
 def _show(watcher: Watcher) -> None:
     spec = watcher.spec
+    cadence = format_duration(max(seconds(spec.cadence), 60))
     last = f", last at {format_time(watcher.checked)}" if watcher.checked else ""
     actions = (
         "tells the inbox",
@@ -152,10 +149,7 @@ def _show(watcher: Watcher) -> None:
     rows = [
         ("  when", watchers.condition(spec)),
         ("  then", ", ".join(filter(None, actions))),
-        (
-            "  checks",
-            "" if spec.date else f"every {format_duration(max(seconds(spec.cadence), 60))}{last}",
-        ),
+        ("  checks", "" if spec.date else f"every {cadence}{last}"),
         ("  error", watcher.error),
         ("  expires", format_time(watcher.expires)),
     ]

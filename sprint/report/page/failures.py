@@ -39,13 +39,10 @@ def _add_diffs(history: History, failures: list[Failure]) -> None:
     """Kept work is deleted after a while, and another clone's may never have come here."""
     works = diffs.existing(history.git, (failure.record.work for failure in failures))
     changes = diffs.file_changes(history.git, works)
-    files = {
-        patch.commit: excerpts.within(
-            excerpts.of_patch(patch.text, changes.get(patch.commit, []), is_whole=patch.is_whole),
-            excerpts.MAX_LANDING_LINES,
-        )
-        for patch in diffs.patches(history.git, works)
-    }
+    files = {}
+    for patch in diffs.patches(history.git, works):
+        whole = excerpts.of_patch(patch, changes.get(patch.commit, []))
+        files[patch.commit] = excerpts.within(whole, excerpts.MAX_LANDING_LINES)
     room = MAX_LINES
     for failure in failures:
         failure.files = excerpts.within(files.get(failure.record.work, []), room)

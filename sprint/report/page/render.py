@@ -1,7 +1,5 @@
 """The report as one HTML page, with no script and nothing to fetch."""
 
-from dataclasses import dataclass
-
 import jinja2
 
 from sprint.backlog.model import Item
@@ -21,40 +19,32 @@ from sprint.system.text import count, dollars, printable
 _LINE_KINDS = {"+": "add", "-": "del", "@": "hunk", "\\": "hunk"}
 
 
-@dataclass(frozen=True)
-class Opening:
-    status: Status | None  # only the repository where the sprint runs knows it
-    needs: list[Need]
-
-
 def render(overview: Overview, sprint: StoredSprint | None) -> str:
-    steps = overview.burndown.steps
-    return (
-        _templates()
-        .get_template("page.html")
-        .render(
-            report=overview,
-            opening=_opening(sprint, overview.burndown.parked),
-            failures=failures.gather(overview.history, overview.runs),
-            panels=timeline.panels(overview),
-            curve=charts.draw_curve(steps, charts.longest_pause(overview.runs)) if steps else None,
-            costs=runs.costs_by_item(overview.runs),
-            landed={landing.commit.id: landing for landing in overview.landings},
-            by_firing={str(each.commit.firing): each.commit.id for each in overview.landings},
-        )
+    steps, page = overview.burndown.steps, _templates().get_template("page.html")
+    status, to_do = _opening(sprint, overview.burndown.parked)
+    return page.render(
+        report=overview,
+        status=status,
+        needs=to_do,
+        failures=failures.gather(overview.history, overview.runs),
+        panels=timeline.panels(overview),
+        curve=charts.draw_curve(steps, charts.longest_pause(overview.runs)) if steps else None,
+        costs=runs.costs_by_item(overview.runs),
+        landed={landing.commit.id: landing for landing in overview.landings},
+        by_firing={str(each.commit.firing): each.commit.id for each in overview.landings},
     )
 
 
-def _opening(sprint: StoredSprint | None, parked: list[Item]) -> Opening:
+def _opening(sprint: StoredSprint | None, parked: list[Item]) -> tuple[Status | None, list[Need]]:
     """Read the sprint's state and what needs the reader. A bare clone knows only `parked`."""
     answers = [needs.answer(listing.item_result(item)) for item in parked]
     if not sprint:
-        return Opening(None, answers)
+        return None, answers
     try:
         status = read_status(sprint)
     except SprintError as error:
-        return Opening(None, [Need(str(error), "sprint doctor"), *answers])
-    return Opening(status, [*status.needs, *_to_go_on(status)])
+        return None, [Need(str(error), "sprint doctor"), *answers]
+    return status, [*status.needs, *_to_go_on(status)]
 
 
 def _to_go_on(status: Status) -> list[Need]:
@@ -78,10 +68,8 @@ def _templates() -> jinja2.Environment:
         keep_trailing_newline=True,
         finalize=_without_controls,
     )
-    environment.filters.update(
-        moment=format_time, span=format_duration, dollars=dollars, counted=count
-    )
-    environment.filters.update(grouped="{:,}".format)
+    environment.filters.update(moment=format_time, span=format_duration)
+    environment.filters.update(dollars=dollars, counted=count, grouped="{:,}".format)
     environment.globals.update(FAILING=FAILING, SETBACKS=SETBACKS, LINE_KINDS=_LINE_KINDS)
     environment.globals.update(trailers=trailers, limits=excerpts)
     return environment
