@@ -13,7 +13,6 @@ from sprint.doctor import checks as basics
 from sprint.doctor import jobs, schedules, trials
 from sprint.results import Check
 from sprint.settings.schema import Settings
-from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import SprintError
 from sprint.triggers import scheduler_sync
 from sprint.workspace import environment, prune
@@ -31,7 +30,7 @@ def examine(handle: Handle, working: Working, *, here: bool, canary: bool) -> li
         checks.append(Check("backlog", "problem", str(error)))
     checks += basics.checks_here(sprint, view)
     if not here:
-        checks += _under_scheduler(sprint, checks)
+        checks += _under_scheduler(handle, checks)
         if not sprint.repo.is_personal:
             with working("Running the gate on the branch as it is"):
                 checks += trials.baseline(sprint, view)
@@ -73,13 +72,13 @@ def remove_dead_entries() -> Iterator[tuple[str, str, str]]:
         yield scheduler.name, entry.id, gone
 
 
-def _under_scheduler(sprint: StoredSprint, here: list[Check]) -> list[Check]:
+def _under_scheduler(handle: Handle, here: list[Check]) -> list[Check]:
     """Return what differs there, and who pays. It is no problem until there is a schedule."""
-    is_scheduled = bool(scheduler_sync.expressions(sprint))
-    if is_scheduled:
+    sprint = handle._sprint
+    if is_scheduled := bool(scheduler_sync.expressions(sprint)):
         there = basics.rehearse(sprint.repo, sprint.repo.state.scheduling.get().env)
     else:
-        there = rehearse(Handle(sprint))
+        there = rehearse(handle)
     new = [check for check in there if check not in here or check.subject == "login"]
     new = [replace(check, text=f"when scheduled: {check.text}") for check in new]
     return new if is_scheduled else [check.as_warning() for check in new]

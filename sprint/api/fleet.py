@@ -53,7 +53,7 @@ def can_build(handle: Handle) -> bool:
 
 def is_local_problem(handle: Handle, idle: Idle) -> bool:
     is_local = idle.hold and idle.hold.kind in holds.OF_ONE_MACHINE
-    return bool(is_local or handle._sprint.repo.state.remote.get().unreachable)
+    return bool(is_local or handle.remote_trouble)
 
 
 def list_ready(handle: Handle, since: datetime) -> tuple[Idle | None, list[str]]:

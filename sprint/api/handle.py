@@ -30,6 +30,14 @@ class Handle:
     def is_all_clear(self) -> bool:
         return self._sprint.state.progress.get().all_clear
 
+    @property
+    def is_paused(self) -> bool:
+        return self._sprint.state.progress.get().paused
+
+    @property
+    def remote_trouble(self) -> str:
+        return self._sprint.repo.state.remote.get().unreachable
+
     def sync(self) -> None:
         """Fetch the state that clones share, and send what is left of ours."""
         sharing.sync_briefly(self._sprint)

@@ -61,10 +61,6 @@ def set_up_example(folder: Path, agent: str | None) -> Handle:
     return Handle(example.create(folder, agent))
 
 
-def remote_trouble(handle: Handle) -> str:
-    return handle._sprint.repo.state.remote.get().unreachable
-
-
 def awaited_push(handle: Handle) -> str:
     """Say what to push, if the remote has no backlog yet."""
     sprint = handle._sprint

@@ -41,19 +41,13 @@ def check_all() -> list[KnownStatus]:
     """Check each of the user's projects, so that a broken one hides no other."""
     known = known_projects.everything()
     roots = [each.root for each in known if each.is_scheduled or not each.is_gone]
-    return [
-        KnownStatus(root, root == Repository.personal_root(), _status_or_error(root))
-        for root in roots
-    ]
+    personal = Repository.personal_root()
+    return [KnownStatus(root, root == personal, _status_or_error(root)) for root in roots]
 
 
 def mark_looked(handle: Handle, time: datetime) -> None:
     """Record that the user has seen the landings up to this time."""
     handle._sprint.repo.state.notifications.mark_looked(time)
-
-
-def is_paused(handle: Handle) -> bool:
-    return handle._sprint.state.progress.get().paused
 
 
 def hold(handle: Handle) -> str:

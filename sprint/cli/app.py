@@ -37,8 +37,6 @@ _SHARED = {
     "monitor": "watch:monitor",
     "pause": "stop:pause",
     "resume": "stop:resume",
-    "retry": "reject:retry",
-    "serve": "start:serve",
 }
 _MARKER_FILES = ("sprint.toml", ".git/sprint/state.db")
 _INTERRUPTED = 130

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 
 import click
 import msgspec
@@ -15,8 +16,6 @@ INTERRUPTED = 130
 _DEFAULT_INTERVAL = "5m"
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-every_option = click.option("--every", metavar="5m", help="Fire at this interval.")
-cron_option = click.option("--cron", metavar="EXPR", help="Fire on this cron expression.")
 
 
 class NotForAgents(click.Command):
@@ -25,6 +24,12 @@ class NotForAgents(click.Command):
     def invoke(self, ctx: click.Context) -> object:
         refuse_inside_firing()
         return super().invoke(ctx)
+
+
+def schedule_options(command: Callable[..., object]) -> Callable[..., object]:
+    every = click.option("--every", metavar="5m", help="Fire at this interval.")
+    cron = click.option("--cron", metavar="EXPR", help="Fire on this cron expression.")
+    return every(cron(command))
 
 
 def chosen_expression(every: str | None, cron: str | None) -> expression.Expression:

@@ -97,7 +97,7 @@ class Top(App[None]):
         self.run_worker(self._keep_refreshing())
 
     async def action_pause(self) -> None:
-        toggle = schedule.resume if status.is_paused(self._handle) else schedule.pause
+        toggle = schedule.resume if self._handle.is_paused else schedule.pause
         await self._run_action(lambda: toggle(self._handle))
 
     async def action_stop(self) -> None:

@@ -130,9 +130,8 @@ class History:
         for commit in reversed(self.commits):
             if commit.id not in undone:
                 # A rebase leaves the old hash in the body, but the firing ID is still right.
-                targets = known.intersection(commit.reverts) or {
-                    by_firing.get(commit.trailers.get(trailers.REVERTS, ""), "")
-                }
+                landing = by_firing.get(commit.trailers.get(trailers.REVERTS, ""), "")
+                targets = known.intersection(commit.reverts) or {landing}
                 undone |= dict.fromkeys(targets, commit)
         return undone
 

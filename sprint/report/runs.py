@@ -104,11 +104,8 @@ def costs_by_item(runs: list[FiringSpan]) -> list[ItemCost]:
     grouped: dict[str, list[FiringSpan]] = {}
     for run in runs:
         grouped.setdefault(run.item_id, []).append(run)
-    costs = [
-        ItemCost(each[-1], len(each), total_cost(each))
-        for each in grouped.values()
-        if any(run.is_charged for run in each)
-    ]
+    charged = [each for each in grouped.values() if any(run.is_charged for run in each)]
+    costs = [ItemCost(each[-1], len(each), total_cost(each)) for each in charged]
     return sorted(costs, key=lambda item: (item.cost.usd is None, -(item.cost.usd or 0)))
 
 

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from sprint.export import end_check, portable_cron
+from sprint.api.export import have_ended
+from sprint.api.handle import Handle
+from sprint.export import portable_cron
 from sprint.export.job_requirements import AGENT_PACKAGES
 from sprint.schedule import expression
 from sprint.system import clock
@@ -252,10 +254,15 @@ def test_a_pod_gives_the_token_to_git_for_its_own_remote_and_to_nothing_else(rep
 def test_a_backlog_is_over_after_seven_days_without_a_change(repo):
     origin = Remote(repo.set_up(boxes("a")))
     clone, now = origin.clone(), clock.now()
-    assert not end_check.of_backlog(clone.stored_sprint(), now - timedelta(days=30)).is_over
+
+    def is_over(since):
+        (answer,) = have_ended(Handle(clone.stored_sprint()), (), since.isoformat(), backlog=True)
+        return answer.is_over
+
+    assert not is_over(now - timedelta(days=30))
     clone.later = timedelta(days=8)
-    assert not end_check.of_backlog(clone.stored_sprint(), now + timedelta(days=2)).is_over
-    assert end_check.of_backlog(clone.stored_sprint(), now).is_over
+    assert not is_over(now + timedelta(days=2))
+    assert is_over(now)
 
 
 def test_a_loop_that_left_the_manifest_is_over(repo):

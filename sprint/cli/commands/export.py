@@ -6,7 +6,7 @@ import click
 from sprint.api import export
 from sprint.api.handle import Handle, open_at
 from sprint.cli import output
-from sprint.cli.common import chosen_expression, cron_option, every_option
+from sprint.cli.common import chosen_expression, schedule_options
 from sprint.results import Rendered
 from sprint.system.errors import SprintError
 from sprint.system.text import one_line, printable
@@ -29,8 +29,7 @@ def command() -> None:
 
 
 @command.command("github-actions")
-@every_option
-@cron_option
+@schedule_options
 @_install_option
 @_secret_option
 def workflow(**options: Any) -> None:
@@ -39,8 +38,7 @@ def workflow(**options: Any) -> None:
 
 
 @command.command("kubernetes")
-@every_option
-@cron_option
+@schedule_options
 @_install_option
 @_secret_option
 @click.option("--image", metavar="IMAGE", help="Needs git, Python 3.11+ and the agent or npm.")

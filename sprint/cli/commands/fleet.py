@@ -14,10 +14,9 @@ from sprint.cli.commands.status import overview
 from sprint.cli.common import (
     NotForAgents,
     chosen_expression,
-    cron_option,
-    every_option,
     json_option,
     print_json,
+    schedule_options,
 )
 from sprint.cli.progress import Display
 from sprint.settings.schema import MAX_WORKERS
@@ -41,8 +40,7 @@ def command() -> None:
 
 
 @command.command("start", cls=NotForAgents)
-@every_option
-@cron_option
+@schedule_options
 @click.option("--heartbeat", default="30s", help="A worker that is silent this long is dead.")
 def start(every: str | None, cron: str | None, heartbeat: str) -> None:
     """Create the Schedule, which lasts until ALL CLEAR.

@@ -10,13 +10,7 @@ from sprint.backlog.model import ItemState
 from sprint.cli import output
 from sprint.cli.commands import list as list_command
 from sprint.cli.commands.start import start_schedule
-from sprint.cli.common import (
-    NotForAgents,
-    at_terminal,
-    chosen_expression,
-    cron_option,
-    every_option,
-)
+from sprint.cli.common import NotForAgents, at_terminal, chosen_expression, schedule_options
 from sprint.results import count_states, tally
 from sprint.settings import config
 from sprint.settings.schema import MAX_WORKERS, Settings
@@ -41,8 +35,7 @@ _ITEMS_SHOWN = 8
 @click.option("--sandbox/--no-sandbox", default=None, help="Confine the agent and your tests.")
 @click.option("--permissions", type=click.Choice(["edit", "full"]), help="What the agent may run.")
 @click.option("--allow", multiple=True, metavar="CMD", help="One more command that it may run.")
-@every_option
-@cron_option
+@schedule_options
 def command(backlog: Path | None, every: str | None, cron: str | None, **flags: object) -> None:
     """Set this repository up to build BACKLOG. Safe to run again.
 
@@ -59,7 +52,7 @@ def command(backlog: Path | None, every: str | None, cron: str | None, **flags: 
     written, warning = setup.set_up(handle, backlog, given)
     output.say(f"Wrote {' and '.join(written)}.\n" if written else "Already set up.\n")
     handle.sync()
-    output.warn(warning, setup.remote_trouble(handle))
+    output.warn(warning, handle.remote_trouble)
     if advice := setup.awaited_push(handle):
         output.say(advice)
         return

@@ -1,10 +1,8 @@
-"""`reject` and `retry`, which both reopen an item."""
-
 import re
 
 import click
 
-from sprint.api import firing, items, loops, status
+from sprint.api import firing, items
 from sprint.api.handle import Handle, open_here
 from sprint.backlog.model import ItemState
 from sprint.cli import output
@@ -39,28 +37,6 @@ def command(wanted: str, message: str) -> int:
     elif result.outcome == Outcome.HELD:
         output.say(f"Firing {original} was not reverted. Fix the problem above and try again.")
     return INTERRUPTED if progress.controls.closing.is_set() else 1
-
-
-@click.command("retry", cls=NotForAgents)
-@click.argument("item")
-@click.option(
-    "-m", "--message", default="", metavar="TEXT", help="Your answer, for the next agent."
-)
-@click.option("--fresh", is_flag=True, help="Start clean, without the work of earlier firings.")
-def retry(item: str, message: str, fresh: bool) -> None:
-    """Reopen a parked item or a paused loop, with new attempts.
-
-    ITEM is its ID, its name, its line number, or words from its text.
-    """
-    answer = message.encode(errors="replace").decode()
-    handle = open_here(or_personal=True)
-    if loop := loops.retry(handle, item, answer, fresh=fresh):
-        output.say(f"{loop.spec.name} goes on.")
-        return
-    reopened = items.retry(handle, item, answer, fresh=fresh)
-    output.say(f"{reopened.name} is open again, for the schedule or `sprint run` to build.")
-    if hold := status.hold(handle):
-        output.warn(f"the sprint is on hold: {hold}")
 
 
 def _print_affected_items(handle: Handle, commit: str) -> None:

@@ -1,5 +1,3 @@
-"""`start` and `serve`: firing on a schedule, with the system's scheduler or without one."""
-
 from datetime import datetime
 from itertools import islice
 
@@ -9,15 +7,8 @@ from sprint.api import doctor, schedule, status
 from sprint.api.handle import Handle, open_here
 from sprint.cli import output
 from sprint.cli.commands.doctor import show
-from sprint.cli.common import (
-    INTERRUPTED,
-    NotForAgents,
-    chosen_expression,
-    cron_option,
-    every_option,
-)
+from sprint.cli.common import NotForAgents, chosen_expression, schedule_options
 from sprint.cli.loop_options import say_if_rounded, warn_of_trouble
-from sprint.cli.progress import Display
 from sprint.results import Idle, Schedule
 from sprint.schedule.expression import Expression
 from sprint.settings.schema import Settings
@@ -29,8 +20,7 @@ _MAX_FORECAST = 2000
 
 
 @click.command("start", cls=NotForAgents)
-@every_option
-@cron_option
+@schedule_options
 @click.option("--drain", is_flag=True, help="Build all ready items in each scheduled run.")
 @click.option("--until", metavar="07:00", help="End at this time, date and time, or duration.")
 @click.option("--quick", is_flag=True, help="Do not run `setup` and `verify` first.")
@@ -43,39 +33,6 @@ def command(
     if end and end <= now():
         raise SprintError(f"--until {until} is in the past; give a later time")
     start_schedule(handle, every, cron, drain=drain, until=end, quick=quick)
-
-
-@click.command("serve", cls=NotForAgents)
-@every_option
-@cron_option
-def serve(every: str | None, cron: str | None) -> int:
-    """Run as a foreground scheduler, where there is no other.
-
-    It builds the backlog and fires loops and watchers, and exits when none is left. With an
-    interval, given here or to `sprint start`, each scheduled run builds one item. Without one, it
-    builds the items one after another.
-    """
-    schedule.refuse_if_disabled()
-    handle = open_here(or_personal=True)
-    times = chosen_expression(every, cron).text if every or cron else ""
-
-    def on_start(serving: schedule.Serving) -> None:
-        if serving.items or serving.has_jobs:
-            work = f"{count(serving.items, 'item')} and {count(serving.loops, 'loop')}"
-            output.say(f"Serving {work}. Ctrl-C ends it.")
-        if serving.idle:
-            output.say(output.state(serving.idle.state, 10), serving.idle.reason)
-        progress.follow_inbox(handle)
-
-    with Display() as progress:
-        served = schedule.serve(handle, progress.controls, times, on_start)
-    if served.needs_sync:
-        output.warn("some loops or watchers now have no scheduler; run `sprint cron sync`")
-    if progress.controls.closing.is_set():
-        return INTERRUPTED
-    if served.is_unfinished:
-        output.say(served.why_over)
-    return int(served.is_unfinished)
 
 
 def start_schedule(

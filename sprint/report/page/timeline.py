@@ -112,11 +112,11 @@ def _panel(part: Axis, bars: list[Bar], bands: list[Band], pause: Axis | None) -
     for bar in sorted(bars, key=lambda bar: bar.lane):
         lanes.setdefault(bar.lane, []).append(bar)
     first, last = charts.local(part.start), charts.local(min(part.end, max(b.end for b in bars)))
+    since = f"{first:%a} {format_time(first)}"
     until = f"{last:%H:%M}" if last.date() == first.date() else format_time(last)
     in_pause = {band.kind for band in bands if pause and pause.touches(band.start, band.end)}
     return Panel(
-        title=f"{first:%a} {format_time(first)}"
-        + f" – {until}" * (format_time(first) != format_time(last)),
+        title=since if format_time(first) == format_time(last) else f"{since} – {until}",
         axis=part,
         lanes=lanes,
         bands=[band for band in bands if part.touches(band.start, band.end)],
