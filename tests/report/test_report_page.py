@@ -277,10 +277,23 @@ def test_a_huge_diff_is_cut_and_hides_nothing_beside_it(repo):
     assert len(markup := page(repo)) < 100_000 and "Cut here; git show" in words(markup)
 
 
-def test_a_thousand_firings_take_few_calls_to_git_and_a_bounded_page(repo):
+def check_bounded_page(repo, landings):
     trace = repo.home / "trace"
-    markup = page(thousand_firings(repo), env={"GIT_TRACE": str(trace)})
+    markup = page(repo, env={"GIT_TRACE": str(trace)})
     assert trace.read_text().count("built-in: git") < 30
-    assert markup.count('<li id="commit-') == 1000 and len(markup) < 4_000_000
+    assert markup.count('<li id="commit-') == landings and len(markup) < 4_000_000
     assert markup.count('<span class="add">') < excerpts.MAX_PAGE_LINES
-    assert "1,000 items landed, none left." in markup and "Left out;" in markup
+    assert f"{landings:,} items landed, none left." in markup and "Left out;" in markup
+
+
+def test_large_landings_take_few_calls_to_git_and_a_bounded_page(repo):
+    night = Night(repo, *(f"item{n}" for n in range(1, 76)))
+    for n in range(1, 76):
+        files = {f"tests/test_{n}{part}.py": f"assert item({n})\n" * 190 for part in "abc"}
+        night.land(n, f"item{n}", (n, n + 1), files)
+    check_bounded_page(night.save(), 75)
+
+
+@pytest.mark.slow
+def test_a_thousand_firings_take_few_calls_to_git_and_a_bounded_page(repo):
+    check_bounded_page(thousand_firings(repo), 1000)
