@@ -69,15 +69,9 @@ class _Stream:
     def follow(
         self, controls: Controls, marker: str, started: Callable[[int], None]
     ) -> process.Exit:
-        limit = self._monitor.limit
+        limit, listen, is_closing = self._monitor.limit, self._on_output, controls.closing.is_set
         watch = process.Watch(
-            limit,
-            limit,
-            self._on_output,
-            self._on_output,
-            marker,
-            should_stop=controls.closing.is_set,
-            started=started,
+            limit, limit, listen, listen, marker, is_closing, started, controls.stopwatch
         )
         env = {**os.environ, "PYTHONUNBUFFERED": "1"}
         command = process.Command(self._monitor.argv, self._monitor.directory, env)

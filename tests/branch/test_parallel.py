@@ -112,6 +112,20 @@ def test_six_items_that_append_to_one_file_all_land(repo):
     )
 
 
+def test_an_item_that_has_conflicted_twice_runs_alone(repo, home):
+    pause = f"echo $$ > ~/pid; {wait_file(home / 'go')}; rm ~/go ~/pid"
+    script = f'echo "$SPRINT_ITEM" >> README; [ "$SPRINT_ITEM" != slow ] || {{ {pause}; }}'
+    repo.set_up(boxes("slow", *"abc"), script, attempts=1, workers=2)
+    for _ in range(3):
+        slow = repo.spawn("fire")
+        wait_for_pid(home / "pid")
+        repo.fire()
+        (home / "go").touch()
+        slow.wait(60)
+    assert repo.landed() == ["a", "b", "slow"]
+
+
+@pytest.mark.slow
 def test_a_slow_item_that_keeps_conflicting_does_not_starve(repo):
     script = 'echo "$SPRINT_ITEM" >> README; [ "$SPRINT_ITEM" != slow ] || sleep 0.7'
     repo.set_up(boxes("slow", *(f"item{n}" for n in range(30))), script, attempts=1).sprint(

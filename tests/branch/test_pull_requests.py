@@ -14,6 +14,7 @@ from tests.support.repo import boxes, report, write_program
 class Forge:
     def __init__(self, repo):
         self.origin, self._file = Remote(repo), repo.home / "requests.json"
+        self.origin.git("config", "receive.autogc", "false")  # a process less for each push
 
     @property
     def requests(self):
@@ -36,7 +37,7 @@ def stand_in(home):
     write_program(home / "bin/gh", f'[ ! -e ~/down ] && exec python3 -S {gh.__file__} "$@"')
 
 
-@pytest.mark.parametrize("is_protected", [False, True])
+@pytest.mark.parametrize("is_protected", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_items_wait_are_done_when_merged_and_parked_when_closed(repo, is_protected):
     backlog = boxes("a", "b", "c", "d (depends on a)")
     forge = Forge(repo.set_up(backlog, 'ls > "$SPRINT_FIRING.txt"', land="pr", workers=3))

@@ -6,6 +6,11 @@ import sys
 
 import pytest
 
+from sprint.firing.context import Controls
+from sprint.loops import monitor as monitors
+from sprint.loops.monitor import Monitor
+from sprint.settings.loop_spec import LoopSpec
+from sprint.system import process
 from tests.support.loops import DONE, outcomes
 from tests.support.repo import SPRINT, boxes, is_running, wait_file, wait_for_pid, wait_until
 
@@ -37,9 +42,13 @@ def test_lines_that_meet_a_pause_are_not_lost(repo):
     assert "disk full" in repo.messages("monitor")[0] and repo.prompts == []
 
 
+@pytest.mark.usefixtures("stopwatch")
 def test_the_time_limit_ends_the_command(repo, home):
-    printed = repo.sprint("monitor", "--timeout", "2s", "--", "echo $$ > ~/pid; sleep 99").stdout
-    assert "Stopped after" in printed and not is_running(wait_for_pid(home / "pid"))
+    argv, task = process.shell("echo $$ > ~/pid; sleep 99"), LoopSpec("it", mode="remind")
+    wanted = Monitor(argv, repo.root, task, re.compile(""), gap=1, limit=60)
+    ending = monitors.run(repo.stored_sprint(), Controls(stopwatch=repo.stopwatch), wanted)
+    assert ending.stopped == "timeout" and not is_running(wait_for_pid(home / "pid"))
+    assert "Stopped after" in repo.sprint("monitor", "--timeout", "0.01s", "--", "sleep 99").stdout
 
 
 @pytest.mark.parametrize("arguments", ["--match ( -- true", "-- no-such-program", "--gap 0 true"])
@@ -47,8 +56,9 @@ def test_bad_usage(repo, arguments):
     assert repo.sprint("monitor", *arguments.split(), expect=2).stderr.startswith("sprint: ")
 
 
-def test_a_flood_gives_few_firings_in_bounded_memory(repo):
-    flood = "for n in range(100_000): print(n, 'x' * 2000)"
+@pytest.mark.parametrize("lines", [5000, pytest.param(100_000, marks=pytest.mark.slow)])
+def test_a_flood_gives_few_firings_in_bounded_memory(repo, lines):
+    flood = f"for n in range({lines}): print(n, 'x' * 2000)"
     measure = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
@@ -59,7 +69,7 @@ def test_a_flood_gives_few_firings_in_bounded_memory(repo):
     assert len(repo.prompts) <= 2 and max(map(len, repo.prompts)) < 60_000
     text = "".join(repo.prompts)
     left_out = sum(int(n.replace(",", "")) for n in re.findall(r"\[([\d,]+) lines? left", text))
-    assert left_out + text.count(" xxx") == 100_000 and "\n99999 x" in text
+    assert left_out + text.count(" xxx") == lines and f"\n{lines - 1} x" in text
 
 
 def test_the_next_firing_ends_the_command_of_a_killed_monitor(repo, home):

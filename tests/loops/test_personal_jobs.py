@@ -76,7 +76,7 @@ def test_a_personal_job_runs_from_cron_where_it_was_created_and_needs_no_git_ide
 def test_serve_needs_no_backlog(outside, repo):
     repo.sprint("init", "--agent-command", "touch built")
     for place in (outside, repo):
-        place.sprint("cron", "create", "--at", "1s", "--mode", "remind", "Stand up")
+        place.sprint("cron", "create", "--at", "0.01s", "--mode", "remind", "Stand up")
         assert "Stand up" in place.sprint("serve").stdout
     assert [record.item for record in repo.firings()] == ["Stand up"]
     (repo.root / "backlog.md").unlink()

@@ -9,6 +9,7 @@ import threading
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from sprint.loops.watch import registry
 from sprint.loops.watch.spec import normalised
@@ -105,12 +106,15 @@ def test_expiry_is_announced_and_parks_the_item_that_waited(repo):
 
 
 @pytest.mark.parametrize(
-    "command", ["no-such-program", "sleep 99", "kill -9 $$", "grep x /no/file"]
+    ("command", "timeout"),
+    [("no-such-program", "1m"), ("sleep 99", "0.01s"), ("kill -9 $$", "1m"), ("grep x /no", "1m")],
 )
-def test_a_check_that_errors_is_reported_once_and_tried_again(repo, home, command):
-    watch(repo, "shell", command=f"[ -e ~/mended ] || {command}", timeout="2s")
+def test_a_check_that_errors_is_reported_once_and_tried_again(repo, home, command, timeout):
+    watch(repo, "shell", command=f"[ -e ~/mended ] || {command}", timeout=timeout)
     assert fired(repo) == fired(repo) == [] and len(repo.messages("watcher-error")) == 1
     (home / "mended").touch()
+    (watcher,) = (state := repo.repository().state).watchers()
+    state.save_watcher(replace(watcher, spec=replace(watcher.spec, timeout="1m")))
     assert len(fired(repo)) == 1
 
 
@@ -202,9 +206,11 @@ def test_a_fired_watcher_stays_in_sight_until_it_can_change_the_backlog(repo):
     assert (repo.read(), repo.crontab) == (boxes(*"abc"), b"")
 
 
-def test_five_racing_sweeps_fire_once(repo):
-    watch(repo, "shell", command="sleep 0.3", add_item="c", prompt="Look")
+def test_five_racing_sweeps_fire_once(repo, home):
+    watch(repo, "shell", command=wait_file(home / "go"), add_item="c", prompt="Look")
     sweeps = [repo.spawn("watch", "sweep", "--all") for _ in range(5)]
+    wait_until(lambda: sum(sweep.poll() is not None for sweep in sweeps) >= 4)
+    (home / "go").touch()
     assert [sweep.wait(60) for sweep in sweeps] == [0] * 5
     assert (len(repo.messages("watcher")), len(repo.prompts)) == (1, 1)
     assert repo.read() == boxes("a", "b", "c")
