@@ -15,8 +15,10 @@ from sprint.system.errors import SprintError
 
 
 @contextmanager
-def housekeeping(sprint: StoredSprint, controls: Controls) -> Iterator[Controls]:
-    """Yields the controls to fire with."""
+def housekeeping(
+    sprint: StoredSprint, controls: Controls, second_try: float = outbox.SECOND_TRY
+) -> Iterator[Controls]:
+    """Yields the controls to fire with. A failed notification is repeated after `second_try`."""
 
     def on_end(record: FiringRecord) -> None:
         controls.on_end(record)
@@ -24,7 +26,7 @@ def housekeeping(sprint: StoredSprint, controls: Controls) -> Iterator[Controls]
             _sync_loops(sprint)
 
     before = sprint.repo.state.notifications.get()
-    with outbox.sending(sprint.repo):
+    with outbox.sending(sprint.repo, second_try):
         yield dataclasses.replace(controls, on_end=on_end)
     after = sprint.repo.state.notifications.get()
     if (after.undelivered, after.resend) != (before.undelivered, before.resend):

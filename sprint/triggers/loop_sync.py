@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from sprint.loops import lifetime, registry, self_schedule, timing
-from sprint.notify.channels import DESKTOP
+from sprint.notify.outbox import DESKTOP
 from sprint.remote import sharing
 from sprint.schedule import expression
 from sprint.store.records import Loop, Watcher

@@ -27,8 +27,7 @@ PROGRAM = (sys.executable, "-P", "-m", "sprint")
 
 
 def scheduler(repo: Repository) -> Scheduler:
-    setting = repo.last_settings.scheduler
-    return choice.choose(setting, repo.directory, repo.clock)
+    return choice.choose(repo.last_settings.scheduler, repo.directory, repo.clock)
 
 
 def expressions(sprint: StoredSprint) -> dict[str, str]:
@@ -46,7 +45,7 @@ def drift(sprint: StoredSprint) -> list[Change]:
     if isinstance(chosen, Foreground) and chosen.is_running():
         return []  # the other schedulers' entries wait for it to end
     program = (*(scheduling.program or PROGRAM), "fire", "--scheduled", str(sprint.repo.home))
-    env = job_environment(sprint.repo, scheduling.env)
+    env = _job_environment(sprint.repo, scheduling.env)
     jobs = [
         Job(entries.job_id(sprint.repo.home, part), text, (*program, *filter(None, [part])), env)
         for part, text in expressions(sprint).items()
@@ -81,7 +80,7 @@ def remember_environment(repo: Repository) -> None:
     repo.state.scheduling.remember_environment(carried(os.environ, repo.home), PROGRAM)
 
 
-def job_environment(repo: Repository, env: dict[str, str]) -> dict[str, str]:
+def _job_environment(repo: Repository, env: dict[str, str]) -> dict[str, str]:
     """The variables that are written in the scheduler's entry.
 
     Its PATH finds the agent, and the programs that remove the entry if the repository is gone.

@@ -3,8 +3,10 @@
 import json
 from datetime import timedelta
 
+from sprint.firing.context import Controls
 from sprint.notify import outbox
-from tests.support.loops import crontab_times
+from sprint.triggers.housekeeping import housekeeping
+from tests.support.loops import crontab_times, tick
 from tests.support.repo import BUILD, boxes, report, write_program
 
 
@@ -14,6 +16,11 @@ def apprise_url(web):
 
 def bodies(web):
     return [json.loads(body)["message"] for _, body in web.requests]
+
+
+def sending(repo):
+    """Send a block's messages as a command does, but with no pause before the second try."""
+    return housekeeping(repo.stored_sprint(), Controls(), second_try=0)
 
 
 def test_only_changes_of_state_are_sent_and_each_once(repo, web):
@@ -31,20 +38,24 @@ def test_a_failed_delivery_fails_no_firing_and_is_retried_even_after_all_clear(r
     web.status = 500
     notify = {"url_command": f"echo {apprise_url(web)}", "command": "cat >> ~/told"}
     repo.set_up(boxes("a"), notify=notify).sprint("start")
-    assert repo.cron_tick().returncode == 0 and repo.landed() == ["a"]
-    repo.cron_tick(part="sweep")
+    with sending(repo):
+        tick(repo, "")
+    assert [record.outcome for record in repo.firings()] == ["landed"] and repo.landed() == ["a"]
+    with sending(repo):
+        tick(repo, "sweep")
     assert list(crontab_times(repo)) == ["sweep"] and len(repo.messages("warning")) == 1
     web.status, web.requests = 200, []
-    repo.cron_tick(part="sweep")
+    assert repo.cron_tick(part="sweep").returncode == 0
     assert (bodies(web), repo.crontab) == (["ALL CLEAR: 1 item done, 0 skipped"], b"")
     assert (home / "told").read_text().count("ALL CLEAR") == 1
 
 
 def test_retries_end_after_a_day(repo):
-    repo.set_up(boxes("a"), notify={"command": "false"}).sprint("run")
+    with sending(repo.set_up(boxes("a"), notify={"command": "false"})):
+        repo.drain()
     assert repo.repository().state.notifications.get().undelivered and repo.crontab == b""
     repo.later = timedelta(days=1)
-    outbox.flush(repo.repository())
+    outbox.flush(repo.repository(), second_try=0)
     assert repo.repository().state.notifications.get().undelivered == []
 
 
