@@ -70,13 +70,11 @@ def read_bytes(file: Path) -> bytes:
         with file.open("rb") as stream:
             return stream.read(MAX_BYTES + 1)
     except FileNotFoundError:
-        raise MissingBacklog(
-            f"{file}: the backlog is missing; restore it, or run `sprint init FILE`"
-        ) from None
+        advice = "restore it, or run `sprint init FILE`"
+        raise MissingBacklog(f"{file}: the backlog is missing; {advice}") from None
     except OSError as error:
-        raise BacklogError(
-            f"{file}: {error.strerror}; the backlog must be a readable file"
-        ) from None
+        advice = "the backlog must be a readable file"
+        raise BacklogError(f"{file}: {error.strerror}; {advice}") from None
 
 
 def entry_at(root: Path, commit: str, path: str) -> TreeEntry | None:

@@ -46,13 +46,14 @@ def _add(
     with synced(sprint):
         view = read_view_of_any_size(sprint)
         landing_log.catch_up(sprint, view.branch.tip)
-        known = _known(sprint, view, found)
+        items = _items_by_line(view)
+        known = _known(sprint, items, found)
         new = [
             replace(draft, needs=[*filter(None, (known.get(name, name) for name in draft.needs))])
             for draft in found
             if draft.name not in known
         ]
-        warnings = [*_differences(view, found)]
+        warnings = [*_differences(items, found)]
         if not new:
             return Imported([], len(known), warnings)
         markdown = drafts.as_markdown(new, view.backlog.items, origin)
@@ -65,9 +66,8 @@ def _add(
         return Imported(added, len(known), warnings)
 
 
-def _differences(view: View, found: list[Draft]) -> Iterator[str]:
+def _differences(items: dict[str, Item], found: list[Draft]) -> Iterator[str]:
     """A file that was written anew may use an ID again, or have split a task that is an item."""
-    items = _items_by_line(view)
     for draft in found:
         if (item := items.get(draft.source_line)) and not item.title.endswith(draft.after_name):
             yield (
@@ -89,9 +89,9 @@ def _items_by_line(view: View) -> dict[str, Item]:
     }
 
 
-def _known(sprint: StoredSprint, view: View, found: list[Draft]) -> dict[str, str]:
+def _known(sprint: StoredSprint, items: dict[str, Item], found: list[Draft]) -> dict[str, str]:
     """For each draft that was imported before, its item's name. Empty if that is gone."""
-    items, landed = _items_by_line(view), sprint.state.landings()
+    landed = sprint.state.landings()
     known = {draft.name: "" for draft in found if digest(draft.title) in landed}
     for draft in found:
         if item := items.get(draft.source_line) or items.get(draft.title):

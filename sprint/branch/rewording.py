@@ -2,21 +2,76 @@
 
 The record of an item with a history says how it was last seen. Reading compares that with the
 backlog and changes nothing, so clones that share the records reach the same result.
+
+A false match gives an item another's failures and answers, so the rules are narrow.
 """
 
 import dataclasses
-from collections import Counter
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from sprint.backlog import similar
 from sprint.backlog.model import Backlog, Item, ItemState, Key
-from sprint.backlog.similar import SimilarityIndex, Title
 from sprint.branch import deliveries
 from sprint.remote import remote_firings
 from sprint.store.records import ItemRecord, LastSeen
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.text import digest
+
+_MAX_TYPOS = 2
+_MAX_SHARERS = 100  # a word that more titles have leads to none of them, which keeps this linear
+_ARTICLE = re.compile(r"\b(?:an?|the|teh) (?=\w)")  # a misspelt one is dropped too
+_LABEL = re.compile(
+    r"(?i)bug|(?:bug|hot)?fix|feat(?:ure)?|chore|docs?|tests?|refactor|todo|task|idea|urgent|p\d"
+)
+_WORD = re.compile(r"\d[\d.]*\d|\w+[+#]*")
+
+
+class Title(NamedTuple):
+    file: str
+    text: str
+    name: str  # empty if it does not identify the item
+
+    @classmethod
+    def of(cls, item: Item) -> "Title":
+        """Leave out a name that is a number in a list, a label, or the start of a long title."""
+        is_position = item.name.replace(".", "").isdigit()
+        if is_position or _LABEL.fullmatch(item.name) or item.name.endswith("…"):
+            return cls(item.file, item.title, "")
+        return cls(item.file, item.title, item.name.casefold())
+
+
+class SimilarityIndex:
+    def __init__(self, titles: Sequence[Title]) -> None:
+        self._by_name: dict[tuple[str, str], list[Title]] = defaultdict(list)
+        self._by_clue: dict[tuple[str, str], list[Title]] = defaultdict(list)
+        for title in titles:
+            self._by_name[title.file, title.name].append(title)
+            for clue in _clues(title.text):
+                self._by_clue[title.file, clue].append(title)
+
+    def only_one_named(self, title: Title) -> Title | None:
+        """Return the title that has this one's name, if there is exactly one in its file."""
+        named = self._by_name.get((title.file, title.name), [])
+        return named[0] if title.name and len(named) == 1 else None
+
+    def nearly_equal(self, title: Title) -> set[Title]:
+        """Return the titles in its file that differ from it by no more than a few typos."""
+        candidates: set[Title] = set()
+        for clue in _clues(title.text):
+            sharers = self._by_clue.get((title.file, clue), [])
+            if len(sharers) <= _MAX_SHARERS:
+                candidates.update(sharers)
+        return {each for each in candidates if is_nearly_equal(title.text, each.text)}
+
+
+# A tick changes no title, so most firings reuse the last index.
+_index_of = lru_cache(maxsize=1)(SimilarityIndex)
 
 
 def with_inherited_ids(sprint: StoredSprint, backlog: Backlog) -> Backlog:
@@ -115,10 +170,50 @@ def _successors(seen: LastSeen, index: SimilarityIndex) -> set[Title]:
 
 
 def _index(backlog: Backlog) -> SimilarityIndex:
-    return similar.index(tuple(map(Title.of, backlog.items)))
+    return _index_of(tuple(map(Title.of, backlog.items)))
 
 
 def _with_id(item: Item, inherited: str | None) -> Item:
     if not inherited:
         return item
     return dataclasses.replace(item, key=Key(inherited, item.key.address), text_id=item.key.id)
+
+
+def is_nearly_equal(first: str, second: str) -> bool:
+    ours, theirs = _words(first), _words(second)
+    if "".join(ours) == "".join(theirs):
+        return bool(ours)
+    if len(ours) != len(theirs):
+        return False
+    changed = [(one, other) for one, other in zip(ours, theirs, strict=True) if one != other]
+    return len(changed) <= _MAX_TYPOS and all(_is_typo(*pair) for pair in changed)
+
+
+def _is_typo(first: str, second: str) -> bool:
+    """Whether two letters are swapped, or a longer word has one letter more, less or different."""
+    length = max(len(first), len(second))
+    start = _equal_start(first, second)
+    end = _equal_start(first[start:][::-1], second[start:][::-1])
+    old, new = first[start : len(first) - end], second[start : len(second) - end]
+    if not (old + new).isalpha() or any(each.isnumeric() for each in old + new):
+        return False
+    if len(old) == 2 and old == new[::-1]:
+        return length >= 3
+    if len(old + new) == 1:
+        return length >= 4
+    return len(old) == len(new) == 1 and length >= 5
+
+
+def _equal_start(first: str, second: str) -> int:
+    return len(os.path.commonprefix([first, second]))  # noqa: RUF071, these are no paths
+
+
+def _clues(text: str) -> set[str]:
+    """Return the words of a text and its two ends, of which a few typos leave one as it was."""
+    joined = "".join(_words(text))
+    return {*_words(text), f"{joined[:2]}…", f"…{joined[-2:]}"}
+
+
+@lru_cache(maxsize=1024)
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(_ARTICLE.sub("", text.casefold())))

@@ -1,5 +1,6 @@
 """A git repository, and what all its sprints share: the lock, workers, firings and the inbox."""
 
+import json
 import os
 import threading
 from collections.abc import Iterator
@@ -7,20 +8,26 @@ from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
+from msgspec.structs import replace
+
 from sprint.settings import config
 from sprint.settings.message_kinds import MessageKind
 from sprint.settings.schema import Settings
-from sprint.store import database, idle_note, location
-from sprint.store.records import FiringRecord, Message
+from sprint.store import database, idle_note
+from sprint.store.records import FiringRecord, Message, Outcome
 from sprint.store.repository_state import RepositoryRecords
 from sprint.system import files
 from sprint.system.clock import Clock, now
+from sprint.system.debug import ignoring
 from sprint.system.errors import NotARepository, OutsideRepository, SprintError
 from sprint.system.git import Git, git_dir_of
 from sprint.system.locks import FileLock
 from sprint.system.text import digest, one_line
 
 CHECKOUT_POINTER = "sprint-checkout"  # in a workspace's own `.git`: the path of its project
+_LOCATION = "location.json"
+_OF_RUNNING_PROCESSES = ("claims", "tethers", "landing.json")
 _FOR_EVERY_CLONE = (
     MessageKind.STALLED,
     MessageKind.PARKED,
@@ -86,7 +93,7 @@ class Repository:
     def state(self) -> RepositoryRecords:
         with self.lock():
             state = RepositoryRecords(self.directory)
-            location.update(self.directory, state, self.clock())
+            self.note_location(state)
             return state
 
     @cached_property
@@ -162,3 +169,31 @@ class Repository:
         if not ref:
             raise SprintError("HEAD is detached; switch to the branch that work should land on")
         return ref.removeprefix("refs/heads/")
+
+    def note_location(self, state: RepositoryRecords) -> None:
+        """Note beside the database which folder it is in, and the sprint's branch.
+
+        By the folder, a copy of the repository knows that its claims are the original's, while a
+        moved one keeps them. By the branch, a lost database does not move the sprint to another.
+        """
+        place, branch = before = self.noted_location()
+        was_elsewhere = place and place != str(self.directory)
+        if was_elsewhere and Path(place).is_dir() and not self.directory.samefile(place):
+            self._forget_the_original(state)
+        if (after := (str(self.directory), state.setup.get().branch or branch)) != before:
+            files.write_atomically(self.directory / _LOCATION, json.dumps(after).encode())
+
+    def noted_location(self) -> tuple[str, str]:
+        with ignoring("it is written anew from the database", FileNotFoundError, ValueError):
+            note = json.loads((self.directory / _LOCATION).read_bytes())
+            return msgspec.convert(note, tuple[str, str])
+        return "", ""
+
+    def _forget_the_original(self, state: RepositoryRecords) -> None:
+        reason, now = "it ran in the repository that this one is a copy of", self.clock()
+        for record in state.running_firings():
+            if not record.clone:  # with a remote, the original reports its own outcome
+                ended = replace(record, outcome=Outcome.CANCELLED, reason=reason, finished=now)
+                state.save_firing(replace(ended, finished_work=False))
+        for name in _OF_RUNNING_PROCESSES:
+            files.remove(self.directory / name)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from sprint.settings import config
 from sprint.settings.schema import Settings
-from sprint.store import location
 from sprint.store.repository import Repository
 from sprint.store.sprint_state import SprintRecords
 from sprint.system.clock import Clock, now
@@ -78,7 +77,7 @@ class StoredSprint:
     def recorded_branch(self) -> str:
         """The sprint's branch if it still exists. This is known even if the database is lost."""
         name = self.branch_name if self.repo.has_state else ""
-        name = name or location.branch(self.repo.directory)
+        name = name or self.repo.noted_location()[1]
         return name if name and self.git.resolve(f"refs/heads/{name}") else ""
 
     def adopt(self, branch: str, settings: bytes) -> None:
@@ -87,7 +86,7 @@ class StoredSprint:
             self.repo.state.setup.choose(branch, config.parse(settings).remote, self.repo.root)
             self.repo.state.setup.keep_settings(settings, self._settings_blob(branch))
         with self.repo.lock():
-            location.update(self.repo.directory, self.repo.state, self.clock())
+            self.repo.note_location(self.repo.state)
 
     def branch(self) -> Branch:
         setup = self.repo.state.setup.get()

@@ -3,7 +3,7 @@
 import pytest
 
 from sprint import Sprint
-from sprint.backlog import similar
+from sprint.branch import rewording
 from tests.support.remote import Remote
 from tests.support.repo import BUILD, boxes, report
 
@@ -48,7 +48,7 @@ def reword(repo, old=TYPO, new=MENDED):
     ],
 )
 def test_what_is_nearly_the_same_text(old, new, expected):
-    assert similar.is_nearly_equal(old, new) == similar.is_nearly_equal(new, old) == expected
+    assert rewording.is_nearly_equal(old, new) == rewording.is_nearly_equal(new, old) == expected
 
 
 def test_attempts_and_kept_work_go_on_and_the_report_sees_one_item(repo):
@@ -171,9 +171,9 @@ def test_an_item_that_comes_back_beside_its_heir_takes_its_id_back(repo):
 
 def test_the_comparisons_grow_with_the_titles_and_not_with_their_square(monkeypatch):
     compared = []
-    monkeypatch.setattr(similar, "is_nearly_equal", lambda *pair: compared.append(pair))
-    titles = [similar.Title("backlog.md", f"Build part {n} well", "") for n in range(10_000)]
-    index = similar.SimilarityIndex(titles)
+    monkeypatch.setattr(rewording, "is_nearly_equal", lambda *pair: compared.append(pair))
+    titles = [rewording.Title("backlog.md", f"Build part {n} well", "") for n in range(10_000)]
+    index = rewording.SimilarityIndex(titles)
     for title in titles:
         index.nearly_equal(title)
     assert len(compared) == len(titles)

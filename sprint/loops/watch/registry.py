@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from sprint.branch import rewording
 from sprint.branch.view import read_view
-from sprint.loops.watch import conditions
+from sprint.loops.watch.checking import CheckError, read_condition
 from sprint.loops.watch.spec import condition
 from sprint.planning import actions
 from sprint.store.records import Origin, Watcher, WatchSpec
@@ -33,8 +33,8 @@ def prepare(sprint: StoredSprint, spec: WatchSpec, origin: Origin = "command") -
         watcher.item = item.key
     if spec.kind in ("file_mtime", "url_changed", "gmail_search"):  # a baseline, or a trial login
         try:
-            watcher.baseline = conditions.read(sprint.repo, watcher).baseline
-        except conditions.CheckError as error:
+            watcher.baseline = read_condition(sprint.repo, watcher).baseline
+        except CheckError as error:
             watcher.error = str(error)
     return watcher
 
