@@ -90,7 +90,11 @@ def with_inherited_ids(sprint: StoredSprint, backlog: Backlog) -> Backlog:
     }
     if lost:
         inherited = _heirs(sprint, backlog, lost) | inherited
-    items = [_with_id(item, inherited.get(item.key.id)) for item in backlog.items]
+    items = []
+    for item in backlog.items:
+        if old_id := inherited.get(item.key.id):
+            item = dataclasses.replace(item, key=Key(old_id, item.key.address), text_id=item.key.id)
+        items.append(item)
     return Backlog(items, backlog.warnings)
 
 
@@ -171,12 +175,6 @@ def _successors(seen: LastSeen, index: SimilarityIndex) -> set[Title]:
 
 def _index(backlog: Backlog) -> SimilarityIndex:
     return _index_of(tuple(map(Title.of, backlog.items)))
-
-
-def _with_id(item: Item, inherited: str | None) -> Item:
-    if not inherited:
-        return item
-    return dataclasses.replace(item, key=Key(inherited, item.key.address), text_id=item.key.id)
 
 
 def is_nearly_equal(first: str, second: str) -> bool:

@@ -25,11 +25,12 @@ def catch_up(repo: Repository) -> list[Loop]:
         for loop in repo.state.loops():
             records = repo.state.firings_of(loop_key(loop.id).id, last=5)
             ours = [r for r in records if r.outcome == Outcome.CRASHED or not repo.is_foreign(r)]
+            has_expired = loop.expires is not None and loop.expires <= repo.clock()
             if new := [r for r in ours if r.id > loop.seen and r.outcome != Outcome.RUNNING]:
                 for record in new:
                     _apply_firing(repo, loop, record)
                 save(repo, loop)
-            elif not (loop.ended or loop.fires_on_expiry) and _has_expired(repo, loop):
+            elif has_expired and not (loop.ended or loop.fires_on_expiry):
                 end(repo, loop, "its time is up")
         return repo.state.loops()
 
@@ -77,10 +78,6 @@ def try_until_command(repo: Repository, loop: Loop) -> None:
 
 def _announce(repo: Repository, loop: Loop, kind: MessageKind, text: str) -> None:
     repo.announce(kind, text, share=loop.origin == "manifest")
-
-
-def _has_expired(repo: Repository, loop: Loop) -> bool:
-    return loop.expires is not None and loop.expires <= repo.clock()
 
 
 def _apply_firing(repo: Repository, loop: Loop, record: FiringRecord) -> None:

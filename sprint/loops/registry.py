@@ -82,6 +82,7 @@ def _start_and_save(repo: Repository, loop: Loop, kept_cron: str = "") -> Loop:
 
 
 def _keep_order(repo: Repository, retimed: set[str]) -> None:
+    repo.assert_locked()
     for loop in timing.keep_order(repo.state.loops(), retimed).values():
         repo.state.save_loop(replace(loop, watched_from=repo.clock()))
 

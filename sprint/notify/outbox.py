@@ -71,8 +71,7 @@ def sending(repo: Repository, second_try: float) -> Iterator[None]:
 
 
 def flush(repo: Repository, second_try: float) -> None:
-    notify = repo.last_settings.notify
-    channels = _channels(notify, repo.home)
+    channels = _channels(repo.last_settings.notify, repo.home)
     if not (channels or repo.state.notifications.get().undelivered):
         return
     with FileLock(repo.directory / "locks" / "outbox"):
@@ -138,7 +137,7 @@ def _try_twice(send: _Channel, pause: float, note: _Note) -> str:
 def _channels(notify: Notify, checkout: Path) -> dict[str, _Channel]:
     """The configured channels, each under a stable name that reveals no secret."""
     found: dict[str, _Channel] = {}
-    if notify.desktop and (shutil.which("osascript") or _has_linux_desktop()):
+    if notify.desktop and _has_desktop():
         found[DESKTOP] = _to_desktop
     if notify.command:
         found["notify.command"] = partial(_to_command, notify.command, checkout)
@@ -155,8 +154,8 @@ def _session_bus() -> str:
     return os.environ.get("DBUS_SESSION_BUS_ADDRESS") or f"unix:path={usual}" * usual.exists()
 
 
-def _has_linux_desktop() -> bool:
-    return bool(shutil.which("notify-send") and _session_bus())
+def _has_desktop() -> bool:
+    return bool(shutil.which("osascript") or (shutil.which("notify-send") and _session_bus()))
 
 
 def _to_desktop(note: _Note) -> None:

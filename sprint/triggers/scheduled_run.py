@@ -1,7 +1,7 @@
 """Handle a scheduled run for the backlog, a loop or the sweep."""
 
 import dataclasses
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 from sprint.firing.context import Controls
@@ -37,7 +37,8 @@ def should_run(sprint: StoredSprint, root: Path, part: str, expected_at: str) ->
     if entries.job_id(sprint.repo.home) != entries.job_id(root):  # set up again in another worktree
         scheduler_sync.sync(sprint)
         _remove_entries(root)
-    is_late = part != scheduler_sync.SWEEP and _is_late(expected_at, sprint.clock())
+    now, is_timed = sprint.clock(), expected_at and part != scheduler_sync.SWEEP
+    is_late = is_timed and next(expression.parse(expected_at).after(now - ON_TIME)) > now
     return not (is_late or Foreground(sprint.repo.directory).is_running())
 
 
@@ -96,7 +97,3 @@ def _remove_entries(root: Path) -> None:
 def _record(sprint: StoredSprint, schedule: Schedule, *skipped_for: int) -> None:
     run = ScheduledRun(sprint.clock(), schedule.expression, schedule.since, list(skipped_for))
     sprint.state.save_scheduled_run(run)
-
-
-def _is_late(text: str, now: datetime) -> bool:
-    return bool(text) and next(expression.parse(text).after(now - ON_TIME)) > now

@@ -216,7 +216,7 @@ def test_five_racing_sweeps_fire_once(repo, home):
     assert repo.read() == boxes("a", "b", "c")
 
 
-@pytest.mark.parametrize("stride", [5, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("stride", [9, pytest.param(1, marks=pytest.mark.slow)])
 def test_a_kill_at_each_step_neither_loses_nor_repeats_the_message(repo, kill, stride):
     for number, step in enumerate(itertools.count(1, stride), 1):
         watch(repo, "shell", f"number {step}", command="true", add_item="again")

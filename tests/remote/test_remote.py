@@ -7,8 +7,10 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
+from sprint.firing.context import Controls
 from sprint.remote import remote_firings
 from sprint.store.records import Runner
+from sprint.triggers.housekeeping import housekeeping
 from tests.support.remote import Remote
 from tests.support.repo import BUILD, Repo, boxes, report, wait_file, wait_for_pid, write_program
 
@@ -247,7 +249,8 @@ def test_the_teams_newer_settings_beat_an_unpushed_edit(repo):
 
 def test_the_next_clone_sends_a_notification_that_the_last_could_not(repo, home):
     origin = Remote(repo.set_up(boxes("a"), notify={"command": "[ -e ~/up ] && cat >> ~/told"}))
-    origin.clone().sprint("fire")
+    with housekeeping((first := origin.clone()).stored_sprint(), Controls(), second_try=0):
+        first.fire()
     (home / "up").touch()
     for _ in range(2):
         origin.clone().sprint("fire")
