@@ -8,21 +8,8 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from sprint.agents.description import COMMON_SETTINGS, Description, StateFolder
-from sprint.agents.protocol import (
-    AgentProgress,
-    Ask,
-    Brief,
-    Launch,
-    Login,
-    Verdict,
-    VerdictKind,
-    by_status,
-    cut_short,
-    events,
-    finished,
-    option,
-    unexplained,
-)
+from sprint.agents.json_agent import JsonAgent, events, option
+from sprint.agents.protocol import Ask, Brief, Launch, Login, Verdict, VerdictKind
 from sprint.settings.schema import Profile
 from sprint.store.records import Conversation
 from sprint.system.process import Exit, Interrupt
@@ -104,10 +91,9 @@ class _AuthStatus(Struct, rename="camel"):
     api_key_source: str | None = None
 
 
-class Claude:
+class Claude(JsonAgent):
     def __init__(self, profile: Profile) -> None:
-        self.profile = profile
-        self.progress = AgentProgress()
+        super().__init__(profile)
         self._retry: _ClaudeEvent | None = None  # while the API keeps failing
         self._result: _ClaudeEvent | None = None
         self._reset: datetime | None = None
@@ -160,20 +146,20 @@ class Claude:
         if result is None:
             return self._judge_unfinished(ending, stderr)
         if not _has_failed(result):
-            return finished(self.progress, in_a_tool_call=result.stop_reason in _UNFINISHED_STOPS)
+            return self.finished(in_a_tool_call=result.stop_reason in _UNFINISHED_STOPS)
         reason = "; ".join(result.errors) or result.result or result.subtype
         if result.api_error == "no_credential" or reason.startswith("Credit balance is too low"):
             return Verdict(VerdictKind.LOGIN, reason)
         if result.api_error_status == 429 or result.api_error == "usage_limit_reached":
             return Verdict(VerdictKind.LIMIT, reason, self._reset)
         if result.terminal_reason == "api_error":
-            return by_status(self.progress, result.api_error_status, reason)
+            return self.by_status(result.api_error_status, reason)
         if "[auto_mode_unchecked]" in reason:
             return Verdict(VerdictKind.PROGRAM, reason)
         if result.terminal_reason in _CAPS:
             over_budget = result.terminal_reason == "budget_exhausted"
             return Verdict(VerdictKind.FAILED, reason, over_budget=over_budget)
-        return unexplained(self.progress, reason)
+        return self.unexplained(reason)
 
     def login(self, ask: Ask) -> Login:
         try:
@@ -188,10 +174,10 @@ class Claude:
 
     def _judge_unfinished(self, ending: Exit, stderr: str) -> Verdict:
         if not self._retry:
-            return cut_short(self.progress, ending, stderr)
+            return self.cut_short(ending, stderr)
         if self._reset:
             return Verdict(VerdictKind.LIMIT, "the usage limit is reached", self._reset)
-        return by_status(self.progress, self._retry.error_status, "the API kept failing")
+        return self.by_status(self._retry.error_status, "the API kept failing")
 
     def _take_task(self, event: _ClaudeEvent) -> None:
         """A shell command in the background, such as a server, is not waited for."""
@@ -283,7 +269,6 @@ DESCRIPTION = Description(
     tested_version="2.1.358",
     least_version="2.1.259",  # for --permission-prompts
     key_variables=("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"),
-    location_variables=("CLAUDE_CONFIG_DIR",),
     state_folders=(
         StateFolder(
             ".claude",

@@ -6,21 +6,8 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 from sprint.agents.description import COMMON_SETTINGS, Description, StateFolder
-from sprint.agents.protocol import (
-    AgentProgress,
-    Ask,
-    Brief,
-    Launch,
-    Login,
-    Verdict,
-    VerdictKind,
-    by_status,
-    cut_short,
-    events,
-    finished,
-    option,
-    unexplained,
-)
+from sprint.agents.json_agent import JsonAgent, events, option
+from sprint.agents.protocol import Ask, Brief, Launch, Login, Verdict, VerdictKind
 from sprint.settings.schema import Profile
 from sprint.system.debug import ignoring
 from sprint.system.process import Exit
@@ -66,10 +53,9 @@ class _CodexEvent(Struct):
     error: _CodexError | None = None
 
 
-class Codex:
+class Codex(JsonAgent):
     def __init__(self, profile: Profile) -> None:
-        self.profile = profile
-        self.progress = AgentProgress()
+        super().__init__(profile)
         self._last: _CodexEvent | None = None
         self._closing: _CodexEvent | None = None
         self._in_a_tool_call = False
@@ -106,16 +92,15 @@ class Codex:
                 self._closing, self.progress.finished = event, True
 
     def judge(self, ending: Exit, stderr: str, now: datetime) -> Verdict:
-        progress, closing = self.progress, self._closing
+        closing = self._closing
         if closing and closing.type == "turn.completed":
-            return finished(progress, in_a_tool_call=self._in_a_tool_call)
+            return self.finished(in_a_tool_call=self._in_a_tool_call)
         if closing:
-            return _judge_error(
-                progress, (closing.error or _CodexError("the turn failed")).message, now
-            )
+            message = closing.error.message if closing.error else "the turn failed"
+            return self._judge_error(message, now)
         if self._last and self._last.type == "error":  # stopped while it was still retrying
-            return _judge_error(progress, self._last.message, now)
-        return cut_short(progress, ending, stderr)
+            return self._judge_error(self._last.message, now)
+        return self.cut_short(ending, stderr)
 
     def login(self, ask: Ask) -> Login:
         if ask(["/bin/sh", "-c", 'test -n "$CODEX_API_KEY"'])[0].ok:
@@ -139,17 +124,16 @@ class Codex:
         if item.status == "failed" and _SANDBOX_REFUSAL.search(item.aggregated_output):
             self.progress.deny(item.command)
 
-
-def _judge_error(progress: AgentProgress, message: str, now: datetime) -> Verdict:
-    if "usage limit" in message:
-        return Verdict(VerdictKind.LIMIT, message, _reset_time(message, now))
-    if "Missing environment variable" in message:
-        return Verdict(VerdictKind.LOGIN, message)
-    if status := _STATUS.search(message):
-        return by_status(progress, int(status[1]), message)
-    if _OUTAGE.search(message):
-        return Verdict(VerdictKind.OUTAGE, message)
-    return unexplained(progress, message)
+    def _judge_error(self, message: str, now: datetime) -> Verdict:
+        if "usage limit" in message:
+            return Verdict(VerdictKind.LIMIT, message, _reset_time(message, now))
+        if "Missing environment variable" in message:
+            return Verdict(VerdictKind.LOGIN, message)
+        if status := _STATUS.search(message):
+            return self.by_status(int(status[1]), message)
+        if _OUTAGE.search(message):
+            return Verdict(VerdictKind.OUTAGE, message)
+        return self.unexplained(message)
 
 
 def _reset_time(message: str, now: datetime) -> datetime | None:
@@ -169,7 +153,6 @@ DESCRIPTION = Description(
     package="@openai/codex",
     tested_version="0.177.3",
     key_variables=("CODEX_API_KEY", "OPENAI_API_KEY"),
-    location_variables=("CODEX_HOME",),
     state_folders=(
         StateFolder(
             ".codex",

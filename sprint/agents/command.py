@@ -3,8 +3,7 @@
 from datetime import datetime
 
 from sprint.agents.description import Description
-from sprint.agents.protocol import AgentProgress, Ask, Brief, Launch, Login, Verdict, VerdictKind
-from sprint.settings.schema import Profile
+from sprint.agents.protocol import Agent, Brief, Launch, Verdict, VerdictKind
 from sprint.system.process import Exit, shell
 from sprint.system.text import one_line
 
@@ -12,10 +11,8 @@ _NOT_NOW = 75  # EX_TEMPFAIL
 _CANNOT_RUN = (126, 127)
 
 
-class ShellCommand:
-    def __init__(self, profile: Profile) -> None:
-        self.profile = profile
-        self.progress = AgentProgress()
+class ShellCommand(Agent):
+    payer = "whatever the command itself logs in to"
 
     def launch(self, brief: Brief) -> Launch:
         argv = [*shell(self.profile.command), "sh", *self.profile.args]
@@ -37,13 +34,7 @@ class ShellCommand:
         hint = "; it runs in a workspace, which has only committed files" * ("./" in last_words)
         return Verdict(VerdictKind.PROGRAM, reason + hint)
 
-    def login(self, ask: Ask) -> Login:
-        return Login(None, "whatever the command itself logs in to")
-
 
 DESCRIPTION = Description(
-    "a shell command",
-    "",
-    ShellCommand,
-    default_permissions="run any command",
+    "a shell command", "", ShellCommand, default_permissions="run any command"
 )

@@ -21,7 +21,7 @@ class StateFolder:
     """A folder of a CLI's own, as a sandbox needs to know it."""
 
     in_home: str
-    variable: str = ""  # that moves it
+    variable: str  # that moves it
     below_variable: str = ""
     settings: tuple[str, ...] = ()  # patterns for what runs or steers code, and so is read-only
     logins: tuple[str, ...] = ()  # files that the CLI renews
@@ -45,7 +45,6 @@ class Description:
     least_version: str = ""  # if an older one is known to fail
     key_variables: tuple[str, ...] = ()  # that it can log in with, the usual one first
     provider_keys: Mapping[str, str] = field(default_factory=dict)  # for `model = "provider/name"`
-    location_variables: tuple[str, ...] = ()  # that say where its own files are
     state_folders: tuple[StateFolder, ...] = ()
     settings_in_home: tuple[str, ...] = ()  # files that are outside those folders
     takes_instructions: bool = False

@@ -10,21 +10,8 @@ import tomlkit
 from msgspec import Struct
 
 from sprint.agents.description import COMMON_SETTINGS, Description, StateFolder
-from sprint.agents.protocol import (
-    AgentProgress,
-    Ask,
-    Brief,
-    Launch,
-    Login,
-    Verdict,
-    VerdictKind,
-    by_status,
-    cut_short,
-    events,
-    finished,
-    option,
-    unexplained,
-)
+from sprint.agents.json_agent import JsonAgent, events, option
+from sprint.agents.protocol import Brief, Launch, Verdict, VerdictKind
 from sprint.settings.schema import Profile
 from sprint.system import files, loose_json
 from sprint.system.debug import ignoring
@@ -62,10 +49,11 @@ class _GeminiEvent(Struct):
     stats: _Stats | None = None
 
 
-class Gemini:
+class Gemini(JsonAgent):
+    payer = "the method chosen in ~/.gemini/settings.json"
+
     def __init__(self, profile: Profile) -> None:
-        self.profile = profile
-        self.progress = AgentProgress()
+        super().__init__(profile)
         self._in_a_tool_call = False
         self._result: _GeminiEvent | None = None
 
@@ -109,18 +97,15 @@ class Gemini:
         if ending.status == _NO_CREDENTIALS:
             return Verdict(VerdictKind.LOGIN, one_line(stderr[-400:]))
         if self._result is None:
-            return cut_short(self.progress, ending, stderr)
+            return self.cut_short(ending, stderr)
         if self._result.status == "success":
-            return finished(self.progress, in_a_tool_call=self._in_a_tool_call)
+            return self.finished(in_a_tool_call=self._in_a_tool_call)
         message = self._result.error.message if self._result.error else f"the agent {ending}"
         if "API key not valid" in message:  # Google answers a bad key with 400
             return Verdict(VerdictKind.LOGIN, message)
         if ending.status in _HTTP_STATUS or "fetch failed" in message:
-            return by_status(self.progress, _HTTP_STATUS.get(ending.status), message)
-        return unexplained(self.progress, message)
-
-    def login(self, ask: Ask) -> Login:
-        return Login(None, "the method chosen in ~/.gemini/settings.json")
+            return self.by_status(_HTTP_STATUS.get(ending.status), message)
+        return self.unexplained(message)
 
 
 def _own_policies(env: Mapping[str, str]) -> list[str]:
@@ -153,7 +138,6 @@ DESCRIPTION = Description(
     package="@google/gemini-cli",
     tested_version="0.72.0",
     key_variables=("GEMINI_API_KEY",),
-    location_variables=("GEMINI_CLI_HOME",),
     state_folders=(
         StateFolder(
             ".gemini",

@@ -7,21 +7,8 @@ from typing import Any
 from msgspec import Struct
 
 from sprint.agents.description import Description, StateFolder
-from sprint.agents.protocol import (
-    AgentProgress,
-    Ask,
-    Brief,
-    Launch,
-    Login,
-    Verdict,
-    VerdictKind,
-    by_status,
-    cut_short,
-    events,
-    finished,
-    option,
-    unexplained,
-)
+from sprint.agents.json_agent import JsonAgent, events, option
+from sprint.agents.protocol import Brief, Launch, Verdict, VerdictKind
 from sprint.settings.schema import Profile
 from sprint.system.process import Exit
 
@@ -69,10 +56,11 @@ class _OpenCodeEvent(Struct, rename={"session": "sessionID"}):
     error: _OpenCodeError | None = None
 
 
-class OpenCode:
+class OpenCode(JsonAgent):
+    payer = "the model's provider, as `opencode auth list` shows"
+
     def __init__(self, profile: Profile) -> None:
-        self.profile = profile
-        self.progress = AgentProgress()
+        super().__init__(profile)
         self._last: _OpenCodeEvent | None = None
 
     def launch(self, brief: Brief) -> Launch:
@@ -97,17 +85,14 @@ class OpenCode:
     def judge(self, ending: Exit, stderr: str, now: datetime) -> Verdict:
         last = self._last
         if self.progress.finished:
-            return finished(self.progress)
+            return self.finished()
         if last and last.error:
-            return _judge_error(self.progress, last.error)
+            return self._judge_error(last.error)
         if ending.stopped and (last is None or last.type == "step_finish"):
             return Verdict(
                 VerdictKind.LIMIT, "OpenCode waited in silence for its API, as it does at a limit"
             )
-        return cut_short(self.progress, ending, stderr)
-
-    def login(self, ask: Ask) -> Login:
-        return Login(None, "the model's provider, as `opencode auth list` shows")
+        return self.cut_short(ending, stderr)
 
     def _take(self, part: _Part) -> None:
         progress = self.progress
@@ -126,14 +111,13 @@ class OpenCode:
             if call.error.startswith(_REFUSALS):
                 progress.deny(progress.action)
 
-
-def _judge_error(progress: AgentProgress, error: _OpenCodeError) -> Verdict:
-    details = error.data or _Details(error.name)
-    if error.name == "ProviderAuthError":
-        return Verdict(VerdictKind.LOGIN, details.message)
-    if error.name == "APIError":
-        return by_status(progress, details.status_code, details.message)
-    return unexplained(progress, details.message)
+    def _judge_error(self, error: _OpenCodeError) -> Verdict:
+        details = error.data or _Details(error.name)
+        if error.name == "ProviderAuthError":
+            return Verdict(VerdictKind.LOGIN, details.message)
+        if error.name == "APIError":
+            return self.by_status(details.status_code, details.message)
+        return self.unexplained(details.message)
 
 
 DESCRIPTION = Description(

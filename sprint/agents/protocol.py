@@ -1,25 +1,21 @@
 """What the runner asks of an agent, and what it learns from one run."""
 
 import re
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Literal, Protocol, TypeVar
+from typing import Literal
 
-import msgspec
-
+from sprint.settings.schema import Profile
 from sprint.store.records import Conversation
-from sprint.system import loose_json
-from sprint.system.debug import ignoring
 from sprint.system.process import Exit
 from sprint.system.text import one_line
 
-Event = TypeVar("Event")
 Ask = Callable[[list[str]], tuple[Exit, str]]
 Step = Literal["says", "does", "sees"]
-
 
 _MAX_DENIALS = 10
 _SANDBOX_ERROR = re.compile(r"(?:Exit code \d+\n)?\s*((?:bwrap|sandbox-exec): .*)")
@@ -107,74 +103,30 @@ class Login:
     payer: str
 
 
-class Agent(Protocol):
-    progress: AgentProgress
+class Agent(ABC):
+    payer = "whatever the agent itself is logged in to"  # if it cannot be asked
 
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+        self.progress = AgentProgress()
+
+    @abstractmethod
     def launch(self, brief: Brief) -> Launch:
         """The command line. The prompt arrives on stdin."""
 
+    @abstractmethod
     def read(self, output: bytes) -> None:
         """Take whole lines of its stdout, in bounded memory."""
 
+    @abstractmethod
     def judge(self, ending: Exit, stderr: str, now: datetime) -> Verdict:
         """Judge by events and exit status. What a successful reply says in prose never counts."""
 
     def login(self, ask: Ask) -> Login:
         """Who will pay, found without calling a model."""
-
-
-def events(output: bytes, kind: type[Event]) -> Iterator[Event]:
-    """The lines that are JSON of this shape. CLIs mix in warnings, and events we do not know."""
-    for line in output.splitlines() if b'"type"' in output else ():
-        with ignoring(
-            "this line is no event that we know", msgspec.DecodeError, UnicodeError, RecursionError
-        ):
-            yield loose_json.decode(line, kind, strict=("type",))
-
-
-def finished(progress: AgentProgress, *, in_a_tool_call: bool = False) -> Verdict:
-    """The verdict on a run that the CLI calls a success."""
-    if progress.sandbox_error:
-        cure = "allow user namespaces for it, or turn it off in the agent's own settings"
-        reason = f"its own sandbox cannot start ({progress.sandbox_error}); {cure}"
-        return Verdict(VerdictKind.PROGRAM, reason)
-    if progress.awaits_subagent:
-        return Verdict(VerdictKind.FAILED, "the agent ended while a subagent was still at work")
-    if in_a_tool_call:
-        return Verdict(VerdictKind.FAILED, "the agent stopped in the middle of a step")
-    return Verdict(VerdictKind.DONE)
-
-
-def unexplained(progress: AgentProgress, reason: str) -> Verdict:
-    """The verdict on any other error. Before the first tool call, it cannot be the item's."""
-    return Verdict(VerdictKind.FAILED if progress.used_a_tool else VerdictKind.PROGRAM, reason)
-
-
-def by_status(progress: AgentProgress, status: int | None, reason: str) -> Verdict:
-    """The verdict on a failed API call. One with no status never reached the API."""
-    if status in (401, 402, 403):
-        return Verdict(VerdictKind.LOGIN, reason)
-    if status == 404:  # the model's name or the API's address is wrong
-        return Verdict(VerdictKind.PROGRAM, reason)
-    if status == 429:
-        return Verdict(VerdictKind.LIMIT, reason)
-    if status is None or status == 408 or status >= 500:
-        return Verdict(VerdictKind.OUTAGE, reason)
-    return unexplained(progress, reason)
-
-
-def cut_short(progress: AgentProgress, ending: Exit, stderr: str) -> Verdict:
-    """The verdict on a run with no closing event. One with no event at all is not the item's."""
-    if progress.began:
-        return Verdict(VerdictKind.FAILED, f"the agent {ending} without finishing")
-    cause = one_line(stderr[-600:], 400) or "it printed no event; try it by hand"
-    return Verdict(VerdictKind.PROGRAM, f"the agent {ending} as it started: {cause}")
+        return Login(None, self.payer)
 
 
 def simple_commands(line: str) -> list[str]:
     """The parts of a shell line, since agents ask permission for each side of `&&` or `|`."""
     return [part for match in _SIMPLE_COMMAND.findall(line) if (part := match.strip())]
-
-
-def option(flag: str, value: object) -> list[str]:
-    return [flag, str(value)] if value else []

@@ -5,12 +5,11 @@ import re
 import shlex
 import shutil
 import time
-from pathlib import Path
 
 import psutil
 
 from sprint.schedule import expression
-from sprint.schedule.protocol import Entry, Job, bare_environment, call
+from sprint.schedule.protocol import Entry, Job, Scheduler, bare_environment, call
 from sprint.system import files
 from sprint.system.debug import ignoring
 from sprint.system.errors import SchedulerError, SchedulerFailed
@@ -24,8 +23,9 @@ _NO_TABLE = re.compile(r"no crontab|can't open .*: No such file", re.IGNORECASE)
 _MARKER = re.compile(r" # sprint:([\w-]+)\s*$")
 
 
-class Crontab:
+class Crontab(Scheduler):
     name = "crontab"
+    program = "crontab"
 
     def render(self, job: Job) -> str:
         # Crons disagree about backslashes, and no quoting gets a line break past any of them.
@@ -66,14 +66,8 @@ class Crontab:
                 f"`crontab` refused the change: {one_line(error)}; the old table is in {backup}"
             )
 
-    def programs(self) -> list[str]:
-        return ["crontab"]
-
     def environment(self) -> dict[str, str]:
         return bare_environment("/usr/bin:/bin")
-
-    def cautions(self, root: Path) -> list[str]:
-        return []
 
     def trouble(self) -> str:
         if any(running.info["name"] in _DAEMONS for running in psutil.process_iter(["name"])):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sprint.schedule import choice
-from sprint.schedule.protocol import Entry, Job, Scheduler
+from sprint.schedule.protocol import Job, Scheduler
 from sprint.system.debug import ignoring
 from sprint.system.errors import SchedulerError
 from sprint.system.text import digest
@@ -44,14 +44,12 @@ def apply(wanted: list[Change]) -> None:
 
 
 def _differences(root: Path, jobs: list[Job], scheduler: Scheduler) -> Iterator[Change]:
-    installed: dict[str, list[Entry]] = {}
+    installed: dict[str, list[str]] = {}
     for entry in scheduler.installed():
         if entry.id.partition("-")[0] == job_id(root):
-            installed.setdefault(entry.id, []).append(entry)
+            installed.setdefault(entry.id, []).append(entry.text)
     wanted = {job.id: job for job in jobs}
     for each in {**wanted, **installed}:
-        change = Change(
-            scheduler, each, [e.text for e in installed.get(each, [])], wanted.get(each)
-        )
+        change = Change(scheduler, each, installed.get(each, []), wanted.get(each))
         if change.before != ([change.after] if change.after else []):
             yield change

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sprint.schedule.protocol import Entry, Job
+from sprint.schedule.protocol import Entry, Job, Scheduler
 from sprint.system.errors import SprintError
 from sprint.system.locks import FileLock
 
 
-class Foreground:
+class Foreground(Scheduler):
     name = "serve"
 
     def __init__(self, directory: Path) -> None:
@@ -25,14 +25,8 @@ class Foreground:
     def change(self, install: list[Job], remove: list[str]) -> None:
         """Do nothing: `sprint serve` reads changes from the state within a second."""
 
-    def programs(self) -> list[str]:
-        return []
-
     def environment(self) -> dict[str, str]:
         return dict(os.environ)
-
-    def cautions(self, root: Path) -> list[str]:
-        return []
 
     def trouble(self) -> str:
         return "" if self.is_running() else "nothing fires until you run `sprint serve`"

@@ -10,7 +10,7 @@ from xml.parsers.expat import ExpatError
 
 from sprint.schedule import daylight
 from sprint.schedule.expression import Expression, parse
-from sprint.schedule.protocol import Entry, Job, bare_environment, call, require_plain
+from sprint.schedule.protocol import Entry, Job, Scheduler, bare_environment, call, require_plain
 from sprint.system import files
 from sprint.system.clock import Clock, now
 from sprint.system.debug import ignoring
@@ -24,8 +24,9 @@ _MAX_INTERVALS = 5000
 _BOOTSTRAP_TRIES = 10
 
 
-class Launchd:
+class Launchd(Scheduler):
     name = "launchd"
+    program = "launchctl"
 
     def __init__(self, clock: Clock = now) -> None:
         self._clock = clock
@@ -59,9 +60,6 @@ class Launchd:
             if text:
                 files.write_atomically(file, text.encode())
                 self._bootstrap(file)
-
-    def programs(self) -> list[str]:
-        return ["launchctl"]
 
     def environment(self) -> dict[str, str]:
         socket = call("launchctl", "getenv", "SSH_AUTH_SOCK")[1].strip()
@@ -101,8 +99,8 @@ class Launchd:
 
 def intervals(expression: Expression, now: datetime) -> list[dict[str, int]]:
     """Launchd takes single values, with a key left out for "any", and ORs day and weekday."""
-    daylight.refuse_skipped(expression, now, "launchd")
-    daylight.refuse_repeated(expression, now, "launchd")
+    daylight.refuse(expression, now, "launchd", "skips")
+    daylight.refuse(expression, now, "launchd", "repeats")
     limited = [field for field in range(5) if not expression.is_any(field)]
     if expression.either_day:
         groups = [[field for field in limited if field != other] for other in (4, 2)]

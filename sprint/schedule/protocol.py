@@ -52,6 +52,7 @@ class Entry:
 
 class Scheduler(Protocol):
     name: str
+    program = ""  # through which its entries are changed
 
     def render(self, job: Job) -> str:
         """The entry's text. Refuses a job that would not fire exactly as under cron."""
@@ -64,6 +65,7 @@ class Scheduler(Protocol):
 
     def programs(self) -> list[str]:
         """What a job needs on its PATH in order to remove itself."""
+        return [self.program] if self.program else []
 
     def environment(self) -> dict[str, str]:
         """The minimal environment that jobs start in."""
@@ -73,14 +75,12 @@ class Scheduler(Protocol):
 
     def cautions(self, root: Path) -> list[str]:
         """What may stop this repository's jobs, and cannot be tried beforehand."""
-
-
-def user_name() -> str:
-    return pwd.getpwuid(os.getuid()).pw_name
+        return []
 
 
 def bare_environment(path: str) -> dict[str, str]:
-    return {"HOME": str(Path.home()), "LOGNAME": user_name(), "SHELL": "/bin/sh", "PATH": path}
+    user = pwd.getpwuid(os.getuid()).pw_name
+    return {"HOME": str(Path.home()), "LOGNAME": user, "SHELL": "/bin/sh", "PATH": path}
 
 
 def call(

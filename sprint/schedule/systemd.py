@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sprint.schedule import daylight
 from sprint.schedule.expression import Expression, parse
-from sprint.schedule.protocol import Entry, Job, bare_environment, call, require_plain, user_name
+from sprint.schedule.protocol import Entry, Job, Scheduler, bare_environment, call, require_plain
 from sprint.system import files
 from sprint.system.clock import Clock, now
 from sprint.system.errors import SchedulerError, SchedulerFailed
@@ -37,8 +37,9 @@ ExecStart={command}
 """
 
 
-class Systemd:
+class Systemd(Scheduler):
     name = "systemd"
+    program = "systemctl"
 
     def __init__(self, clock: Clock = now) -> None:
         self._clock = clock
@@ -75,17 +76,11 @@ class Systemd:
             self._delete(list(units))  # otherwise they would look installed
             raise
 
-    def programs(self) -> list[str]:
-        return ["systemctl"]
-
     def environment(self) -> dict[str, str]:
         return bare_environment("/usr/local/bin:/usr/bin:/bin") | _bus()
 
-    def cautions(self, root: Path) -> list[str]:
-        return []
-
     def trouble(self) -> str:
-        if Path("/var/lib/systemd/linger", user_name()).exists():
+        if Path("/var/lib/systemd/linger", self.environment()["LOGNAME"]).exists():
             return ""
         return "user timers stop when you log out; run `loginctl enable-linger`"
 
@@ -105,7 +100,7 @@ class Systemd:
 
 def calendars(expression: Expression, now: datetime) -> list[str]:
     """Systemd ANDs the day and the weekday within a line, and ORs its lines."""
-    daylight.refuse_skipped(expression, now, "systemd")
+    daylight.refuse(expression, now, "systemd", "skips")
     minute, hour, day, month = (_listed(expression, field) for field in range(4))
     if expression.is_hourly and daylight.keeps_whole_hours(now):
         return [f"*-*-* *:{minute}:00 UTC"]  # local time would skip autumn's repeated hour

@@ -19,7 +19,7 @@ _CARRIED = (
     "XDG_STATE_HOME",
     "XDG_CACHE_HOME",
     "GIT_CONFIG_GLOBAL",
-    *(name for agent in agents.CLIS.values() for name in agent.location_variables),
+    *(folder.variable for agent in agents.CLIS.values() for folder in agent.state_folders),
     "JAVA_HOME",
     "SSL_CERT_FILE",
     "NODE_EXTRA_CA_CERTS",

@@ -9,26 +9,16 @@ import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import msgspec
+from msgspec import Struct
 
-from sprint.agents.acp.messages import Event, Options
 from sprint.agents.description import Description
-from sprint.agents.protocol import (
-    AgentProgress,
-    Ask,
-    Brief,
-    Launch,
-    Login,
-    Verdict,
-    VerdictKind,
-    by_status,
-    cut_short,
-    events,
-    finished,
-    unexplained,
-)
+from sprint.agents.json_agent import JsonAgent, events
+from sprint.agents.protocol import Brief, Launch, Verdict, VerdictKind
 from sprint.settings.schema import Profile
 from sprint.system.process import Exit, Interrupt
 
@@ -36,10 +26,29 @@ _AUTH_REQUIRED = -32000
 _LIMITS = ("rate_limit", "usageLimitExceeded")  # in an error's data, from Claude's and Codex's
 
 
-class Acp:
+class Options(Struct):
+    """What the runner tells the client."""
+
+    allow: tuple[str, ...] | None  # None lifts every restriction
+    session: str = ""  # to resume
+    model: str = ""
+
+
+class Event(Struct, omit_defaults=True):
+    """A line that the client prints."""
+
+    type: Literal[
+        "session", "alive", "says", "does", "sees", "command", "denied", "cost", "end", "error"
+    ]
+    text: str = ""
+    code: int = 0  # of an error; 1 for a command that failed, or an end within a tool call
+    usd: float | None = None
+    tokens: int | None = None
+
+
+class Acp(JsonAgent):
     def __init__(self, profile: Profile, env: Mapping[str, str]) -> None:
-        self.profile = profile
-        self.progress = AgentProgress()
+        super().__init__(profile)
         self._env = env
         self._closing: Event | None = None
         self._usd_before = 0.0  # the cost that it reports is that of the whole session
@@ -48,16 +57,9 @@ class Acp:
         self._usd_before = brief.resume.usd if brief.resume else 0
         options = Options(brief.allow, brief.resume.id if brief.resume else "", self.profile.model)
         # The client runs outside the sandbox, so -EP keeps it from importing the workspace.
-        client = [
-            sys.executable,
-            "-EP",
-            "-m",
-            f"{__name__}.client",
-            msgspec.json.encode(options).decode(),
-        ]
-        return Launch(
-            [*shlex.split(self.profile.command), *self.profile.args], {**self._env}, client
-        )
+        client = [sys.executable, "-EP", "-m", f"{__name__}.client"]
+        argv = [*shlex.split(self.profile.command), *self.profile.args]
+        return Launch(argv, dict(self._env), [*client, msgspec.json.encode(options).decode()])
 
     def read(self, output: bytes) -> None:
         progress = self.progress
@@ -81,19 +83,16 @@ class Acp:
                         self._closing, progress.finished = event, True
 
     def judge(self, ending: Exit, stderr: str, now: datetime) -> Verdict:
-        progress, closing = self.progress, self._closing
+        closing = self._closing
         if closing is None:
-            return cut_short(progress, ending, stderr)
+            return self.cut_short(ending, stderr)
         if closing.type == "error":
             return self._judge_error(closing, stderr)
-        if not progress.began:
+        if not self.progress.began:
             return Verdict(VerdictKind.PROGRAM, "its turn was empty; check its login and its model")
         if closing.text != "end_turn":
             return Verdict(VerdictKind.FAILED, f"the agent stopped early: {closing.text}")
-        return finished(progress, in_a_tool_call=bool(closing.code))
-
-    def login(self, ask: Ask) -> Login:
-        return Login(None, "whatever the agent itself is logged in to")
+        return self.finished(in_a_tool_call=bool(closing.code))
 
     def _judge_error(self, error: Event, stderr: str) -> Verdict:
         if error.code == _AUTH_REQUIRED:
@@ -101,8 +100,8 @@ class Acp:
         if any(limit in error.text for limit in _LIMITS):
             return Verdict(VerdictKind.LIMIT, error.text)
         if error.code >= 400:  # Gemini CLI gives the HTTP status
-            return by_status(self.progress, error.code, error.text)
-        return unexplained(self.progress, f"{error.text} {'' if error.code else stderr[-300:]}")
+            return self.by_status(error.code, error.text)
+        return self.unexplained(f"{error.text} {'' if error.code else stderr[-300:]}")
 
 
 def describe(profile: Profile, clis: Mapping[str, Description]) -> Description:
@@ -110,10 +109,7 @@ def describe(profile: Profile, clis: Mapping[str, Description]) -> Description:
     words = shlex.split(profile.command)
     names = [Path(word).name.removesuffix("-acp").removesuffix("-agent") for word in words]
     known = next((clis[name] for name in names if name in clis), None)
-
-    def create(profile: Profile) -> Acp:
-        return Acp(profile, known.acp_env if known else {})
-
+    create = partial(Acp, env=known.acp_env if known else {})
     own = Description(words[0], words[0], create, interrupt=Interrupt.FIRST_PROCESS)
     if not known:
         return own

@@ -14,7 +14,7 @@ from typing import Any, cast
 
 import msgspec
 
-from sprint.agents.acp.messages import Event, Options
+from sprint.agents.acp import Event, Options
 from sprint.agents.acp.permissions import Call, is_allowed
 from sprint.system.errors import SprintError, needing_extra
 
