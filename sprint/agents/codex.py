@@ -8,7 +8,6 @@ from msgspec import Struct
 from sprint.agents.description import COMMON_SETTINGS, Description, StateFolder
 from sprint.agents.json_agent import JsonAgent, events, option
 from sprint.agents.protocol import Ask, Brief, Launch, Login, Verdict, VerdictKind
-from sprint.settings.schema import Profile
 from sprint.system.debug import ignoring
 from sprint.system.process import Exit
 
@@ -54,12 +53,10 @@ class _CodexEvent(Struct):
 
 
 class Codex(JsonAgent):
-    def __init__(self, profile: Profile) -> None:
-        super().__init__(profile)
-        self._last: _CodexEvent | None = None
-        self._closing: _CodexEvent | None = None
-        self._in_a_tool_call = False
-        self._tokens_before = 0  # a resumed run reports the usage of its whole thread
+    _last: _CodexEvent | None = None
+    _closing: _CodexEvent | None = None
+    _in_a_tool_call = False
+    _tokens_before = 0  # a resumed run reports the usage of its whole thread
 
     def launch(self, brief: Brief) -> Launch:
         argv = ["codex", "exec", "--json", *option("--model", self.profile.model)]

@@ -12,7 +12,6 @@ from msgspec import Struct
 from sprint.agents.description import COMMON_SETTINGS, Description, StateFolder
 from sprint.agents.json_agent import JsonAgent, events, option
 from sprint.agents.protocol import Brief, Launch, Verdict, VerdictKind
-from sprint.settings.schema import Profile
 from sprint.system import files, loose_json
 from sprint.system.debug import ignoring
 from sprint.system.process import Exit
@@ -52,10 +51,8 @@ class _GeminiEvent(Struct):
 class Gemini(JsonAgent):
     payer = "the method chosen in ~/.gemini/settings.json"
 
-    def __init__(self, profile: Profile) -> None:
-        super().__init__(profile)
-        self._in_a_tool_call = False
-        self._result: _GeminiEvent | None = None
+    _in_a_tool_call = False
+    _result: _GeminiEvent | None = None
 
     def launch(self, brief: Brief) -> Launch:
         argv = ["gemini", "--output-format", "stream-json", *option("--model", self.profile.model)]

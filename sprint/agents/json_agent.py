@@ -46,7 +46,7 @@ class JsonAgent(Agent):
         return self.unexplained(reason)
 
     def cut_short(self, ending: Exit, stderr: str) -> Verdict:
-        """The verdict on a run with no closing event. One with none at all is not the item's."""
+        """The verdict on a run with no closing event. One with no events is not the item's."""
         if self.progress.began:
             return Verdict(VerdictKind.FAILED, f"the agent {ending} without finishing")
         cause = one_line(stderr[-600:], 400) or "it printed no event; try it by hand"

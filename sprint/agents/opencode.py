@@ -9,7 +9,6 @@ from msgspec import Struct
 from sprint.agents.description import Description, StateFolder
 from sprint.agents.json_agent import JsonAgent, events, option
 from sprint.agents.protocol import Brief, Launch, Verdict, VerdictKind
-from sprint.settings.schema import Profile
 from sprint.system.process import Exit
 
 # By default it asks about these, and the refusal ends the run. A denial lets it go on.
@@ -59,9 +58,7 @@ class _OpenCodeEvent(Struct, rename={"session": "sessionID"}):
 class OpenCode(JsonAgent):
     payer = "the model's provider, as `opencode auth list` shows"
 
-    def __init__(self, profile: Profile) -> None:
-        super().__init__(profile)
-        self._last: _OpenCodeEvent | None = None
+    _last: _OpenCodeEvent | None = None
 
     def launch(self, brief: Brief) -> Launch:
         # Without `--dir` it follows $PWD, and without `--title` it pays a model to write one.

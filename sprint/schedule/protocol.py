@@ -52,7 +52,7 @@ class Entry:
 
 class Scheduler(Protocol):
     name: str
-    program = ""  # through which its entries are changed
+    program: str = ""  # through which its entries are changed
 
     def render(self, job: Job) -> str:
         """The entry's text. Refuses a job that would not fire exactly as under cron."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import date, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 
 from sprint.system.errors import SprintError
 
@@ -75,13 +75,10 @@ def _next_time(day: str, wanted: time, now: datetime) -> datetime:
     if day in ("today", "tomorrow"):
         return times[day == "tomorrow"]
     for each, instant in zip(days, times, strict=True):
-        if instant > now and day in ("", "at", *_names_of(each)):
+        weekday = _WEEKDAYS[each.weekday()]
+        if instant > now and day in ("", "at", weekday, weekday[:3]):
             return instant
     raise ValueError(day)
-
-
-def _names_of(day: date) -> tuple[str, str]:
-    return _WEEKDAYS[day.weekday()], _WEEKDAYS[day.weekday()][:3]
 
 
 def format_duration(length: float) -> str:

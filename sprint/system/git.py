@@ -56,6 +56,10 @@ class Reply(NamedTuple):
         return os.fsdecode(self.data).removesuffix("\n")
 
     @property
+    def fields(self) -> list[str]:
+        return split_fields(self.text)
+
+    @property
     def was_killed(self) -> bool:
         return self.status in (-signal.SIGKILL, KILLED_IN_A_SHELL)
 
@@ -146,7 +150,7 @@ class Git:
 
     def fields(self, *args: str) -> list[str]:
         """The NUL-separated output of a command that was given `-z`."""
-        return [field for field in self(*args).split("\0") if field]
+        return self.check(*args).fields
 
     def with_env(self, env: Mapping[str, str]) -> "Git":
         return replace(self, env={**self.env, **env})
@@ -188,7 +192,7 @@ class Git:
     def _hooks_off_by_name(self) -> list[str]:
         """Options that switch off the hooks in git's settings one by one."""
         query = self.run("config", "-z", "--name-only", "--get-regexp", r"^hook\..*\.event$")
-        hooks = (name.removesuffix(".event") for name in query.text.split("\0") if name)
+        hooks = (name.removesuffix(".event") for name in query.fields)
         # Unlike `-c`, this takes a name that holds an equals sign.
         return [f"--config-env={hook}.enabled=SPRINT_FALSE" for hook in hooks]
 
@@ -208,9 +212,16 @@ class Git:
         except FileNotFoundError:
             raise SprintError("git is not on PATH; install it, then try again") from None
         limit = self.timeout or (QUERY_TIMEOUT if verb in _QUERIES else TIMEOUT)
-        with _stopping_after(limit, git) as timed_out, git:
-            self.on_start(git.pid)
-            yield git
+        timed_out = threading.Event()
+        timer = threading.Timer(limit, _stop, (git, timed_out))
+        timer.daemon = True
+        timer.start()
+        try:
+            with git:
+                self.on_start(git.pid)
+                yield git
+        finally:
+            timer.cancel()
         if timed_out.is_set():
             raise GitError(
                 f"`git {verb}` was stopped after {format_duration(limit)} in {self.directory}; "
@@ -218,21 +229,9 @@ class Git:
             )
 
 
-@contextmanager
-def _stopping_after(limit: float, git: subprocess.Popen[bytes]) -> Iterator[threading.Event]:
-    timed_out = threading.Event()
-
-    def stop() -> None:
-        timed_out.set()
-        descendants.stop(descendants.new_marker(), session=git.pid)
-
-    timer = threading.Timer(limit, stop)
-    timer.daemon = True
-    timer.start()
-    try:
-        yield timed_out
-    finally:
-        timer.cancel()
+def _stop(git: subprocess.Popen[bytes], timed_out: threading.Event) -> None:
+    timed_out.set()
+    descendants.stop(descendants.new_marker(), session=git.pid)
 
 
 def environment() -> dict[str, str]:
@@ -260,6 +259,15 @@ def _verb(args: Sequence[str]) -> str:
 def _reply_of(git: subprocess.Popen[bytes]) -> Reply:
     output, error = git.communicate()
     return Reply(git.returncode, output, os.fsdecode(error).rstrip("\n"))
+
+
+def split_fields(output: str) -> list[str]:
+    return [field for field in output.split("\0") if field]
+
+
+def pairs(fields: Sequence[str]) -> list[tuple[str, str]]:
+    """For output in which each entry has two fields, such as a status and a path."""
+    return list(zip(fields[::2], fields[1::2], strict=True))
 
 
 def literal(path: str) -> str:

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from pathlib import Path
@@ -48,10 +49,6 @@ class Interrupt(Enum):
     FIRST_PROCESS = auto()
 
 
-def _ignore(_: object) -> None:
-    pass
-
-
 @dataclass(frozen=True)
 class Command:
     argv: Sequence[str]
@@ -72,7 +69,7 @@ class Watch:
     stderr: Listener
     marker: str = field(default_factory=descendants.new_marker)
     should_stop: Callable[[], bool] = lambda: False
-    started: Callable[[int], None] = _ignore
+    started: Callable[[int], None] = lambda pid: None
     stopwatch: Callable[[], float] = time.monotonic
 
 
@@ -128,7 +125,7 @@ def _run_unless_false_start(command: Command, watch: Watch) -> Exit | None:
 
 
 def _run_once(command: Command, watch: Watch) -> Exit:
-    with _start(command, watch.marker) as child, _Output(child, watch) as output:
+    with _start(command, watch.marker) as child, closing(_Output(child, watch)) as output:
         try:
             watch.started(child.pid)
             stopped = _follow(child, output, watch)
@@ -182,7 +179,7 @@ def _interrupt(
 def _follow(child: subprocess.Popen[bytes], output: "_Output", watch: Watch) -> Stop | None:
     began = heard = watch.stopwatch()
     while child.poll() is None:
-        if output.closed:
+        if output.has_ended:
             time.sleep(min(_POLL, watch.stopwatch() - heard + 0.0002))
         elif output.read(_POLL):
             heard = watch.stopwatch()
@@ -205,14 +202,11 @@ class _Output:
         self._selector.register(child.stdout, selectors.EVENT_READ, watch.stdout)
         self._selector.register(child.stderr, selectors.EVENT_READ, watch.stderr)
 
-    def __enter__(self) -> "_Output":
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._selector.close()
 
     @property
-    def closed(self) -> bool:
+    def has_ended(self) -> bool:
         return not self._selector.get_map()
 
     def read(self, wait: float) -> bool:
@@ -224,7 +218,7 @@ class _Output:
     def drain(self) -> None:
         """Take what is left, without waiting for a stray process that still holds a pipe."""
         deadline = time.monotonic() + 1
-        while not self.closed and self.read(0) and time.monotonic() < deadline:
+        while not self.has_ended and self.read(0) and time.monotonic() < deadline:
             pass
         for key in list(self._selector.get_map().values()):
             self._take(key, b"")

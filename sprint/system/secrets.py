@@ -14,13 +14,12 @@ _SHORTEST_GUESS = 12  # below this, `POSTGRES_PASSWORD=postgres` would mask an o
 _SHORTEST = 4
 _MAX_LINE = 100_000
 
-
 _ever_added: dict[bytes, str] = {}  # by any firing of this process
 
 
 def scrubbed(text: str) -> str:
     """The text without logins in URLs, and without any secret that this process knows of."""
-    secrets = Secrets(_longest_first(_ever_added.copy()))
+    secrets = Secrets(_ever_added.copy())
     secrets.guess(os.environ)
     return secrets.mask(re.sub(r"://[^/\s]*@", "://", text))
 
@@ -52,19 +51,15 @@ class Secrets:
     def add(self, name: str, value: str) -> None:
         lines = value.encode(errors="surrogateescape").splitlines()
         shortest = _SHORTEST if len(lines) == 1 else _SHORTEST_GUESS  # output is masked by line
-        found = self.names | {line.strip(): name for line in lines if len(line.strip()) >= shortest}
-        self.names = _longest_first(found)
-        _ever_added.update(found)
+        found = {line.strip(): name for line in lines if len(line.strip()) >= shortest}
+        self.names = self.names | found  # a new one, since another thread may be masking
+        _ever_added.update(self.names)
 
     def mask_bytes(self, data: bytes) -> bytes:
-        for value in self.names:
+        """The longest go first, since one secret may contain another."""
+        for value in sorted(self.names, key=len, reverse=True):
             data = data.replace(value, MASK.encode())
         return data
 
     def mask(self, text: str) -> str:
         return self.mask_bytes(text.encode(errors="replace")).decode(errors="replace")
-
-
-def _longest_first(names: dict[bytes, str]) -> dict[bytes, str]:
-    """A secret that contains another must be masked before it."""
-    return dict(sorted(names.items(), key=lambda entry: -len(entry[0])))

@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-from sprint.system.git import Git
+from sprint.system.git import Git, pairs
 
 SIGNING = "commit.gpgsign"
 # Each describes how one repository is stored, and would be wrong for another.
@@ -36,9 +36,8 @@ class Setting(NamedTuple):
 
 def read(git: Git) -> list[Setting]:
     """Every setting in force, with conditional includes decided for the user's checkout."""
-    fields = git("config", "--list", "--show-scope", "-z").split("\0")
     entries = []
-    for scope, text in zip(fields[::2], fields[1::2], strict=False):
+    for scope, text in pairs(git.fields("config", "--list", "--show-scope", "-z")):
         name, has_value, value = text.partition("\n")
         entries.append(Setting(scope, name, value if has_value else "true"))
     return [entry for entry in entries if entry.scope != "command" or entry.name == SIGNING]

@@ -23,17 +23,17 @@ def note_what_setup_made(workspace: Workspace) -> None:
     An ignored, cached or huge folder counts as a whole. In any other, the agent may add files.
     """
     memo = workspace.memo
-    with workspace.git_tracking(memo.copied) as git:
-        untracked = git.fields(*_OTHERS, "--directory")
-        folders = [path[:-1] for path in untracked if path.endswith("/")]
-        whole = {*workspace.ignored(folders), *filter(_is_filled_by_a_tool, folders)}
-        for path in untracked:
-            is_open = path.endswith("/") and path[:-1] not in whole
-            if is_open and len(inside := git.fields(*_OTHERS, "--", literal(path))) <= _MAX_LISTED:
-                memo.folders.append(path)
-                memo.made += inside
-            else:
-                memo.made.append(path)
+    git = workspace.git_tracking(memo.copied)
+    untracked = git.fields(*_OTHERS, "--directory")
+    folders = [path[:-1] for path in untracked if path.endswith("/")]
+    whole = {*workspace.ignored(folders), *filter(_is_filled_by_a_tool, folders)}
+    for path in untracked:
+        is_open = path.endswith("/") and path[:-1] not in whole
+        if is_open and len(inside := git.fields(*_OTHERS, "--", literal(path))) <= _MAX_LISTED:
+            memo.folders.append(path)
+            memo.made += inside
+        else:
+            memo.made.append(path)
     memo.made = [path for path in memo.made if "__pycache__" not in path]
     memo.made += copies.edited(workspace)
     memo.fingerprints = {path: _fingerprint(workspace, path) for path in _watched(workspace)}
@@ -91,8 +91,8 @@ def remove_what_setup_made(workspace: Workspace, *, caches: bool) -> None:
 def _watched(workspace: Workspace) -> list[str]:
     """What `setup` made, the submodules, and all that is untracked in a folder of packages."""
     memo = workspace.memo
-    with workspace.git_tracking(memo.copied) as git:
-        untracked = [path.split("/") for path in git.fields(*_OTHERS, "--directory")]
+    git = workspace.git_tracking(memo.copied)
+    untracked = [path.split("/") for path in git.fields(*_OTHERS, "--directory")]
     packages = [
         "/".join(parts)
         for parts in untracked

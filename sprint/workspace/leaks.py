@@ -4,7 +4,8 @@ import filecmp
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -20,18 +21,22 @@ def remove(workspace: Workspace, changed: list[str], secrets: Secrets, base: str
     """Mask secrets in these files, and delete what cannot be masked. Returns what was found."""
     top, found = workspace.path, []
     originals = copies.private_originals(workspace)
-    known = _NewSecrets(workspace, secrets, base)
+    secrets_in = partial(_new_secrets, workspace.git, secrets, base)
     for path in changed if secrets.names or originals else ():
         if not paths.is_inside(top, path):
             continue
         file = top / path
         name = os.fsencode(path) + b"\0" + os.fsencode(file.readlink() if file.is_symlink() else "")
-        if in_name := known.within([name]).names.values():
+        if in_name := secrets_in([name]).names.values():
             found += [f"{each} in the name of a file or a link" for each in in_name]
             paths.remove(top, path)
         elif paths.is_plain_file(top, path):
             file.chmod(file.stat().st_mode | 0o600)
-            found += _mask_secrets(file, path, known) or _remove_copy(workspace, path, originals)
+            if (leaked := secrets_in(_pieces(file))).names:
+                _mask(file, leaked)
+                found += [f"{each} in {path}" for each in leaked.names.values()]
+            else:
+                found += _remove_copy(workspace, path, originals)
     return found
 
 
@@ -49,32 +54,19 @@ def are_in_commits(workspace: Workspace, revisions: list[str], secrets: Secrets)
         wanted = "".join(f"{each}\n" for each in objects).encode()
         workspace.ask_own_git("cat-file", "--batch", into=contents.write, stdin=wanted)
         contents.flush()
-        known = _NewSecrets(workspace, secrets, workspace.memo.base)
-        return bool(known.within(_pieces(Path(contents.name))).names)
+        pieces = _pieces(Path(contents.name))
+        return bool(_new_secrets(workspace.git, secrets, workspace.memo.base, pieces).names)
 
 
-class _NewSecrets:
-    """The secrets that the base commit does not hold already."""
-
-    def __init__(self, workspace: Workspace, secrets: Secrets, base: str) -> None:
-        self._git, self._secrets, self._base = workspace.git, secrets, base
-
-    def within(self, pieces: Iterator[bytes] | list[bytes]) -> Secrets:
-        names, seen, tail = self._secrets.names, set(), b""
-        for piece in pieces if names else ():
-            text = tail + piece
-            seen |= {value for value in names if value in text}
-            tail = text[-max(map(len, names)) :]
-        return Secrets({v: name for v, name in names.items() if v in seen and self._is_new(v)})
-
-    def _is_new(self, value: bytes) -> bool:
-        return self._git.run("grep", "-qF", "-f", "-", self._base, stdin=value).status != 0
-
-
-def _mask_secrets(file: Path, path: str, known: _NewSecrets) -> list[str]:
-    if (secrets := known.within(_pieces(file))).names:
-        _mask(file, secrets)
-    return [f"{name} in {path}" for name in secrets.names.values()]
+def _new_secrets(git: Git, secrets: Secrets, base: str, pieces: Iterable[bytes]) -> Secrets:
+    """The secrets in this data that the base commit does not hold already."""
+    names, seen, tail = secrets.names, set(), b""
+    for piece in pieces if names else ():
+        text = tail + piece
+        seen |= {value for value in names if value in text}
+        tail = text[-max(map(len, names)) :]
+    new = {value for value in seen if git.run("grep", "-qF", "-f", "-", base, stdin=value).status}
+    return Secrets({value: name for value, name in names.items() if value in new})
 
 
 def _remove_copy(workspace: Workspace, path: str, originals: dict[int, list[str]]) -> list[str]:

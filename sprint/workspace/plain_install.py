@@ -74,9 +74,8 @@ def read_in(workspace: Workspace, folders: list[str]) -> list[str]:
         dynamic = _setuptools(_Package(workspace, folder)).get("dynamic", {})
         for table in _tables([value for key, value in dynamic.items() if key != "readme"]):
             named = table.get("file", [])
-            patterns += [
-                _pattern(folder, x) for x in ([named] if isinstance(named, str) else named)
-            ]
+            names = [named] if isinstance(named, str) else named
+            patterns += [_pattern(folder, name) for name in names]
     return patterns
 
 

@@ -18,7 +18,8 @@ class Ref(NamedTuple):
 
 
 def of_the_user(repo: Repository) -> list[Ref]:
-    return [r for r in _parse(repo.git("for-each-ref", _FORMAT)) if _is_given(r.name)]
+    found = _parse(repo.git("for-each-ref", _FORMAT))
+    return [ref for ref in found if not ref.name.startswith(_NOT_GIVEN)]
 
 
 def of_the_workspace(workspace: Workspace) -> list[Ref]:
@@ -54,10 +55,6 @@ def copy_back(workspace: Workspace, given: list[Ref]) -> list[str]:
 def _parse(listing: str) -> list[Ref]:
     rows = (line.split(" ") for line in listing.split("\n"))
     return [Ref(*row) for row in rows if len(row) == 3 and row[0].startswith("refs/")]
-
-
-def _is_given(name: str) -> bool:
-    return not name.startswith(_NOT_GIVEN)
 
 
 def _by_name(refs: list[Ref]) -> dict[str, str]:

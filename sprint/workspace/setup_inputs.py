@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from sprint.system.git import pairs
 from sprint.system.text import matching
 from sprint.workspace import plain_install, plan_edits
 from sprint.workspace.workspace import Workspace
 
 SUBMODULE = "160000"  # as a mode in the index
-EVERY_FILE = ("*",)
 
 
 class IndexChange(NamedTuple):
@@ -29,7 +29,7 @@ def note(workspace: Workspace, command: str, declared: Iterable[str] | None) -> 
         memo.setup_inputs = plain_install.read_in(workspace, folders)
         memo.setup_looks_for = plain_install.looked_for(workspace, folders)
     else:
-        memo.setup_inputs = [*EVERY_FILE]
+        memo.setup_inputs = ["*"]
 
 
 def changes(workspace: Workspace, backlog: str) -> list[IndexChange] | None:
@@ -39,10 +39,9 @@ def changes(workspace: Workspace, backlog: str) -> list[IndexChange] | None:
     listing = ("diff-index", "--cached", "-z", "--ignore-submodules=none", tree, "--")
     if (reply := workspace.git.run(*listing)).status:
         return None  # `git gc` has deleted the tree
-    fields = reply.text.split("\0")[:-1]
     return [
         IndexChange(path, facts[-1], SUBMODULE in facts.lstrip(":").split()[:2])
-        for facts, path in zip(fields[::2], fields[1::2], strict=True)
+        for facts, path in pairs(reply.fields)
         if not plan_edits.has_items_now(workspace, path, backlog)
     ]
 

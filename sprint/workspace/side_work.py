@@ -25,8 +25,8 @@ def keep(workspace: Workspace, firing_id: int, secrets: Secrets) -> list[str]:
     if not workspace.has_own_repository:
         return []
     _close_worktrees(workspace)
-    if not _has_new_objects(workspace):
-        return []
+    if all(each.name == "info" for each in workspace.path.glob(".git/objects/*")):
+        return []  # the task made no objects
     try:
         return _keep_commits(workspace, firing_id, secrets)
     except MachineError as error:
@@ -64,10 +64,6 @@ def _close_worktrees(workspace: Workspace) -> None:
 def _worktrees(workspace: Workspace) -> list[str]:
     """The folders in which git keeps its record of each worktree."""
     return [f".git/worktrees/{each.name}" for each in workspace.path.glob(".git/worktrees/*/")]
-
-
-def _has_new_objects(workspace: Workspace) -> bool:
-    return any(each.name != "info" for each in workspace.path.glob(".git/objects/*"))
 
 
 def _unmerged(workspace: Workspace, known: set[str]) -> dict[str, str]:

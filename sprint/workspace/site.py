@@ -3,30 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
 
 from sprint.workspace import paths
 from sprint.workspace.sandbox import choice
 from sprint.workspace.sandbox.executor import Executor
 from sprint.workspace.workspace import Workspace
-
-
-class Site(Protocol):
-    @property
-    def path(self) -> Path: ...
-
-    @property
-    def outcome_file(self) -> Path: ...
-
-    @property
-    def executor(self) -> Executor: ...
-
-    def environment(self, inherited: Mapping[str, str], checkout: Path) -> dict[str, str]: ...
-
-    def new_scratch(self) -> Path:
-        """An empty folder that the agent can read, for the files that its launch needs."""
-
-    def is_deleted(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -48,9 +29,13 @@ class Folder:
         return self.executor.environment(inherited)
 
     def new_scratch(self) -> Path:
+        """An empty folder that the agent can read, for the files that its launch needs."""
         (cache := self.executor.scope.cache).mkdir(parents=True, exist_ok=True)
         (scratch := paths.make_room(cache, self.workspace.private.name)).mkdir()
         return scratch
 
     def is_deleted(self) -> bool:
         return not self.path.is_dir()
+
+
+Site = Workspace | Folder

@@ -11,19 +11,11 @@ from sprint.backlog.model import is_plan
 from sprint.system import caches, files
 from sprint.system.debug import ignoring
 from sprint.system.errors import MachineError
-from sprint.system.git import literal
+from sprint.system.git import literal, pairs, split_fields
 from sprint.system.secrets import Secrets
 from sprint.system.text import listed, matching
-from sprint.workspace import (
-    copies,
-    git_config,
-    installed,
-    leaks,
-    paths,
-    plan_edits,
-    side_work,
-    submodules,
-)
+from sprint.workspace import copies, installed, leaks, paths, plan_edits, side_work, submodules
+from sprint.workspace.git_config import value_of
 from sprint.workspace.plain_install import LOCK_FILES
 from sprint.workspace.workspace import OUTCOME_FILE, Workspace
 
@@ -65,8 +57,8 @@ def end(workspace: Workspace) -> None:
 def dropped(workspace: Workspace, keep: Iterable[str]) -> tuple[list[str], list[str]]:
     """What a task wrote that no snapshot takes: its new ignored files, and the backlog's."""
     listing = ("ls-files", "-z", "--others", "--exclude-standard")
-    with workspace.git_tracking(workspace.installed_files()) as git:
-        ignored = git.fields(*listing, "--ignored", "--directory", "--no-empty-directory")
+    git = workspace.git_tracking(workspace.installed_files())
+    ignored = git.fields(*listing, "--ignored", "--directory", "--no-empty-directory")
     expected = matching((*workspace.installed_folders(), *_STRAYS, *keep), ignored)
     edited = _listed(workspace, "--modified", "--others", "--exclude-standard")
     plans = [path for path in edited if plan_edits.is_refused(workspace, path)]
@@ -101,12 +93,11 @@ def take(workspace: Workspace, firing_id: int, secrets: Secrets) -> StoredWork:
 
 def _staged_by_the_task(workspace: Workspace) -> tuple[set[str], set[str]]:
     """The paths that the task added to its own index, and those that it removed."""
-    own, fields = workspace.path / ".git/index", []
+    own, changes = workspace.path / ".git/index", []
     if workspace.has_own_repository and own.is_file() and not filecmp.cmp(own, workspace.index):
         listing = ("diff-index", "--cached", "--name-status", "-z", workspace.memo.base, "--")
         with ignoring("it broke its repository, so only its files count", MachineError):
-            fields = workspace.own_git_output(*listing).split("\0")[:-1]
-    changes = [*zip(fields[::2], fields[1::2], strict=True)]
+            changes = pairs(split_fields(workspace.own_git_output(*listing)))
     added = {path for status, path in changes if status == "A"}
     return added, {path for status, path in changes if status == "D"}
 
@@ -147,7 +138,7 @@ def _untrack(workspace: Workspace, removed: set[str]) -> list[str]:
 def changed_by_hooks(workspace: Workspace) -> list[str]:
     """The tracked files that differ from the runner's index, and new ones that a hook staged."""
     listing = ("diff-index", "--cached", "--name-only", "--diff-filter=A", "-z", "HEAD", "--")
-    staged = workspace.own_git_output(*listing).split("\0")[:-1]
+    staged = split_fields(workspace.own_git_output(*listing))
     new = set(staged) - set(workspace.git.fields("ls-files", "-z"))
     added = _listed(workspace, "--others", only=sorted(new)) if new else []
     changed = _listed(workspace, "--modified") + added
@@ -182,7 +173,7 @@ def _update_index(workspace: Workspace, gone: list[str], present: list[str]) -> 
 
 def _unstage_renames_of_case(workspace: Workspace) -> list[str]:
     """Where git ignores case, it does not see `readme` become `README`. Returns the new names."""
-    if git_config.value_of(workspace.user_config, "core.ignorecase") != "true":
+    if value_of(workspace.user_config, "core.ignorecase") != "true":
         return []
     tracked = {path.casefold(): path for path in workspace.git.fields("ls-files", "-z")}
     others = workspace.git.fields(*_EXACT_CASE, "ls-files", "-z", "--others", "--exclude-standard")
@@ -215,7 +206,7 @@ def _left_out_by_sparse_checkout(workspace: Workspace) -> set[str]:
     """If the agent made its checkout sparse, the files that this removed are not deleted."""
     if not os.path.lexists(workspace.path / ".git/info/sparse-checkout"):
         return set()
-    entries = workspace.own_git_output("ls-files", "-t", "-z").split("\0")
+    entries = split_fields(workspace.own_git_output("ls-files", "-t", "-z"))
     skipped = (entry[2:] for entry in entries if entry.startswith("S "))
     return {path for path in skipped if not paths.is_inside(workspace.path, path)}
 
@@ -224,7 +215,7 @@ def _listed(workspace: Workspace, *options: str, only: list[str] | None = None) 
     """What `git ls-files` finds with these options, without what is installed or stray."""
     hidden = (f"--exclude={pattern}" for pattern in (*workspace.installed_folders(), *_STRAYS))
     reply = workspace.run_git("ls-files", "-z", *options, *hidden, "--", *map(literal, only or ()))
-    found = reply.text.split("\0")[:-1]
+    found = reply.fields
     # Generators such as `cargo new` make a repository, and git would not look inside that.
     nested = [path for path in found if path.endswith("/")]
     if nested := [path for path in nested if path[:-1] not in submodules.declared(workspace)]:

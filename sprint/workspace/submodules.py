@@ -23,8 +23,8 @@ def unpublished(workspace: Workspace) -> dict[str, str]:
 
 
 def _paths_in(workspace: Workspace, source: str) -> list[str]:
-    entries = workspace.git.run("config", source, "-z", "--get-regexp", r"\.path$").text
-    return [entry.partition("\n")[2] for entry in entries.split("\0")[:-1]]
+    entries = workspace.git.run("config", source, "-z", "--get-regexp", r"\.path$").fields
+    return [entry.partition("\n")[2] for entry in entries]
 
 
 def _is_folder_inside(workspace: Workspace, path: str) -> bool:

@@ -4,15 +4,16 @@ The runner never obeys the `.git` inside the folder, which belongs to the comman
 It uses the user's git directory, with the folder as the work tree and an index file of its own.
 """
 
+import json
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec import Struct, convert
+from msgspec.structs import asdict, replace
 
 from sprint.settings.message_kinds import MessageKind
 from sprint.settings.schema import Sandbox
@@ -23,11 +24,34 @@ from sprint.system.debug import ignoring
 from sprint.system.errors import MachineError
 from sprint.system.git import TIMEOUT, Git, Reply
 from sprint.system.text import one_line
-from sprint.workspace import environment, git_config, memo, paths
+from sprint.workspace import environment, git_config, paths
 from sprint.workspace.sandbox import choice, logins
 from sprint.workspace.sandbox.executor import Executor, Scope
 
 OUTCOME_FILE = ".sprint-outcome.json"
+
+
+class Memo(Struct):
+    """What the runner remembers about a workspace. It is stored out of the agent's reach."""
+
+    folder: str = ""  # the workspace's name
+    git_dir: str = ""  # set if an earlier release made it, as a linked worktree
+    sandboxed: bool = False
+    copied: list[str] = []  # from the user's checkout
+
+    setup_command: str = ""
+    setup_stamp: str = ""  # a digest of its command, and of the untracked files that it was given
+    setup_tree: str = ""  # the tracked files that it ran on
+    setup_inputs: list[str] = []  # patterns for those that it depends on
+    setup_looks_for: list[str] = []  # and for those of which only the presence matters
+    rewritten: list[str] = []  # the tracked files that it changed
+    made: list[str] = []  # by `setup`
+    folders: list[str] = []  # by `setup` too, but the agent's files in them count as work
+    fingerprints: dict[str, str] = {}  # of installed files and packages
+
+    base: str = ""  # the commit that a task was given, until its work is stored
+    backlog: str = ""
+    submodules: dict[str, str] = {}  # as the task found them
 
 
 class Workspace:
@@ -42,7 +66,8 @@ class Workspace:
         self.holds = ("", "")  # the work in its index and files, and the commit under that
         self._slot = slot
         self._marker = {marker: "1"} if marker else {}
-        self.memo = memo.load(slot.with_suffix(".json"))
+        self._memo_file = slot.with_suffix(".json")
+        self.memo = _load_memo(self._memo_file)
         self._sandbox = sandbox or replace(repo.last_settings.sandbox, enabled=self.memo.sandboxed)
 
     @property
@@ -102,7 +127,7 @@ class Workspace:
         return all(entry.name == OUTCOME_FILE for entry in self.path.iterdir())
 
     def save_memo(self) -> None:
-        memo.save(self._slot.with_suffix(".json"), self.memo)
+        files.write_atomically(self._memo_file, json.dumps(asdict(self.memo)).encode())
 
     def ensure(self) -> None:
         """Make the folder, unless the one that is there can be used again."""
@@ -123,8 +148,8 @@ class Workspace:
         """Delete it. Whatever still writes to the old folder cannot reach the next one."""
         logins.sync(self.private)
         folder = self.path
-        self.memo, self.holds = memo.Memo(), ("", "")
-        for path in (self.index, self._slot.with_suffix(".json"), self.private):
+        self.memo, self.holds = Memo(), ("", "")
+        for path in (self.index, self._memo_file, self.private):
             files.remove(path)
         for path in {folder, *self._slot.parent.glob(f"{self._slot.name}-????")}:
             with ignoring("a container may own files in it, or still be writing", OSError):
@@ -160,10 +185,10 @@ class Workspace:
         """Remove all untracked files, except ignored `keep` paths and what was installed."""
         installed = [f"--exclude={pattern}" for pattern in self.installed_folders()]
         kept = [f"--exclude={pattern}" for pattern in keep]
-        with self.git_tracking(self.installed_files()) as git:
-            self.run_git("clean", "-ffdxq", *installed, *kept, git=git)
-            if kept:
-                self.run_git("clean", "-ffdq", *installed, git=git)
+        git = self.git_tracking(self.installed_files())
+        self.run_git("clean", "-ffdxq", *installed, *kept, git=git)
+        if kept:
+            self.run_git("clean", "-ffdq", *installed, git=git)
         for folder in self.memo.folders:
             if not os.path.lexists(self.path / folder):
                 paths.make_room(self.path, folder).mkdir()
@@ -193,8 +218,8 @@ class Workspace:
         if not present:
             return []
         query = ("check-ignore", "--no-index", "-z", "--stdin")
-        found = self.git.run(*query, stdin=os.fsencode("\0".join(present))).text
-        return [name.removeprefix("./") for name in found.split("\0")[:-1]]
+        found = self.git.run(*query, stdin=os.fsencode("\0".join(present)))
+        return [name.removeprefix("./") for name in found.fields]
 
     def installed_folders(self) -> list[str]:
         """Ignore patterns for the whole folders that `setup` made."""
@@ -205,19 +230,17 @@ class Workspace:
         """The single files that `setup` made or `copy` brought."""
         return {path for path in (*self.memo.made, *self.memo.copied) if not path.endswith("/")}
 
-    @contextmanager
-    def git_tracking(self, names: Collection[str]) -> Iterator[Git]:
+    def git_tracking(self, names: Collection[str]) -> Git:
         """A git that takes these files for tracked. A pattern for each would be far too slow."""
         if not names:
-            yield self.git
-            return
+            return self.git
         index = shutil.copy2(self.index, self.private / "index")
         files.remove(self.private / "index.lock")
         git = self.git.with_env({"GIT_INDEX_FILE": str(index)})
         empty = git("hash-object", "--stdin", stdin=b"")
         entries = "".join(f"100644 {empty}\t{name}\0" for name in sorted(names))
         git("update-index", "-z", "--index-info", stdin=os.fsencode(entries))
-        yield git
+        return git
 
     def unlock_index(self) -> None:
         """Only one firing uses this index, so a lock on it is that of a git that was killed."""
@@ -246,3 +269,15 @@ class Workspace:
         output = bytearray()
         self.ask_own_git(*args, into=output.extend, stdin=stdin)
         return os.fsdecode(bytes(output))
+
+
+def _load_memo(file: Path) -> Memo:
+    """Unlike msgspec's JSON, the standard library's can hold file names that are not UTF-8."""
+    try:
+        return convert(json.loads(file.read_bytes()), Memo)
+    except FileNotFoundError:
+        return Memo()
+    except ValueError as error:
+        raise MachineError(
+            f"{file} is damaged ({error}); save any work in the workspace beside it, then delete it"
+        ) from None

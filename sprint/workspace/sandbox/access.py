@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from enum import Enum, auto
 from pathlib import Path
 
-from sprint.workspace.sandbox import git_dirs, hidden, places, protected
+from sprint.workspace.sandbox import hidden, places, protected
 from sprint.workspace.sandbox.executor import Scope
 from sprint.workspace.sandbox.places import real
 
@@ -50,14 +50,15 @@ def pinned(rules: Rules) -> set[Path]:
 def _of_repository(scope: Scope, *, is_hidden: bool) -> Rules:
     """The checkout and its git directories, without the settings in those."""
     common = real(scope.git_dir)
-    own = git_dirs.of_trees(scope.checkout)
+    own = places.git_dirs(scope.checkout)
     if scope.is_in_place:
-        own += [each for each in git_dirs.of_trees(scope.workspace) if common in each.parents]
+        own += [each for each in places.git_dirs(scope.workspace) if common in each.parents]
     # A job in place may have written a `.git` file, which must not lead to a hidden place.
-    shown = [common, *git_dirs.alternates(common), *(f for f in own if common in f.parents)]
+    shown = [common, *places.alternates(common), *(f for f in own if common in f.parents)]
     if not is_hidden:
         shown.append(real(scope.checkout))
-    secrets = hidden.under_every_name(hidden.in_git_dirs({common, *own}))
+    inside = [folder / name for folder in {common, *own} for name in hidden.IN_GIT_DIR]
+    secrets = hidden.under_every_name(inside)
     return dict.fromkeys(shown, Access.READ) | dict.fromkeys(secrets, Access.HIDE)
 
 

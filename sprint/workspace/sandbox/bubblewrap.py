@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sprint.system import files
 from sprint.workspace import paths
-from sprint.workspace.sandbox import access, logins, placeholders, variables, view
+from sprint.workspace.sandbox import access, hidden, logins, placeholders, places, view
 from sprint.workspace.sandbox.access import Access
 from sprint.workspace.sandbox.executor import AgentRole, Sandboxed, program_path
 from sprint.workspace.sandbox.places import real
@@ -26,7 +26,7 @@ class Bubblewrap(Sandboxed):
     false_start = b"bwrap: "  # as when a file is replaced just as it is mounted
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
-        return variables.environment(self.scope, inherited) | {"TMPDIR": "/tmp"}
+        return hidden.environment(self.scope, inherited) | {"TMPDIR": "/tmp"}
 
     def prefix(self, env: Mapping[str, str], agent: AgentRole | None) -> list[str]:
         program = program_path("bwrap")
@@ -44,7 +44,7 @@ class Bubblewrap(Sandboxed):
     def guarding(self) -> AbstractContextManager[None]:
         return placeholders.standing(self.scope)
 
-    def cure(self, error: str) -> str:
+    def cure(self) -> str:
         if not shutil.which("bwrap"):
             return "install bubblewrap, or run `sprint init --no-sandbox`"
         return (
@@ -82,5 +82,5 @@ def _needed_in_emptied_folders(env: Mapping[str, str]) -> Iterator[Path]:
     emptied = (*map(real, _TEMPORARY), _RUN)
     installations = [folder.parent for folder in programs if folder.name in ("bin", ".bin")]
     for place in map(real, (Path.home(), *programs, *installations, *map(Path, _NEEDED_IN_RUN))):
-        if any(folder in place.parents for folder in emptied) and os.access(place, os.F_OK):
+        if any(folder in place.parents for folder in emptied) and places.exists(place):
             yield place

@@ -73,7 +73,7 @@ class Sandboxed(Executor, ABC):
         """The words that go before a command. Prepares whatever they refer to."""
 
     @abstractmethod
-    def cure(self, error: str) -> str:
+    def cure(self) -> str:
         """What to do if it does not start."""
 
     def wrap(self, command: Command, agent: AgentRole | None = None) -> Command:
@@ -100,7 +100,7 @@ class Sandboxed(Executor, ABC):
             if ending.ok and "started" in output:
                 return ""
             error = error or f"it {ending} without running the command"
-        return f"the sandbox cannot start ({one_line(error, 200)}); {self.cure(error)}"
+        return f"the sandbox cannot start ({one_line(error, 200)}); {self.cure()}"
 
     def _is_outside(self, folder: str) -> bool:
         return folder.startswith("/") and not Path(folder).is_relative_to(self.scope.workspace)
@@ -113,7 +113,7 @@ class OwnCommand(Sandboxed):
         program, *arguments = map(self._in_checkout, self.scope.settings.command)
         return [program_path(program), *arguments]
 
-    def cure(self, error: str) -> str:
+    def cure(self) -> str:
         return "correct `sandbox.command`, which must run the words that follow it"
 
     def _in_checkout(self, word: str) -> str:

@@ -1,6 +1,7 @@
-"""Paths as the sandbox's rules name them."""
+"""The places that the sandbox's rules name, found without running git."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -8,24 +9,19 @@ from sprint.system import files
 from sprint.system.debug import ignoring
 from sprint.workspace.sandbox.executor import Scope
 
+# Unlike the methods of `Path`, these do not fail in a folder that may not be entered.
+exists = os.path.exists
+is_folder = os.path.isdir
+is_link = os.path.islink
+# Unlike `Path.expanduser`, this does not fail on a user that does not exist.
+expanded = os.path.expanduser
+
 _MAX_LINKS = 40  # as in the kernel
+_SUBMODULE = re.compile(r'\s*path\s*=\s*"?(.*?)"?\s*', re.IGNORECASE)
 
 
 def real(place: Path) -> Path:
     return Path(os.path.realpath(place))
-
-
-def exists(place: Path) -> bool:
-    """Unlike `Path.exists`, this does not fail in a folder that may not be entered."""
-    return os.access(place, os.F_OK)
-
-
-def is_folder(place: Path) -> bool:
-    return os.path.isdir(place)  # noqa: PTH112
-
-
-def is_link(place: Path) -> bool:
-    return os.path.islink(place)  # noqa: PTH114
 
 
 def is_within(place: Path, folders: Iterable[Path]) -> bool:
@@ -70,3 +66,41 @@ def writable(scope: Scope) -> list[Path]:
     if scope.is_in_place:
         found.append(scope.workspace)
     return found
+
+
+def with_submodules(tree: Path) -> Iterator[Path]:
+    """A work tree, and each submodule that is checked out in it, at any depth."""
+    yield tree
+    for found in filter(None, map(_SUBMODULE.fullmatch, _lines(tree / ".gitmodules"))):
+        inner = real(tree / found[1])
+        if tree in inner.parents and exists(inner / ".git"):
+            yield from with_submodules(inner)
+
+
+def git_dirs(top: Path) -> list[Path]:
+    """The git directories of a work tree and of its submodules."""
+    found = []
+    for tree in with_submodules(top):
+        pointer = next(iter(_lines(tree / ".git")), ".git")
+        folder = real(tree / pointer.removeprefix("gitdir: "))
+        if exists(folder / "HEAD") and not exists(folder.parent / "HEAD"):
+            found.append(folder)
+    return found
+
+
+def linked_worktrees(git_dir: Path) -> list[Path]:
+    folders = entries(git_dir / "worktrees")
+    return [real(each / line).parent for each in folders for line in _lines(each / "gitdir")]
+
+
+def alternates(git_dir: Path) -> list[Path]:
+    """The folders of objects that a repository borrows."""
+    lines = _lines(git_dir / "objects/info/alternates")
+    return [real(git_dir / "objects" / line) for line in lines if not line.startswith("#")]
+
+
+def _lines(file: Path) -> list[str]:
+    with ignoring("it is not ours", OSError):
+        if file.is_file():
+            return [line for line in os.fsdecode(file.read_bytes()).splitlines() if line]
+    return []

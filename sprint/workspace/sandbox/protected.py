@@ -15,8 +15,8 @@ from sprint.store import known_projects
 from sprint.system import files
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
-from sprint.system.git import Git
-from sprint.workspace.sandbox import git_dirs, places
+from sprint.system.git import Git, pairs
+from sprint.workspace.sandbox import places
 from sprint.workspace.sandbox.executor import Scope
 from sprint.workspace.sandbox.places import real
 
@@ -72,7 +72,7 @@ def names_in_repository(checkout: Path, prompts: str) -> list[str]:
 def _checkouts(scope: Scope, writable: list[Path]) -> set[Path]:
     """This project's checkout, and each other one that can be written to."""
     others = [known.root for known in known_projects.everything()]
-    others += git_dirs.linked_worktrees(scope.git_dir)
+    others += places.linked_worktrees(scope.git_dir)
     found = {scope.checkout}
     for folder in filter(places.is_folder, others):
         if any(place.is_relative_to(folder) or place in folder.parents for place in writable):
@@ -99,9 +99,9 @@ def _of_the_user() -> Protected:
 
 def _in_folder(folder: Path) -> Protected:
     found = [place for pattern in _IN_ANY_FOLDER for place in folder.glob(pattern)]
-    for tree in git_dirs.with_submodules(folder):
+    for tree in places.with_submodules(folder):
         found += [tree / ".git", tree / ".gitmodules"]
-    return dict.fromkeys([*found, *git_dirs.of_trees(folder)], Placeholder.NONE)
+    return dict.fromkeys([*found, *places.git_dirs(folder)], Placeholder.NONE)
 
 
 def _of_project(checkout: Path, prompts: str) -> Protected:
@@ -130,15 +130,14 @@ def _of_git(folder: Path) -> Protected:
         return {}
     top, common = map(Path, reply.text.split("\n", 1))
     found = _with_content(common / "hooks")
-    fields = git.fields("config", "--list", "--show-origin", "-z")
-    for origin, entry in zip(fields[::2], fields[1::2], strict=False):
+    for origin, entry in pairs(git.fields("config", "--list", "--show-origin", "-z")):
         file = top / origin.removeprefix("file:")
         name, _, value = entry.partition("\n")
         found.setdefault(file, Placeholder.NONE)
         if _INCLUDE.fullmatch(name):
-            found[file.parent / _expanded(value)] = Placeholder.FILE
+            found[file.parent / places.expanded(value)] = Placeholder.FILE
         elif name == "core.hookspath" and value:
-            found |= _with_content(top / _expanded(value))
+            found |= _with_content(top / places.expanded(value))
         elif _COMMAND.fullmatch(name):
             found |= dict.fromkeys(_scripts(top, value), Placeholder.NONE)
     return found
@@ -146,13 +145,8 @@ def _of_git(folder: Path) -> Protected:
 
 def _scripts(top: Path, command: str) -> Iterator[Path]:
     for word in re.findall(r"""[^\s"';&|<>]+""", command):
-        if os.path.isfile(file := top / _expanded(word)):  # noqa: PTH113
+        if os.path.isfile(file := top / places.expanded(word)):  # noqa: PTH113
             yield file
-
-
-def _expanded(name: str) -> str:
-    """A setting that git never uses may name a user that does not exist, which is no error."""
-    return os.path.expanduser(name)  # noqa: PTH111
 
 
 def _with_content(folder: Path) -> Protected:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sprint.system import files
 from sprint.system.text import digest
-from sprint.workspace.sandbox import access, variables
+from sprint.workspace.sandbox import access, hidden
 from sprint.workspace.sandbox.access import Access
 from sprint.workspace.sandbox.executor import AgentRole, Sandboxed, program_path
 from sprint.workspace.sandbox.places import real
@@ -41,7 +41,7 @@ class SandboxExec(Sandboxed):
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         temporary = dict.fromkeys(("TMPDIR", "CLAUDE_CODE_TMPDIR"), str(self._temporary))
         temporary["TMPPREFIX"] = str(self._temporary / "zsh")
-        return variables.environment(self.scope, inherited) | temporary
+        return hidden.environment(self.scope, inherited) | temporary
 
     def prefix(self, env: Mapping[str, str], agent: AgentRole | None) -> list[str]:
         """Paths are passed as parameters, so that none can become part of the profile."""
@@ -64,7 +64,7 @@ class SandboxExec(Sandboxed):
         finally:
             files.remove(self._temporary)
 
-    def cure(self, error: str) -> str:
+    def cure(self) -> str:
         return "name another in `sandbox.command`, or run `sprint init --no-sandbox`"
 
     @property

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from sprint.system.debug import ignoring, log
-from sprint.workspace.sandbox import access, git_dirs, overlays, places, sockets
+from sprint.workspace.sandbox import access, places, sockets
 from sprint.workspace.sandbox.access import Access, Rules
 from sprint.workspace.sandbox.executor import Scope
 from sprint.workspace.sandbox.places import real
@@ -119,13 +119,13 @@ def _most_needed(listed: Mapping[Path, list[Path]]) -> list[Path]:
 
 def _overlays(scope: Scope, mounts: Mounts) -> Mounts:
     """An overlay may miss a change that is made outside, so git's objects get none."""
-    live = [*_SYSTEM, *places.opened(scope), *git_dirs.alternates(scope.git_dir)]
+    live = [*_SYSTEM, *places.opened(scope), *places.alternates(scope.git_dir)]
     live.append(real(scope.git_dir))
     shown = (place for place in mounts if mounts[place] == _read_only(place))
     wanted = [p for p in shown if places.is_folder(p) and not places.is_within(p, live)]
     (empty := scope.private / "empty-folder").mkdir(exist_ok=True)
     empty = real(empty)
-    return {folder: overlays.options(folder, empty) for folder in overlays.possible(wanted, empty)}
+    return {each: sockets.overlay(each, empty) for each in sockets.fit_for_overlay(wanted, empty)}
 
 
 def _cover(scope: Scope, place: Path) -> list[str]:
@@ -139,7 +139,7 @@ def _reachable_sockets(scope: Scope, mounts: Mounts) -> Iterator[Path]:
     allowed = [*places.opened(scope), real(scope.cache)]
     if not scope.is_in_place:
         allowed.append(real(scope.workspace))
-    for folder in sockets.folders():
+    for folder in sockets.possible_folders():
         mount = _nearest(folder, mounts)
         top = Path(mount[-1])
         if mount in (_read_only(top), bind(top, top)) and not places.is_within(folder, allowed):
