@@ -113,6 +113,7 @@ def _statement(
     return Statement(
         summary=shortened(mask(summary), _MAX_SUMMARY),
         notes=line(report.notes),
+        test_changes=line(report.test_changes),
         followups=[*map(line, outcome_file.lines(report.followups))] if may_propose else [],
         denials=[*map(mask, run.progress.denials)],
         conversation=_conversation(firing, run, resumed),

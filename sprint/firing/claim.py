@@ -18,7 +18,7 @@ from sprint.workspace.prune import retire_linked_worktrees
 # What a firing takes over from the one whose finished work it lands.
 _CARRIED = (
     *("agent", "work", "finished_work", "already_done", "approved"),
-    *("summary", "notes", "followups", "wake_in", "wake_reason", "requests"),
+    *("summary", "test_changes", "notes", "followups", "wake_in", "wake_reason", "requests"),
 )
 
 Chooser = Callable[[], Task | Idle]

@@ -7,9 +7,12 @@ from sprint.branch.landing import UserAtWork
 from sprint.firing.claim import Chooser, claim
 from sprint.firing.context import Controls, Firing
 from sprint.firing.gate import forbidden, gate, hooks
+from sprint.firing.gate.old_tests import flag_weakened_tests, run_old_tests
 from sprint.firing.gate.prove import prove
 from sprint.firing.gate.review import review
 from sprint.firing.gate.verify import verify
+from sprint.firing.judges.change import Change
+from sprint.firing.judges.division import Judges
 from sprint.firing.land import land, wait_for_user
 from sprint.firing.prepare import CommandFailed
 from sprint.firing.recover import recover
@@ -94,6 +97,7 @@ def _repair(firing: Firing, failure: FailedGate) -> None:
     record.repairs = [*record.repairs, one_line(firing.secrets.mask(failure.reason), 200)]
     record.finished_work = record.approved = record.already_done = False
     record.flags = record.left_out
+    record.old_tests, record.old_tests_output, record.evidence = None, "", ""
     record.agent = firing.assignment.agent  # the work may be that of an earlier firing
     firing.save()
     firing.task.repair(firing, failure, base)
@@ -125,10 +129,15 @@ def _pass_gate(firing: Firing) -> bool:
         place, commit = gate.join_queue(firing)
         record.flag(*commit.flags)
         record.flag(*verify(firing, commit.id, firing.task.checks))
-        if not record.approved and review(firing):
+        judges = _judges_of(firing, place.base, commit.id)
+        record.old_tests, record.old_tests_output, flags = run_old_tests(firing, judges)
+        record.flag(*flags, *flag_weakened_tests(firing, judges))
+        if not record.approved and review(firing, commit.id):
             record.approved = True
             firing.save()
-        record.flag(*prove(firing, place.base, commit.id))
+        record.evidence, flags = prove(firing, judges)
+        record.flag(*flags)
+        firing.save()
     except (Failed, Conflicted, Parked) as failure:
         if not (firing.place and gate.leave_queue(firing, firing.place)):
             return False  # it may have been the fault of a commit that never landed
@@ -138,3 +147,8 @@ def _pass_gate(firing: Firing) -> bool:
     if place.base_landed() is None:
         firing.doing("waiting to land")
     return place.wait(firing.check_stop)
+
+
+def _judges_of(firing: Firing, base: str, commit: str) -> Judges:
+    change = Change(firing.sprint.git, base, commit, firing.backlog_path)
+    return Judges(change, firing.settings, firing.task.checks)

@@ -18,6 +18,7 @@ class AgentReport(Struct):
     summary: Text = None
     question: Text = None
     notes: Text = None
+    test_changes: Text = None
     followups: Text = None
     objections: Text = None
     wake_in: float | None = None

@@ -30,7 +30,7 @@ class Task(ABC):
     """One piece of work for one firing. The methods are in the order in which they are called."""
 
     kind: TaskKind  # stored with its firing; it decides who pays for a failure
-    loop = ""  # its loop's or monitor's ID; `reject-N`, `plan` or `audit` in the JSON of those
+    loop = ""  # its loop's or monitor's ID; in the JSON of other kinds, `reject-N` or the kind
     locks: tuple[str, ...] = ()  # no two running tasks share one
     checks: Sequence[str] = ()  # shell commands that must pass after `verify`
     copy: Sequence[str] = ()  # untracked files that it needs in its workspace, if there are any
@@ -70,12 +70,16 @@ class Task(ABC):
         """The tick that lands with the change, if any."""
         return None
 
-    @abstractmethod
     def commit_message(self, firing: "Firing") -> str:
         """The message of the commit that would land, with its trailers."""
+        raise AssertionError("this task has nothing to commit")
 
-    def review_prompt(self, work: str) -> str:
-        """What a reviewer is asked about this commit. Empty if no agent wrote it."""
+    def must_explain_old_tests(self) -> bool:
+        """Whether a change that fails the old tests needs a reason to land."""
+        return False
+
+    def review_prompt(self, record: FiringRecord) -> str:
+        """What a reviewer is asked about the firing's work. Empty if no agent wrote it."""
         return ""
 
     def repairs_allowed(self) -> int:

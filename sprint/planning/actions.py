@@ -1,9 +1,12 @@
 """What a person can do to a sprint between firings."""
 
 import re
+from functools import partial
 
-from sprint.backlog.model import Backlog, Item, ItemState
+from sprint.backlog import editor
+from sprint.backlog.model import Backlog, Item, ItemState, Key
 from sprint.branch import backlog_commits, deliveries, journal, landing_log, rewording
+from sprint.branch.trailers import CommitOutcome
 from sprint.branch.view import read_view
 from sprint.planning import budget
 from sprint.remote import remote_firings
@@ -41,6 +44,21 @@ def retry(sprint: StoredSprint, name: str, answer: str, *, fresh: bool = False) 
     return item
 
 
+def reopen(sprint: StoredSprint, key: Key, text: str, why: str) -> bool:
+    """Untick a done item, with a text for its next prompt. False if it is not done."""
+    sprint.repo.assert_locked()
+    view = read_view(sprint)
+    if not ((item := view.backlog.find(key)) and item.state == ItemState.DONE):
+        return False
+    landing_log.catch_up(sprint, view.branch.tip)
+    _restart(sprint, item, text)
+    view = view.at(item.file)
+    untick = backlog_commits.change_to(view, item.key, partial(editor.untick, lines_ticked=()))
+    message = backlog_commits.message_about(item, "reopen", CommitOutcome.REOPENED, why)
+    backlog_commits.edit(sprint, view, untick, message)
+    return True
+
+
 def drop_work(sprint: StoredSprint, item_id: str) -> None:
     """Later firings start clean. The work stays under its refs."""
     with sprint.state.changing_item(item_id) as item_record:
@@ -53,7 +71,7 @@ def _restart(sprint: StoredSprint, item: Item, answer: str) -> None:
         item_record.restart(sprint.repo.state.usage.next_firing_id())
         item_record.note = ""
         item_record.questioned_landing = sprint.state.landings().get(item.key.id, 0)
-        item_record.answers += [answer] if answer else []
+        item_record.answers += [answer] if answer and answer not in item_record.answers else []
         progress.end_parked_streak()
         if (hold := progress.get().hold) and hold.kind == HoldKind.STREAK:
             progress.lift_hold()

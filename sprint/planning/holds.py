@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from sprint.branch import index
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.records import FiringRecord, Hold, HoldKind, Outcome
+from sprint.store.records import FiringRecord, Hold, HoldKind, Outcome, TaskKind
 from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system import files, user_git
@@ -84,7 +84,8 @@ def lift_if_disproved(sprint: StoredSprint, firing: FiringRecord) -> None:
     """A firing that began after the hold and was not held shows that the cause is gone."""
     if not (hold := sprint.state.progress.get().hold):
         return
-    got_far_enough = firing.outcome != Outcome.CANCELLED and (firing.agent or firing.commit)
+    ran_the_gate = firing.agent or firing.commit or firing.kind == TaskKind.RECHECK
+    got_far_enough = firing.outcome != Outcome.CANCELLED and ran_the_gate
     binds_another_host = not _applies_here(hold) and has_time_left(hold, sprint.clock())
     if got_far_enough and not binds_another_host and firing.id > hold.after:
         sprint.state.progress.lift_hold()

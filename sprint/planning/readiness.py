@@ -7,7 +7,7 @@ from sprint import agents
 from sprint.backlog.model import Item, ItemState
 from sprint.branch import item_states, uncommitted
 from sprint.branch.view import View
-from sprint.planning import all_clear, audits, budget, holds, usage_limits
+from sprint.planning import all_clear, budget, holds, last_steps, usage_limits
 from sprint.planning.assignment import Assignment, Idle, assign_item
 from sprint.remote import remote_firings
 from sprint.settings.loop_spec import LoopSpec
@@ -35,7 +35,7 @@ def next_item(
         return Idle.held(hold)
     if not view.documents:
         return _without_backlog(sprint)
-    live = [claim for claim in live if claim.kind in (TaskKind.ITEM, TaskKind.AUDIT)]
+    live = [claim for claim in live if claim.kind in (TaskKind.ITEM, *last_steps.KINDS)]
     item = next((i for i in ready_items(sprint.repo, view, live) if only in ("", i.key.id)), None)
     if item is None and not (live or view.backlog.in_state(ItemState.OPEN)):
         return _waiting_for_files(sprint, view) or _nothing_open(sprint, view, only)
@@ -114,7 +114,7 @@ def ready_items(repo: Repository, view: View, live: list[Claim]) -> Iterator[Ite
 def _agent_hold(sprint: StoredSprint, assignment: Assignment) -> Hold | None:
     """What keeps the agents that this firing needs from being called."""
     settings = assignment.view.settings
-    needed = [] if assignment.resumes else [assignment.agent]
+    needed = [assignment.agent] if assignment.agent and not assignment.resumes else []
     if (
         settings.review
         and assignment.agent
@@ -147,13 +147,13 @@ def _waiting_for_files(sprint: StoredSprint, view: View) -> Idle | None:
     return None
 
 
-def _audit_or_all_clear(sprint: StoredSprint, view: View, only: str) -> Assignment | Idle:
-    if not (assignment := audits.due(sprint, view)):
-        headline = all_clear.headline(view.backlog) + audits.remark(sprint, view)
+def _last_step_or_all_clear(sprint: StoredSprint, view: View, only: str) -> Assignment | Idle:
+    if not (assignment := last_steps.due(sprint, view)):
+        headline = all_clear.headline(view.backlog) + last_steps.remark(sprint, view)
         return Idle(SprintState.ALL_CLEAR, headline)
-    is_elsewhere = any(r.kind == TaskKind.AUDIT for r in remote_firings.running(sprint.repo))
-    if is_elsewhere or only not in ("", audits.KEY.id):
-        return Idle(SprintState.RUNNING, "only the audit is left")
+    is_elsewhere = any(r.kind in last_steps.KINDS for r in remote_firings.running(sprint.repo))
+    if is_elsewhere or only not in ("", assignment.key.id):
+        return Idle(SprintState.RUNNING, f"only the {assignment.name} is left")
     if sprint.state.progress.get().paused:
         return _PAUSED
     hold = holds.in_force(sprint)
@@ -163,7 +163,7 @@ def _audit_or_all_clear(sprint: StoredSprint, view: View, only: str) -> Assignme
 def _nothing_open(sprint: StoredSprint, view: View, only: str) -> Assignment | Idle:
     backlog = view.backlog
     if not any(item.unfinished for item in backlog.items):
-        return _audit_or_all_clear(sprint, view, only)
+        return _last_step_or_all_clear(sprint, view, only)
     parked, waiting = (len(backlog.in_state(s)) for s in (ItemState.PARKED, ItemState.WAITING))
     if not parked:
         reason = f"{count(waiting, 'item')} waiting; `sprint list` says for what"

@@ -126,7 +126,7 @@ def require_agent(settings: Settings, name: str, place: str) -> None:
 
 
 def _check_patterns(settings: Settings) -> None:
-    for setting in ("copy", "keep", "protect", "setup_inputs"):
+    for setting in ("copy", "judges", "keep", "protect", "setup_inputs"):
         for pattern in getattr(settings, setting) or ():
             if not _can_match(pattern) or (setting == "copy" and pattern.startswith(("/", ":"))):
                 raise SettingsError(

@@ -101,6 +101,8 @@ class Settings(Struct, frozen=True):
     review: str = ""
     audit: str = ""
     prove: bool = False
+    judges: tuple[str, ...] = ()
+    old_tests: Literal["explain", "flag", "off"] | None = None  # unset, it depends on the agent
     subject: str = "{% if description %}feat({{ name }}): {{ description | conventional }}{% else %}feat: {{ text | conventional }}{% endif %}"  # noqa: E501
 
     workers: Annotated[int, Meta(ge=1, le=MAX_WORKERS)] = 1

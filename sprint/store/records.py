@@ -14,6 +14,7 @@ Origin = Literal["manifest", "command", "agent", "watcher"]
 WatchKind = Literal[
     "file_exists", "file_mtime", "shell", "date_reached", "url_changed", "gmail_search"
 ]
+OldTestsVerdict = Literal["pass", "fail"] | None  # None if they did not have to run
 _LEFT_OUT = "left out: "
 _MAX_FOLLOWUPS = 5
 
@@ -47,6 +48,7 @@ class TaskKind(StrEnum):
     REVERT = "revert"
     PLAN = "plan"
     AUDIT = "audit"
+    RECHECK = "recheck"  # of the landed items' checks
     UNSTORED = ""  # by an earlier release; `kind_from_loop` replaces it as it is read
 
     @property
@@ -112,6 +114,7 @@ class Statement(Struct, frozen=True):
 
     summary: str = ""
     notes: str = ""
+    test_changes: str = ""
     followups: list[str] = []
     denials: list[str] = []
     conversation: Conversation | None = None
@@ -142,6 +145,10 @@ class FiringRecord(Struct):
     wording: str = ""  # the item's fingerprint when the agent saw it
     already_done: bool = False
     approved: bool = False
+    old_tests: OldTestsVerdict = None
+    old_tests_output: str = ""  # if they failed
+    test_changes: str = ""  # the agent's reason for that
+    evidence: str = ""  # what the gate showed of the change, in a few words
     commit: str = ""
     called: bool = False  # an agent was started, so there is a cost even if it is unknown
     usd: float | None = None
@@ -194,6 +201,7 @@ class FiringRecord(Struct):
         """Take in what was said. What the statement of a repair leaves out stays as it was."""
         self.summary = said.summary or self.summary
         self.notes = said.notes or self.notes
+        self.test_changes = said.test_changes or self.test_changes
         self.followups = [*dict.fromkeys(self.followups + said.followups)][:_MAX_FOLLOWUPS]
         self.denials = [*dict.fromkeys(self.denials + said.denials)]
         self.conversation = said.conversation
@@ -300,6 +308,7 @@ class ItemRecord(Struct):
     merged: bool = False
     requests: int = 0  # that have ended
     questioned_landing: int = 0  # the person has been asked whether to repeat this firing
+    reopened_in: int = 0  # the last sprint in which its check failed after it had landed
     last_seen: LastSeen | None = None
 
     def restart(self, next_firing: int) -> None:

@@ -37,11 +37,14 @@ class AgentWork:
         return int(self._is_built_in) if setting is None else setting
 
     @cached_property
+    def must_explain_old_tests(self) -> bool:
+        setting = self.prompts.assignment.view.settings.old_tests
+        return self._is_built_in if setting is None else setting == "explain"
+
+    @cached_property
     def continued(self) -> FiringRecord | None:
-        assignment, setting = (
-            self.prompts.assignment,
-            self.prompts.assignment.view.settings.continue_work,
-        )
+        assignment = self.prompts.assignment
+        setting = assignment.view.settings.continue_work
         is_on = self._is_built_in if setting is None else setting
         if self.last and continuing.should_continue(assignment, self.last, continue_work=is_on):
             return self.last
@@ -57,7 +60,7 @@ class AgentWork:
         if self.prompts.is_own("repair.md"):
             self._repair_text(FailedGate(), "", is_resumed=True)
         if self.prompts.assignment.view.settings.review and self.prompts.is_own("review.md"):
-            self.prompts.render("review.md", diff="")
+            self.prompts.render("review.md", diff="", old_tests="", test_changes="")
 
     def work(
         self, firing: Firing, conversation: Conversation | None = None, slash_command: str = ""
@@ -94,8 +97,9 @@ class AgentWork:
 
         for log in ("agent.log", "agent-prompt.md", "gate.log"):
             firing.write_heading(f"repair {len(record.repairs)}", log)
+        reason_before = record.test_changes
         self._store(firing, start, call_agent(firing, prompt, record.conversation, self.deadline))
-        if is_unchanged(firing, start):
+        if is_unchanged(firing, start) and record.test_changes == reason_before:
             raise failure
 
     @cached_property
@@ -150,8 +154,11 @@ class AgentTask(Task):
     def begin(self, firing_id: int) -> None:
         self._agent.check_templates(firing_id)
 
-    def review_prompt(self, work: str) -> str:
-        return self._agent.prompts.review(work)
+    def must_explain_old_tests(self) -> bool:
+        return self._agent.must_explain_old_tests
+
+    def review_prompt(self, record: FiringRecord) -> str:
+        return self._agent.prompts.review(record)
 
     def repairs_allowed(self) -> int:
         return self._agent.repairs

@@ -8,7 +8,7 @@ from sprint.firing.context import Firing
 from sprint.firing.gate.verify import denials_advice
 from sprint.firing.task import Task, Work
 from sprint.firing.work import changed_files
-from sprint.planning import audits, continuing, parking
+from sprint.planning import continuing, last_steps, parking
 from sprint.planning.assignment import Assignment, Idle
 from sprint.planning.next_step import update_and_plan, write_idle_note
 from sprint.store.endings import Cancelled, Ending, Failed, Held, Parked, RefusedPush
@@ -19,6 +19,7 @@ from sprint.system.text import head, one_line
 from sprint.tasks.agent_work import AgentTask, AgentWork
 from sprint.tasks.message import landing_message
 from sprint.tasks.planner import AuditTask
+from sprint.tasks.recheck import RecheckTask
 from sprint.tasks.templates import Prompts, describe_call, fill, has_failed
 
 _NOTES_SHOWN = 10
@@ -34,7 +35,8 @@ def choose_item(sprint: StoredSprint, workers: int | None, only: str = "") -> Ta
     if isinstance(upcoming, Idle):
         write_idle_note(sprint, view, upcoming)
         return upcoming
-    return (AuditTask if upcoming.key == audits.KEY else ItemTask)(sprint, upcoming)
+    others = {last_steps.RECHECK: RecheckTask, last_steps.AUDIT: AuditTask}
+    return others.get(upcoming.key, ItemTask)(sprint, upcoming)
 
 
 class ItemTask(AgentTask):

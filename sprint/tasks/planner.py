@@ -18,7 +18,7 @@ from sprint.firing.context import Firing
 from sprint.firing.outcome_file import AgentReport
 from sprint.firing.task import Task, Work
 from sprint.firing.work import begin_work
-from sprint.planning import audits
+from sprint.planning import last_steps
 from sprint.planning.assignment import Assignment, Idle, assign_task
 from sprint.planning.next_step import update_and_plan
 from sprint.planning.readiness import why_agent_waits
@@ -74,9 +74,6 @@ class _Proposing(Task):
     def begin(self, firing_id: int) -> None:
         self._prompts.render(self._template)  # a mistake in it then costs nothing
 
-    def commit_message(self, firing: Firing) -> str:
-        raise AssertionError("this task has nothing to commit")
-
     def propose(self, firing: Firing) -> list[Draft]:
         begin_work(firing)
         snapshot.end(firing.workspace)  # so its files are not kept as work
@@ -108,13 +105,13 @@ class AuditTask(_Proposing):
     kind = TaskKind.AUDIT
 
     def __init__(self, sprint: StoredSprint, assignment: Assignment) -> None:
-        super().__init__(sprint, assignment, "audit.md", {"most": audits.MAX_ITEMS})
+        super().__init__(sprint, assignment, "audit.md", {"most": last_steps.MAX_AUDIT_ITEMS})
 
     def work(self, firing: Firing) -> Work:
         """Add the proposed items without their checks, which would run before anyone saw them."""
         proposed = self.propose(firing)
-        if len(proposed) > audits.MAX_ITEMS:
-            raise Failed(f"the audit proposed more than {audits.MAX_ITEMS} items")
+        if len(proposed) > last_steps.MAX_AUDIT_ITEMS:
+            raise Failed(f"the audit proposed more than {last_steps.MAX_AUDIT_ITEMS} items")
         known = {item.title for item in self.assignment.view.backlog.items}
         if new := [replace(draft, checks=()) for draft in proposed if draft.title not in known]:
             heading = f"Audit: firing {firing.record.id}"

@@ -39,9 +39,13 @@ class Prompts:
         }
         return fill(self._source(name), f"{settings.prompts}/{name}", values)
 
-    def review(self, work: str) -> str:
-        diff = diffs.for_prompt(self.sprint.git, work, _MAX_REVIEWED_DIFF)
-        return self.render("review.md", diff=diff)
+    def review(self, record: FiringRecord) -> str:
+        return self.render(
+            "review.md",
+            diff=diffs.for_prompt(self.sprint.git, record.work, _MAX_REVIEWED_DIFF),
+            old_tests=record.old_tests_output,
+            test_changes=record.test_changes,
+        )
 
     def is_own(self, name: str) -> bool:
         return bool(self._own(name))

@@ -122,12 +122,15 @@ def test_a_kill_at_each_step_of_a_part_a_repair_and_a_proof(repo, kill, sittings
 def test_a_hundred_kills_at_random_moments(repo, kill, workers):
     rng, items = random.Random(workers), []
     repo.set_up("", AGENT, verify="true", attempts=1000, workers=workers)
-    mess = make_mess(repo)
+    mess, longest = make_mess(repo), 0.3
     for _ in range(100):
         while repo.read().count("[ ]") < 12:
             items.append(f"item{len(items)}")
             repo.write("backlog.md", repo.read() + boxes(items[-1]))
-        assert kill(f"time {rng.uniform(0.02, 0.3)} run") in (-9, 0)
+        landed = len(repo.landed())
+        assert kill(f"time {rng.uniform(0.02, longest)} run") in (-9, 0)
+        # So that about one run in three gets as far as a landing, on a machine of any speed.
+        longest *= 0.9 if len(repo.landed()) > landed else 1.05
     repo.sprint("run")
     assert_guarantees(repo, items, mess)
     assert_no_work_is_lost(repo)

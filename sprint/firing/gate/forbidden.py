@@ -26,7 +26,8 @@ def check_changes(firing: Firing, changes: dict[str, str]) -> list[str]:
     git, work = firing.sprint.git, firing.record.work
     sizes = git.sizes(work, changes)
     _refuse_conflict_markers(firing, [path for path in sizes if sizes[path] > BIG_FILE])
-    return risks.flags(git, work, changes, sizes)
+    added = [path for path, status in changes.items() if status == "A"]
+    return list(risks.bulk(git, work, added, sizes))
 
 
 def refuse_protected(firing: Firing, changed: list[str]) -> None:

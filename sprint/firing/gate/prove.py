@@ -1,40 +1,67 @@
-"""`prove`: a test that passes without the change says nothing about the change."""
+"""The evidence for a change. With `prove`, its tests also run without it, and should fail."""
 
-import os
+from typing import NamedTuple
 
 from sprint.firing.context import Firing
-from sprint.firing.gate.risks import is_test_file
+from sprint.firing.gate import risks
 from sprint.firing.gate.verify import run_once
+from sprint.firing.judges import names
+from sprint.firing.judges.division import Judges
 from sprint.firing.prepare import CommandFailed
 from sprint.system.debug import ignoring
-from sprint.system.text import one_line
+from sprint.system.text import listed
+
+UNPROVED = "unproved: "
 
 
-def prove(firing: Firing, base: str, commit: str) -> list[str]:
-    """Return a flag if `verify`, or else the checks, pass on the base with only the new tests."""
-    settings = firing.settings
-    checks = () if settings.verify else firing.task.checks
-    if not (settings.prove and firing.record.agent and (settings.verify or checks)):
-        return []
-    fields = firing.sprint.git.fields("diff-tree", "-r", "-z", base, commit)
-    changes = dict(zip(fields[1::2], map(str.split, fields[::2]), strict=True))
-    tests = {path: facts for path, facts in changes.items() if is_test_file(path)}
-    written = [path for path, (*_, status) in tests.items() if status != "D"]
-    if not written:
-        return []
+class Proof(NamedTuple):
+    evidence: str
+    flags: tuple[str, ...] = ()
+
+
+def prove(firing: Firing, judges: Judges) -> Proof:
+    """State the evidence. Tests that also pass without the change get a flag."""
+    settings, has_check = firing.settings, bool(firing.task.checks)
+    if not (settings.verify or has_check):
+        return Proof("nothing tested it: there is no `verify` or check")
+    passed = ["its check passed"] * has_check
+    written = _written_tests(firing, judges)
+    is_on = settings.prove and bool(firing.record.agent)
+    if written and is_on and _changes_more_than_tests(judges):
+        if _fail_without_change(firing, judges):
+            return Proof("; ".join(["its new tests fail without it", *passed]))
+        flag = f"{UNPROVED}its tests pass without the change too: {listed(written)}"
+        return Proof("; ".join([*passed, f"{UNPROVED}its tests pass without it too"]), (flag,))
+    if written and settings.verify:
+        return Proof("; ".join([*passed, "the tests passed, with its new ones"]))
+    if passed:
+        return Proof(passed[0])
+    if is_on and judges.source and not judges.tests:
+        return Proof(f"{UNPROVED}it changes source and no test")
+    return Proof("only the existing tests passed")
+
+
+def _written_tests(firing: Firing, judges: Judges) -> list[str]:
+    """The tests that it adds or edits, unless it only rearranges those that still pass."""
+    change = judges.change
+    tests = (path for path in judges.tests if not names.is_loaded_by_the_runner(path))
+    written = [path for path in tests if change.new[path].exists]
+    if written and firing.record.old_tests == "pass":
+        edits = risks.read_test_edits(change.git, change.commit, judges.tests)
+        return written if edits.tests.total() > 0 else []
+    return written
+
+
+def _changes_more_than_tests(judges: Judges) -> bool:
+    return len(judges.change.new) > len(judges.tests)
+
+
+def _fail_without_change(firing: Firing, judges: Judges) -> bool:
+    """Run `verify`, or else the checks, on the base with only the change's tests."""
+    change = judges.change
+    tests = {path: change.new[path] for path in judges.tests}
+    commit = change.commit_with(change.base, tests, "Only the tests")
     firing.write_heading("its tests against the old source, where they should fail")
     with ignoring("the tests cannot run there, so they do not pass", CommandFailed):
-        if not run_once(firing, _commit_only(firing, base, tests), checks):
-            names = one_line(", ".join(written), 160)
-            return [f"unproved: its tests pass without the change too: {names}"]
-    return []
-
-
-def _commit_only(firing: Firing, base: str, changes: dict[str, list[str]]) -> str:
-    """`changes` has git's raw facts for each path. A mode of zero removes it."""
-    workspace = firing.workspace
-    entries = "".join(f"{facts[1]} {facts[3]}\t{path}\0" for path, facts in changes.items())
-    workspace.check_out(base, firing.settings.keep)
-    workspace.run_git("update-index", "-z", "--index-info", stdin=os.fsencode(entries))
-    tree = workspace.git("write-tree")
-    return workspace.git("commit-tree", "-p", base, "-m", "Only the tests", tree)
+        return bool(run_once(firing, commit, () if firing.settings.verify else firing.task.checks))
+    return True

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from sprint.firing.judges import names
 from sprint.system import caches
 from sprint.system.git import Git, literal
 from sprint.system.text import count, one_line
@@ -12,7 +13,6 @@ from sprint.system.text import count, one_line
 _MAX_DIFF = 2_000_000
 _MAX_FILES = 500
 _MAX_FLAGS = 20
-_TEST_FILE = re.compile(r"(?:^|[/_.-])(?:test|spec)s?(?:[/_.-]|$)|Tests?\.\w+$|conftest\.py$")
 _TEST = re.compile(
     r"\s*(?:(?:async )?(?:def|fn) (test\w*)|func (Test\w*)|(?:it|test)[( ]['\"`](.+?)['\"`]"
     r"|(#\[test\]|@Test\b))"
@@ -37,10 +37,13 @@ class Risk(NamedTuple):
     path: str
 
 
-def flags(git: Git, work: str, changes: dict[str, str], sizes: dict[str, int]) -> list[str]:
-    """`changes` has git's status letter for each path."""
-    added = [path for path, status in changes.items() if status == "A"]
-    return [*describe(weakened_tests(git, work, changes)), *_bulk(git, work, added, sizes)]
+class TestEdits(NamedTuple):
+    """What a diff does to tests. A count is of those added, less those removed."""
+
+    tests: Counter[str]  # by name
+    skips: Counter[str]  # by line
+    places: dict[str, str]  # the file of each of those names and lines
+    deleted_files: list[str]
 
 
 def describe(risks: list[Risk]) -> list[str]:
@@ -49,12 +52,8 @@ def describe(risks: list[Risk]) -> list[str]:
     return texts[:_MAX_FLAGS] + [f"and {more:,} more skips or deleted tests"] * (more > 0)
 
 
-def is_test_file(path: str) -> bool:
-    return bool(_TEST_FILE.search(path))
-
-
-def _bulk(git: Git, work: str, added: list[str], sizes: dict[str, int]) -> Iterator[str]:
-    """New files that a tool may have left: very many of them, or large ones."""
+def bulk(git: Git, work: str, added: list[str], sizes: dict[str, int]) -> Iterator[str]:
+    """Flag new files that a tool may have left: very many of them, or large ones."""
     if large := [path for path in added if sizes.get(path, 0) > _LARGE]:
         yield f"adds {count(len(large), 'file')} over 5 MB, such as {one_line(large[0], 80)}"
     kinds = (
@@ -74,25 +73,45 @@ def _binary(git: Git, work: str) -> list[str]:
     return [line[4:] for line in lines if line.startswith("-\t-\t")]
 
 
-def weakened_tests(git: Git, work: str, changed: Iterable[str]) -> list[Risk]:
-    tests = [path for path in changed if is_test_file(path) or path.endswith(".rs")]
-    if not tests:
-        return []
-    options = ("-p", "-U0", "-M", "--no-commit-id", work, "--", *map(literal, tests[:_MAX_FILES]))
-    patch = git.first_bytes(_MAX_DIFF, "diff-tree", *options).decode(errors="replace")
-    found, path = [], ""
-    balance: Counter[str] = Counter()
-    removed_from: dict[str, str] = {}
-    for line in patch.splitlines():
+def weakened_tests(
+    git: Git, commit: str, changed: Iterable[str], *, old_tests_pass: bool
+) -> list[Risk]:
+    """New skips and deleted tests. One that still passes may give way to a new one."""
+    edits = read_test_edits(git, commit, changed)
+    found = [
+        Risk(f"new skip in {edits.places[line]}: {one_line(line, 80)}", edits.places[line])
+        for line in +edits.skips
+    ]
+    if old_tests_pass and +edits.tests:
+        return found
+    for path in edits.deleted_files:
+        has_moved = old_tests_pass and not (-edits.tests and names.is_test_case(path))
+        found += [] if has_moved else [Risk(f"deleted the test file {path}", path)]
+    for name in -edits.tests:
+        found.append(Risk(f"deleted the test {one_line(name, 80)}", edits.places[name]))
+    return found
+
+
+def read_test_edits(git: Git, commit: str, changed: Iterable[str]) -> TestEdits:
+    edits, path = TestEdits(Counter(), Counter(), {}, []), ""
+    for line in _patch_of_tests(git, commit, changed).splitlines():
+        sign = {"+": 1, "-": -1}.get(line[:1], 0)
         if line.startswith(("--- a/", "+++ b/")):
             path = line[6:].rstrip("\t")
-        elif line == "+++ /dev/null" and is_test_file(path):
-            found.append(Risk(f"deleted the test file {path}", path))
-        elif line.startswith("+") and _SKIP.search(line):
-            found.append(Risk(f"new skip in {path}: {one_line(line[1:], 80)}", path))
-        elif line.startswith(("+", "-")) and (test := _TEST.match(line[1:])):
-            balance[name := next(filter(None, test.groups()))] += 1 if line[0] == "+" else -1
-            if line[0] == "-":
-                removed_from[name] = path
-    deleted = (name for name, number in balance.items() if number < 0)
-    return found + [Risk(f"deleted the test {one_line(n, 80)}", removed_from[n]) for n in deleted]
+        elif line == "+++ /dev/null" and names.is_test(path):
+            edits.deleted_files.append(path)
+        elif sign and _SKIP.search(line):
+            edits.skips[text := line[1:].strip()] += sign
+            edits.places[text] = path
+        elif sign and (test := _TEST.match(line[1:])):
+            edits.tests[name := next(filter(None, test.groups()))] += sign
+            edits.places[name] = path
+    return edits
+
+
+def _patch_of_tests(git: Git, commit: str, changed: Iterable[str]) -> str:
+    tests = [p for p in changed if names.is_test(p) or p.endswith(("conftest.py", ".rs"))]
+    if not tests:
+        return ""
+    options = ("-p", "-U0", "-M", "--no-commit-id", commit, "--", *map(literal, tests[:_MAX_FILES]))
+    return git.first_bytes(_MAX_DIFF, "diff-tree", *options).decode(errors="replace")

@@ -11,7 +11,7 @@ from sprint.store.records import FiringRecord
 from sprint.system import process
 from sprint.system.log_file import first_error
 from sprint.system.text import one_line
-from sprint.workspace import installed, paths, rewritten
+from sprint.workspace import installed, paths, repository, rewritten
 
 
 class Red(NamedTuple):
@@ -47,8 +47,20 @@ def run_once(
     settings = firing.settings
     if not (settings.setup or settings.verify or settings.review or checks):
         return None
-    _check_out(firing, commit)
+    check_out(firing, commit)
     install(firing, commit, exact=exact)
+    return _run_commands(firing, checks)
+
+
+def run_as_installed(firing: Firing, commit: str, checks: Sequence[str]) -> Red | None:
+    """As `run_once`, but with whatever `setup` installed for the last commit that was run."""
+    check_out(firing, commit)
+    repository.rebuild(firing.workspace, commit)
+    return _run_commands(firing, checks)
+
+
+def _run_commands(firing: Firing, checks: Sequence[str]) -> Red | None:
+    settings = firing.settings
     rewritten.put_back(firing.workspace)
     if settings.verify:
         if not (result := _run(firing, "verify", settings.verify)).ending.ok:
@@ -72,7 +84,7 @@ def denials_advice(record: FiringRecord) -> str:
     return f'; the agent was denied {calls}, which `allow` or permissions = "full" would permit'
 
 
-def _check_out(firing: Firing, commit: str) -> None:
+def check_out(firing: Firing, commit: str) -> None:
     """Make the files those of a fresh clone of the commit, but with the kept caches."""
     workspace = firing.workspace
     # Written again from git, since a filter may change a file's bytes, and git keeps few modes.
