@@ -42,6 +42,7 @@ class AgentRun:
     progress: AgentProgress
     report: AgentReport
     output: str
+    was_cut_off: bool  # because the owner has told or edited something
 
 
 def _save_cost(firing: Firing, before: AgentCost, run: AgentCost) -> None:
@@ -72,14 +73,15 @@ def run_agent(
         ending, output, errors = _supervise(firing, agent, command, role)
     finally:
         logins.sync(firing.workspace.private)
-    if not progress.finished and not ending.ok:
+    was_cut_off = ending.stopped == process.Stop.ASKED and firing.news is not None
+    if not (progress.finished or ending.ok or was_cut_off):
         firing.check_stop()
     verdict, report = _with_report(firing, agent.judge(ending, errors, firing.sprint.clock()))
     if progress.usd is None and progress.tokens is None:
         _save_cost(firing, before, AgentCost(report.usd, report.tokens, is_incomplete=False))
     if ending.stopped and report.status and not (progress.finished or progress.awaits_subagent):
         verdict = Verdict(VerdictKind.DONE)  # it reported, and then hung
-    return AgentRun(name, verdict, progress, report, output)
+    return AgentRun(name, verdict, progress, report, output, was_cut_off)
 
 
 def _with_report(firing: Firing, verdict: Verdict) -> tuple[Verdict, AgentReport]:

@@ -18,7 +18,8 @@ from sprint.workspace.prune import retire_linked_worktrees
 # What a firing takes over from the one whose finished work it lands.
 _CARRIED = (
     *("agent", "work", "finished_work", "already_done", "approved"),
-    *("summary", "test_changes", "notes", "followups", "wake_in", "wake_reason", "requests"),
+    *("summary", "subject", "test_changes", "question", "decisions", "remarks", "notes"),
+    *("followups", "proposed_items", "wake_in", "wake_reason", "requests"),
 )
 
 Chooser = Callable[[], Task | Idle]
@@ -52,6 +53,8 @@ def _new_record(repo: Repository, task: Task) -> FiringRecord:
         attempt=assignment.attempt,
         agent=assignment.agent,
         wording=assignment.wording,
+        heard=len(assignment.item_record.answers),
+        revises=task.revises,
         kind=task.kind,
         loop=task.loop,
         reverts=task.reverts,

@@ -1,5 +1,6 @@
 """What a running firing carries from step to step, and how it runs a command."""
 
+import math
 import os
 import threading
 import time
@@ -16,7 +17,7 @@ from sprint.planning.assignment import Assignment, Idle
 from sprint.settings.message_kinds import MessageKind
 from sprint.settings.schema import Settings
 from sprint.store.claims import Worker
-from sprint.store.endings import Cancelled, Parked
+from sprint.store.endings import Cancelled, Ending, Parked
 from sprint.store.records import FiringRecord
 from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
@@ -31,6 +32,8 @@ from sprint.workspace.refs import Ref
 from sprint.workspace.sandbox import refusals
 from sprint.workspace.site import Site
 from sprint.workspace.workspace import Workspace
+
+_LOOK_EVERY = 0.5  # seconds
 
 Observer = Callable[[FiringRecord, str], None]
 
@@ -70,6 +73,8 @@ class Firing:
     given_refs: list[Ref] = field(default_factory=list)  # to the private repository
     refused_writes: list[str] = field(default_factory=list)  # by the sandbox
     stopped_a_command: bool = False  # so a container that it started may still be running
+    news: Ending | None = None  # what the owner has done that stops the work
+    _next_look: float | None = None  # for news, on the stopwatch
 
     @property
     def repo(self) -> Repository:
@@ -160,6 +165,13 @@ class Firing:
             raise Cancelled("interrupted")
         if self.worker.must_stop:
             raise Parked("You stopped it")
+        if self._has_news():
+            assert self.news
+            raise self.news
+
+    def stop_listening(self) -> None:
+        """From here on, nothing that the owner tells or edits stops the firing."""
+        self.news, self._next_look = None, math.inf
 
     def run(self, step: str, argv: Sequence[str], log_name: str = "", timeout: str = "") -> Result:
         """Run a command at its site. Without a log of its own it is a step of the gate."""
@@ -192,13 +204,25 @@ class Firing:
             self._noting_refusals(stdout),
             self._noting_refusals(stderr),
             self.worker.claim.marker,
-            should_stop=lambda: self.controls.stop.is_set() or self.worker.must_stop or is_over(),
+            should_stop=lambda: self._must_stop() or is_over(),
             started=self.worker.note_child,
             stopwatch=self.controls.stopwatch,
         )
         ending = process.run(command, watch)
         self.stopped_a_command |= bool(ending.stopped) or ending.status < 0
         return ending
+
+    def _must_stop(self) -> bool:
+        return self.controls.stop.is_set() or self.worker.must_stop or self._has_news()
+
+    def _has_news(self) -> bool:
+        now = self.controls.stopwatch()
+        if self._next_look is None:
+            self._next_look = now + _LOOK_EVERY
+        elif now >= self._next_look and not self.news:
+            self._next_look = now + _LOOK_EVERY
+            self.news = self.task.news(self)
+        return self.news is not None
 
     def _noting_refusals(self, listener: process.Listener) -> process.Listener:
         def listen(data: bytes) -> None:

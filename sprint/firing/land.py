@@ -3,7 +3,7 @@
 from sprint.branch.landing import Candidate, UserAtWork, require_idle
 from sprint.branch.view import View
 from sprint.firing.context import Firing
-from sprint.store.endings import Ending, RefusedPush
+from sprint.store.endings import Ending, RefusedPush, Told
 from sprint.store.stored_sprint import Branch
 from sprint.system import user_git
 from sprint.system.debug import log
@@ -17,6 +17,8 @@ def land(firing: Firing) -> Ending | None:
     log("firing %d: landing %s", firing.record.id, claim.candidate)
     with firing.repo.lock():
         view = current_view(firing)
+        if firing.task.unheard(firing.record):
+            raise Told
         edit = firing.task.backlog_edit(view)
         plans = [view.document.path] if edit and view.document.path else []
         candidate = Candidate(claim.candidate, claim.parent, plans, edit)

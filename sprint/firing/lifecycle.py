@@ -18,13 +18,13 @@ from sprint.firing.prepare import CommandFailed
 from sprint.firing.recover import recover
 from sprint.firing.settle import settle
 from sprint.firing.task import Work
-from sprint.firing.work import changed_files
+from sprint.firing.work import changed_files, store_work
 from sprint.planning import budget
 from sprint.planning.assignment import Idle
 from sprint.planning.readiness import DISABLED, is_disabled
 from sprint.remote.sharing import synced
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.endings import Conflicted, Done, Ending, Failed, FailedGate, Held, Parked
+from sprint.store.endings import Conflicted, Done, Ending, Failed, FailedGate, Held, Parked, Told
 from sprint.store.records import FiringRecord, HoldKind, SprintState
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.awake import staying_awake
@@ -33,6 +33,7 @@ from sprint.system.text import one_line
 from sprint.workspace import snapshot
 
 _MAX_ROUNDS = 50  # of the gate, when the branch keeps moving
+_MAX_TOLD = 10  # times that one firing goes on with a new text
 
 
 def fire(sprint: StoredSprint, controls: Controls, choose: Chooser) -> FiringRecord | Idle:
@@ -60,8 +61,42 @@ def fire(sprint: StoredSprint, controls: Controls, choose: Chooser) -> FiringRec
 
 
 def _work_and_land(firing: Firing) -> Ending:
+    """Each time that the owner tells the task something, its agent goes on with that."""
+    step = _work
+    for _ in range(_MAX_TOLD + 1):
+        try:
+            step(firing)
+            return _repair_and_land(firing)
+        except (Told, Failed, Parked):
+            if firing.worker.must_stop or not firing.task.unheard(firing.record):
+                raise
+        if _is_spent(firing):
+            break
+        step = _resume
+    return Told("it was told something, which its next firing gets")
+
+
+def _work(firing: Firing) -> None:
     if not firing.record.finished_work:
         _record_work(firing, firing.task.work(firing))
+
+
+def _resume(firing: Firing) -> None:
+    """Give the agent all that the task has been told, with the files as they were left."""
+    record, firing.news = firing.record, None
+    answers = firing.sprint.state.item(record.item_id).answers
+    firing.assignment.item_record.answers, record.heard = answers, len(answers)
+    record.question = ""
+    if firing.workspace.has_unsaved_work:
+        store_work(firing)
+    if record.work:
+        _reopen_work(firing)
+        _record_work(firing, firing.task.resume(firing))
+    else:
+        _work(firing)
+
+
+def _repair_and_land(firing: Firing) -> Ending:
     while True:
         try:
             return _gate_and_land(firing)
@@ -87,21 +122,32 @@ def _record_work(firing: Firing, work: Work) -> None:
 
 def _repair(firing: Firing, failure: FailedGate) -> None:
     """Give the gate's failure back to the task, or raise it if repairs or budget are used up."""
-    sprint, record = firing.sprint, firing.record
-    is_allowed = len(record.repairs) < firing.task.repairs_allowed()
-    if not is_allowed or budget.is_spent(sprint, firing.settings.budget, record.item_id):
+    record = firing.record
+    if len(record.repairs) >= firing.task.repairs_allowed() or _is_spent(firing):
         raise failure
-    # On the base where it failed, since newer work may be part of the cause.
-    base = firing.place.base if firing.place else sprint.git.resolve(f"{record.work}^")
-    firing.place = None
     record.repairs = [*record.repairs, one_line(firing.secrets.mask(failure.reason), 200)]
+    # On the base where it failed, since newer work may be part of the cause.
+    base = firing.place.base if firing.place else firing.sprint.git.resolve(f"{record.work}^")
+    _reopen_work(firing)
+    firing.task.repair(firing, failure, base)
+    _record_work(firing, Work())
+
+
+def _reopen_work(firing: Firing) -> None:
+    """Leave the merge queue, and forget what the gate has found, since the work will change."""
+    record = firing.record
+    if firing.place:
+        firing.place.leave()
+    firing.place = None
     record.finished_work = record.approved = record.already_done = False
     record.flags = record.left_out
     record.old_tests, record.old_tests_output, record.evidence = None, "", ""
     record.agent = firing.assignment.agent  # the work may be that of an earlier firing
     firing.save()
-    firing.task.repair(firing, failure, base)
-    _record_work(firing, Work())
+
+
+def _is_spent(firing: Firing) -> bool:
+    return budget.is_spent(firing.sprint, firing.settings.budget, firing.record.item_id)
 
 
 def _gate_and_land(firing: Firing) -> Ending:
@@ -113,6 +159,7 @@ def _gate_and_land(firing: Firing) -> Ending:
     for _ in range(_MAX_ROUNDS):
         try:
             if _pass_gate(firing) and (ending := land(firing)):
+                firing.stop_listening()
                 firing.record.pull_request = ending.pull_request
                 firing.record.flag(*hooks.after_landing(firing, ending.commit))
                 return ending

@@ -19,6 +19,8 @@ class AgentReport(Struct):
     question: Text = None
     notes: Text = None
     test_changes: Text = None
+    decisions: Text = None
+    subject: Text = None
     followups: Text = None
     objections: Text = None
     wake_in: float | None = None

@@ -9,7 +9,7 @@ from sprint.planning import blame, continuing, holds
 from sprint.remote import sharing
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.claims import Worker
-from sprint.store.endings import Crashed, Ending, Failed, FailedGate, Held, Landed, Parked
+from sprint.store.endings import Crashed, Edited, Ending, Failed, FailedGate, Held, Landed, Parked
 from sprint.store.records import FiringRecord, Outcome, gate_ref, work_ref
 from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
@@ -68,6 +68,7 @@ def record_ending(
     record.outcome, record.finished = ending.outcome, sprint.clock()
     record.reason = one_line(secrets.mask(ending.reason), 600)
     record.output = secrets.mask(ending.output)
+    record.was_edited = isinstance(ending, Edited)
     if isinstance(ending, FailedGate):
         record.gate_failure = continuing.fingerprint(ending)
     if worker and not isinstance(ending, Landed):

@@ -36,6 +36,7 @@ class Task(ABC):
     copy: Sequence[str] = ()  # untracked files that it needs in its workspace, if there are any
     own_workspace = ""  # the name of a workspace to use in place of the worker's
     reverts = 0  # the firing that it rejects
+    revises = 0  # the firing whose landing it corrects
     is_screened = True  # its change may be refused or flagged for what it holds
     may_propose = True  # its agent's follow-ups and requests for jobs are taken
 
@@ -57,6 +58,18 @@ class Task(ABC):
     @abstractmethod
     def work(self, firing: "Firing") -> Work:
         """Do the work. To change files, call `begin_work` before and `store_work` after."""
+
+    def news(self, firing: "Firing") -> Ending | None:
+        """What the owner has done that should stop the work. It is asked twice a second."""
+        return None
+
+    def unheard(self, record: FiringRecord) -> list[str]:
+        """What the owner has told it that its agent has yet to get."""
+        return []
+
+    def resume(self, firing: "Firing") -> Work:
+        """As `work`, but starting from the firing's own work, after it was told something."""
+        raise AssertionError("this task cannot be told anything")
 
     def accept(self, firing: "Firing", changes: dict[str, str]) -> bool:
         """Whether there is something to land. `changes` has git's status letter for each path."""

@@ -1,14 +1,12 @@
 """What a person can do to a sprint between firings."""
 
 import re
-from functools import partial
 
-from sprint.backlog import editor
-from sprint.backlog.model import Backlog, Item, ItemState, Key
-from sprint.branch import backlog_commits, deliveries, journal, landing_log, rewording
-from sprint.branch.trailers import CommitOutcome
-from sprint.branch.view import read_view
-from sprint.planning import budget
+from sprint.backlog.model import Backlog, Item, ItemState
+from sprint.branch import add_items, backlog_commits, deliveries, journal, landing_log, rewording
+from sprint.branch.view import View, read_view, read_view_of_any_size
+from sprint.planning import budget, notes, reopening
+from sprint.planning.notes import Note, NoteKind
 from sprint.remote import remote_firings
 from sprint.remote.sharing import synced
 from sprint.store.claims import Worker, live_claims
@@ -18,6 +16,7 @@ from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import MachineError, SprintError, suggest
 
+MAX_TEXT = 20_000
 _ID = re.compile("[0-9a-f]{12}")
 
 
@@ -35,28 +34,41 @@ def retry(sprint: StoredSprint, name: str, answer: str, *, fresh: bool = False) 
         landing_log.catch_up(sprint, view.branch.tip)
         if fresh:
             drop_work(sprint, item.key.id)
-        _restart(sprint, item, answer)
-        rewording.remember(sprint, view.backlog, item)
-        try:
-            backlog_commits.unpark(sprint, view, item, answer)
-        except Held as held:
-            raise MachineError(f"{item.name} stays parked: {held.reason}") from None
+        if answer:
+            with sprint.state.transaction():
+                notes.take_as_answer(sprint, item, answer)
+                _keep_text(sprint, item, answer)
+        _unpark(sprint, view, item, answer)
     return item
 
 
-def reopen(sprint: StoredSprint, key: Key, text: str, why: str) -> bool:
-    """Untick a done item, with a text for its next prompt. False if it is not done."""
-    sprint.repo.assert_locked()
-    view = read_view(sprint)
-    if not ((item := view.backlog.find(key)) and item.state == ItemState.DONE):
-        return False
-    landing_log.catch_up(sprint, view.branch.tip)
-    _restart(sprint, item, text)
-    view = view.at(item.file)
-    untick = backlog_commits.change_to(view, item.key, partial(editor.untick, lines_ticked=()))
-    message = backlog_commits.message_about(item, "reopen", CommitOutcome.REOPENED, why)
-    backlog_commits.edit(sprint, view, untick, message)
-    return True
+def tell(sprint: StoredSprint, name: str, text: str) -> Item:
+    """Give an item a text for its agent, in whatever state it is. Returns the item as it was."""
+    text = _checked(text)
+    with synced(sprint):
+        journal.repair(sprint.repo)
+        view = read_view(sprint)
+        item = find_item(view.backlog, name, or_done=True)
+        landing_log.catch_up(sprint, view.branch.tip)
+        with sprint.state.transaction():
+            notes.take_as_answer(sprint, item, text)
+            _keep_text(sprint, item, text)
+        if item.state == ItemState.PARKED:
+            _unpark(sprint, view, item, text)
+        elif item.state == ItemState.DONE:
+            reopening.untick_requested(sprint, view)
+        else:
+            rewording.remember(sprint, view.backlog, item)
+    return item
+
+
+def _keep_text(sprint: StoredSprint, item: Item, text: str) -> None:
+    """An item whose work has been delivered is reopened for it, now or once that is merged."""
+    with sprint.state.changing_item(item.key.id) as item_record:
+        item_record.answers += [text]
+        item_record.told_before = sprint.repo.state.usage.next_firing_id()
+        if item.state == ItemState.DONE or deliveries.is_pending(item_record):
+            item_record.reopen = text
 
 
 def drop_work(sprint: StoredSprint, item_id: str) -> None:
@@ -65,16 +77,49 @@ def drop_work(sprint: StoredSprint, item_id: str) -> None:
         item_record.fresh_from = sprint.repo.state.usage.next_firing_id()
 
 
-def _restart(sprint: StoredSprint, item: Item, answer: str) -> None:
+def _unpark(sprint: StoredSprint, view: View, item: Item, answer: str) -> None:
     progress = sprint.state.progress
-    with sprint.state.changing_item(item.key.id) as item_record:
-        item_record.restart(sprint.repo.state.usage.next_firing_id())
-        item_record.note = ""
-        item_record.questioned_landing = sprint.state.landings().get(item.key.id, 0)
-        item_record.answers += [answer] if answer and answer not in item_record.answers else []
+    with sprint.state.transaction():
+        reopening.restart(sprint, item.key.id)
         progress.end_parked_streak()
         if (hold := progress.get().hold) and hold.kind == HoldKind.STREAK:
             progress.lift_hold()
+    rewording.remember(sprint, view.backlog, item)
+    try:
+        backlog_commits.unpark(sprint, view, item, answer)
+    except Held as held:
+        raise MachineError(f"{item.name} stays parked: {held.reason}") from None
+
+
+def decide(sprint: StoredSprint, text: str) -> Note:
+    with synced(sprint):
+        return notes.decide(sprint, _checked(text))
+
+
+def dismiss_note(sprint: StoredSprint, note_id: str) -> Note:
+    with synced(sprint):
+        notes.dismiss(sprint, note := notes.find(sprint, note_id))
+    return note
+
+
+def accept_followup(sprint: StoredSprint, note_id: str) -> Item:
+    """Add a follow-up to the backlog, as one line that can close no issue."""
+    with synced(sprint):
+        note = notes.find(sprint, note_id)
+        if note.kind != NoteKind.FOLLOWUP:
+            raise SprintError(f"{note_id} is a {note.kind}; only a follow-up can be accepted")
+        (title,) = add_items.titles([notes.title_of(note)])
+        items = read_view_of_any_size(sprint).backlog.items
+        known = [item for item in items if item.title == title]
+        item, *_ = known or add_items.add(sprint, [title])
+        notes.dismiss(sprint, note)
+    return item
+
+
+def _checked(text: str) -> str:
+    if not 0 < len(text.strip()) <= MAX_TEXT:
+        raise SprintError(f"give a text of 1 to {MAX_TEXT:,} characters; put more in a file")
+    return text.strip()
 
 
 def stop_firing(repo: Repository, firing_id: int) -> None:
@@ -106,9 +151,10 @@ def resume(sprint: StoredSprint) -> None:
             sprint.repo.state.usage.lift_all_limits()
 
 
-def find_item(backlog: Backlog, name: str) -> Item:
+def find_item(backlog: Backlog, name: str, *, or_done: bool = False) -> Item:
     """The unfinished item with this ID, this name, this line, or these words in its text."""
-    wanted, items = name.casefold(), [item for item in backlog.items if item.unfinished]
+    wanted = name.casefold()
+    items = [i for i in backlog.items if i.unfinished or (or_done and i.state == ItemState.DONE)]
     # An item's ID is its address for as long as another item has the same title.
     matches = [item for item in backlog.items if wanted in (item.key.id, item.key.address)]
     matches = matches or [item for item in backlog.items if wanted == item.name.casefold()]
@@ -116,7 +162,7 @@ def find_item(backlog: Backlog, name: str) -> Item:
         item for item in items if name in (str(item.line), backlog.place_of(item))
     ]
     matches = matches or [item for item in items if wanted in item.title.casefold()]
-    if matches and not any(item.unfinished for item in matches):
+    if matches and not any(item in items for item in matches):
         first = matches[0]
         fix = "name an unfinished item"
         if first.state == ItemState.SKIPPED:

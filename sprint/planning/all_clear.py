@@ -33,11 +33,23 @@ def declare(sprint: StoredSprint, text: str) -> None:
         state.progress.stop_schedule()
 
 
-def withdraw(sprint: StoredSprint) -> None:
-    """The backlog has work. If the last sprint had ended, the next one begins."""
+def withdraw(sprint: StoredSprint, backlog: Backlog) -> None:
+    """The backlog has work. After ALL CLEAR the next sprint begins, unless it only revises."""
     _file(sprint.repo).unlink(missing_ok=True)
-    if sprint.state.progress.get().all_clear:
-        sprint.state.progress.begin_next_sprint(sprint.repo.state.usage.next_firing_id())
+    progress = sprint.state.progress.get()
+    if not progress.all_clear:
+        return
+    built = {record.item_id for record in sprint.repo.state.firings(progress.first_firing)}
+    ids = (item.key.id for item in backlog.items if item.unfinished)
+    only_revises = all(each in built and sprint.state.item(each).answers for each in ids)
+    next_firing = sprint.repo.state.usage.next_firing_id()
+    sprint.state.progress.begin_next_sprint(progress.first_firing if only_revises else next_firing)
+
+
+def first_firing_of_next(sprint: StoredSprint) -> int:
+    """The first ID of the sprint that the next firing would belong to."""
+    progress = sprint.state.progress.get()
+    return sprint.repo.state.usage.next_firing_id() if progress.all_clear else progress.first_firing
 
 
 def _file(repo: Repository) -> Path:

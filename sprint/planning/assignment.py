@@ -63,6 +63,7 @@ def assign_task(
         last is not None
         and last.finished_work
         and last.wording == wording
+        and last.heard in (None, len(item_record.answers))
         and last.id >= item_record.counted_from
         and sprint.git.resolve(f"{last.work}^{{commit}}")
     )

@@ -97,11 +97,15 @@ def _record_success(sprint: StoredSprint, record: FiringRecord) -> None:
     usage_limits.forget_expired(sprint.repo, record.agent)
     with sprint.state.changing_item(record.item_id) as item_record:
         item_record.restart(record.id + 1)
-        item_record.answers = []
+        del item_record.answers[: record.heard]
+        if item_record.answers and record.kind == TaskKind.ITEM:  # told while it was landing
+            item_record.reopen = item_record.answers[-1]
     if record.kind == TaskKind.ITEM:
         sprint.state.progress.end_parked_streak()
         deliveries.remember(sprint, record)
     deliveries.announce(sprint.repo, record)
     sprint.repo.state.scheduling.add_requests(record.requests)
+    if record.question:
+        sprint.repo.announce(MessageKind.QUESTION, f"{record.item} asks: {record.question}")
     for text in record.followups:
         sprint.repo.announce(MessageKind.FOLLOWUP, f"{record.item} proposes: {text}")

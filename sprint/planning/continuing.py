@@ -26,9 +26,12 @@ def last_work(repo: Repository, assignment: Assignment) -> FiringRecord | None:
 
 
 def should_continue(assignment: Assignment, last: FiringRecord, *, continue_work: bool) -> bool:
-    """Work for a task that has since been reworded may do what is no longer wanted."""
+    """Work for a task that was reworded between firings may do what is no longer wanted."""
+    is_reworded = last.wording != assignment.wording
+    if last.id < assignment.item_record.told_before or (last.was_edited and not is_reworded):
+        return True
     is_on = continue_work or was_partial(assignment)
-    return is_on and last.wording == assignment.wording and not is_stuck(assignment, last)
+    return is_on and (last.was_edited or not is_reworded) and not is_stuck(assignment, last)
 
 
 def was_partial(assignment: Assignment) -> bool:

@@ -5,7 +5,7 @@ import os
 from sprint.branch import landing_log, rewording
 from sprint.branch.landing_choice import landing_to_reconcile
 from sprint.branch.view import View
-from sprint.planning import all_clear, holds, parking, readiness, schedule_end
+from sprint.planning import all_clear, holds, parking, readiness, reopening, schedule_end
 from sprint.planning.assignment import Assignment, Idle
 from sprint.settings import config
 from sprint.settings.message_kinds import MessageKind
@@ -65,10 +65,11 @@ def write_idle_note(sprint: StoredSprint, view: View, idle: Idle) -> None:
 def _update(sprint: StoredSprint, view: View) -> View:
     view = landing_to_reconcile(sprint, view).reconcile(view)
     landing_log.catch_up(sprint, view.branch.tip)
+    view = reopening.untick_requested(sprint, view)
     view = parking.write_notes(sprint, parking.park_doubtful_items(sprint, view))
     rewording.remember_all(sprint, view.backlog)
     if any(item.unfinished for item in view.backlog.items):
-        all_clear.withdraw(sprint)
+        all_clear.withdraw(sprint, view.backlog)
         parking.hold_after_streak(sprint, view)
     return view
 
@@ -79,6 +80,7 @@ def _has_chores(sprint: StoredSprint, view: View) -> bool:
         view.settings.notify.heartbeat
         or any(claimed(sprint.repo))
         or sprint.state.unwritten_notes()
+        or reopening.requested(sprint, view)
         or sprint.repo.state.scheduling.get().unsynced
         or sprint.repo.state.notifications.get().undelivered
     )

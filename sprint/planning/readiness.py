@@ -7,7 +7,7 @@ from sprint import agents
 from sprint.backlog.model import Item, ItemState
 from sprint.branch import item_states, uncommitted
 from sprint.branch.view import View
-from sprint.planning import all_clear, budget, holds, last_steps, usage_limits
+from sprint.planning import all_clear, budget, holds, last_steps, reopening, usage_limits
 from sprint.planning.assignment import Assignment, Idle, assign_item
 from sprint.remote import remote_firings
 from sprint.settings.loop_spec import LoopSpec
@@ -163,6 +163,9 @@ def _last_step_or_all_clear(sprint: StoredSprint, view: View, only: str) -> Assi
 def _nothing_open(sprint: StoredSprint, view: View, only: str) -> Assignment | Idle:
     backlog = view.backlog
     if not any(item.unfinished for item in backlog.items):
+        if told := reopening.requested(sprint, view):
+            reason = f"{told[0].name} was told something, but its box cannot be opened; untick it"
+            return Idle(SprintState.STALLED, reason)
         return _last_step_or_all_clear(sprint, view, only)
     parked, waiting = (len(backlog.in_state(s)) for s in (ItemState.PARKED, ItemState.WAITING))
     if not parked:

@@ -7,6 +7,7 @@ class MessageKind(StrEnum):
     ALL_CLEAR = "all-clear"
     STALLED = "stalled"
     PARKED = "parked"
+    QUESTION = "question"
     HOLD = "hold"
     ERROR = "error"
     SCHEDULE_ENDED = "schedule-ended"

@@ -79,6 +79,18 @@ class Cancelled(Ending):
     keeps_finished_work = True
 
 
+class Told(Cancelled):
+    """The owner has told the item something. Its agent goes on at once, unless a limit is met."""
+
+    keeps_finished_work = False
+
+
+class Edited(Cancelled):
+    """The owner has edited the item or its plan. The next firing goes on from its files."""
+
+    keeps_finished_work = False
+
+
 class InTheWay(Ending):
     """The landing would overwrite the user's uncommitted files. Only this task waits for them."""
 

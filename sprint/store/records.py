@@ -1,5 +1,6 @@
 """What sprint remembers. These are stored as JSON, so a new field needs a default."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal, NamedTuple
@@ -115,12 +116,25 @@ class Statement(Struct, frozen=True):
     summary: str = ""
     notes: str = ""
     test_changes: str = ""
+    subject: str = ""
+    question: str = ""
+    decisions: list[str] = []
     followups: list[str] = []
+    proposed_items: list[str] = []
     denials: list[str] = []
     conversation: Conversation | None = None
     wake_in: float | None = None
     wake_reason: str = ""
     requests: list[Request] = []
+
+
+class ReviewerSaid(NamedTuple):
+    """What a reviewer has said besides its verdict."""
+
+    objections: str = ""
+    remarks: Sequence[str] = ()
+    question: str = ""
+    decisions: Sequence[str] = ()
 
 
 class FiringRecord(Struct):
@@ -143,6 +157,9 @@ class FiringRecord(Struct):
     repairs: list[str] = []  # the gate's failures that went back to the agent
     gate_failure: str = ""  # a fingerprint of how the gate failed in the end
     wording: str = ""  # the item's fingerprint when the agent saw it
+    heard: int | None = None  # how many of the item's `answers` its agent got; None means all
+    was_edited: bool = False  # it ended because the owner edited its item or the plan
+    revises: int = 0  # the firing that had landed the item before it was reopened with a text
     already_done: bool = False
     approved: bool = False
     old_tests: OldTestsVerdict = None
@@ -156,7 +173,13 @@ class FiringRecord(Struct):
     cost_is_incomplete: bool = False  # a run was cut off, or a subagent's cost was not reported
     summary: str = ""
     notes: str = ""
+    subject: str = ""  # that its agent proposes for the commit
+    question: str = ""  # for the owner, with its line breaks
+    decisions: list[str] = []
+    objections: list[str] = []  # of each review that rejected the work
+    remarks: list[str] = []  # of the reviewer who approved it
     followups: list[str] = []
+    proposed_items: list[str] = []  # `items` of a report that could not add them, a line each
     denials: list[str] = []  # tool calls that the agent was refused
     flags: list[str] = []
     reverts: int = 0  # the firing that it rejects
@@ -191,6 +214,7 @@ class FiringRecord(Struct):
 
     def continue_from(self, earlier: "FiringRecord") -> None:
         self.continues, self.followups = earlier.id, earlier.followups
+        self.decisions = earlier.decisions
 
     def note_call(self, cost: AgentCost) -> None:
         """Record that an agent was started, and all that the firing has cost so far."""
@@ -202,20 +226,30 @@ class FiringRecord(Struct):
         self.summary = said.summary or self.summary
         self.notes = said.notes or self.notes
         self.test_changes = said.test_changes or self.test_changes
-        self.followups = [*dict.fromkeys(self.followups + said.followups)][:_MAX_FOLLOWUPS]
-        self.denials = [*dict.fromkeys(self.denials + said.denials)]
+        self.subject = said.subject or self.subject
+        self.question = said.question or self.question
+        self.decisions = _joined(self.decisions, said.decisions)
+        self.followups = _joined(self.followups, said.followups)[:_MAX_FOLLOWUPS]
+        self.proposed_items = _joined(self.proposed_items, said.proposed_items)
+        self.denials = _joined(self.denials, said.denials)
         self.conversation = said.conversation
         self.wake_reason = said.wake_reason or self.wake_reason
         self.requests = said.requests or self.requests
         if said.wake_in is not None:
             self.wake_in = said.wake_in
 
+    def note_review(self, said: ReviewerSaid) -> None:
+        self.objections = _joined(self.objections, [said.objections])
+        self.remarks = _joined(self.remarks, said.remarks)
+        self.question = "\n\n".join(_joined([self.question], [said.question]))
+        self.decisions = _joined(self.decisions, said.decisions)
+
     def note_work(self, commit: str, left_out: list[str]) -> None:
         self.work = commit
         self.flag(*(_LEFT_OUT + each for each in left_out))
 
     def flag(self, *texts: str) -> None:
-        self.flags = [*dict.fromkeys((*self.flags, *texts))]
+        self.flags = _joined(self.flags, texts)
 
 
 class Loop(Struct):
@@ -293,6 +327,14 @@ class LastSeen(Struct, frozen=True, omit_defaults=True):
     lookalikes: list[str] = []  # fingerprints of the other titles that were nearly the same
 
 
+class OwnDecision(Struct, frozen=True):
+    """What the owner has decided, such as the answer to a question."""
+
+    item: str
+    text: str
+    next_firing: int  # when it was said, which tells its sprint
+
+
 class ItemRecord(Struct):
     attempts: int = 0
     conflicts: int = 0
@@ -301,7 +343,11 @@ class ItemRecord(Struct):
     fresh_from: int = 0  # the work of earlier firings is not to be used
     in_the_way: str = ""  # the user's uncommitted files: percent-encoded, with spaces between
     note: str = ""  # a `sprint: parked` line that is not in the backlog yet
-    answers: list[str] = []
+    answers: list[str] = []  # what it has been told since it last succeeded
+    told_before: int = 0  # the work of earlier firings goes on, for any kind of agent
+    reopen: str = ""  # why it must be unticked, until that is done
+    decisions: list[OwnDecision] = []
+    dismissed: list[str] = []  # the IDs of its notes that the owner has removed
     proposed: bool = False  # by an agent, so its own follow-ups only reach the inbox
     proposed_by: str = ""  # the ID of the item whose agent proposed it
     request: str = ""  # the URL of its pull request, until the backlog shows how that ended
@@ -360,6 +406,11 @@ class Spend(Struct):
     tokens: int | None
     firings: int
     unpriced: int  # firings whose agent reported no cost, or not all of it
+
+
+def _joined(old: Sequence[str], new: Sequence[str]) -> list[str]:
+    """The texts of both, each once, and none that is empty."""
+    return [*dict.fromkeys(filter(None, (*old, *new)))]
 
 
 def kind_from_loop(loop: str | None) -> TaskKind:

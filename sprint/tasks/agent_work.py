@@ -1,8 +1,10 @@
 """The work of a task that an agent does: starting clean or from earlier work, and repairing."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 from sprint.firing import outcome_file
 from sprint.firing.agent import call_agent
@@ -14,11 +16,14 @@ from sprint.firing.work import Start, begin_work, is_unchanged, store_work
 from sprint.planning import continuing
 from sprint.store.endings import Failed, FailedGate, Partial
 from sprint.store.records import Conversation, FiringRecord
+from sprint.store.repository import Repository
+from sprint.system.debug import ignoring
 from sprint.system.text import one_line
 from sprint.tasks import diffs
 from sprint.tasks.templates import Prompts
 from sprint.workspace import paths
 
+_GATE_STEP = re.compile(rb"\n== (?:hooks|verify|check)\n")
 _MAX_DIFF = 60_000
 _LOGS = ".git/sprint-logs"  # in the workspace, since a sandbox hides the real logs
 
@@ -58,9 +63,11 @@ class AgentWork:
         if self.prompts.is_own(self.template) or self.prompts.is_own("earlier.md"):
             self.preview(firing_id)
         if self.prompts.is_own("repair.md"):
-            self._repair_text(FailedGate(), "", is_resumed=True)
+            self._repair_text(FailedGate(), "", "", is_resumed=True)
+        if self.prompts.is_own("told.md"):
+            self._told_text(is_resumed=True)
         if self.prompts.assignment.view.settings.review and self.prompts.is_own("review.md"):
-            self.prompts.render("review.md", diff="", old_tests="", test_changes="")
+            self.prompts.render("review.md", diff="", old_tests="", test_changes="", objections=[])
 
     def work(
         self, firing: Firing, conversation: Conversation | None = None, slash_command: str = ""
@@ -84,23 +91,39 @@ class AgentWork:
         return report, [flag]
 
     def repair(self, firing: Firing, failure: FailedGate, base: str) -> None:
-        """Give the agent the failure: in the same conversation, or else with the whole prompt."""
+        """Give the agent the failure, with its work on top of this commit."""
         record = firing.record
         if not (start := begin_work(firing, record.work, base)).has_earlier_work:
             raise failure
-        logs = [self._copy_log(firing, each.id) for each in (*self.earlier, record)]
-
-        def prompt(is_resumed: bool) -> Prompt:
-            text = self._repair_text(failure, logs[-1], is_resumed=is_resumed)
-            whole = "" if is_resumed else f"{self._prompt(record.id, start, is_repair=True)}\n"
-            return Prompt(firing.secrets.mask(whole + text))
-
-        for log in ("agent.log", "agent-prompt.md", "gate.log"):
-            firing.write_heading(f"repair {len(record.repairs)}", log)
-        reason_before = record.test_changes
-        self._store(firing, start, call_agent(firing, prompt, record.conversation, self.deadline))
+        log, reason_before = self._copy_log(firing, record.id), record.test_changes
+        text = partial(self._repair_text, failure, log, record.summary)
+        self._go_on(firing, start, f"repair {len(record.repairs)}", text)
         if is_unchanged(firing, start) and record.test_changes == reason_before:
             raise failure
+
+    def resume(self, firing: Firing) -> AgentReport:
+        """Give the agent what the owner has said, with its work as it left it."""
+        work = firing.record.work
+        start = begin_work(firing, work, firing.sprint.git.resolve(f"{work}^"))
+        return self._go_on(firing, start, "told something", self._told_text)
+
+    def _go_on(
+        self, firing: Firing, start: Start, heading: str, text: Callable[[bool], str]
+    ) -> AgentReport:
+        """Call the agent again: in the same conversation, or else with the whole prompt first."""
+        record = firing.record
+        for each in self.earlier:
+            self._copy_log(firing, each.id)
+
+        def prompt(is_resumed: bool) -> Prompt:
+            whole = "" if is_resumed else f"{self._prompt(record.id, start, is_repair=True)}\n"
+            return Prompt(firing.secrets.mask(whole + text(is_resumed)))
+
+        for log in ("agent.log", "agent-prompt.md", "gate.log"):
+            firing.write_heading(heading, log)
+        report = call_agent(firing, prompt, record.conversation, self.deadline)
+        self._store(firing, start, report)
+        return report
 
     @cached_property
     def _is_built_in(self) -> bool:
@@ -115,11 +138,11 @@ class AgentWork:
             return
         if is_unchanged(firing, start):
             raise Failed("the agent reported `partial`, but changed no file", firing.record.summary)
-        raise partial(report)
+        raise as_partial(report)
 
     def _prompt(self, firing_id: int, start: Start, *, is_repair: bool = False) -> str:
         sprint, assignment, last = self.prompts.sprint, self.prompts.assignment, self.last
-        logged = (r.id for r in self.earlier if (sprint.repo.logs_of(r.id) / "gate.log").is_file())
+        logged = (r.id for r in self.earlier if _gate_log(sprint.repo, r.id))
         values: dict[str, object] = {
             "firing": firing_id,
             "earlier": self.earlier,
@@ -134,15 +157,18 @@ class AgentWork:
         tries = self.prompts.render("earlier.md", **values) if self.earlier else ""
         return self.prompts.render(self.template, earlier_tries=tries, **values)
 
-    def _repair_text(self, failure: FailedGate, log: str, *, is_resumed: bool) -> str:
+    def _repair_text(self, failure: FailedGate, log: str, summary: str, is_resumed: bool) -> str:
         values = {"reason": failure.reason, "output": failure.output, "log": log}
-        return self.prompts.render("repair.md", resumed=is_resumed, **values)
+        return self.prompts.render("repair.md", resumed=is_resumed, summary=summary, **values)
+
+    def _told_text(self, is_resumed: bool) -> str:
+        return self.prompts.render("told.md", resumed=is_resumed)
 
     def _copy_log(self, firing: Firing, firing_id: int) -> str:
         """Returns the copy's path, or nothing if that firing has no log of its gate here."""
-        if not (log := firing.repo.logs_of(firing_id) / "gate.log").is_file():
+        if not (log := _gate_log(firing.repo, firing_id)):
             return ""
-        paths.write(firing.workspace.path, copy := f"{_LOGS}/{firing_id}.log", log.read_bytes())
+        paths.write(firing.workspace.path, copy := f"{_LOGS}/{firing_id}.log", log)
         return copy
 
 
@@ -167,6 +193,16 @@ class AgentTask(Task):
         self._agent.repair(firing, failure, base)
 
 
-def partial(report: AgentReport) -> Partial:
+def _gate_log(repo: Repository, firing_id: int) -> bytes:
+    """Empty if no gate ran. The log may then still hold the `setup` that came before the agent."""
+    with ignoring("it ran elsewhere, or its logs were pruned", FileNotFoundError):
+        log = (repo.logs_of(firing_id) / "gate.log").read_bytes()
+        record = repo.state.firing(firing_id)
+        failed_setup = record and any("`setup`" in x for x in (record.reason, *record.repairs))
+        return log if failed_setup or _GATE_STEP.search(log) else b""
+    return b""
+
+
+def as_partial(report: AgentReport) -> Partial:
     left = one_line(outcome_file.joined(report.notes or report.summary), 300)
     return Partial(f"the agent did a part{left and ': '}{left}")

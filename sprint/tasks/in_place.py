@@ -7,7 +7,7 @@ from sprint.firing.task import Work
 from sprint.store.endings import Failed, Held
 from sprint.store.records import HoldKind
 from sprint.system import files
-from sprint.tasks.agent_work import partial
+from sprint.tasks.agent_work import as_partial
 from sprint.tasks.command import CommandTask, output_of
 from sprint.tasks.loop import LoopTask
 from sprint.tasks.prompt import PromptTask
@@ -44,5 +44,5 @@ class PromptInPlace(_InPlace, PromptTask):
         prompt = Prompt(self.preview(firing.record.id)[1], self.slash_command)
         report = call_agent(firing, lambda _: prompt, self.run.conversation, self.run.deadline)
         if report.status == "partial":
-            raise partial(report)
+            raise as_partial(report)
         return Work(warnings=self.check_report(firing.record, report))

@@ -1,28 +1,32 @@
 """A backlog item: an agent builds it, and the landing ticks it."""
 
-from sprint.backlog.model import ItemState
 from sprint.branch import add_items, backlog_commits
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.view import View, read_view, read_view_to_land
 from sprint.firing.context import Firing
 from sprint.firing.gate.verify import denials_advice
+from sprint.firing.outcome_file import AgentReport
 from sprint.firing.task import Task, Work
 from sprint.firing.work import changed_files
-from sprint.planning import continuing, last_steps, parking
+from sprint.planning import continuing, last_steps, notes, parking
 from sprint.planning.assignment import Assignment, Idle
 from sprint.planning.next_step import update_and_plan, write_idle_note
-from sprint.store.endings import Cancelled, Ending, Failed, Held, Parked, RefusedPush
+from sprint.settings.schema import Settings
+from sprint.store.endings import Ending, Failed, Held, Parked, RefusedPush, Told
 from sprint.store.records import FiringRecord, TaskKind
 from sprint.store.stored_sprint import Branch, StoredSprint
+from sprint.system.closing_words import disarmed
 from sprint.system.errors import SettingsError
 from sprint.system.text import head, one_line
+from sprint.tasks import background
 from sprint.tasks.agent_work import AgentTask, AgentWork
+from sprint.tasks.edits import EditWatch, require_wanted
 from sprint.tasks.message import landing_message
 from sprint.tasks.planner import AuditTask
 from sprint.tasks.recheck import RecheckTask
 from sprint.tasks.templates import Prompts, describe_call, fill, has_failed
 
-_NOTES_SHOWN = 10
+_USUAL_SUBJECT = Settings().subject  # if the template is empty without a proposal
 _ATTEMPTS_SHOWN = 3
 _MAX_PROSE = 20_000
 _MAX_PLAN = 40_000
@@ -49,20 +53,12 @@ class ItemTask(AgentTask):
         self._item = item
         self.checks = [check for each in (item, *item.tests) for check in each.checks]
         self._may_only_check = item.is_checkpoint and bool(assignment.view.settings.verify)
-        values = {
-            "item": item,
-            "task": "\n".join(each.source for each in (*item.tests, item)),
-            "checks": self.checks,
-            "checkpoint": self._may_only_check,
-            "plan": head(item.plan, _MAX_PLAN),
-            "prose": [head(text, _MAX_PROSE) for text in item.prose],
-            "attempt": assignment.attempt,
-            "timeout": self.timeout,
-            "notes": sprint.repo.state.latest_with_notes(_NOTES_SHOWN),
-        }
+        self._edits = EditWatch(assignment.view, item)
+        if assignment.item_record.answers:
+            self.revises = sprint.state.landings().get(item.key.id, 0)
         earlier = [record for record in assignment.earlier if record.work or has_failed(record)]
         last = continuing.last_work(sprint.repo, assignment)
-        prompts = Prompts(sprint, assignment, values)
+        prompts = Prompts(sprint, assignment, self._own_values() | self._background())
         self._agent = AgentWork(prompts, "item.md", earlier[-_ATTEMPTS_SHOWN:], last)
 
     def preview(self, firing_id: int) -> tuple[str, str]:
@@ -70,7 +66,7 @@ class ItemTask(AgentTask):
         return describe_call(self.assignment, firing_id, task), self._agent.preview(firing_id)
 
     def begin(self, firing_id: int) -> None:
-        if not one_line(self._subject(firing_id)):
+        if not one_line(self._subject(firing_id, "a proposed subject")):
             raise SettingsError(
                 f"sprint.toml: `subject` is empty for {self._item.name}; add {{{{ text }}}}"
             )
@@ -78,16 +74,23 @@ class ItemTask(AgentTask):
         self.sprint.repo.state.notifications.forget_announced()
 
     def work(self, firing: Firing) -> Work:
-        report, flags = self._agent.work(firing)
-        # With earlier work in the files, "already done" is about that work.
-        already_done = report.status == "already-done" and not firing.record.continues
-        if self._may_only_check and report.status == "done":
-            already_done = not changed_files(firing)
-        return Work(already_done=already_done, flags=flags)
+        return self._finished(firing, *self._agent.work(firing))
+
+    def news(self, firing: Firing) -> Ending | None:
+        if self.unheard(firing.record):
+            return Told()
+        return None if firing.record.finished_work else self._edits.look(firing)
+
+    def unheard(self, record: FiringRecord) -> list[str]:
+        return self.sprint.state.item(record.item_id).answers[record.heard :]
+
+    def resume(self, firing: Firing) -> Work:
+        work = self._finished(firing, self._agent.resume(firing), [])
+        return work._replace(already_done=work.already_done and not changed_files(firing))
 
     def accept(self, firing: Firing, changes: dict[str, str]) -> bool:
         record = firing.record
-        if record.already_done and not (self.checks or self._may_only_check):
+        if record.already_done and not (self.checks or self._may_only_check or self.revises):
             said = one_line(record.summary, 300)
             raise Parked(f"The agent says this is already done, and it has no `check`. {said}")
         if not changes and not record.already_done:
@@ -96,23 +99,17 @@ class ItemTask(AgentTask):
 
     def view_if_wanted(self, branch: Branch) -> View:
         view = read_view_to_land(self.sprint, branch, self.assignment.view.settings)
-        if not (item := view.backlog.find(self.assignment.key)):
-            raise Cancelled("the item was removed or reworded meanwhile")
-        if not item.is_wanted:
-            change = "ticked" if item.state == ItemState.DONE else item.state
-            raise Cancelled(f"the item was {change} meanwhile")
-        if item.wording != self.assignment.wording:
-            raise Cancelled("the item was reworded meanwhile")
-        if [each.wording for each in item.tests] != [each.wording for each in self._item.tests]:
-            raise Cancelled("the tests that land with the item were changed meanwhile")
-        return view.at(item.file)
+        return view.at(require_wanted(self._item, view.backlog.find(self.assignment.key)).file)
 
     def backlog_edit(self, view: View) -> BacklogEdit:
         return BacklogEdit.of(view, self.assignment.key)
 
     def commit_message(self, firing: Firing) -> str:
         earlier_landing = self.sprint.state.landings().get(self.assignment.key.id)
-        return landing_message(firing, self._subject(firing.record.id), redo=earlier_landing)
+        number, proposed = firing.record.id, disarmed(firing.record.subject)
+        if not (subject := self._subject(number, proposed).strip()):
+            subject = self._subject(number, "", _USUAL_SUBJECT)
+        return landing_message(firing, subject, redo=earlier_landing)
 
     def blame_refused_push(self, firing: Firing, view: View, refusal: RefusedPush) -> Ending:
         """If the remote takes the commit that parks the item, the change's content is at fault."""
@@ -129,8 +126,51 @@ class ItemTask(AgentTask):
         add_items.add_followups(self.sprint, record)
         update_and_plan(self.sprint, read_view(self.sprint))
 
-    def _subject(self, firing_id: int) -> str:
+    def _finished(self, firing: Firing, report: AgentReport, flags: list[str]) -> Work:
+        # With earlier work in the files, "already done" is about that work.
+        already_done = report.status == "already-done" and not firing.record.continues
+        if self._may_only_check and report.status == "done":
+            already_done = not changed_files(firing)
+        return Work(already_done=already_done, flags=flags)
+
+    def _own_values(self) -> dict[str, object]:
+        item, state = self._item, self.sprint.state
+        return {
+            "item": item,
+            "task": "\n".join(each.source for each in (*item.tests, item)),
+            "checks": self.checks,
+            "checkpoint": self._may_only_check,
+            "attempt": self.assignment.attempt,
+            "timeout": self.timeout,
+            "revised_commit": state.landed_commit(self.revises) if self.revises else "",
+            "revised": self.sprint.repo.state.firing(self.revises) if self.revises else None,
+        }
+
+    def _background(self) -> dict[str, object]:
+        sprint, view, item = self.sprint, self.assignment.view, self._item
+        earlier = background.of_earlier_sprints(sprint, view)
+        said, needs = notes.for_prompts(sprint), background.needed_by(view, item)
+        of_needed = [x for x in notes.of_firings(sprint, 0) if x.item_id in needs] if needs else []
+        return {
+            "plan": head(self._plan(earlier), _MAX_PLAN),
+            "prose": [head(text, _MAX_PROSE) for text in item.prose],
+            "others": background.other_items(view, item, earlier),
+            "notes": background.with_notes(sprint, said, of_needed),
+            "decisions": background.decisions(said),
+            "remarks": background.remarks(said),
+        }
+
+    def _plan(self, earlier: set[str]) -> str:
+        """The sections of its file that hold no work, apart from those of earlier sprints."""
+        view = self.assignment.view.at(self._item.file)
+        if not (earlier and self._item.plan):
+            return self._item.plan
+        text = background.current_plan(view, view.document, earlier)
+        return next((each.plan for each in view.read(text.encode()).items), "")
+
+    def _subject(self, firing_id: int, proposed: str, source: str = "") -> str:
         item = self._item
         values = {"name": item.name, "description": item.description, "text": item.title}
-        source = self.assignment.view.settings.subject
-        return fill(source, "sprint.toml: `subject`", values | {"firing": firing_id})
+        source = source or self.assignment.view.settings.subject
+        others = {"firing": firing_id, "subject": proposed}
+        return fill(source, "sprint.toml: `subject`", values | others)

@@ -18,18 +18,19 @@ from sprint.firing.context import Firing
 from sprint.firing.outcome_file import AgentReport
 from sprint.firing.task import Task, Work
 from sprint.firing.work import begin_work
-from sprint.planning import last_steps
+from sprint.planning import last_steps, notes
 from sprint.planning.assignment import Assignment, Idle, assign_task
 from sprint.planning.next_step import update_and_plan
 from sprint.planning.readiness import why_agent_waits
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.endings import Failed
-from sprint.store.records import FiringRecord, TaskKind, loop_key
+from sprint.store.records import FiringRecord, ReviewerSaid, TaskKind, loop_key
 from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.closing_words import disarmed
 from sprint.system.errors import SprintError
 from sprint.system.text import count, head, one_line
+from sprint.tasks import background
 from sprint.tasks.templates import Prompts
 from sprint.workspace import snapshot
 
@@ -67,8 +68,15 @@ class _Proposing(Task):
     ):
         super().__init__(sprint, assignment)
         self.loop = assignment.name
-        files = (each.data.decode("utf-8-sig") for each in assignment.view.documents)
-        common = {"timeout": self.timeout, "backlog": head("\n\n".join(files), _MAX_BACKLOG)}
+        view, said = assignment.view, notes.for_prompts(sprint)
+        earlier = background.of_earlier_sprints(sprint, view)
+        plans = (background.current_plan(view, each, earlier) for each in view.documents)
+        common = {
+            "timeout": self.timeout,
+            "backlog": head("\n\n".join(filter(None, plans)), _MAX_BACKLOG),
+            "decisions": background.decisions(said),
+            "remarks": background.remarks(said),
+        }
         self._prompts, self._template = Prompts(sprint, assignment, {**common, **values}), template
 
     def begin(self, firing_id: int) -> None:
@@ -118,7 +126,9 @@ class AuditTask(_Proposing):
             added = add_items.add_section(self.sprint, heading, self.as_markdown(new))
             names = ", ".join(item.name for item in added)
             self.sprint.repo.announce(MessageKind.FOLLOWUP, f"The audit added {names}")
-        return Work(summary=f"Added {count(len(new), 'item')}. {firing.record.summary}".strip())
+        findings = firing.record.summary
+        firing.record.note_review(ReviewerSaid(remarks=[one_line(findings)]))
+        return Work(summary=f"Added {count(len(new), 'item')}. {findings}".strip())
 
     def finish(self, record: FiringRecord) -> None:
         update_and_plan(self.sprint, read_view_of_any_size(self.sprint))

@@ -8,7 +8,7 @@ from sprint.firing.gate.verify import Red, run_once
 from sprint.firing.prepare import CommandFailed
 from sprint.firing.task import Task, Work
 from sprint.firing.work import begin_work
-from sprint.planning import actions, last_steps, parking
+from sprint.planning import last_steps, parking, reopening
 from sprint.planning.assignment import Assignment
 from sprint.planning.next_step import update_and_plan
 from sprint.remote.sharing import synced
@@ -73,11 +73,12 @@ class RecheckTask(Task):
         """Open the item with the check's output. The second time in a sprint, park it too."""
         sprint, what = self.sprint, f"It landed, but after later work {red}"
         with synced(sprint):
-            if not actions.reopen(sprint, item.key, f"{what}:\n\n{red.result.output}", what):
-                return
             number = sprint.state.progress.get().sprint
             with sprint.state.changing_item(item.key.id) as item_record:
+                item_record.answers += [f"{what}:\n\n{red.result.output}"]
+                item_record.reopen = what
                 is_again, item_record.reopened_in = item_record.reopened_in == number, number
+            reopening.untick_requested(sprint, read_view(sprint))
             if is_again:
                 error = one_line(first_error(red.result.output), 200)
                 note = f"{what}, for the second time; items may contradict each other. {error}"

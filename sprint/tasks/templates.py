@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import jinja2
 
 _MAX_REVIEWED_DIFF = 400_000
+_OBJECTIONS_SHOWN = 3
 _compiling = threading.Lock()
 
 
@@ -37,11 +38,16 @@ class Prompts:
             "settings": settings,
             "scheduling": self._source("schedule.md") if settings.self_schedule else "",
         }
+        if "decided" not in values:
+            lists = {key: values.get(key, []) for key in ("decisions", "remarks")}
+            values["decided"] = self.render("decisions.md", decided="", **lists)
         return fill(self._source(name), f"{settings.prompts}/{name}", values)
 
     def review(self, record: FiringRecord) -> str:
+        earlier = (text for each in (*self.assignment.earlier, record) for text in each.objections)
         return self.render(
             "review.md",
+            objections=[*earlier][-_OBJECTIONS_SHOWN:],
             diff=diffs.for_prompt(self.sprint.git, record.work, _MAX_REVIEWED_DIFF),
             old_tests=record.old_tests_output,
             test_changes=record.test_changes,

@@ -1,13 +1,13 @@
 """An optional review by a second, fresh agent. No verdict is no approval."""
 
-from sprint.firing import outcome_file
+from sprint.firing import statement
 from sprint.firing.agent import require_success
 from sprint.firing.agent_run import Prompt, run_agent
 from sprint.firing.context import Firing
 from sprint.firing.gate.verify import check_out
 from sprint.planning.usage_limits import available_agent
 from sprint.store.endings import Failed, FailedGate
-from sprint.system.text import head, one_line
+from sprint.system.text import one_line
 from sprint.workspace import paths, repository
 from sprint.workspace.workspace import OUTCOME_FILE
 
@@ -24,9 +24,9 @@ def review(firing: Firing, commit: str) -> bool:
     reviewer = available_agent(sprint.repo, settings, settings.review)
     run = run_agent(firing, reviewer, Prompt(prompt), "review")
     require_success(firing, run)
+    firing.record.note_review(said := statement.of_reviewer(firing, run.report))
     if run.report.status == "approved":
         return True
-    objections = outcome_file.joined(run.report.objections or run.report.summary)
     if run.report.status != "rejected":
-        raise Failed("the review gave no verdict", head(objections, 8000))
-    raise FailedGate(f"the review objects: {one_line(objections, 200)}", head(objections, 8000))
+        raise Failed("the review gave no verdict", said.objections)
+    raise FailedGate(f"the review objects: {one_line(said.objections, 200)}", said.objections)

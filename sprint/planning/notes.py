@@ -1,0 +1,129 @@
+"""What has been said in a sprint and still counts: questions, follow-ups, decisions and the rest.
+
+An agent's words stay in its firing's record, and the owner's in the item's. This reads them all.
+"""
+
+from collections.abc import Iterator
+from enum import StrEnum
+
+from msgspec import Struct
+
+from sprint.backlog import editor
+from sprint.backlog.model import Item, ItemState
+from sprint.planning import all_clear
+from sprint.store.records import FiringRecord, Outcome, OwnDecision, TaskKind, loop_key
+from sprint.store.stored_sprint import StoredSprint
+from sprint.system.closing_words import disarmed
+from sprint.system.errors import SprintError
+from sprint.system.text import digest, one_line
+
+_WHOLE_SPRINT = loop_key("decisions").id  # holds the decisions that are about no one item
+
+
+class NoteKind(StrEnum):
+    QUESTION = "question"  # asked beside finished work
+    FOLLOWUP = "follow-up"
+    DECISION = "decision"
+    REMARK = "remark"  # of a reviewer or an auditor
+    NOTE = "note"  # for later agents
+
+
+class Note(Struct, frozen=True):
+    id: str
+    kind: NoteKind
+    text: str
+    item: str
+    item_id: str
+    firing: int | None  # None if the owner said it
+
+
+def of_firings(sprint: StoredSprint, first: int) -> list[Note]:
+    """All that was said from this firing on and has not been removed, oldest first."""
+    items, firings = sprint.state.items(), sprint.repo.state.firings(first)
+    rejected = {record.reverts for record in firings if record.outcome.is_success}
+    timed = [(r.id, note) for r in firings if r.id not in rejected for note in _said_in(r)]
+    for item_id, item_record in items.items():
+        own = (each for each in item_record.decisions if each.next_firing >= first)
+        timed += ((each.next_firing - 1, _own_note(item_id, each)) for each in own)
+    dismissed = {note_id for item_record in items.values() for note_id in item_record.dismissed}
+    in_order = (note for _, note in sorted(timed, key=lambda pair: pair[0]))
+    return [*{note.id: note for note in in_order if note.id not in dismissed}.values()]
+
+
+def current(sprint: StoredSprint) -> list[Note]:
+    """Those of the latest sprint, and the questions and follow-ups of any."""
+    latest = set(of_firings(sprint, sprint.state.progress.get().first_firing))
+    lasting = (NoteKind.QUESTION, NoteKind.FOLLOWUP)
+    return [note for note in of_firings(sprint, 0) if note.kind in lasting or note in latest]
+
+
+def for_prompts(sprint: StoredSprint) -> list[Note]:
+    """Those of the sprint that the next firing belongs to."""
+    return of_firings(sprint, all_clear.first_firing_of_next(sprint))
+
+
+def find(sprint: StoredSprint, note_id: str) -> Note:
+    if note := next((each for each in of_firings(sprint, 0) if each.id == note_id), None):
+        return note
+    raise SprintError(f"no note has the ID {note_id!r}; `sprint notes` lists them")
+
+
+def dismiss(sprint: StoredSprint, note: Note) -> None:
+    with sprint.state.changing_item(note.item_id) as item_record:
+        item_record.dismissed += [note.id]
+
+
+def decide(sprint: StoredSprint, text: str, item: Item | None = None) -> Note:
+    """Record a decision of the owner's, for every later prompt of the sprint."""
+    item_id, name = (item.key.id, item.name) if item else (_WHOLE_SPRINT, "")
+    decision = OwnDecision(name, text, sprint.repo.state.usage.next_firing_id())
+    note = _own_note(item_id, decision)
+    with sprint.state.changing_item(item_id) as item_record:
+        item_record.decisions += [decision]
+        item_record.dismissed = [each for each in item_record.dismissed if each != note.id]
+    return note
+
+
+def take_as_answer(sprint: StoredSprint, item: Item, text: str) -> None:
+    """A text for an item that is parked or has asked something is a decision, and answers it."""
+    firings = sprint.repo.state.firings_of(item.key.id)
+    dismissed = sprint.state.item(item.key.id).dismissed
+    said = (note for record in firings for note in _said_in(record))
+    asked = [note for note in said if note.kind == NoteKind.QUESTION and note.id not in dismissed]
+    for note in asked:
+        dismiss(sprint, note)
+    if asked or item.state == ItemState.PARKED:
+        question = asked[-1].text if asked else parked_question(firings)
+        decide(sprint, f"{text} (asked: {one_line(question, 300)})" if question else text, item)
+
+
+def title_of(followup: Note) -> str:
+    """The title that a follow-up has as an item."""
+    return disarmed(editor.inert(followup.text))
+
+
+def parked_question(firings: list[FiringRecord]) -> str:
+    """What the last of an item's firings asked, with its line breaks, if that parked it."""
+    return firings[-1].question if firings and firings[-1].outcome == Outcome.PARKED else ""
+
+
+def _said_in(record: FiringRecord) -> Iterator[Note]:
+    texts = {NoteKind.FOLLOWUP: record.proposed_items}
+    if record.outcome.is_success:
+        texts[NoteKind.FOLLOWUP] = record.followups + record.proposed_items
+        texts[NoteKind.QUESTION] = [record.question]
+        texts[NoteKind.REMARK] = record.remarks
+    if record.outcome.is_success and record.kind != TaskKind.LOOP:
+        texts[NoteKind.DECISION] = record.decisions
+        texts[NoteKind.NOTE] = [record.notes]
+    for kind, lines in texts.items():
+        for text in filter(None, lines):
+            yield _note(kind, text, record.item, record.item_id, record.id)
+
+
+def _own_note(item_id: str, decision: OwnDecision) -> Note:
+    return _note(NoteKind.DECISION, decision.text, decision.item, item_id, None)
+
+
+def _note(kind: NoteKind, text: str, item: str, item_id: str, firing: int | None) -> Note:
+    return Note(digest(item_id, kind, text)[:8], kind, text, item, item_id, firing)

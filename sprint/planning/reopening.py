@@ -1,0 +1,51 @@
+"""Opening a done item again, so that its agent can correct it on top of later work.
+
+The wish is stored with the item first. So the next firing carries it out if this process cannot.
+"""
+
+from functools import partial
+
+from sprint.backlog import editor
+from sprint.backlog.model import Item, ItemState
+from sprint.branch import backlog_commits, deliveries
+from sprint.branch.trailers import CommitOutcome
+from sprint.branch.view import View
+from sprint.planning import all_clear
+from sprint.store.endings import Held
+from sprint.store.stored_sprint import StoredSprint
+from sprint.system.debug import ignoring
+
+
+def requested(sprint: StoredSprint, view: View) -> list[Item]:
+    """The done items that are still to be reopened."""
+    wanted = sprint.state.items(having="reopen")
+    return [item for item in view.backlog.in_state(ItemState.DONE) if item.key.id in wanted]
+
+
+def untick_requested(sprint: StoredSprint, view: View) -> View:
+    sprint.repo.assert_locked()
+    with ignoring("the wish stays in the database until the backlog can be edited", Held):
+        for item_id, item_record in sprint.state.items(having="reopen").items():
+            if deliveries.is_pending(item_record):
+                continue
+            if (item := view.backlog.with_id(item_id)) and item.state == ItemState.DONE:
+                restart(sprint, item_id)
+                view = _untick(sprint, view.at(item.file), item, item_record.reopen)
+                all_clear.withdraw(sprint, view.backlog)
+            with sprint.state.changing_item(item_id) as changed:
+                changed.reopen = ""
+    return view
+
+
+def restart(sprint: StoredSprint, item_id: str) -> None:
+    """Give the item new attempts, and let it land again if it has landed before."""
+    with sprint.state.changing_item(item_id) as item_record:
+        item_record.restart(sprint.repo.state.usage.next_firing_id())
+        item_record.note = ""
+        item_record.questioned_landing = sprint.state.landings().get(item_id, 0)
+
+
+def _untick(sprint: StoredSprint, view: View, item: Item, why: str) -> View:
+    change = backlog_commits.change_to(view, item.key, partial(editor.untick, lines_ticked=()))
+    message = backlog_commits.message_about(item, "reopen", CommitOutcome.REOPENED, why)
+    return backlog_commits.edit(sprint, view, change, message)
