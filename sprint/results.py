@@ -13,10 +13,13 @@ from msgspec import Struct
 
 from sprint.backlog.model import ItemState
 from sprint.planning.assignment import Idle as Idle
+from sprint.planning.notes import Note as Note
+from sprint.planning.notes import NoteKind as NoteKind
 from sprint.store.records import FiringRecord as FiringRecord
 from sprint.store.records import HoldKind as HoldKind
 from sprint.store.records import Loop as Loop
 from sprint.store.records import Message as Message
+from sprint.store.records import OldTestsVerdict
 from sprint.store.records import Outcome as Outcome
 from sprint.store.records import Schedule as Schedule
 from sprint.store.records import Spend as Spend
@@ -65,6 +68,13 @@ class FiringResult(Struct, frozen=True):
     repairs: list[str]  # the gate's failures that went back to the agent
     work: str  # for `git show`, if it left work that did not land
     logs: str  # the folder
+    evidence: str = ""  # what the gate showed of the change
+    old_tests: OldTestsVerdict = None
+    test_changes: str = ""  # the agent's reason for failing the old tests
+    revises: int = 0  # the firing whose landing it corrects, or 0
+    question: str = ""
+    decisions: list[str] = []
+    remarks: list[str] = []  # of its reviewer, or of the auditor
 
 
 class RunResult(Struct, frozen=True):

@@ -14,7 +14,7 @@ from sprint.backlog.model import ItemState
 from sprint.branch.view import read_view
 from sprint.firing.context import Controls as Controls
 from sprint.notify.heartbeat import pinging
-from sprint.planning import actions, audits
+from sprint.planning import actions, last_steps
 from sprint.planning.readiness import is_disabled
 from sprint.results import FiringRecord, HoldKind, Idle, RunResult, SprintState
 from sprint.schedule.protocol import TICK_VARIABLE
@@ -108,7 +108,7 @@ def _fire(sprint: StoredSprint, controls: Controls, item_id: str, loop: str) -> 
             from sprint.loops import registry
 
             return triggers.fire_loop(sprint, controls, registry.find(sprint, loop), "user")
-        is_item = item_id not in ("", audits.KEY.id)
+        is_item = item_id not in ("", last_steps.RECHECK.id, last_steps.AUDIT.id)
         if is_item and not read_view(sprint).backlog.with_id(item_id):
             raise SprintError(f"no item has the ID {item_id!r}; `items()` gives the IDs")
         return triggers.fire_item(sprint, controls, item_id)

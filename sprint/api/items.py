@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sprint.api.handle import Handle, explaining_errors, find_if_any
-from sprint.backlog.model import Rules
+from sprint.backlog.model import ItemState, Rules
 from sprint.backlog.waiting import dependents
 from sprint.branch import add_items, trailers
 from sprint.branch.view import View, read_file, read_view
@@ -22,6 +22,27 @@ class Listing(NamedTuple):
     items: list[ItemResult]
     warnings: list[str]  # about the backlog's text
     checkout_warnings: list[str]
+
+
+class ToldItem(NamedTuple):
+    item: ItemResult
+    was: ItemState
+    request: str  # its open pull request, if it has one
+
+    @property
+    def what_follows(self) -> str:
+        name, state = self.item.name, self.item.state
+        if state == ItemState.RUNNING:
+            return f"{name} is running. Its agent is stopped, and goes on with this."
+        if self.request:
+            return f"{name} gets this once {self.request} is merged or closed."
+        if state == ItemState.DONE:
+            return f"{name} will be reopened with this as soon as the backlog can be edited."
+        if self.was == ItemState.DONE:
+            return f"{name} is open again, to be revised on top of what has landed."
+        if self.was == ItemState.PARKED:
+            return f"{name} is {state} again. Its next agent gets your answer, as do later ones."
+        return f"{name} is {state}. Its next agent gets this."
 
 
 class Reopened(NamedTuple):
@@ -60,6 +81,14 @@ def retry(handle: Handle, name: str, answer: str = "", *, fresh: bool = False) -
     return listing.item_result(read_view(sprint).backlog.find(reopened.key) or reopened)
 
 
+@explaining_errors()
+def tell(handle: Handle, name: str, text: str) -> ToldItem:
+    sprint = handle._sprint
+    before = actions.tell(sprint, name, text.encode(errors="replace").decode())
+    item = next((i for i in listed(handle) if i.id == before.key.id), listing.item_result(before))
+    return ToldItem(item, before.state, sprint.state.item(item.id).request)
+
+
 def reopened_by(handle: Handle, revert: str) -> Reopened | None:
     """Return the item that this commit reopened, if the backlog still has it."""
     sprint = handle._sprint
@@ -68,7 +97,9 @@ def reopened_by(handle: Handle, revert: str) -> Reopened | None:
     if not (item := view.backlog.with_id(found.get(trailers.ITEM_ID, ""))):
         return None
     landings = sprint.state.landings()
-    others = map(listing.item_result, dependents(view.backlog.items, item, view.settings.order))
+    waiting = [x for x in dependents(view.backlog.items, item, view.settings.order) if x.unfinished]
+    built_on_it = [x for x in dependents(view.backlog.items, item, "free") if not x.unfinished]
+    others = map(listing.item_result, (*built_on_it, *waiting))
     return Reopened(listing.item_result(item), [(each, landings.get(each.id)) for each in others])
 
 

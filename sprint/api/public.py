@@ -86,6 +86,12 @@ class Sprint:
         _require("fresh", fresh, _FLAG, "True or False")
         return items.retry(self._to_change(), item, answer, fresh=fresh)
 
+    def tell(self, item: str, text: str) -> results.ItemResult:
+        """Give an item a text for its agent, whether it is open, running, parked or done."""
+        _require("item", item, str, "a string, such as an item's `id`")
+        _require("text", text, str, "a string")
+        return items.tell(self._to_change(), item, text).item
+
     def reject(self, firing: int | str, why: str) -> results.FiringResult:
         """Revert a landing through the gate and reopen its item. Returns the revert's firing.
 

@@ -10,7 +10,7 @@ from sprint.api.handle import Handle, explaining_errors
 from sprint.backlog.model import ItemState
 from sprint.branch.view import read_view, read_view_if_any
 from sprint.loops import registry
-from sprint.planning import actions, audits, schedule_end
+from sprint.planning import actions, last_steps, schedule_end
 from sprint.planning.next_step import update_and_plan
 from sprint.planning.readiness import DISABLED, is_disabled
 from sprint.remote import sharing
@@ -55,7 +55,7 @@ def outlook(handle: Handle) -> Outlook:
     """Return what a schedule would have to do."""
     view = read_view(handle._sprint)
     has_items = any(item.unfinished for item in view.backlog.items)
-    has_work = has_items or bool(audits.due(handle._sprint, view))
+    has_work = has_items or bool(last_steps.due(handle._sprint, view))
     items = view.backlog.in_state(ItemState.OPEN, ItemState.WAITING)
     return Outlook(view.settings, has_work, len(items))
 

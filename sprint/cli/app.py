@@ -22,7 +22,7 @@ _GROUPS = {
     "Schedule": ("start", "stop", "pause", "resume", "serve"),
     "Repeat and wait": ("loop", "cron", "watch", "monitor", "mcp"),
     "Inspect": ("status", "top", "list", "log", "inbox"),
-    "Direct the work": ("plan", "import", "add", "retry", "reject"),
+    "Direct the work": ("plan", "import", "add", "tell", "retry", "reject", "notes"),
     "Beyond one machine": ("export", "fleet"),
     "Maintenance": ("doctor", "clean", "completion"),
 }
@@ -35,8 +35,10 @@ _SHARED = {
     "loop": "cron:repeat",
     "mcp": "top:mcp",
     "monitor": "watch:monitor",
+    "notes": "tell:show_notes",
     "pause": "stop:pause",
     "resume": "stop:resume",
+    "retry": "tell:retry",
 }
 _MARKER_FILES = ("sprint.toml", ".git/sprint/state.db")
 _INTERRUPTED = 130

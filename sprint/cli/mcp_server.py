@@ -32,7 +32,7 @@ def build(directory: Path) -> MCPServer:
     for reader in (tools.status, tools.list_loops, tools.list_watchers):
         server.add_tool(reader, annotations=ToolAnnotations(read_only_hint=True))
     makers = (tools.create_loop, tools.create_watcher, tools.add_item)
-    for changer in (*makers, tools.delete_loop, tools.delete_watcher):
+    for changer in (*makers, tools.tell, tools.delete_loop, tools.delete_watcher):
         server.add_tool(changer)
     return server
 
@@ -113,6 +113,15 @@ class _Tools:
                 raise SprintError("this chat is in no repository, so there is no backlog")
             (item,) = items.add(handle, [text])
             return {"id": item.id, "name": item.name, "line": item.line, "state": item.state}
+
+    def tell(self, item: str, text: str) -> Json:
+        """Pass the owner's answer or correction to a backlog item, given by its name or ID.
+
+        A running agent goes on with it, a parked item is reopened, and a done one is revised.
+        """
+        with self._open(to_change=True) as handle:
+            told = items.tell(handle, item, text)
+            return {"id": told.item.id, "state": told.item.state, "next": told.what_follows}
 
     def delete_loop(self, id: str) -> Json:
         """Delete a loop or a reminder."""

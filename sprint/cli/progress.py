@@ -92,7 +92,9 @@ class Display(ExitStack):
             has_result = record.kind != "item" and not record.reason
             result = one_line(record.summary, 400) if has_result else ""
             flags = [f"look: {flag}" for flag in record.flags]
-            for line in filter(None, (result, record.reason, record.pull_request, *flags)):
+            asks = record.question and f"asks: {record.question}"
+            reason = "" if asks and record.outcome == "parked" else record.reason
+            for line in filter(None, (result, reason, record.pull_request, *flags, asks)):
                 self._say("", output.styled(line))
 
     def _on_first_interrupt(self) -> None:

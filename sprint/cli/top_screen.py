@@ -45,7 +45,7 @@ class _Question(ModalScreen[str]):
 
     def compose(self) -> ComposeResult:
         yield Static(output.styled(f"{self._item.name}: {self._item.reason or self._item.text}"))
-        yield Input(placeholder="Your answer. Enter sends it, Escape cancels.")
+        yield Input(placeholder="Your answer or correction. Enter sends it, Escape cancels.")
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.dismiss(event.value)
@@ -66,7 +66,7 @@ class Top(App[None]):
         ("p", "pause", "Pause/resume"),
         ("s", "stop", "Stop firing"),
         ("r", "retry", "Retry"),
-        ("a", "answer", "Answer"),
+        ("t,a", "tell", "Tell"),
         ("q", "quit", "Quit"),
     ]
 
@@ -106,18 +106,22 @@ class Top(App[None]):
         else:
             self.notify("Select a running firing first.")
 
-    async def action_retry(self, answer: str = "", key: str = "") -> None:
-        if key := key or _selected(self._backlog):
-            await self._run_action(lambda: items.retry(self._handle, key, answer))
+    async def action_retry(self) -> None:
+        if key := _selected(self._backlog):
+            await self._run_action(lambda: items.retry(self._handle, key))
 
-    def action_answer(self) -> None:
-        async def send(answer: str | None) -> None:
-            await self.action_retry(answer or "", key)
+    def action_tell(self) -> None:
+        async def send(text: str | None) -> None:
+            await self._run_action(lambda: tell(text or ""))
 
-        if (item := self._items.get(key := _selected(self._backlog))) and not _is_finished(item):
+        def tell(text: str) -> None:
+            told = items.tell(self._handle, key, text)
+            self.call_from_thread(self.notify, told.what_follows, markup=False)
+
+        if item := self._items.get(key := _selected(self._backlog)):
             self.push_screen(_Question(item), send)
         else:
-            self.notify("Select an unfinished item first.")
+            self.notify("Select an item first.")
 
     async def _run_action(self, action: Callable[[], object]) -> None:
         try:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from sprint.backlog import editor
 from sprint.backlog.model import Item, ItemState
 from sprint.planning import all_clear
-from sprint.store.records import FiringRecord, Outcome, OwnDecision, TaskKind, loop_key
+from sprint.store.records import FiringRecord, ItemRecord, Outcome, OwnDecision, TaskKind, loop_key
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.closing_words import disarmed
 from sprint.system.errors import SprintError
@@ -39,7 +39,11 @@ class Note(Struct, frozen=True):
 
 def of_firings(sprint: StoredSprint, first: int) -> list[Note]:
     """All that was said from this firing on and has not been removed, oldest first."""
-    items, firings = sprint.state.items(), sprint.repo.state.firings(first)
+    return gather(sprint.repo.state.firings(first), sprint.state.items(), first)
+
+
+def gather(firings: list[FiringRecord], items: dict[str, ItemRecord], first: int) -> list[Note]:
+    """What these firings said, and what the owner has decided since firing `first` was due."""
     rejected = {record.reverts for record in firings if record.outcome.is_success}
     timed = [(r.id, note) for r in firings if r.id not in rejected for note in _said_in(r)]
     for item_id, item_record in items.items():

@@ -12,7 +12,7 @@ from sprint.branch.trailers import CommitOutcome
 from sprint.results import LandedFiring
 from sprint.settings import config
 from sprint.store import database
-from sprint.store.records import FiringRecord, Message, ScheduledRun
+from sprint.store.records import FiringRecord, ItemRecord, Message, ScheduledRun
 from sprint.store.repository_state import RepositoryRecords
 from sprint.store.sprint_state import SprintRecords
 from sprint.system.debug import ignoring
@@ -107,6 +107,7 @@ class History:
     firings: dict[int, FiringRecord] = field(default_factory=dict)
     scheduled_runs: list[ScheduledRun] = field(default_factory=list)
     messages: list[Message] = field(default_factory=list)
+    items: dict[str, ItemRecord] = field(default_factory=dict)
 
     @property
     def landings(self) -> list[Commit]:
@@ -212,7 +213,8 @@ def _time(text: str) -> datetime | None:
 def _add_local_records(history: History, local: RepositoryRecords) -> None:
     history.firings = {record.id: record for record in local.firings()}
     history.messages = local.messages()
-    history.scheduled_runs = SprintRecords(local.database).scheduled_runs()
+    of_sprint = SprintRecords(local.database)
+    history.scheduled_runs, history.items = of_sprint.scheduled_runs(), of_sprint.items()
     for commit in history.landings:
         record = history.firings.get(commit.firing or 0)
         if record and record.commit == commit.id:

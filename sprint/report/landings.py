@@ -45,6 +45,11 @@ class LandedChange:
         return int(value) if re.fullmatch("[0-9]{1,9}", value) else 1
 
     @property
+    def evidence(self) -> str:
+        """Empty where the report has only git log."""
+        return self.record.evidence if self.record else ""
+
+    @property
     def added(self) -> int:
         return sum(file.change.added for file in self.files)
 
@@ -78,7 +83,8 @@ def review(
         commit, changed = commits[patch.commit], changes.get(patch.commit, [])
         files = excerpts.of_patch(patch, changed)
         files = [file for file in files if not is_plan(file.change.path, backlog)]
-        record, weakened = history.record_of(commit), _weakened_tests(history, patch, changed)
+        record = history.record_of(commit)
+        weakened = _weakened_tests(history, record, patch, changed)
         files = excerpts.flagged_first(files, {risk.path for risk in weakened})
         landing = LandedChange(
             commit=commit,
@@ -115,11 +121,14 @@ def _risk(landing: LandedChange) -> tuple[int, ...]:
     return bool(landing.flags), is_duplicate, landing.attempt, bool(landing.findings), size
 
 
-def _weakened_tests(history: History, patch: Patch, changed: list[FileChange]) -> list[risks.Risk]:
+def _weakened_tests(
+    history: History, record: FiringRecord | None, patch: Patch, changed: list[FileChange]
+) -> list[risks.Risk]:
     if patch.is_whole and not _MAY_WEAKEN_TESTS.search(patch.text):
         return []
     paths = [path for file in changed for path in (file.path, file.old_path) if path]
-    return risks.weakened_tests(history.git, patch.commit, paths)
+    passed = bool(record and record.old_tests == "pass")
+    return risks.weakened_tests(history.git, patch.commit, paths, old_tests_pass=passed)
 
 
 def _kinds_by_commit(found: list[Finding]) -> dict[str, set[str]]:

@@ -4,6 +4,7 @@ from sprint import results
 from sprint.backlog.model import ItemState
 from sprint.branch import deliveries
 from sprint.loops.listing import last_firing
+from sprint.planning import notes
 from sprint.planning.assignment import Idle
 from sprint.planning.readiness import is_disabled
 from sprint.remote.forge import forge_for
@@ -39,15 +40,24 @@ def of_scheduler(sprint: StoredSprint) -> list[Need]:
     return []
 
 
-def answer(item: results.ItemResult) -> Need:
+def answer(name: str, item_id: str, question: str) -> Need:
     """Name the item by its ID. A line moves, and a name may come to mean another item or a loop."""
-    return Need(f"{item.name}: {item.reason}", f"sprint retry {item.id} -m ANSWER")
+    return Need(f"{name}: {question}", f'sprint tell {item_id} "ANSWER"')
 
 
-def to_answer(items: list[results.ItemResult], loops: list[Loop]) -> list[Need]:
-    parked = [answer(item) for item in items if item.state == ItemState.PARKED]
+def to_answer(
+    sprint: StoredSprint, items: list[results.ItemResult], loops: list[Loop]
+) -> list[Need]:
+    """The parked items, the questions that came with finished work, and the paused loops."""
+    found, ids = [], {item.id for item in items}
+    for item in (item for item in items if item.state == ItemState.PARKED):
+        question = notes.parked_question(sprint.repo.state.firings_of(item.id, last=1))
+        found.append(answer(item.name, item.id, question or item.reason))
+    for note in notes.of_firings(sprint, 0):
+        if note.kind == notes.NoteKind.QUESTION and note.item_id in ids:
+            found.append(answer(f"{note.item} is built, and asks", note.item_id, note.text))
     paused = [Need(f"{x.spec.name}: {x.paused}", f"sprint retry {x.id}") for x in loops if x.paused]
-    return parked + paused
+    return found + paused
 
 
 def of_loops(repo: Repository, loops: list[Loop]) -> list[Need]:

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from sprint.branch.trailers import CommitOutcome
+from sprint.planning import notes
+from sprint.planning.notes import Note
 from sprint.report import burndown, findings, landings, runs
 from sprint.report.burndown import Burndown
 from sprint.report.history import Commit, History
@@ -25,6 +27,10 @@ class Overview:
     burndown: Burndown
     cost: Cost
     earlier_landings: int  # of earlier sprints, which are left out
+    notes: list[Note]
+
+    def said(self, kind: str) -> list[Note]:
+        return [note for note in self.notes if note.kind == kind]
 
     @property
     def rejections(self) -> list[Commit]:
@@ -92,7 +98,16 @@ def gather(whole: History, found: list[Finding]) -> Overview:
         burndown=burndown.measure(history, reviewed, backlog),
         cost=runs.total_cost(fired),
         earlier_landings=len(whole.landings) - len(history.landings),
+        notes=_notes(history),
     )
+
+
+def _notes(history: History) -> list[Note]:
+    firings = list(history.firings.values())
+    if history.revisions:
+        in_range = {commit.firing for commit in history.commits}
+        firings = [record for record in firings if record.id in in_range]
+    return notes.gather(firings, history.items, firings[0].id) if firings else []
 
 
 def _latest_sprint(history: History, found: list[Finding]) -> tuple[History, list[Finding]]:
@@ -121,11 +136,11 @@ def _latest_sprint(history: History, found: list[Finding]) -> tuple[History, lis
 
 
 def _first_firing(history: History) -> FiringRecord | None:
-    """The first firing of an item after ALL CLEAR. A rejection reopens the same sprint instead."""
+    """The first firing of an item after ALL CLEAR. Rejecting or revising one begins none."""
     ends = [each.time for each in history.messages if each.kind == MessageKind.ALL_CLEAR]
     firings = [r for r in history.firings.values() if r.kind in (TaskKind.ITEM, TaskKind.REVERT)]
     for end in sorted(ends, reverse=True):
         following = next((each for each in firings if each.started > end), None)
-        if following and not following.reverts:
+        if following and not (following.reverts or following.revises):
             return following
     return None

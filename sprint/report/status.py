@@ -57,7 +57,7 @@ def read_status(sprint: StoredSprint, *, ask_scheduler: bool = True) -> Status:
         needs=[
             *needs.to_resume(idle),
             *(needs.of_scheduler(sprint) if ask_scheduler else ()),
-            *needs.to_answer(items, loops),
+            *needs.to_answer(sprint, items, loops),
             *needs.of_loops(sprint.repo, loops),
             *needs.to_review(sprint, items, landed),
             *needs.to_read(unread),

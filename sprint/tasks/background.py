@@ -37,7 +37,8 @@ def decisions(said: list[Note]) -> list[str]:
     """A line for each decision, oldest first. If not all fit, the owner's and the newest stay."""
     found = [note for note in said if note.kind == NoteKind.DECISION]
     shown, room = set(), _MAX_DECISIONS
-    for note in sorted(found[::-1], key=lambda note: note.firing is not None):
+    owners_last = sorted(found, key=lambda note: note.firing is None)
+    for note in reversed(owners_last):
         if (size := len(_decision(note)) + 1) <= room:
             shown.add(note.id)
             room -= size

@@ -69,14 +69,22 @@ def show_inbox(show_read: bool, as_json: bool) -> None:
 def _row(record: FiringRecord) -> tuple[output.Cell, ...]:
     text = output.styled(record.item)
     text.append(output.styled(record.reason and f": {one_line(record.reason, 200)}", "dim"))
+    text.append(output.styled(_evidence(record) and f" ({record.evidence})", "dim"))
     text.append(output.styled("".join(f"  [look: {flag}]" for flag in record.flags), "yellow"))
     took = output.duration(record)
     ended = f"{record.finished.astimezone():%H:%M} {took}" if record.finished else ""
     return str(record.id), format_time(record.started), ended, output.state(record.outcome), text
 
 
+def _evidence(record: FiringRecord) -> str:
+    return record.evidence if record.outcome.is_success else ""
+
+
 def _show_one(handle: Handle, record: FiringRecord) -> None:
     _show_facts(handle, record)
+    if record.old_tests_output:
+        _heading("The old tests, on the new source")
+        click.echo(record.old_tests_output)
     reader = log.reader(handle, record)
     if prompt := reader.prompt():
         _heading("Prompt")
@@ -96,6 +104,9 @@ def _show_facts(handle: Handle, record: FiringRecord) -> None:
         ("item", record.item),
         ("outcome", output.state(record.outcome)),
         ("reason", record.reason),
+        ("evidence", _evidence(record)),
+        ("old tests", record.old_tests or ""),
+        ("revises", f"what firing {record.revises} landed" if record.revises else ""),
         ("continues", f"the work of firing {record.continues}" if record.continues else ""),
         *(("repair", f"after {failure}") for failure in record.repairs),
         *(("look", flag) for flag in record.flags),
@@ -104,6 +115,10 @@ def _show_facts(handle: Handle, record: FiringRecord) -> None:
         ("took", output.duration(record)),
         ("cost", describe_spend(spend) if record.called else ""),
         ("summary", one_line(record.summary)),
+        *(("asks", line) for line in record.question.splitlines()),
+        *(("decided", text) for text in record.decisions),
+        *(("remark", text) for text in record.remarks),
+        *(("proposes", text) for text in (*record.followups, *record.proposed_items)),
         ("change", (change := record.commit[:12] or record.kept_work) and f"git show {change}"),
         ("request", record.pull_request),
         ("logs", str(logs) if logs.exists() else ""),

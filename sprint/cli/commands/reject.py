@@ -1,8 +1,9 @@
 import re
+import shlex
 
 import click
 
-from sprint.api import firing, items
+from sprint.api import firing, items, log
 from sprint.api.handle import Handle, open_here
 from sprint.backlog.model import ItemState
 from sprint.cli import output
@@ -31,12 +32,20 @@ def command(wanted: str, message: str) -> int:
         return 0
     original = result.reverts
     if result.outcome == Outcome.FAILED:
-        see = f"`sprint log {result.id}`"
-        output.say(f"Later work depends on firing {original}, so it stays ({see}).")
-        output.say("Reject that work first, or ask for a correction with `sprint add`.")
+        output.say(f"Firing {original} cannot be reverted, so it stays (`sprint log {result.id}`).")
+        _print_correction(handle, original, message)
     elif result.outcome == Outcome.HELD:
         output.say(f"Firing {original} was not reverted. Fix the problem above and try again.")
     return INTERRUPTED if progress.controls.closing.is_set() else 1
+
+
+def _print_correction(handle: Handle, firing_id: int, message: str) -> None:
+    record = log.peek(handle, firing_id)
+    words = ["add", message]
+    if record and record.kind == "item":
+        words = ["tell", record.item_id, message]
+    output.say("To have it corrected on top of the later work:")
+    output.say(f"  sprint {shlex.join(words)}")
 
 
 def _print_affected_items(handle: Handle, commit: str) -> None:

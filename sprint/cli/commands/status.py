@@ -22,6 +22,7 @@ from sprint.system.text import count, one_line
 Rows = Iterator[tuple[Cell, Cell]]
 
 _BAR = 20
+_WIDTH, _MORE_LINES = 300, 8  # of what needs the user
 _SHOWN = 4  # rows of each kind, so that the status fits on one screen
 
 
@@ -124,7 +125,11 @@ def _needs(status: Status, root: Path | None = None) -> Rows:
     """With a root, each command is written so that it works from any folder."""
     program = f"sprint -C {shlex.quote(str(root))} " if root else "sprint "
     for number, need in enumerate(status.needs[:_SHOWN]):
-        yield output.styled("" if number else "needs you", "yellow"), one_line(need.text, 130)
+        first, *more = [line for line in need.text.splitlines() if line.strip()]
+        yield output.styled("" if number else "needs you", "yellow"), one_line(first, _WIDTH)
+        yield from (("", one_line(line, _WIDTH)) for line in more[:_MORE_LINES])
+        if len(more) > _MORE_LINES:
+            yield "", "… `sprint log` with the item's name has all of it"
         yield "", output.styled(f"  {need.command.replace('sprint ', program, 1)}", "bold")
     if len(status.needs) > _SHOWN:
         yield "", f"and {len(status.needs) - _SHOWN} more; see `sprint list` and `sprint inbox`"

@@ -4,7 +4,7 @@ import jinja2
 
 from sprint.backlog.model import Item
 from sprint.branch import trailers
-from sprint.report import excerpts, listing, needs, runs
+from sprint.report import excerpts, needs, runs
 from sprint.report.overview import Overview
 from sprint.report.page import charts, failures, timeline
 from sprint.report.runs import SETBACKS
@@ -37,7 +37,7 @@ def render(overview: Overview, sprint: StoredSprint | None) -> str:
 
 def _opening(sprint: StoredSprint | None, parked: list[Item]) -> tuple[Status | None, list[Need]]:
     """Read the sprint's state and what needs the reader. A bare clone knows only `parked`."""
-    answers = [needs.answer(listing.item_result(item)) for item in parked]
+    answers = [needs.answer(item.name, item.key.id, item.reason) for item in parked]
     if not sprint:
         return None, answers
     try:
