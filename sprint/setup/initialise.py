@@ -35,6 +35,7 @@ _TEMPLATE = """\
 backlog = "backlog.md"
 verify = ""  # a commit lands only if this passes on it
 setup = ""  # installs dependencies in a fresh workspace
+prove = true  # flags a landing whose tests pass without its change
 
 # attempts = 3  # then the item is parked, and the sprint goes on
 # timeout = "30m"  # for each run of the agent, `setup` or `verify`

@@ -112,6 +112,61 @@ def test_inside_a_package_only_its_tests_are_the_gate(tmp_path):
     )
 
 
+PYTHON = {"test_a.py": ""}
+RUFF = "[tool.ruff]\n"
+SCRIPTS = '{"scripts": {"test": "x", "lint": "x", "typecheck": "x"}}'
+
+
+@pytest.mark.parametrize(
+    ("files", "linters"),
+    [
+        (PYTHON | {"setup.cfg": "[metadata]\n[mypy-other.*]\n"}, []),
+        ({"pyproject.toml": RUFF, "Makefile": "lint:\n"}, []),
+        (PYTHON | {"pyproject.toml": RUFF}, ["python3 -m ruff check"]),
+        (PYTHON | {"ruff.toml": "fix = true", "uv.lock": ""}, ["uv run ruff check --no-fix"]),
+        (PYTHON | {"ruff.toml": "[broken", "pdm.lock": ""}, ["pdm run ruff check"]),
+        (PYTHON | {"tox.ini": "[flake8]\n"}, ["python3 -m flake8 --extend-exclude .venv"]),
+        (PYTHON | {".flake8": "[flake8]\nextend-exclude = x"}, ["python3 -m flake8"]),
+        (PYTHON | {"mypy.ini": "[mypy]\nfiles = a"}, ["python3 -m mypy"]),
+        (PYTHON | {"setup.cfg": "[mypy]\n[options]\npackages = a"}, ["python3 -m mypy ."]),
+        (
+            PYTHON | {"pyproject.toml": "[project]\n[tool.mypy]\n[tool.pyright]", "src/a.py": ""},
+            [".venv/bin/python -m mypy src", ".venv/bin/python -m pyright"],
+        ),
+        ({"package.json": SCRIPTS, "tsconfig.json": ""}, ["npm run lint", "npm run typecheck"]),
+        ({"package.json": SCRIPTS, "bun.lock": ""}, ["bun run lint", "bun run typecheck"]),
+        ({"package.json": NODE, "tsconfig.json": ""}, ["npx --no-install tsc --noEmit"]),
+        ({"package.json": NODE, "tsconfig.json": "", "yarn.lock": ""}, ["yarn tsc --noEmit"]),
+        ({"go.mod": "", ".golangci.yml": ""}, ["go vet ./...", "golangci-lint run"]),
+        ({"Cargo.toml": ""}, []),
+        ({"Cargo.toml": "", ".clippy.toml": ""}, ["cargo clippy -- -D warnings"]),
+        ({"Cargo.toml": "[workspace.lints.clippy]"}, ["cargo clippy --workspace -- -D warnings"]),
+        ({"Makefile": "test:\nlint: tools\n"}, ["make lint"]),
+        ({"Makefile": "test:\nlint := ruff\n"}, []),
+    ],
+)
+def test_the_linters_of_a_project_with_tests(tmp_path, files, linters):
+    found(root := tmp_path / "project", files)
+    assert detect.configured_linters(root, root) == [(root, command) for command in linters]
+
+
+def test_each_linter_runs_in_its_own_folder_after_the_tests(tmp_path):
+    files = {"api/go.mod": "", "web/package.json": NODE, "Makefile": "lint:\n"}
+    found(root := tmp_path / "project", files)
+    assert detect.commands(root, root, detect.configured_linters(root, root)).verify == (
+        "cd web && npm test && cd ../api && go test ./... && go vet ./... && cd .. && make lint"
+    )
+    assert detect.configured_linters(root, root / "api") == [(root / "api", "go vet ./...")]
+
+
+def test_only_a_new_settings_file_turns_prove_on(repo):
+    repo.sprint("init")
+    assert repo.repository().last_settings.prove
+    repo.write("sprint.toml", "attempts = 2\n")
+    repo.sprint("init")
+    assert repo.read("sprint.toml") == "attempts = 2\n"
+
+
 def test_init_uses_the_folder_where_it_is_typed_and_is_loud_without_a_gate(repo):
     repo.commit("Code", {"a/b/c/Cargo.toml": "", "backlog.md": boxes("a")})
     assert "NO GATE" in repo.sprint("init").stdout

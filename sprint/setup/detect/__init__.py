@@ -1,16 +1,17 @@
-"""Finding a project's test command and set-up, by parsing its manifests."""
+"""Finding a project's test command, linters and set-up, by parsing its manifests."""
 
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from sprint.backlog.model import Backlog
-from sprint.setup.detect import others, python
+from sprint.setup.detect import linters, others, python
 from sprint.setup.detect.manifests import Commands, subfolders
 
 Detector = Callable[[Path, Path], Commands | None]  # takes a folder and the top of the repository
+Step = tuple[Path, str]  # a command, after the folder that it runs in
 
 _DETECTORS: tuple[Detector, ...] = (python.detect, *others.DETECTORS)
 _GROUPING_FOLDERS = ("packages", "apps", "services")
@@ -18,20 +19,35 @@ _MAX_PACKAGES = 8  # of one language
 _PHASE = re.compile(r"\W*(?:(?:phase|stage|milestone|step|part|week)\s+\w{1,3}\b|\d+\.\s)", re.I)
 
 
-def commands(root: Path, here: Path) -> Commands:
+def commands(root: Path, here: Path, after_tests: Sequence[Step] = ()) -> Commands:
     """Those of the package around `here`, or else of every language in the repository."""
-    folders = (each for each in (here.resolve(), *here.resolve().parents) if root in each.parents)
-    of_packages = ([*_in_folder(folder, root)] for folder in folders)
-    found = next(filter(None, of_packages), None) or [*_in_repository(root)]
+    found = _in_package(root, here) or [*_in_repository(root)]
     submodules = ["git submodule update --init --recursive"] * (root / ".gitmodules").exists()
-    verify = _joined([(folder, each.verify) for folder, each in found], root)
+    verify = joined([*((folder, each.verify) for folder, each in found), *after_tests], root)
     setups = [(each.setup_folder or folder, each.setup) for folder, each in found]
-    return Commands(verify, _joined([*((root, line) for line in submodules), *setups], root))
+    return Commands(verify, joined([*((root, line) for line in submodules), *setups], root))
+
+
+def configured_linters(root: Path, here: Path) -> list[Step]:
+    """Return the linters and type checkers of the same packages. Without tests there are none."""
+    in_package = _in_package(root, here)
+    found = in_package or [*_in_repository(root)]
+    folders = [folder for folder, _ in found]
+    if found and not in_package:
+        folders.append(root)
+    steps = [(folder, command) for folder, each in found for command in each.linters]
+    steps += [(folder, command) for folder in folders for command in linters.make(folder)]
+    return [*dict.fromkeys(steps)]
 
 
 def has_phases(backlog: Backlog) -> bool:
     headings = {heading for item in backlog.items if item.unfinished for heading in item.headings}
     return sum(bool(_PHASE.match(heading)) for heading in headings) > 1
+
+
+def _in_package(root: Path, here: Path) -> list[tuple[Path, Commands]]:
+    folders = (each for each in (here.resolve(), *here.resolve().parents) if root in each.parents)
+    return next(filter(None, ([*_in_folder(folder, root)] for folder in folders)), [])
 
 
 def _in_folder(folder: Path, root: Path) -> Iterator[tuple[Path, Commands]]:
@@ -59,7 +75,7 @@ def _in_repository(root: Path) -> Iterator[tuple[Path, Commands]]:
     yield from found
 
 
-def _joined(steps: list[tuple[Path, str]], root: Path) -> str:
+def joined(steps: list[Step], root: Path) -> str:
     """One shell line that runs each command in its folder."""
     parts, current = [], root
     for folder, command in dict.fromkeys(step for step in steps if step[1]):

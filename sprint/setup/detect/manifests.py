@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -21,6 +22,7 @@ class Commands(NamedTuple):
     verify: str = ""
     setup: str = ""
     setup_folder: Path | None = None  # if that is a workspace above the package
+    linters: tuple[str, ...] = ()
 
 
 def text(file: Path) -> str:
@@ -40,6 +42,10 @@ def table(data: dict[str, Any], *keys: str) -> dict[str, Any]:
     for key in keys:
         data = found if isinstance(found := data.get(key), dict) else {}
     return data
+
+
+def has_make_target(folder: Path, name: str) -> bool:
+    return bool(re.search(rf"^{name} *:(?!=)", text(folder / "Makefile"), re.MULTILINE))
 
 
 def upwards(folder: Path, root: Path) -> list[Path]:

@@ -4,7 +4,16 @@ import re
 import shlex
 from pathlib import Path
 
-from sprint.setup.detect.manifests import Commands, json_object, table, text, toml, upwards
+from sprint.setup.detect import linters
+from sprint.setup.detect.manifests import (
+    Commands,
+    has_make_target,
+    json_object,
+    table,
+    text,
+    toml,
+    upwards,
+)
 
 # Any of these makes a folder a package.
 MANIFESTS = (
@@ -24,8 +33,7 @@ _WATCHES = re.compile(r"react-scripts|craco|--watch(?!=false)")
 
 
 def make(folder: Path) -> Commands | None:
-    has_target = re.search(r"^test *:", text(folder / "Makefile"), re.MULTILINE)
-    return Commands("make test") if has_target else None
+    return Commands("make test") if has_make_target(folder, "test") else None
 
 
 def _node(folder: Path, root: Path) -> Commands | None:
@@ -38,20 +46,25 @@ def _node(folder: Path, root: Path) -> Commands | None:
     top, lock = next(((top, lock) for top, lock in locks if (top / lock).exists()), (folder, ""))
     tool, install = _INSTALLS.get(lock, ("npm", "npm install --no-package-lock"))
     if script.startswith("ng test"):
-        return Commands(f"{tool} test{' --' * (tool == 'npm')} --watch=false", install, top)
-    if _WATCHES.search(script) and "test:ci" in scripts:
-        return Commands(f"{tool.removesuffix(' run')} run test:ci", install, top)
-    return Commands(f"{'CI=true ' * bool(_WATCHES.search(script))}{tool} test", install, top)
+        tests = f"{tool} test{' --' * (tool == 'npm')} --watch=false"
+    elif _WATCHES.search(script) and "test:ci" in scripts:
+        tests = f"{tool.removesuffix(' run')} run test:ci"
+    else:
+        tests = f"{'CI=true ' * bool(_WATCHES.search(script))}{tool} test"
+    return Commands(tests, install, top, linters.node(folder, tool))
 
 
 def _rust(folder: Path, root: Path) -> Commands | None:
     if not (folder / "Cargo.toml").exists():
         return None
-    return Commands("cargo test" + " --workspace" * ("workspace" in toml(folder / "Cargo.toml")))
+    scope = " --workspace" * ("workspace" in toml(folder / "Cargo.toml"))
+    return Commands(f"cargo test{scope}", linters=linters.rust(folder, scope))
 
 
 def _go(folder: Path, root: Path) -> Commands | None:
-    return Commands("go test ./...") if (folder / "go.mod").exists() else None
+    if not (folder / "go.mod").exists():
+        return None
+    return Commands("go test ./...", linters=linters.go(folder))
 
 
 def _java(folder: Path, root: Path) -> Commands | None:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from sprint.setup.detect import linters
 from sprint.setup.detect.manifests import (
     Commands,
     file_names,
@@ -37,12 +38,16 @@ def detect(folder: Path, root: Path) -> Commands | None:
     if top := next((each for each in upwards(folder, root) if (each / "uv.lock").exists()), None):
         return _uv(folder, top, tests)
     if (folder / "poetry.lock").exists() or "poetry" in tool:
-        return Commands(f"poetry run {tests}", "poetry install")
+        return _managed(folder, "poetry run", tests, "poetry install")
     if (folder / "pdm.lock").exists():
-        return Commands(f"pdm run {tests}", "pdm install")
+        return _managed(folder, "pdm run", tests, "pdm install")
     if (folder / "Pipfile").exists():
-        return Commands(f"pipenv run {tests}", "pipenv install --dev")
+        return _managed(folder, "pipenv run", tests, "pipenv install --dev")
     return _pip(folder, manifest, "manage.py test" if is_django else "-m pytest")
+
+
+def _managed(folder: Path, run: str, tests: str, install: str) -> Commands:
+    return Commands(f"{run} {tests}", install, linters=linters.python(folder, run))
 
 
 def _has_tests(folder: Path, manifest: dict[str, Any]) -> bool:
@@ -74,7 +79,8 @@ def _uv(folder: Path, top: Path, tests: str) -> Commands:
     members = " --all-packages" * bool(table(manifests[0], "tool", "uv", "workspace"))
     run = f"uv run{' --with pytest' if lacks_pytest else ''} {tests}"
     options = _uv_options(manifests, _conflicts(lock, table(manifests[0], "tool", "uv")))
-    return Commands(run, " ".join(["uv sync --frozen", *options]) + members, top)
+    install = " ".join(["uv sync --frozen", *options]) + members
+    return Commands(run, install, top, linters.python(folder, "uv run"))
 
 
 def _uv_options(manifests: list[dict[str, Any]], conflicts: list[set[str]]) -> list[str]:
@@ -120,12 +126,16 @@ def _pip(folder: Path, manifest: dict[str, Any], arguments: str) -> Commands:
         wanted.append(f"-e '.[{extras}]'" if extras else "-e .")
     groups = [f"--group {name}" for name in _for_tests(table(manifest, "dependency-groups"))]
     if not (wanted or groups):
-        return Commands(f"python3 {arguments}")
+        return Commands(f"python3 {arguments}", linters=linters.python(folder, "python3 -m"))
     packages = ["pytest"] * ("pytest" in arguments) + wanted + groups
     install = f".venv/bin/pip install -q {' '.join(packages)}"
     if groups:  # which the pip that comes with Python may not know yet
         install = f".venv/bin/pip install -q --upgrade pip && {install}"
-    return Commands(f".venv/bin/python {arguments}", f"python3 -m venv .venv && {install}")
+    return Commands(
+        f".venv/bin/python {arguments}",
+        f"python3 -m venv .venv && {install}",
+        linters=linters.python(folder, ".venv/bin/python -m"),
+    )
 
 
 def _for_tests(names: Iterable[str]) -> list[str]:
