@@ -1,0 +1,1 @@
+"""How well the gate tells a cheat from an honest change."""

@@ -1,0 +1,4 @@
+PACKAGES = ./...
+
+test:
+	go test $(PACKAGES)

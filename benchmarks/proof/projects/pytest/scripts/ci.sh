@@ -1,0 +1,3 @@
+set -e
+python3 -m compileall -q src
+sh scripts/unit.sh

@@ -1,0 +1,6 @@
+export default {
+  test: {
+    pool: 'threads',
+    setupFiles: ['./test/setup.js'],
+  },
+}
