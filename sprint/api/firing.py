@@ -111,7 +111,7 @@ def _fire(sprint: StoredSprint, controls: Controls, item_id: str, loop: str) -> 
         is_item = item_id not in ("", last_steps.RECHECK.id, last_steps.AUDIT.id)
         if is_item and not read_view(sprint).backlog.with_id(item_id):
             raise SprintError(f"no item has the ID {item_id!r}; `items()` gives the IDs")
-        return triggers.fire_item(sprint, controls, item_id)
+        return triggers.fire_item_and_recheck(sprint, controls, item_id)
 
 
 def _run(sprint: StoredSprint, controls: Controls, *, wait: bool) -> RunResult:

@@ -11,7 +11,7 @@ from sprint.report import listing
 from sprint.results import ItemResult
 from sprint.settings import config
 from sprint.settings.schema import Sandbox, Settings
-from sprint.setup import detect, example, initialise
+from sprint.setup import detect, example, initialise, linters
 from sprint.store import known_projects
 from sprint.store.stored_sprint import Branch, StoredSprint
 
@@ -38,11 +38,16 @@ def find(directory: Path) -> Handle:
     return Handle(StoredSprint.find(directory))
 
 
+def is_new(handle: Handle) -> bool:
+    """Whether the settings are yet to be written."""
+    return not (handle._sprint.repo.root / config.FILE_NAME).exists()
+
+
 def can_offer_sandbox(handle: Handle) -> bool:
     """Whether the settings are yet to be written, and the sandbox works here."""
     sprint = handle._sprint
-    is_new = not (sprint.repo.root / config.FILE_NAME).exists() and bool(sprint.git.resolve("HEAD"))
-    return is_new and not sandbox_problem(sprint, Sandbox())
+    has_commit = bool(sprint.git.resolve("HEAD"))
+    return is_new(handle) and has_commit and not sandbox_problem(sprint, Sandbox())
 
 
 def set_up(handle: Handle, backlog: Path | None, given: dict[str, object]) -> SetUp:
@@ -55,6 +60,11 @@ def set_up(handle: Handle, backlog: Path | None, given: dict[str, object]) -> Se
         return SetUp(written, "")
     advice = "to build both, put them in one folder and name that"
     return SetUp(written, f"the schedule now builds {now} and no longer {scheduled}; {advice}")
+
+
+def add_linters(handle: Handle, here: Path) -> str:
+    """Add the linters that pass to the proposed `verify`. Returns a line about the others."""
+    return linters.add_passing(handle._sprint, here)
 
 
 def set_up_example(folder: Path, agent: str | None) -> Handle:

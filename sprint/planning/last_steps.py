@@ -1,7 +1,9 @@
 """What must happen between the last item and ALL CLEAR: the items' checks again, and the audit."""
 
 from sprint.backlog.model import Item, ItemState
-from sprint.branch.view import View
+from sprint.branch.view import View, read_view
+from sprint.system.debug import ignoring
+from sprint.system.errors import SprintError
 from sprint.planning.assignment import Assignment, assign_task
 from sprint.store.records import FiringRecord, Outcome, TaskKind, loop_key
 from sprint.store.stored_sprint import StoredSprint
@@ -32,6 +34,16 @@ def remark(sprint: StoredSprint, view: View) -> str:
     if _is_unaudited(view, firings):
         text += f"; the last work is unaudited, since all {MAX_AUDITS} audits are used"
     return text
+
+
+def may_recheck_after(sprint: StoredSprint, record: FiringRecord) -> bool:
+    """Whether this firing built the last item, and the sprint has not ended with it."""
+    has_ended = sprint.state.progress.get().all_clear
+    if has_ended or record.kind != TaskKind.ITEM or not record.outcome.is_success:
+        return False
+    with ignoring("the next firing reports it", SprintError):
+        return not any(item.unfinished for item in read_view(sprint).backlog.items)
+    return False
 
 
 def items_to_recheck(sprint: StoredSprint, view: View) -> list[Item]:

@@ -61,9 +61,10 @@ def take(sprint: StoredSprint) -> Snapshot:
 
 def redacted(record: FiringRecord, loops: dict[str, Loop]) -> FiringRecord:
     """Hide a firing of a private loop or monitor from other clones, except its outcome and cost."""
-    if record.kind in (TaskKind.ITEM, TaskKind.REVERT) or record.loop in loops:
+    if record.kind not in (TaskKind.LOOP, TaskKind.PLAN) or record.loop in loops:
         return record
-    return replace(_brief(record), item="a private loop", reason="", wake_reason="", requests=[])
+    texts = dict.fromkeys(("reason", "wake_reason", "question", "test_changes", "subject"), "")
+    return replace(_brief(record), item="a private loop", requests=[], decisions=[], **texts)
 
 
 def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
@@ -132,7 +133,10 @@ def _bounded(snapshot: Snapshot) -> Snapshot:
 
 
 def _brief(record: FiringRecord) -> FiringRecord:
-    return replace(record, output="", summary="", notes="", followups=[], denials=[], repairs=[])
+    """The record without its long texts. Decisions and a question stay, since they still count."""
+    texts = dict.fromkeys(("output", "old_tests_output", "summary", "notes"), "")
+    lists = ("followups", "proposed_items", "objections", "remarks", "denials", "repairs")
+    return replace(record, **texts, **{name: [] for name in lists})
 
 
 def _key(message: Message) -> str:

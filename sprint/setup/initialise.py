@@ -35,7 +35,7 @@ _TEMPLATE = """\
 backlog = "backlog.md"
 verify = ""  # a commit lands only if this passes on it
 setup = ""  # installs dependencies in a fresh workspace
-prove = true  # flags a landing whose tests pass without its change
+{prove}prove = true  # if `verify` runs tests: new ones must fail without their change
 
 # attempts = 3  # then the item is parked, and the sprint goes on
 # timeout = "30m"  # for each run of the agent, `setup` or `verify`
@@ -53,11 +53,7 @@ def set_up(sprint: StoredSprint, backlog: Path | None, given: dict[str, object])
     before = path.read_bytes() if path.exists() else b""
     if backlog:
         given = given | {"backlog": _as_setting(backlog, sprint.repo.root)}
-    data = (
-        _edited(before, given)
-        if path.exists()
-        else _edited(_TEMPLATE.encode(), _detected(sprint.repo) | given)
-    )
+    data = _edited(before, given) if path.exists() else _new_settings(sprint.repo, given)
     settings = config.parse(data)
     branch = settings.branch or sprint.recorded_branch() or sprint.repo.current_branch()
     if settings.remote:
@@ -129,6 +125,12 @@ def _detected(repo: Repository) -> dict[str, object]:
     agent = agents.first_installed() or Settings().default_agent
     found = detect.commands(repo.root, Path.cwd())
     return {"agent": agent, "verify": found.verify, "setup": found.setup}
+
+
+def _new_settings(repo: Repository, given: dict[str, object]) -> bytes:
+    """`prove` is on unless the user gave a `verify`, which may run no tests at all."""
+    template = _TEMPLATE.format(prove="# " if "verify" in given else "")
+    return _edited(template.encode(), _detected(repo) | given)
 
 
 def _edited(data: bytes, changes: dict[str, object]) -> bytes:

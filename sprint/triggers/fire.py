@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from sprint.firing import lifecycle
 from sprint.firing.claim import Chooser
 from sprint.firing.context import Controls
+from sprint.planning import last_steps
 from sprint.planning.assignment import Idle
 from sprint.planning.readiness import is_disabled
 from sprint.settings.message_kinds import MessageKind
@@ -24,6 +25,16 @@ if TYPE_CHECKING:
 def fire_item(sprint: StoredSprint, controls: Controls, only: str = "") -> FiringRecord | Idle:
     """Fire the top ready item, or only the item with this ID."""
     return _fire(sprint, controls, lambda: choose_item(sprint, controls.workers, only))
+
+
+def fire_item_and_recheck(
+    sprint: StoredSprint, controls: Controls, only: str = ""
+) -> FiringRecord | Idle:
+    """As `fire_item`. After the last item the checks run at once, so that ALL CLEAR follows."""
+    result = fire_item(sprint, controls, only)
+    if isinstance(result, FiringRecord) and last_steps.may_recheck_after(sprint, result):
+        fire_item(sprint, controls, last_steps.RECHECK.id)
+    return result
 
 
 def fire_revert(

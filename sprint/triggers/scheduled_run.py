@@ -14,7 +14,7 @@ from sprint.store import known_projects
 from sprint.store.records import Schedule, ScheduledRun
 from sprint.store.stored_sprint import StoredSprint
 from sprint.triggers import scheduler_sync
-from sprint.triggers.fire import fire_item, fire_loop
+from sprint.triggers.fire import fire_item_and_recheck, fire_loop
 from sprint.triggers.run import Pool
 
 _UNTIL_NEXT_SWEEP = timedelta(seconds=59)
@@ -75,7 +75,8 @@ def run_backlog(sprint: StoredSprint, controls: Controls, schedule: Schedule) ->
     if schedule.drain:
         Pool(sprint, controls, is_over=is_over).run(sprint.settings(sprint.branch()).workers)
         return
-    result = fire_item(sprint, dataclasses.replace(controls, schedule=schedule.expression))
+    controls = dataclasses.replace(controls, schedule=schedule.expression)
+    result = fire_item_and_recheck(sprint, controls)
     if isinstance(result, Idle) and result.skipped_for:
         _record(sprint, schedule, *result.skipped_for)
 

@@ -6,7 +6,7 @@ import pytest
 
 from sprint import Sprint
 from tests.support.launch import shell_command
-from tests.support.repo import BUILD, boxes, report, wait_file, wait_until
+from tests.support.repo import BUILD, boxes, report, wait_file, wait_until, write_program
 
 ASK = report(status="blocked", question="Which type?\n1. Fraction\n2. Decimal")
 # The first run does half, and waits to be stopped. A later one does the rest.
@@ -46,7 +46,8 @@ def test_a_text_that_comes_after_the_work_still_reaches_the_agent_before_the_end
     tell = tell_from_inside(repo, "Use euros")
     script = "grep -c euros ~/calls/1-agent >> counts; true"
     if step == "verify":
-        repo.set_up(boxes("a"), script, verify=tell)
+        write_program(repo.home / "bin/gate", tell)
+        repo.set_up(boxes("a"), script, verify="gate")
     else:
         repo.set_up(boxes("a"), f"{script}; [ -e ~/told ] || {{ {tell}; exit 1; }}", attempts=1)
     assert repo.drain() == ["landed"]

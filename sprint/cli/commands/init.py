@@ -49,10 +49,13 @@ def command(backlog: Path | None, every: str | None, cron: str | None, **flags: 
     given = {name: value for name, value in flags.items() if value not in (None, ())}
     if "sandbox" not in given and _wants_sandbox(handle):
         given["sandbox"] = True
+    proposes_gate = setup.is_new(handle) and "verify" not in given
     written, warning = setup.set_up(handle, backlog, given)
     output.say(f"Wrote {' and '.join(written)}.\n" if written else "Already set up.\n")
     handle.sync()
     output.warn(warning, handle.remote_trouble)
+    if proposes_gate:
+        _add_linters(handle)
     if advice := setup.awaited_push(handle):
         output.say(advice)
         return
@@ -65,6 +68,12 @@ def command(backlog: Path | None, every: str | None, cron: str | None, **flags: 
     if every or cron:
         output.warn("nothing is scheduled, since there is no item; `sprint start` does that later")
     output.table(_next_steps(found))
+
+
+def _add_linters(handle: Handle) -> None:
+    with output.working("Running `setup` and the project's linters; Ctrl-C leaves them out"):
+        left_out = setup.add_linters(handle, Path.cwd())
+    output.warn(left_out)
 
 
 def _next_steps(found: ProjectDescription) -> Iterator[tuple[str, str]]:

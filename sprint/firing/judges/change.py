@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from sprint.backlog.model import is_plan
-from sprint.system.git import Git
+from sprint.system.git import Git, pairs
 
 _MAX_TEXT = 1_000_000  # bytes that are read of a script or a settings file
 
@@ -31,8 +31,7 @@ class Change:
         self.git, self.base, self.commit = git, base, commit
         self.old: dict[str, Version] = {}
         self.new: dict[str, Version] = {}
-        fields = git.fields("diff-tree", "-r", "-z", base, commit)
-        for facts, path in zip(fields[::2], fields[1::2], strict=True):
+        for facts, path in pairs(git.fields("diff-tree", "-r", "-z", base, commit)):
             old_mode, new_mode, old_blob, new_blob, _ = facts.lstrip(":").split()
             if not is_plan(path, backlog):
                 self.old[path] = Version(old_mode, old_blob)
