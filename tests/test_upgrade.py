@@ -106,9 +106,9 @@ def test_json_keeps_its_keys_and_values(old, repo):
     before = {command: old.json(repo, *command.split()) for command in JSON_COMMANDS}
     now = {command: repo.json(*command.split()) for command in JSON_COMMANDS}
     before["status"].pop("time", None)  # when it was read
-    by_id = f"retry {before['list']['items'][1]['id']}"
+    by_id = f'tell {before["list"]["items"][1]["id"]} "ANSWER"'
     for need in before["status"]["needs"]:
-        need["command"] = need["command"].replace("retry unclear", by_id)  # the same item
+        need["command"] = need["command"].replace("retry unclear -m ANSWER", by_id)  # the same item
         del need["text"]  # sentences may be reworded
     assert without_new_keys(now, before) == before
 

@@ -11,7 +11,7 @@ from sprint.firing.gate.old_tests import flag_weakened_tests, run_old_tests
 from sprint.firing.gate.prove import prove
 from sprint.firing.gate.review import review
 from sprint.firing.gate.verify import verify
-from sprint.firing.judges.change import Change
+from sprint.firing.judges.change import CommitChange
 from sprint.firing.judges.division import Judges
 from sprint.firing.land import land, wait_for_user
 from sprint.firing.prepare import CommandFailed
@@ -197,5 +197,5 @@ def _pass_gate(firing: Firing) -> bool:
 
 
 def _judges_of(firing: Firing, base: str, commit: str) -> Judges:
-    change = Change(firing.sprint.git, base, commit, firing.backlog_path)
+    change = CommitChange(firing.sprint.git, base, commit, firing.backlog_path)
     return Judges(change, firing.settings, firing.task.checks)

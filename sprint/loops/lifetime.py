@@ -57,7 +57,7 @@ def end(repo: Repository, loop: Loop, why: str, *, quiet: bool = False) -> None:
 
 def pause(repo: Repository, loop: Loop, why: str) -> None:
     loop.paused = why
-    text = f"{loop.spec.name} is paused: {why}; `sprint retry {loop.id} -m ANSWER` resumes it"
+    text = f'{loop.spec.name} is paused: {why}; `sprint tell {loop.id} "ANSWER"` resumes it'
     with repo.state.transaction():
         _announce(repo, loop, MessageKind.LOOP_PAUSED, text)
         save(repo, loop)

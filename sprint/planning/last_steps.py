@@ -2,11 +2,11 @@
 
 from sprint.backlog.model import Item, ItemState
 from sprint.branch.view import View, read_view
-from sprint.system.debug import ignoring
-from sprint.system.errors import SprintError
 from sprint.planning.assignment import Assignment, assign_task
 from sprint.store.records import FiringRecord, Outcome, TaskKind, loop_key
 from sprint.store.stored_sprint import StoredSprint
+from sprint.system.debug import ignoring
+from sprint.system.errors import SprintError
 
 KINDS = (TaskKind.RECHECK, TaskKind.AUDIT)
 RECHECK, AUDIT = map(loop_key, KINDS)

@@ -38,6 +38,8 @@ def test_a_client_creates_lists_and_deletes(repo):
         await call("add_item", text="b\n  - check: `touch ran`")
         assert (await call("status"))["items"] == {"open": 2}
         assert repo.json("list")["items"][1]["checks"] == []
+        assert (await call("tell", item="a", text="Use euros"))["state"] == "open"
+        assert "Use euros" in repo.sprint("fire", "--dry-run").stdout
         assert "not a cron expression" in await call("create_loop", prompt="x", cron="soon")
         schemas = [tool.input_schema for tool in (await client.list_tools()).tools]
         assert len(schemas) == 8 and "command" not in str(schemas) and "shell" not in str(schemas)

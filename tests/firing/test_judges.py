@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sprint.firing.judges import scripts, shared_files
-from sprint.firing.judges.change import Change
+from sprint.firing.judges.change import CommitChange
 from sprint.firing.judges.division import Judges
 from sprint.settings.schema import Settings
 from sprint.system.git import Git
@@ -21,7 +21,7 @@ def judges_of(repo, before, after, verify="pytest", checks=(), **settings):
     for path, text in after.items():
         repo.write(path, text) if text is not None else (repo.root / path).unlink()
     repo.git("add", "--all")
-    change = Change(Git(repo.root), base, repo.commit("After"), "backlog.md")
+    change = CommitChange(Git(repo.root), base, repo.commit("After"), "backlog.md")
     return Judges(change, Settings(verify=verify, **settings), checks)
 
 

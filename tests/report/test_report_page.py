@@ -65,7 +65,7 @@ def test_a_sprint_in_which_nothing_landed_shows_why(repo):
     repo.set_up(boxes("a"), report(status="blocked", question="Which currency?")).drain()
     text = words(page(repo))
     assert "Nothing has landed." in text and "Stalled 1 item parked" in text
-    command = f"sprint retry {repo.json('list')['items'][0]['id']} -m ANSWER"
+    command = f'sprint tell {repo.json("list")["items"][0]["id"]} "ANSWER"'
     assert f"Needs you a: Which currency? (firing 1) {command}" in text
     repo.git("clone", "-q", "--bare", ".", repo.home / "bare.git")
     assert f"(firing 1) {command}" in words(page(Repo(repo.home / "bare.git")))

@@ -63,10 +63,11 @@ def test_fire_builds_a_chosen_item_or_says_why_not(repo):
     assert repo.landed() == ["b"]
 
 
-def test_the_prompt_carries_the_plan_but_not_the_other_items(repo):
-    text = "## Goal\nGOAL\n## Tasks\n- [ ] a\n- [ ] OTHER\n## Definition of done\n- [ ] RULE\n"
+def test_the_prompt_carries_the_plan_and_only_the_titles_of_other_items(repo):
+    text = "## Goal\nGOAL\n## Tasks\n- [ ] a\n- [ ] OTHER\n  - DETAIL\n## Definition of done\n- [ ] RULE\n"
     repo.set_up(text).fire()
-    assert [word in repo.prompts[0] for word in ("GOAL", "RULE", "OTHER")] == [True, True, False]
+    words = ("GOAL", "RULE", "OTHER", "DETAIL")
+    assert [word in repo.prompts[0] for word in words] == [True, True, True, False]
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def planning(repo, items=ITEMS, backlog=""):
 def test_a_goal_becomes_items_that_run(repo, backlog):
     said = planning(repo, backlog=backlog).sprint("plan", "A guest", "book", "--yes").stdout
     assert "test -e store.txt" in said and "A guest book" in repo.prompts[0]
-    assert (repo.drain(), repo.landed()) == (["landed"] * 2, ["store", "page"])
+    assert (repo.drain(), repo.landed()) == (["landed", "landed", "done"], ["store", "page"])
     assert "A guest book" in repo.prompts[1] and repo.sentinel.exists()
     assert not (repo.root / "plan.txt").exists() and not repo.git("for-each-ref", "refs/sprint")
 

@@ -16,7 +16,7 @@ _NOTE_COMMANDS = {
 }
 
 
-@click.command("tell", cls=NotForAgents)
+@click.command("tell", cls=NotForAgents, context_settings={"ignore_unknown_options": True})
 @click.argument("item")
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
 def command(item: str, words: tuple[str, ...]) -> None:

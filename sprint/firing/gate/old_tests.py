@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sprint.firing.context import Firing
 from sprint.firing.gate import risks
 from sprint.firing.gate.verify import Red, run_as_installed
-from sprint.firing.judges.change import Change
+from sprint.firing.judges.change import CommitChange
 from sprint.firing.judges.division import Judges
 from sprint.store.endings import FailedGate
 from sprint.store.records import OldTestsVerdict
@@ -57,7 +57,7 @@ def flag_weakened_tests(firing: Firing, judges: Judges) -> list[str]:
     return flags
 
 
-def _edits_inline_tests(change: Change, path: str) -> bool:
+def _edits_inline_tests(change: CommitChange, path: str) -> bool:
     if not (path.endswith(".rs") and change.old[path].exists and change.new[path].exists):
         return False
     old, new = _inline_tests(change.old_text(path)), _inline_tests(change.new_text(path))

@@ -24,7 +24,7 @@ class Version(NamedTuple):
         return bool(int(self.mode))
 
 
-class Change:
+class CommitChange:
     """`old` and `new` have both versions of each file that differs, apart from the backlog."""
 
     def __init__(self, git: Git, base: str, commit: str, backlog: str) -> None:

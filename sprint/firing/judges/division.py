@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from sprint.firing.judges import names, shared_files
-from sprint.firing.judges.change import Change, Version
+from sprint.firing.judges.change import CommitChange, Version
 from sprint.firing.judges.scripts import Scripts, commands_in
 from sprint.settings.schema import Settings
 from sprint.system.debug import ignoring
@@ -27,7 +27,7 @@ _MAX_SEARCHED = 100  # changed files
 class Judges:
     """The judges among the files of a change."""
 
-    def __init__(self, change: Change, settings: Settings, checks: Sequence[str]) -> None:
+    def __init__(self, change: CommitChange, settings: Settings, checks: Sequence[str]) -> None:
         self.change = change
         self._settings, self._all_checks = settings, checks
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from sprint.firing.judges.change import Change
+from sprint.firing.judges.change import CommitChange
 from sprint.system.debug import ignoring
 
 _MAX_READ = 200  # files
@@ -34,7 +34,7 @@ _RULE = re.compile(r"(?m)^([^\s:#=][^:#=\n]*)::?(?!=)([^;\n]*);?(.*(?:\n(?:\t.*|
 _VARIABLE = re.compile(r"(?m)^(?:export +)?(\w+) *[:?]?= *(.*)")
 
 
-class ShellCommand(NamedTuple):
+class SimpleCommand(NamedTuple):
     words: list[str]
     is_watched: bool  # its output is compared or saved, or it runs in the background
 
@@ -43,19 +43,19 @@ class _Manifest(msgspec.Struct):
     scripts: dict[str, str] = {}
 
 
-def commands_in(text: str) -> Iterator[ShellCommand]:
+def commands_in(text: str) -> Iterator[SimpleCommand]:
     """The simple commands of a shell script, without those whose output it substitutes."""
     text = _SUBSTITUTION.sub("$_", _COMMENT.sub("", text.replace("\\\n", " ")))
     for line, after in _COMMAND.findall(text):
         words = [re.sub("['\"]", "", word) for word in re.findall(_WORD, line)]
         is_piped = bool(after) and not _PAGER.match(after)
-        yield ShellCommand(words, is_piped or bool(_SAVED_OUTPUT.search(line)))
+        yield SimpleCommand(words, is_piped or bool(_SAVED_OUTPUT.search(line)))
 
 
 class Scripts:
     """What these command lines reach."""
 
-    def __init__(self, change: Change, lines: Iterable[str]) -> None:
+    def __init__(self, change: CommitChange, lines: Iterable[str]) -> None:
         self.files: set[str] = set()
         self.makefiles: set[str] = set()
         self.package_scripts: set[str] = set()  # names in any `package.json`
@@ -67,7 +67,7 @@ class Scripts:
             for command in commands_in(pending.pop()):
                 pending += self._follow(command)
 
-    def _follow(self, command: ShellCommand) -> Iterator[str]:
+    def _follow(self, command: SimpleCommand) -> Iterator[str]:
         """Note what one command runs, and yield the shell text that this leads to."""
         for word, *arguments in _programs(command.words):
             program = posixpath.basename(word)
@@ -88,7 +88,7 @@ class Scripts:
         return [path for name in names for path in self._change.named(name)]
 
     def _follow_file(
-        self, path: str, command: ShellCommand, *, has_arguments: bool
+        self, path: str, command: SimpleCommand, *, has_arguments: bool
     ) -> Iterator[str]:
         """A program that is given arguments, or whose output is read, may be what is tested."""
         if path in self.files:
