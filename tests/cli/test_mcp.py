@@ -42,7 +42,7 @@ def test_a_client_creates_lists_and_deletes(repo):
         assert "Use euros" in repo.sprint("fire", "--dry-run").stdout
         assert "not a cron expression" in await call("create_loop", prompt="x", cron="soon")
         schemas = [tool.input_schema for tool in (await client.list_tools()).tools]
-        assert len(schemas) == 8 and "command" not in str(schemas) and "shell" not in str(schemas)
+        assert len(schemas) == 9 and "command" not in str(schemas) and "shell" not in str(schemas)
 
     converse(repo.set_up(boxes("a")), conversation)
 

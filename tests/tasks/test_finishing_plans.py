@@ -64,7 +64,8 @@ def test_fire_builds_a_chosen_item_or_says_why_not(repo):
 
 
 def test_the_prompt_carries_the_plan_and_only_the_titles_of_other_items(repo):
-    text = "## Goal\nGOAL\n## Tasks\n- [ ] a\n- [ ] OTHER\n  - DETAIL\n## Definition of done\n- [ ] RULE\n"
+    tasks = "- [ ] a\n- [ ] OTHER\n  - DETAIL\n"
+    text = f"## Goal\nGOAL\n## Tasks\n{tasks}## Definition of done\n- [ ] RULE\n"
     repo.set_up(text).fire()
     words = ("GOAL", "RULE", "OTHER", "DETAIL")
     assert [word in repo.prompts[0] for word in words] == [True, True, True, False]
