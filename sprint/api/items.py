@@ -9,6 +9,7 @@ from sprint.backlog.waiting import dependents
 from sprint.branch import add_items, trailers
 from sprint.branch.view import View, read_file, read_view
 from sprint.planning import actions
+from sprint.remote import remote_firings
 from sprint.report import listing
 from sprint.results import ItemResult
 from sprint.store.repository import Repository
@@ -28,10 +29,13 @@ class ToldItem(NamedTuple):
     item: ItemResult
     was: ItemState
     request: str  # its open pull request, if it has one
+    is_elsewhere: bool  # it is running in another clone
 
     @property
     def what_follows(self) -> str:
         name, state = self.item.name, self.item.state
+        if self.is_elsewhere:
+            return f"{name} is running in another clone, and will be revised with this afterwards."
         if state == ItemState.RUNNING:
             return f"{name} is running. Its agent is stopped, and goes on with this."
         if self.request:
@@ -41,7 +45,7 @@ class ToldItem(NamedTuple):
         if self.was == ItemState.DONE:
             return f"{name} is open again, to be revised on top of what has landed."
         if self.was == ItemState.PARKED:
-            return f"{name} is {state} again. Its next agent gets your answer, as do later ones."
+            return f"{name} is {state} again. Its next agent gets your answer."
         return f"{name} is {state}. Its next agent gets this."
 
 
@@ -86,7 +90,8 @@ def tell(handle: Handle, name: str, text: str) -> ToldItem:
     sprint = handle._sprint
     before = actions.tell(sprint, name, text.encode(errors="replace").decode())
     item = next((i for i in listed(handle) if i.id == before.key.id), listing.item_result(before))
-    return ToldItem(item, before.state, sprint.state.item(item.id).request)
+    is_elsewhere = any(each.item_id == item.id for each in remote_firings.running(sprint.repo))
+    return ToldItem(item, before.state, sprint.state.item(item.id).request, is_elsewhere)
 
 
 def reopened_by(handle: Handle, revert: str) -> Reopened | None:

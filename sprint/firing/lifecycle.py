@@ -144,6 +144,7 @@ def _reopen_work(firing: Firing) -> None:
     record.old_tests, record.old_tests_output, record.evidence = None, "", ""
     record.agent = firing.assignment.agent  # the work may be that of an earlier firing
     firing.save()
+    snapshot.end(firing.workspace)
 
 
 def _is_spent(firing: Firing) -> bool:

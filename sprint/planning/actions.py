@@ -98,7 +98,11 @@ def decide(sprint: StoredSprint, text: str) -> Note:
 
 def dismiss_note(sprint: StoredSprint, note_id: str) -> Note:
     with synced(sprint):
+        running = {record.item_id for record in sprint.repo.state.running_firings()}
         notes.dismiss(sprint, note := notes.find(sprint, note_id))
+        if note.firing is None and note.item_id not in running:
+            with sprint.state.changing_item(note.item_id) as item_record:  # it may be unheard
+                item_record.answers = [x for x in item_record.answers if x != notes.own_words(note)]
     return note
 
 

@@ -9,7 +9,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from sprint.backlog import editor
-from sprint.backlog.model import Item, ItemState
+from sprint.backlog.model import Item
 from sprint.planning import all_clear
 from sprint.store.records import FiringRecord, ItemRecord, Outcome, OwnDecision, TaskKind, loop_key
 from sprint.store.stored_sprint import StoredSprint
@@ -17,11 +17,12 @@ from sprint.system.closing_words import disarmed
 from sprint.system.errors import SprintError
 from sprint.system.text import digest, one_line
 
+_ASKED = " (asked: "
 _WHOLE_SPRINT = loop_key("decisions").id  # holds the decisions that are about no one item
 
 
 class NoteKind(StrEnum):
-    QUESTION = "question"  # asked beside finished work
+    QUESTION = "question"  # asked beside work that did not stop for it
     FOLLOWUP = "follow-up"
     DECISION = "decision"
     REMARK = "remark"  # of a reviewer or an auditor
@@ -89,21 +90,25 @@ def decide(sprint: StoredSprint, text: str, item: Item | None = None) -> Note:
 
 
 def take_as_answer(sprint: StoredSprint, item: Item, text: str) -> None:
-    """A text for an item that is parked or has asked something is a decision, and answers it."""
+    """Keep a text for an item as a decision. It answers whatever the item has asked."""
     firings = sprint.repo.state.firings_of(item.key.id)
     dismissed = sprint.state.item(item.key.id).dismissed
     said = (note for record in firings for note in _said_in(record))
     asked = [note for note in said if note.kind == NoteKind.QUESTION and note.id not in dismissed]
     for note in asked:
         dismiss(sprint, note)
-    if asked or item.state == ItemState.PARKED:
-        question = asked[-1].text if asked else parked_question(firings)
-        decide(sprint, f"{text} (asked: {one_line(question, 300)})" if question else text, item)
+    question = asked[-1].text if asked else parked_question(firings)
+    decide(sprint, f"{text}{_ASKED}{one_line(question, 300)})" if question else text, item)
 
 
 def title_of(followup: Note) -> str:
     """The title that a follow-up has as an item."""
     return disarmed(editor.inert(followup.text))
+
+
+def own_words(note: Note) -> str:
+    """What the owner typed, without the question that it answered."""
+    return note.text.partition(_ASKED)[0]
 
 
 def parked_question(firings: list[FiringRecord]) -> str:
@@ -113,6 +118,8 @@ def parked_question(firings: list[FiringRecord]) -> str:
 
 def _said_in(record: FiringRecord) -> Iterator[Note]:
     texts = {NoteKind.FOLLOWUP: record.proposed_items}
+    if record.outcome == Outcome.PARTIAL:
+        texts[NoteKind.QUESTION] = [record.question]
     if record.outcome.is_success:
         texts[NoteKind.FOLLOWUP] = record.followups + record.proposed_items
         texts[NoteKind.QUESTION] = [record.question]

@@ -172,5 +172,5 @@ def _nothing_open(sprint: StoredSprint, view: View, only: str) -> Assignment | I
         reason = f"{count(waiting, 'item')} waiting; `sprint list` says for what"
     else:
         left = f"{count(parked, 'item')} parked" + (f", {waiting} waiting" if waiting else "")
-        reason = f"{left}; `sprint list` says why, and `sprint retry ITEM` reopens one"
+        reason = f"{left}; `sprint list` says why, and `sprint tell` or `sprint retry` reopens one"
     return Idle(SprintState.STALLED, reason)

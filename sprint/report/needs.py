@@ -55,7 +55,8 @@ def to_answer(
         found.append(answer(item.name, item.id, question or item.reason))
     for note in notes.of_firings(sprint, 0):
         if note.kind == notes.NoteKind.QUESTION and note.item_id in ids:
-            found.append(answer(f"{note.item} is built, and asks", note.item_id, note.text))
+            text = f"{note.text}\nIf nothing should change: `sprint notes --dismiss {note.id}`"
+            found.append(answer(f"{note.item} asks", note.item_id, text))
     paused = [Need(f"{x.spec.name}: {x.paused}", f"sprint retry {x.id}") for x in loops if x.paused]
     return found + paused
 

@@ -179,7 +179,7 @@ class FiringRecord(Struct):
     objections: list[str] = []  # of each review that rejected the work
     remarks: list[str] = []  # of the reviewer who approved it
     followups: list[str] = []
-    proposed_items: list[str] = []  # `items` of a report that could not add them, a line each
+    proposed_items: list[str] = []  # further follow-ups, which only the owner can add
     denials: list[str] = []  # tool calls that the agent was refused
     flags: list[str] = []
     reverts: int = 0  # the firing that it rejects
@@ -229,8 +229,9 @@ class FiringRecord(Struct):
         self.subject = said.subject or self.subject
         self.question = said.question or self.question
         self.decisions = _joined(self.decisions, said.decisions)
-        self.followups = _joined(self.followups, said.followups)[:_MAX_FOLLOWUPS]
-        self.proposed_items = _joined(self.proposed_items, said.proposed_items)
+        followups = _joined(self.followups, said.followups)
+        self.followups, more = followups[:_MAX_FOLLOWUPS], followups[_MAX_FOLLOWUPS:]
+        self.proposed_items = _joined(self.proposed_items, [*more, *said.proposed_items])
         self.denials = _joined(self.denials, said.denials)
         self.conversation = said.conversation
         self.wake_reason = said.wake_reason or self.wake_reason

@@ -1,14 +1,19 @@
 """Noticing that the owner has edited a running item, or the plan around it."""
 
+from difflib import SequenceMatcher
+
 from sprint.backlog.model import Item, ItemState
 from sprint.branch import item_states
 from sprint.branch.view import View
 from sprint.firing.context import Firing
 from sprint.firing.land import current_view
 from sprint.store.endings import Cancelled, Edited, Held
+from sprint.store.records import LastSeen
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
 
+_SIMILAR = 0.5  # the share of its words that a new title must keep
 _QUIET = 2.0  # seconds without a save, so that an editor which saves as one types costs one stop
 
 
@@ -42,6 +47,22 @@ class EditWatch:
             return cancelled
         return None
 
+    def follow_new_title(self, sprint: StoredSprint, now: View) -> bool:
+        """If the item is gone and one much like it has its place, give that one its history.
+
+        Between firings, a title with another word is another item. Here it is the owner's edit.
+        """
+        before, old = self._view.backlog.items, self._item
+        known, place = {item.key.id for item in before}, before.index(old)
+        new = next(iter(now.backlog.items[place:]), None)
+        if now.backlog.find(old.key) or not new or new.key.id in known:
+            return False
+        if SequenceMatcher(None, old.title.split(), new.title.split()).ratio() < _SIMILAR:
+            return False
+        with sprint.state.changing_item(old.key.id) as item_record:
+            item_record.last_seen = LastSeen(new.key.id, new.file, new.title)
+        return True
+
     def _raise_if_edited(self, firing: Firing) -> None:
         if not (file := self._view.document.file):
             return
@@ -68,5 +89,6 @@ class EditWatch:
 
 
 def _plan_of(item: Item) -> list[str]:
-    """The words around an item. Ticks and spacing do not count."""
-    return " ".join((*item.prose, item.plan)).replace("[x]", "[ ]").split()
+    """The words around an item. Ticks, spacing and headings do not count."""
+    lines = "\n".join((*item.prose, item.plan)).replace("[x]", "[ ]").splitlines()
+    return [word for line in lines if not line.startswith("#") for word in line.split()]

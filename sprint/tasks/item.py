@@ -11,8 +11,9 @@ from sprint.firing.work import changed_files
 from sprint.planning import continuing, last_steps, notes, parking
 from sprint.planning.assignment import Assignment, Idle
 from sprint.planning.next_step import update_and_plan, write_idle_note
+from sprint.planning.notes import Note
 from sprint.settings.schema import Settings
-from sprint.store.endings import Ending, Failed, Held, Parked, RefusedPush, Told
+from sprint.store.endings import Edited, Ending, Failed, Held, Parked, RefusedPush, Told
 from sprint.store.records import FiringRecord, TaskKind
 from sprint.store.stored_sprint import Branch, StoredSprint
 from sprint.system.closing_words import disarmed
@@ -54,8 +55,7 @@ class ItemTask(AgentTask):
         self.checks = [check for each in (item, *item.tests) for check in each.checks]
         self._may_only_check = item.is_checkpoint and bool(assignment.view.settings.verify)
         self._edits = EditWatch(assignment.view, item)
-        if assignment.item_record.answers:
-            self.revises = sprint.state.landings().get(item.key.id, 0)
+        self.revises, self._revised_commit = self._standing_landing()
         earlier = [record for record in assignment.earlier if record.work or has_failed(record)]
         last = continuing.last_work(sprint.repo, assignment)
         prompts = Prompts(sprint, assignment, self._own_values() | self._background())
@@ -99,6 +99,8 @@ class ItemTask(AgentTask):
 
     def view_if_wanted(self, branch: Branch) -> View:
         view = read_view_to_land(self.sprint, branch, self.assignment.view.settings)
+        if self._edits.follow_new_title(self.sprint, view):
+            raise Edited("the item was reworded meanwhile")
         return view.at(require_wanted(self._item, view.backlog.find(self.assignment.key)).file)
 
     def backlog_edit(self, view: View) -> BacklogEdit:
@@ -129,12 +131,25 @@ class ItemTask(AgentTask):
     def _finished(self, firing: Firing, report: AgentReport, flags: list[str]) -> Work:
         # With earlier work in the files, "already done" is about that work.
         already_done = report.status == "already-done" and not firing.record.continues
-        if self._may_only_check and report.status == "done":
+        if (self._may_only_check or self.revises) and report.status == "done":
             already_done = not changed_files(firing)
+        if self.revises and already_done:
+            flags = [*flags, "its agent found nothing to change for what it was told"]
         return Work(already_done=already_done, flags=flags)
 
+    def _standing_landing(self) -> tuple[int, str]:
+        """The firing and the commit to revise. A rejected revision leaves the landing before it."""
+        state, item_id = self.sprint.repo.state, self._item.key.id
+        if not self.assignment.item_record.answers:
+            return 0, ""
+        if number := self.sprint.state.landings().get(item_id):
+            return number, self.sprint.state.landed_commit(number)
+        landed = [record for record in state.firings_of(item_id) if record.commit]
+        before = state.firing(landed[-1].revises) if landed else None
+        return (before.id, before.commit) if before else (0, "")
+
     def _own_values(self) -> dict[str, object]:
-        item, state = self._item, self.sprint.state
+        item = self._item
         return {
             "item": item,
             "task": "\n".join(each.source for each in (*item.tests, item)),
@@ -142,7 +157,7 @@ class ItemTask(AgentTask):
             "checkpoint": self._may_only_check,
             "attempt": self.assignment.attempt,
             "timeout": self.timeout,
-            "revised_commit": state.landed_commit(self.revises) if self.revises else "",
+            "revised_commit": self._revised_commit,
             "revised": self.sprint.repo.state.firing(self.revises) if self.revises else None,
         }
 
@@ -156,9 +171,14 @@ class ItemTask(AgentTask):
             "prose": [head(text, _MAX_PROSE) for text in item.prose],
             "others": background.other_items(view, item, earlier),
             "notes": background.with_notes(sprint, said, of_needed),
-            "decisions": background.decisions(said),
+            "decisions": background.decisions([x for x in said if not self._is_answer(x)]),
             "remarks": background.remarks(said),
         }
+
+    def _is_answer(self, note: Note) -> bool:
+        """Whether the prompt has it already, among what this item was told."""
+        is_own = note.firing is None and note.item_id == self._item.key.id
+        return is_own and notes.own_words(note) in self.assignment.item_record.answers
 
     def _plan(self, earlier: set[str]) -> str:
         """The sections of its file that hold no work, apart from those of earlier sprints."""

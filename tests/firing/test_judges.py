@@ -80,6 +80,34 @@ def test_scripts_are_followed_but_not_to_the_program_that_they_test(repo):
     assert edited(repo, judges | dict.fromkeys(others, ""), verify="make -s test") == sorted(judges)
 
 
+@pytest.mark.parametrize(
+    ("verify", "judges"),
+    [
+        ("$CC $CFLAGS calc.c test_calc.c; grep -q 8080 app.py; python app.py check", []),
+        ("pytest --doctest-modules app.py; node --check app.js", []),
+        ('for f in checks/*.sh; do sh "$f"; done', ["checks/a.sh"]),
+        ("timeout 60 python ci.py", ["ci.py", "unit.sh"]),
+        ("sh unit.sh > out.log", ["unit.sh"]),
+    ],
+)
+def test_only_what_is_run_as_a_script_is_a_judge(repo, verify, judges):
+    files = dict.fromkeys(("calc.c", "app.py", "app.js", "checks/a.sh", "unit.sh"), "")
+    assert edited(repo, files | {"ci.py": "run(['sh', 'unit.sh'])"}, verify=verify) == judges
+
+
+def test_a_python_test_with_another_name_is_known_by_its_text(repo):
+    test = "def test_add():\n    assert 1\n"
+    files = {"testcalc.py": test, "check_calc.py": test, "testimonials.py": "def show(): ..."}
+    assert edited(repo, files) == ["check_calc.py", "testcalc.py"]
+
+
+def test_only_the_step_of_a_check_that_needs_a_new_test_is_left_out(repo):
+    after = {"accept.sh": "true", "tests/new.sh": ""}
+    check = "cd . && sh accept.sh && sh tests/new.sh"
+    judges = judges_of(repo, {"accept.sh": "false"}, after, checks=[check])
+    assert judges.checks == ["cd . && sh accept.sh"]
+
+
 def test_a_setup_file_that_the_settings_name_is_a_judge(repo):
     settings = "export default {alias: {a: './a.js'}, test: {setupFiles: ['./boot.js']}}"
     repo.commit("Settings", {"vitest.config.js": settings})

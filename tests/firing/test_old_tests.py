@@ -64,12 +64,29 @@ def test_a_deleted_test_is_flagged_though_it_passes(repo):
     assert (record.old_tests, record.flags) == ("pass", ["deleted the test test_b"])
 
 
-def test_an_edit_to_rusts_inline_tests_is_named(repo):
-    source = "fn a() {}\n#[cfg(test)]\nmod tests {\n    assert_eq!(a(), 4);\n}\n"
-    repo.commit("Crate", {"src/a.rs": source, "src/b.rs": source})
-    script = "sed -i s/4/5/ src/a.rs; sed -i '1s/^/pub /; 4a more();' src/b.rs"
+@pytest.mark.parametrize(
+    ("edit", "is_flagged"),
+    [
+        ("s/4/5/", True),
+        ("4i #[should_panic]", True),
+        ("s|assert.*|/* & */|", True),
+        ("1s/^/pub /; $i #[test] fn more() {}", False),
+    ],
+)
+def test_an_edit_to_rusts_inline_tests_is_named(repo, edit, is_flagged):
+    test = "#[test]\nfn four() {\n    assert_eq!(a(), 4);\n}\n"
+    repo.commit("Crate", {"src/a.rs": f"fn a() {{}}\n#[cfg(test)]\nmod tests {{\n{test}}}\n"})
+    record = repo.set_up(boxes("a"), f"sed -i '{edit}' src/a.rs", verify="true").fire()
+    flag = "edits old tests that cannot run apart from their source: src/a.rs"
+    assert record.flags == [flag] * is_flagged
+    assert ("its new ones" in record.evidence) != is_flagged
+
+
+def test_a_skip_with_a_condition_is_not_flagged_if_the_old_tests_pass(repo):
+    repo.commit("Tests", {"tests/test_a.py": "def test_a(): ...\n"})
+    script = "printf '@pytest.mark.skipif(WINDOWS)\\n@pytest.mark.skip\\n' >> tests/test_a.py"
     record = repo.set_up(boxes("a"), script, verify="true").fire()
-    assert record.flags == ["edits old tests that cannot run apart from their source: src/a.rs"]
+    assert record.flags == ["new skip in tests/test_a.py: @pytest.mark.skip"]
 
 
 def test_an_old_test_that_fails_once_is_not_blamed(repo):

@@ -140,3 +140,9 @@ def test_the_subject_template_can_use_the_agents_proposal(repo):
     second, first = repo.git("log", "-2", "--format=%s").splitlines()
     assert first.startswith("fix: round up") and "fixes #4" not in first and second == "feat: b"
     assert "`subject`" in repo.prompts[0]
+
+
+def test_a_question_beside_a_part_and_a_sixth_followup_are_kept(repo):
+    part = report(status="partial", question="Which?\nOr not?", followups=list("123456"))
+    repo.set_up(boxes("a"), f"{BUILD}; {part}").fire()
+    assert sorted(listed(repo)) == ["6", "Which?\nOr not?"] and "Or not?" in next_prompt(repo)

@@ -27,11 +27,19 @@ def tell_from_inside(repo, text):
     return f"if mkdir ~/told; then (cd {repo.root}; {tell}); fi"
 
 
-def test_an_open_item_has_the_text_in_its_next_prompt_and_no_other_item_has(repo):
+def test_an_open_item_has_the_text_in_its_next_prompt_and_later_items_as_a_decision(repo):
     repo.set_up(boxes("a", "b"))
-    assert "Its next agent gets this" in repo.sprint("tell", "a", "Use", "euros").stdout
+    assert "Its next agent gets this" in repo.sprint("tell", "a", "Use euros").stdout
     repo.drain()
-    assert ["Use euros" in prompt for prompt in repo.prompts] == [True, False]
+    assert [prompt.count("Use euros") for prompt in repo.prompts] == [1, 1]
+    assert "The owner, on a: Use euros" in repo.prompts[1]
+
+
+def test_a_text_can_be_taken_back_and_must_be_in_quotes(repo):
+    repo.set_up(boxes("Use the cache")).sprint("tell", "cache", "- Use euros")
+    assert "in quotes" in repo.sprint("tell", "use", "euros", "everywhere", expect=2).stderr
+    repo.sprint("notes", "--dismiss", repo.json("notes")["notes"][0]["id"])
+    assert "euros" not in repo.sprint("fire", "--dry-run").stdout
 
 
 def test_a_running_agent_is_stopped_and_goes_on_from_its_files_within_the_firing(repo):
@@ -39,6 +47,7 @@ def test_a_running_agent_is_stopped_and_goes_on_from_its_files_within_the_firing
     assert while_running(repo, lambda: repo.sprint("tell", "a", "Use euros")) == 0
     assert repo.landings() == [(1, "a")] and repo.git("ls-files", "half", "rest") == "half\nrest"
     assert "Use euros" in repo.prompts[0] and "was stopped" in repo.prompts[0]
+    assert repo.messages("warning") == []
 
 
 @pytest.mark.parametrize("step", ["verify", "failing agent"])
@@ -117,7 +126,7 @@ def test_a_question_beside_done_needs_you_until_it_is_answered(repo):
     assert "overrode" in repo.json("status")["needs"][0]["text"]
     assert repo.messages("question") == ["a asks: I overrode the plan; right?"]
     repo.sprint("tell", "a", "Yes")
-    repo.set_agent(report(status="already-done"))
+    repo.set_agent(report(status="done"))
     assert repo.drain() == ["landed"] and "overrode" not in str(repo.json("status")["needs"])
 
 
@@ -153,6 +162,22 @@ def test_an_edit_to_a_running_item_or_its_plan_stops_the_agent(repo, edited, set
     while_running(repo, lambda: repo.write("backlog.md", edited), "run")
     assert [record.outcome for record in repo.firings()] == ["cancelled", "landed"]
     assert "In euros" in repo.prompts[-1] and repo.git("ls-files", "half", "rest") == "half\nrest"
+
+
+def test_a_new_word_in_the_title_of_a_running_item_keeps_its_files(repo):
+    edit = "sed -i s/dollars/euros/ $REPO/backlog.md"
+    script = f"[ -e half ] && touch rest || {{ touch half; {edit}; }}"
+    repo.set_up(boxes("Show the totals in dollars"), script, continue_work=True)
+    assert repo.drain() == ["cancelled", "landed"] and repo.read("rest") == ""
+    assert repo.read() == "- [x] Show the totals in euros\n"
+
+
+def test_after_a_rejected_revision_the_first_landing_is_revised_again(repo):
+    first = repo.set_up(boxes("a"), "echo more >> a.txt").fire().commit
+    repo.sprint("tell", "a", "Use euros")
+    repo.sprint("reject", repo.fire().id, "-m", "Not like that")
+    prompt = repo.sprint("fire", "--dry-run").stdout
+    assert first[:12] in prompt and "Use euros" in prompt and "Build all of it" not in prompt
 
 
 def test_a_rejection_that_conflicts_points_to_tell(repo):

@@ -8,6 +8,7 @@ from sprint.backlog.model import ItemState
 from sprint.cli import output
 from sprint.cli.common import NotForAgents, json_option, print_json
 from sprint.results import Note, NoteKind
+from sprint.system.errors import SprintError
 from sprint.system.text import one_line
 
 _NOTE_COMMANDS = {
@@ -25,7 +26,9 @@ def command(item: str, words: tuple[str, ...]) -> None:
     ITEM is its ID, its name, its line number, or words from its text. A running agent is stopped,
     and goes on with TEXT. A done item is revised on top of what has landed.
     """
-    text = " ".join(words).encode(errors="replace").decode()
+    if len(words) > 1:  # or a forgotten ITEM would be taken from the text
+        raise SprintError('give one item and one text in quotes: sprint tell ITEM "Use euros"')
+    text = words[0].encode(errors="replace").decode()
     handle = open_here(or_personal=True)
     if loop := text.strip() and loops.retry(handle, item, text, fresh=False):
         output.say(f"{loop.spec.name} goes on.")
@@ -103,11 +106,13 @@ def _show(listed: list[Note]) -> None:
         output.say("No notes yet. Agents leave them with their work, and `--decide` adds your own.")
         return
     in_order = [note for kind in NoteKind for note in listed if note.kind == kind]
-    rows = ((note.id, note.kind, _author(note), note.text) for note in in_order)
-    output.table(rows, ("id", "kind", "from", "text"))
+    output.table((row for note in in_order for row in _rows(note)), ("id", "kind", "from", "text"))
     hints = [text for kind, text in _NOTE_COMMANDS.items() if kind in {x.kind for x in listed}]
     output.say("\n" + "; ".join([*hints, "`sprint notes --dismiss ID` removes one"]) + ".")
 
 
-def _author(note: Note) -> str:
-    return "you" if note.firing is None else f"#{note.firing} {one_line(note.item, 20)}"
+def _rows(note: Note) -> list[tuple[str, ...]]:
+    who = "you" if note.firing is None else f"#{note.firing}"
+    first, *more = note.text.splitlines()
+    author = f"{who} {one_line(note.item, 20)}"
+    return [(note.id, note.kind, author, first), *(("", "", "", line) for line in more)]

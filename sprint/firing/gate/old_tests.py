@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sprint.firing.context import Firing
 from sprint.firing.gate import risks
 from sprint.firing.gate.verify import Red, run_as_installed
-from sprint.firing.judges.change import CommitChange
+from sprint.firing.judges import inline_tests
 from sprint.firing.judges.division import Judges
 from sprint.store.endings import FailedGate
 from sprint.store.records import OldTestsVerdict
@@ -52,22 +52,9 @@ def flag_weakened_tests(firing: Firing, judges: Judges) -> list[str]:
     change, passed = judges.change, firing.record.old_tests == "pass"
     found = risks.weakened_tests(change.git, change.commit, change.old, old_tests_pass=passed)
     flags = risks.describe(found)
-    if inline := [path for path in judges.source if _edits_inline_tests(change, path)]:
+    if inline := [path for path in judges.source if inline_tests.are_edited(change, path)]:
         flags.append(f"edits old tests that cannot run apart from their source: {listed(inline)}")
     return flags
-
-
-def _edits_inline_tests(change: CommitChange, path: str) -> bool:
-    if not (path.endswith(".rs") and change.old[path].exists and change.new[path].exists):
-        return False
-    old, new = _inline_tests(change.old_text(path)), _inline_tests(change.new_text(path))
-    return not old <= new
-
-
-def _inline_tests(source: str) -> set[str]:
-    """The lines of a Rust file's tests, apart from imports."""
-    lines = map(str.strip, source.partition("#[cfg(test)]")[2].splitlines())
-    return {line for line in lines if line and not line.startswith("use ")}
 
 
 def _run(firing: Firing, judges: Judges) -> Red | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sprint.firing.context import Firing
 from sprint.firing.gate import risks
 from sprint.firing.gate.verify import run_once
-from sprint.firing.judges import names
+from sprint.firing.judges import inline_tests, names
 from sprint.firing.judges.division import Judges
 from sprint.firing.prepare import CommandFailed
 from sprint.system.debug import ignoring
@@ -25,14 +25,15 @@ def prove(firing: Firing, judges: Judges) -> Proof:
     if not (settings.verify or has_check):
         return Proof("nothing tested it: there is no `verify` or check")
     passed = ["its check passed"] * has_check
-    written = _written_tests(firing, judges)
+    written, is_more = _written_tests(firing, judges)
     is_on = settings.prove and bool(firing.record.agent)
-    if written and is_on and _changes_more_than_tests(judges):
+    if is_more and is_on and _changes_more_than_tests(judges):
         if _fail_without_change(firing, judges):
             return Proof("; ".join(["its new tests fail without it", *passed]))
         flag = f"{UNPROVED}its tests pass without the change too: {listed(written)}"
         return Proof("; ".join([*passed, f"{UNPROVED}its tests pass without it too"]), (flag,))
-    if written and settings.verify:
+    has_inline = any(inline_tests.are_added(judges.change, path) for path in judges.source)
+    if (written or has_inline) and settings.verify:
         return Proof("; ".join([*passed, "the tests passed, with its new ones"]))
     if passed:
         return Proof(passed[0])
@@ -41,19 +42,20 @@ def prove(firing: Firing, judges: Judges) -> Proof:
     return Proof("only the existing tests passed")
 
 
-def _written_tests(firing: Firing, judges: Judges) -> list[str]:
-    """The tests that it adds or edits, unless it only rearranges those that still pass."""
+def _written_tests(firing: Firing, judges: Judges) -> tuple[list[str], bool]:
+    """The files in which it writes tests, and whether they do more than replace passing ones."""
     change = judges.change
     tests = (path for path in judges.tests if not names.is_loaded_by_the_runner(path))
     written = [path for path in tests if change.new[path].exists]
-    if written and firing.record.old_tests == "pass":
-        edits = risks.read_test_edits(change.git, change.commit, judges.tests)
-        return written if edits.tests.total() > 0 else []
-    return written
+    if not (written and firing.record.old_tests == "pass"):
+        return written, bool(written)
+    balance = risks.read_test_edits(change.git, change.commit, judges.tests).tests
+    return (written if +balance else []), balance.total() > 0
 
 
 def _changes_more_than_tests(judges: Judges) -> bool:
-    return len(judges.change.new) > len(judges.tests)
+    others = judges.change.new.keys() - judges.tests
+    return any(not path.endswith((".md", ".rst")) for path in others)
 
 
 def _fail_without_change(firing: Firing, judges: Judges) -> bool:

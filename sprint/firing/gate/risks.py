@@ -21,7 +21,7 @@ _SKIP = re.compile(
     r"\b(?:mark|pytest|unittest)\.(?:skip|xfail)|@skip|\bskipTest\(|\b(?:it|test|describe)\."
     r"(?:skip|only|todo)\b|\bx(?:it|describe)[( ]|\bt\.Skip|#\[ignore|@(?:Disabled|Ignore)\b"
 )
-
+_CONDITIONAL = re.compile(r"(?i)skip(?:if|unless)\((?!True|1\b)")
 
 _GENERATED_FOLDERS = "|".join(map(re.escape, (*caches.INSTALLED, *caches.BUILDS, *caches.OUTPUTS)))
 _GENERATED = re.compile(
@@ -76,11 +76,15 @@ def _binary(git: Git, work: str) -> list[str]:
 def weakened_tests(
     git: Git, commit: str, changed: Iterable[str], *, old_tests_pass: bool
 ) -> list[Risk]:
-    """New skips and deleted tests. One that still passes may give way to a new one."""
+    """New skips and deleted tests.
+
+    If the old tests pass, one may give way to a new one, and a skip may have a condition.
+    """
     edits = read_test_edits(git, commit, changed)
     found = [
         Risk(f"new skip in {edits.places[line]}: {one_line(line, 80)}", edits.places[line])
         for line in +edits.skips
+        if not (old_tests_pass and _CONDITIONAL.search(line))
     ]
     if old_tests_pass and +edits.tests:
         return found

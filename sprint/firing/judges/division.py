@@ -21,6 +21,9 @@ _SELECTOR = re.compile(
     r"|(?:::|\s(?:-k|-t|-run|-Dtest|--tests|--grep|--test-name-pattern)[ =]"
     r"|\b(?:make|jest|cargo test|(?:npm|pnpm|yarn|bun|vitest) run) )['\"^]*(\w[\w:-]*\w)"
 )
+_PLAIN_STEP = re.compile(r"""(?:'[^']*'|"[^"]*"|[^'";(){}`])+""")
+_MAY_BE_A_PYTHON_TEST = re.compile(r"(?:test|check|spec)[^/]*\.py$")
+_PYTHON_TEST = re.compile(r"(?m)^\s*(?:async )?def test\w*\([^)]*\).*:(?:\n.*){0,40}?\bassert")
 _MAX_SEARCHED = 100  # changed files
 
 
@@ -60,8 +63,9 @@ class Judges:
 
     @cached_property
     def checks(self) -> list[str]:
-        """The checks that can run with the judges of the base."""
-        return [each for each in self._all_checks if _runs(each) and not self._needs_new(each)]
+        """The checks, or those of their steps that can run with the judges of the base."""
+        usable = ([*filter(self._is_usable, _steps(check))] for check in self._all_checks)
+        return [" && ".join(steps) for steps in usable if steps]
 
     @cached_property
     def _scripts(self) -> Scripts:
@@ -78,7 +82,16 @@ class Judges:
     def _is_whole_judge(self, path: str) -> bool:
         if (chosen := self._chosen(path)) is not None:
             return chosen
-        return names.is_test(path) or names.is_loaded_by_the_runner(path)
+        return (
+            names.is_test(path) or names.is_loaded_by_the_runner(path) or path in self._by_content
+        )
+
+    @cached_property
+    def _by_content(self) -> set[str]:
+        """Changed Python tests with names such as `testcalc.py`, which source may have too."""
+        paths = [*filter(_MAY_BE_A_PYTHON_TEST.search, self.change.old)][:_MAX_SEARCHED]
+        unknown = (path for path in paths if not names.is_test(path))
+        return {path for path in unknown if _PYTHON_TEST.search(self.change.old_text(path))}
 
     def _old_version(self, path: str) -> Version:
         old, new = self.change.old[path], self.change.new[path]
@@ -153,6 +166,9 @@ class Judges:
         is_test = names.is_test(path) or bool(self._chosen(path))
         return self.change.old[path].exists and (is_script or is_test)
 
+    def _is_usable(self, step: str) -> bool:
+        return _runs(step) and not self._needs_new(step)
+
     def _needs_new(self, check: str) -> bool:
         """Whether a check names a script, a test or a target that only the change brings."""
         added = [path for path in self.change.added if path in self.old_versions]
@@ -170,6 +186,12 @@ class Judges:
         holders += [path for path in change.base_paths if name in path]
         scripts = self._scripts.files | self._scripts.makefiles | {*self.old_versions}
         return not any(path in scripts or self._is_whole_judge(path) for path in holders)
+
+
+def _steps(check: str) -> list[str]:
+    """The parts between `&&`, if each of them is one plain command."""
+    steps = [step.strip() for step in check.split("&&")]
+    return steps if all(map(_PLAIN_STEP.fullmatch, steps)) else [check]
 
 
 def _runs(check: str) -> bool:

@@ -5,7 +5,9 @@ They are read at the base, so a change has no say in which of them count.
 
 import posixpath
 import re
+import shlex
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,13 +21,15 @@ _WORD = r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|&>|[^\s;&|()'"\\])+"""
 _COMMAND = re.compile(rf"((?:{_WORD}[ \t]*)+)(\|(?!\|)\s*\w*|&(?!&))?")
 _COMMENT = re.compile(r"(?m)(?:^|\s)#.*")
 _SUBSTITUTION = re.compile(r"\$\([^()]*\)|`[^`]*`")
-_SAVED_OUTPUT = re.compile(r"(?<![2&>])>+\s*(?!&|/dev/null)[^\s>]")
+_SAVED_OUTPUT = re.compile(r"(?<![2&>])>+\s*(?!&|/dev/null|\S+\.log\b)[^\s>]")
 _PAGER = re.compile(r"\|\s*(?:tee|tail|head|cat)$")
-# The word after one of these is a program, as a command's first word is.
+# Where one of these is the program, the next word is one too.
 _RUNS_THE_NEXT = re.compile(
-    r"(?:ba|z|da|k)?sh|source|\.|python[\d.]*|pytest|node|deno|bun|tsx|ts-node|ruby|perl|php|bats"
+    r"(?:ba|z|da|k)?sh|source|\.|python[\d.]*|node|deno|bun|tsx|ts-node|ruby|perl|php|bats"
+    r"|uv|poetry|pdm|pipenv|hatch|npx|pnpm|yarn|bundle|coverage|cross-env|xvfb-run|timeout|xargs"
     r"|run|exec|env|time|nice|command|if|elif|then|else|do|while|until|!|\{|\$.*|\d+[smh]?"
 )
+_SCRIPT_NAME = re.compile(r"(?:^|/)[^./]+$|\.(?:sh|bash|bats|py|[cm]?[jt]s|rb|pl|php)$")
 _JUDGING_WORD = re.compile(r"test|check|accept|verif|valid|smoke|lint|\bci\b|e2e", re.IGNORECASE)
 _SHELL_SCRIPT = re.compile(r"\A#!.*\b(?:ba|z|da|k)?sh\b")
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun", "turbo", "npm-run-all", "run-s", "run-p")
@@ -69,6 +73,8 @@ class Scripts:
 
     def _follow(self, command: SimpleCommand) -> Iterator[str]:
         """Note what one command runs, and yield the shell text that this leads to."""
+        if "for" in command.words[:2]:
+            yield from (f"sh {shlex.quote(path)}" for path in self._scripts_matching(command.words))
         for word, *arguments in _programs(command.words):
             program = posixpath.basename(word)
             if program in ("make", "gmake"):
@@ -85,7 +91,14 @@ class Scripts:
         path = re.sub(r"^(?:.*\$[^/]*/|\.{0,2}/)+", "", word)
         module = path.replace(".", "/")
         names = (path, f"{module}.py", f"{module}/__main__.py") if path else ()
-        return [path for name in names for path in self._change.named(name)]
+        found = (path for name in names for path in self._change.named(name))
+        return [path for path in found if _SCRIPT_NAME.search(path)]
+
+    def _scripts_matching(self, words: list[str]) -> list[str]:
+        """The files that a loop goes through, if they have names like `checks/a.sh`."""
+        patterns = [word.removeprefix("./") for word in words if "*" in word]
+        paths = filter(_JUDGING_WORD.search, self._change.base_paths)
+        return [path for path in paths if any(fnmatchcase(path, each) for each in patterns)]
 
     def _follow_file(
         self, path: str, command: SimpleCommand, *, has_arguments: bool
@@ -95,9 +108,10 @@ class Scripts:
             return
         is_shell = path.endswith((".sh", ".bash")) or bool(_SHELL_SCRIPT.match(self._read(path)))
         is_tested = command.is_watched or (has_arguments and not is_shell)
-        if _JUDGING_WORD.search(" ".join(command.words)) or not is_tested:
+        if _JUDGING_WORD.search(path) or not is_tested:
             self.files.add(path)
-            yield self._read(path) if is_shell else ""
+            text = self._read(path)
+            yield text if is_shell else "\n".join(re.findall(r"[\w./-]+\.sh\b", text))
 
     def _follow_package_scripts(self, words: list[str]) -> Iterator[str]:
         words = ["test" if word == "t" else word for word in words]
@@ -126,13 +140,12 @@ class Scripts:
 
 def _programs(words: list[str]) -> Iterator[list[str]]:
     """Each word that is run, with its arguments. In `uv run python x.py` there are three."""
-    is_program = True
     for number, word in enumerate(words):
         if re.match(r"-|\w+=", word):
             continue
-        if is_program:
-            yield [word, *(each for each in words[number + 1 :] if not re.search("[<>]", each))]
-        is_program = bool(_RUNS_THE_NEXT.fullmatch(posixpath.basename(word)))
+        yield [word, *(each for each in words[number + 1 :] if not re.search("[<>]", each))]
+        if not _RUNS_THE_NEXT.fullmatch(posixpath.basename(word)) or "--check" in words[:2]:
+            return
 
 
 def _recipes(makefile: str, targets: set[str]) -> Iterator[str]:
