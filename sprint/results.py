@@ -75,6 +75,7 @@ class FiringResult(Struct, frozen=True):
     question: str = ""
     decisions: list[str] = []
     remarks: list[str] = []  # of its reviewer, or of the auditor
+    sprint: str = ""  # the name of its sprint; empty for the main one
 
 
 class RunResult(Struct, frozen=True):
@@ -128,6 +129,16 @@ class Need(Struct, frozen=True):
     command: str
 
 
+class SprintInfo(Struct, frozen=True):
+    """Another sprint of the same repository."""
+
+    name: str  # empty for the main one
+    branch: str
+    state: SprintState
+    reason: str
+    items: dict[ItemState, int]
+
+
 class Status(Struct, frozen=True):
     state: SprintState
     reason: str
@@ -147,6 +158,8 @@ class Status(Struct, frozen=True):
     backlog: str
     remote: str
     fleet: bool
+    name: str = ""  # empty for the main sprint
+    sprints: list[SprintInfo] = []  # the repository's others
 
 
 class LandedFiring(Struct, frozen=True):

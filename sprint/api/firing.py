@@ -23,6 +23,7 @@ from sprint.system.debug import ignoring
 from sprint.system.errors import BacklogError, MachineError, SprintError
 from sprint.system.text import one_line
 from sprint.triggers import fire as triggers
+from sprint.triggers import scheduler_sync
 from sprint.triggers.housekeeping import errors_to_inbox, housekeeping
 
 Result = TypeVar("Result")
@@ -36,20 +37,20 @@ def fire(
     handle: Handle, controls: Controls, item_id: str = "", loop: str = ""
 ) -> FiringRecord | Idle:
     """Fire the top ready item, the item with this ID or this loop."""
-    return _in_thread(handle, controls, partial(_fire, item_id=item_id, loop=loop))
+    return in_thread(handle, controls, partial(_fire, item_id=item_id, loop=loop))
 
 
 def run(handle: Handle, controls: Controls, workers: int | None, *, wait: bool) -> RunResult:
     """Fire until nothing is ready. With `wait`, a pause or a hold is waited out."""
     controls = dataclasses.replace(controls, workers=workers)
-    return _in_thread(handle, controls, partial(_run, wait=wait))
+    return in_thread(handle, controls, partial(_run, wait=wait))
 
 
 def reject(handle: Handle, controls: Controls, firing: int | str, why: str) -> FiringRecord:
     """Revert a landing through the gate. Returns the revert's firing."""
     if not 0 < len(reason := one_line(why)) <= MAX_REASON:
         raise SprintError(f"say what was wrong, in 1 to {MAX_REASON:,} characters")
-    result = _in_thread(handle, controls, partial(triggers.fire_revert, firing=firing, why=reason))
+    result = in_thread(handle, controls, partial(triggers.fire_revert, firing=firing, why=reason))
     if isinstance(result, Idle):
         what = f"firing {firing}" if isinstance(firing, int) else firing
         raise MachineError(f"{what} stays: {result.reason}")
@@ -93,7 +94,9 @@ def fire_on_schedule(handle: Handle, controls: Controls, part: str) -> None:
     from sprint.triggers import scheduled_run
 
     sprint = handle._sprint
-    with housekeeping(sprint, controls) as controls, errors_to_inbox(sprint.repo), pinging(sprint):
+    about = (scheduler_sync.sprint_for(sprint, part) or sprint).key
+    errors = errors_to_inbox(sprint.repo, about)
+    with housekeeping(sprint, controls) as controls, errors, pinging(sprint):
         scheduled_run.dispatch(sprint, controls, part)
 
 
@@ -108,10 +111,10 @@ def _fire(sprint: StoredSprint, controls: Controls, item_id: str, loop: str) -> 
             from sprint.loops import registry
 
             return triggers.fire_loop(sprint, controls, registry.find(sprint, loop), "user")
-        is_item = item_id not in ("", last_steps.RECHECK.id, last_steps.AUDIT.id)
+        is_item = item_id not in ("", *(key.id for key in last_steps.KEYS))
         if is_item and not read_view(sprint).backlog.with_id(item_id):
             raise SprintError(f"no item has the ID {item_id!r}; `items()` gives the IDs")
-        return triggers.fire_item_and_recheck(sprint, controls, item_id)
+        return triggers.fire_and_finish(sprint, controls, item_id)
 
 
 def _run(sprint: StoredSprint, controls: Controls, *, wait: bool) -> RunResult:
@@ -126,7 +129,7 @@ def _run(sprint: StoredSprint, controls: Controls, *, wait: bool) -> RunResult:
     return RunResult(idle.state, idle.reason, firings)
 
 
-def _in_thread(
+def in_thread(
     handle: Handle, controls: Controls, action: Callable[[StoredSprint, Controls], Result]
 ) -> Result:
     """Run the action in a thread, so that a `KeyboardInterrupt` cannot cut a landing in two."""

@@ -14,7 +14,7 @@ from sprint.planning.readiness import ready_items
 from sprint.remote import remote_firings, sharing
 from sprint.results import Idle, Schedule, SprintState
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.claims import live_claims
+from sprint.store.claims import own_claims
 from sprint.system.errors import MachineError, SprintError
 from sprint.triggers import scheduler_sync
 from sprint.triggers.housekeeping import errors_only_to_inbox, errors_to_inbox
@@ -29,7 +29,7 @@ def name(handle: Handle) -> str:
         raise SprintError("a fleet shares a git remote; run `sprint init --remote origin` first")
     if not remote.shared_name:
         raise MachineError(remote.unreachable)
-    return f"sprint-{remote.shared_name}"
+    return "-".join(filter(None, ("sprint", remote.shared_name, handle._sprint.key)))
 
 
 def workers(handle: Handle) -> int:
@@ -39,7 +39,7 @@ def workers(handle: Handle) -> int:
 
 def record(handle: Handle, *, is_running: bool) -> None:
     with sharing.synced(handle._sprint):
-        handle._sprint.repo.state.scheduling.set_fleet(is_running=is_running)
+        handle._sprint.state.progress.set_fleet(is_running=is_running)
 
 
 def can_build(handle: Handle) -> bool:
@@ -63,11 +63,11 @@ def list_ready(handle: Handle, since: datetime) -> tuple[Idle | None, list[str]]
         recover(sprint)
         upcoming = update_and_plan(sprint, read_view(sprint))
         scheduler_sync.sync_if_needed(sprint)
-        why = schedule_end.why_over(sprint.repo, Schedule("", since))
+        why = schedule_end.why_over(sprint, Schedule("", since))
         if why and not handle.is_all_clear:
-            sprint.repo.announce(MessageKind.SCHEDULE_ENDED, why, share=True)
+            sprint.announce(MessageKind.SCHEDULE_ENDED, why, share=True)
             return Idle(SprintState.IDLE, why), []
-        ready = ready_items(sprint.repo, read_view(sprint), live_claims(sprint.repo))
+        ready = ready_items(sprint, read_view(sprint), own_claims(sprint))
         ids = [item.key.id for item in ready][:_MAX_LISTED]
         if isinstance(upcoming, Idle):
             return upcoming, ids
@@ -80,7 +80,7 @@ def build(handle: Handle, item_id: str, is_retry: bool, controls: Controls) -> I
     with errors_to_inbox(sprint.repo):
         if is_retry:  # the worker that had it has stopped sending heartbeats
             with sharing.synced(sprint):
-                for running in remote_firings.running(sprint.repo):
+                for running in remote_firings.of(sprint):
                     if running.item_id == item_id:
                         write_off(sprint, running)
         result = firing.fire(handle, controls, item_id)

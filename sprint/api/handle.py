@@ -3,15 +3,21 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
+from sprint.planning import named_sprints
 from sprint.remote import sharing
 from sprint.setup import projects
 from sprint.store import known_projects
+from sprint.store.repository import for_sprint
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system import files
 from sprint.system.debug import ignoring
 from sprint.system.errors import NotARepository, SprintError, explain
+from sprint.triggers import scheduler_sync
+
+_chosen: ContextVar[str | None] = ContextVar("sprint", default=None)
 
 
 class Handle:
@@ -21,6 +27,21 @@ class Handle:
         self._sprint = sprint
         self.root = sprint.repo.root
         self.is_personal = sprint.repo.is_personal
+        self.name = sprint.name  # empty for the main sprint
+
+    @property
+    def main(self) -> "Handle":
+        return Handle(self._sprint.main)
+
+    @property
+    def other_branch(self) -> str:
+        """The branch that its commits go to, unless that is the one checked out here."""
+        name = self._sprint.branch_name
+        return "" if named_sprints.checked_out(self._sprint) == name else name
+
+    def spelt(self, text: str) -> str:
+        """Make the commands in a text name this sprint, unless its branch is checked out here."""
+        return for_sprint(text, self.name if self.other_branch else "")
 
     @property
     def is_scheduled(self) -> bool:
@@ -39,20 +60,34 @@ class Handle:
         return self._sprint.repo.state.remote.get().unreachable
 
     def sync(self) -> None:
-        """Fetch the state that clones share, and send what is left of ours."""
-        sharing.sync_briefly(self._sprint)
+        """Fetch the state that clones share, end the sprints that were merged, and send ours."""
+        sprint = self._sprint
+        sharing.pull_briefly(sprint)
+        if sprint.repo.state.named.live():
+            with sprint.repo.lock(), ignoring("the command reports it", SprintError):
+                named_sprints.end_merged(sprint)
+                scheduler_sync.sync_if_needed(sprint)
+        sharing.publish(sprint)
 
 
-def open_at(directory: Path, *, or_personal: bool = False) -> Handle:
-    """Open the sprint that holds this folder. Jobs use the personal home outside a repository."""
-    if or_personal:
-        return Handle(projects.open_or_personal(directory))
-    return Handle(StoredSprint.open(directory))
+def choose(name: str | None) -> None:
+    """Make `open_here` open the sprint of this name, as `-s` asks."""
+    _chosen.set(name)
+
+
+def open_at(directory: Path, *, or_personal: bool = False, name: str | None = None) -> Handle:
+    """Open a sprint of the repository that holds this folder.
+
+    Without a name it is that of the checked-out branch, or else the main one. Jobs use the personal
+    home outside a repository.
+    """
+    main = projects.open_or_personal(directory) if or_personal else StoredSprint.open(directory)
+    return _selected(main, name)
 
 
 def open_here(*, or_personal: bool = False, sync: bool = True) -> Handle:
     """Open the sprint for a command, and add it to the user's known projects."""
-    handle = open_at(Path.cwd(), or_personal=or_personal)
+    handle = open_at(Path.cwd(), or_personal=or_personal, name=_chosen.get())
     known_projects.remember(handle._sprint.repo.home)
     if sync:
         handle.sync()
@@ -60,11 +95,19 @@ def open_here(*, or_personal: bool = False, sync: bool = True) -> Handle:
 
 
 def find_if_any(directory: Path) -> Handle | None:
-    """Return the sprint that holds this folder, if it has any state yet."""
+    """Return the chosen sprint of this folder's repository, if that has any state yet."""
     with ignoring("a bare clone has no sprint", NotARepository):
-        if (sprint := StoredSprint.find(directory)).repo.has_state:
-            return Handle(sprint)
-    return None
+        if (main := StoredSprint.find(directory)).repo.has_state:
+            return _selected(main, _chosen.get())
+    return None if _chosen.get() is None else open_at(directory, name=_chosen.get())
+
+
+def _selected(main: StoredSprint, name: str | None) -> Handle:
+    if main.repo.remote:
+        wanted = name or named_sprints.checked_out(main)
+        if all(each.branch_name != wanted for each in main.all_live()):
+            sharing.pull_briefly(main)  # another clone may have made it
+    return Handle(named_sprints.select(main, name))
 
 
 @contextmanager

@@ -90,7 +90,7 @@ def tell(handle: Handle, name: str, text: str) -> ToldItem:
     sprint = handle._sprint
     before = actions.tell(sprint, name, text.encode(errors="replace").decode())
     item = next((i for i in listed(handle) if i.id == before.key.id), listing.item_result(before))
-    is_elsewhere = any(each.item_id == item.id for each in remote_firings.running(sprint.repo))
+    is_elsewhere = any(each.item_id == item.id for each in remote_firings.of(sprint))
     return ToldItem(item, before.state, sprint.state.item(item.id).request, is_elsewhere)
 
 

@@ -11,13 +11,22 @@ _MAX_DIFF = 1_000_000
 
 
 def records(handle: Handle, first: int = 0) -> list[FiringRecord]:
-    return listing.firing_records(handle._sprint.repo, first)
+    """The firings of a named sprint, or for the main one, those of the whole repository."""
+    found, key = listing.firing_records(handle._sprint.repo, first), handle._sprint.key
+    return [record for record in found if key in ("", record.sprint)]
+
+
+def sprint_names(handle: Handle) -> dict[str, str]:
+    """The name of each named sprint, by the key that its firings have."""
+    return {key: each.name for key, each in handle._sprint.repo.state.named.get().sprints.items()}
 
 
 def find(handle: Handle, wanted: str) -> FiringRecord:
     """Return the firing with this number, or the latest of the item or loop with this name."""
     known = records(handle)
-    matches = [record for record in known if wanted.removeprefix("#") == str(record.id)]
+    matches = [
+        record for record in records(handle.main) if wanted.removeprefix("#") == str(record.id)
+    ]
     named = [record for record in known if wanted in (record.item, record.item_id, record.loop)]
     if matches := matches or named:
         return matches[-1]
@@ -37,7 +46,7 @@ def result(handle: Handle, record: FiringRecord) -> FiringResult:
 
 
 def spend_since(handle: Handle, first: int) -> Spend:
-    return handle._sprint.repo.state.spend(first)
+    return handle._sprint.state.spend(first)
 
 
 def reader(handle: Handle, record: FiringRecord) -> Reader:

@@ -27,7 +27,7 @@ class Listed(NamedTuple):
 class Timetable(NamedTuple):
     home: Path
     loops: list[Listed]
-    backlog: dict[str, Any] | None  # its schedule, as `--json` prints it
+    backlogs: list[dict[str, Any]]  # the scheduled ones
 
 
 class Difference(NamedTuple):
@@ -73,10 +73,11 @@ def live(handle: Handle) -> list[Listed]:
 
 def check_timetable(handle: Handle) -> Timetable:
     """Announce the runs that were missed, and return everything that is scheduled."""
-    sprint = handle._sprint
+    sprint = handle._sprint.main
     watchdog.check(sprint)
     loops = [_listed(sprint.repo, loop) for loop in registry.everything(sprint)]
-    return Timetable(sprint.repo.home, loops, listing.backlog_schedule(sprint))
+    backlogs = filter(None, map(listing.backlog_schedule, sprint.all_live()))
+    return Timetable(sprint.repo.home, loops, list(backlogs))
 
 
 def check_all_timetables() -> tuple[list[Timetable], dict[Path, str]]:

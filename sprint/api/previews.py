@@ -10,7 +10,7 @@ from sprint.loops.choose import task_of
 from sprint.planning import parking, readiness
 from sprint.planning.assignment import assign_item
 from sprint.results import Idle
-from sprint.store.claims import live_claims
+from sprint.store.claims import own_claims
 from sprint.tasks.item import ItemTask
 
 
@@ -26,11 +26,11 @@ def of_item(handle: Handle, item_id: str) -> Preview:
     view = read_view(sprint)
     with sprint.repo.lock():
         landing_log.catch_up(sprint, view.branch.tip)
-    live = live_claims(sprint.repo)
+    live = own_claims(sprint)
     to_park = parking.reasons_to_park(sprint, view)
     upcoming = readiness.next_item(sprint, view, live)
     idle = upcoming if isinstance(upcoming, Idle) else None
-    for item in readiness.ready_items(sprint.repo, view, live):
+    for item in readiness.ready_items(sprint, view, live):
         if item_id in ("", item.key.id) and item.key.id not in to_park:
             task = ItemTask(sprint, assign_item(sprint, view, item))
             return Preview(idle, *task.preview(sprint.repo.state.usage.next_firing_id()))

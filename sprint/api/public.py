@@ -25,14 +25,18 @@ class Sprint:
         self._handle = handle
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str] = ".") -> "Sprint":
-        """The sprint of the repository that holds this path."""
+    def open(cls, path: str | os.PathLike[str] = ".", name: str | None = None) -> "Sprint":
+        """The sprint of this name, in the repository that holds the path.
+
+        Without a name, it is that of the branch which is checked out there, or else the main one.
+        """
+        _require("name", name, str | None, "a string")
         if isinstance(path, os.PathLike):
             path = os.fspath(path)
         _require("path", path, str, "a string or a Path")
         _refuse_nul(path)
         with explaining_errors():
-            return cls(open_at(Path(path).absolute()))
+            return cls(open_at(Path(path).absolute(), name=name))
 
     def items(self) -> list[results.ItemResult]:
         """Every item of the backlog, in the order of the file."""
@@ -49,7 +53,7 @@ class Sprint:
             _require("revisions", revision, str, "strings, each an argument of its own")
             _refuse_nul(revision)
         with explaining_errors():
-            return reports.review(self._to_read().root, revisions).report
+            return reports.review(self._to_read(), revisions).report
 
     def add(self, *texts: str) -> list[results.ItemResult]:
         """Add one item for each text, after the last unfinished item."""

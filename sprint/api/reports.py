@@ -19,8 +19,9 @@ class Review(NamedTuple):
     markdown: str = ""
 
 
-def review(directory: Path, revisions: Sequence[str] = ()) -> Review:
-    past, report = _read(directory, revisions)
+def review(handle: Handle | None, revisions: Sequence[str] = ()) -> Review:
+    """Without a sprint, it reads the current folder's repository."""
+    past, report = _read(handle, revisions)
     return Review(report, past.landings, report.findings, past.reverts())
 
 
@@ -30,7 +31,7 @@ def render(
     """Review the current repository, and write the page or the Markdown."""
     from sprint.report import markdown, overview
 
-    past, report = _read(Path.cwd(), revisions)
+    past, report = _read(handle, revisions)
     latest = overview.gather(past, report.findings)
     if page:
         from sprint.report.page.render import render
@@ -40,8 +41,9 @@ def render(
     return Review(report, latest.history.landings, latest.findings, {}, text)
 
 
-def _read(directory: Path, revisions: Sequence[str]) -> tuple[history.History, Report]:
-    past = history.load(directory, revisions)
+def _read(handle: Handle | None, revisions: Sequence[str]) -> tuple[history.History, Report]:
+    directory, key = (handle.root, handle._sprint.key) if handle else (Path.cwd(), "")
+    past = history.load(directory, revisions, key)
     return past, Report([commit.as_result() for commit in past.landings], findings.find(past))
 
 

@@ -17,7 +17,7 @@ from sprint.remote import sharing
 from sprint.results import Idle, Schedule
 from sprint.schedule.foreground import Foreground
 from sprint.settings.schema import Settings
-from sprint.store.claims import live_claims
+from sprint.store.claims import own_claims
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import SprintError
 from sprint.triggers import loop_sync, scheduler_sync
@@ -68,9 +68,9 @@ def stop(handle: Handle) -> Stopped:
     sprint = handle._sprint
     return Stopped(
         had_schedule=scheduler_sync.stop(sprint),
-        has_jobs=bool(scheduler_sync.expressions(sprint)),
-        has_fleet=sprint.repo.state.scheduling.get().has_fleet,
-        running=len(live_claims(sprint.repo)),
+        has_jobs=bool(scheduler_sync.of_jobs(sprint.repo)),
+        has_fleet=sprint.state.progress.get().has_fleet,
+        running=len(own_claims(sprint)),
     )
 
 
@@ -132,7 +132,7 @@ def serve(
     if controls.closing.is_set():
         return Served(needs_sync=any(change.job for change in scheduler_sync.drift(sprint)))
     if serving.has_backlog and not handle.is_all_clear:
-        return Served(is_unfinished=True, why_over=schedule_end.why_over(sprint.repo, schedule))
+        return Served(is_unfinished=True, why_over=schedule_end.why_over(sprint, schedule))
     return Served()
 
 

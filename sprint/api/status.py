@@ -14,7 +14,7 @@ from sprint.planning import holds, readiness
 from sprint.report.status import read_status
 from sprint.results import Idle, Status
 from sprint.store import known_projects
-from sprint.store.claims import live_claims
+from sprint.store.claims import own_claims
 from sprint.store.repository import Repository
 from sprint.system.errors import SprintError
 
@@ -59,7 +59,7 @@ def hold(handle: Handle) -> str:
 def upcoming(handle: Handle) -> str | Idle:
     """Return the name of the item that fires next, or why none does."""
     sprint = handle._sprint
-    found = readiness.next_item(sprint, read_view_if_any(sprint), live_claims(sprint.repo))
+    found = readiness.next_item(sprint, read_view_if_any(sprint), own_claims(sprint))
     return found if isinstance(found, Idle) else found.name
 
 
@@ -68,6 +68,6 @@ def _status_or_error(root: Path) -> Status | str:
         return "it is gone, and its schedule removes itself at its next run"
     try:
         with explaining_errors():
-            return check(open_at(root))
+            return check(open_at(root).main)
     except (SprintError, msgspec.MsgspecError, ValueError) as error:
         return str(error)

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shlex
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from sprint.backlog import editor
@@ -40,7 +40,7 @@ def direct_landing(sprint: StoredSprint, settings: Settings) -> Landing:
 def commit_saved_edits(sprint: StoredSprint, view: View) -> View:
     """Commit what the user has saved in the backlog, on its own. Returns the view after that."""
     message = message_for("save edits", CommitOutcome.EDITED)
-    while _commit(sprint, view, _as_saved(sprint.repo, view), message) is not None:
+    while commit_files(sprint, view, _as_saved(sprint.repo, view), message) is not None:
         view = read_again(sprint, view)
     return view
 
@@ -58,8 +58,8 @@ def edit(sprint: StoredSprint, view: View, change: Callable[[bytes], bytes], mes
         view = read_again(sprint, view)
         if path:
             with ignoring(_COMMITTED_LATER, Held):
-                _commit(sprint, view, {path: view.document.data}, message)
-    elif _commit(sprint, view, {path: change(view.document.data)}, message) is False:
+                commit_files(sprint, view, {path: view.document.data}, message)
+    elif commit_files(sprint, view, {path: change(view.document.data)}, message) is False:
         return edit(sprint, read_again(sprint, view), change, message)
     return read_again(sprint, view)
 
@@ -92,12 +92,12 @@ def change_to(
 
 
 def message_for(change: str, outcome: CommitOutcome) -> str:
-    return trailers.compose(f"chore(backlog): {change}", "", {trailers.OUTCOME: outcome})
+    return trailers.compose(change, "", {trailers.OUTCOME: outcome})
 
 
 def message_about(item: Item, verb: str, outcome: CommitOutcome, body: str) -> str:
     found = {trailers.ITEM: item.name, trailers.ITEM_ID: item.key.id, trailers.OUTCOME: outcome}
-    return trailers.compose(f"chore(backlog): {verb} {item.name}", body, found)
+    return trailers.compose(f"{verb} {item.name}", body, found)
 
 
 def _as_saved(repo: Repository, view: View) -> Contents:
@@ -109,7 +109,7 @@ def _as_saved(repo: Repository, view: View) -> Contents:
     return {**saved, **dict.fromkeys(deleted)}
 
 
-def _commit(sprint: StoredSprint, view: View, contents: Contents, message: str) -> bool | None:
+def commit_files(sprint: StoredSprint, view: View, contents: Contents, message: str) -> bool | None:
     """Commit these files. Returns whether the commit landed, or None if nothing had changed.
 
     This is plumbing, since hooks in the user's checkout might stash or reformat their work.
@@ -126,7 +126,10 @@ def _commit(sprint: StoredSprint, view: View, contents: Contents, message: str) 
         git("read-tree", branch.tip)
         git("update-index", "-z", "--index-info", stdin=os.fsencode(listing))
         tree = git("write-tree")
-    commit = commit_tree(sprint.repo, tree, branch.tip, message)
+    subject, _, rest = message.partition("\n")
+    subject = one_line(view.settings.backlog_prefix + subject, trailers.SUBJECT_WIDTH)
+    message = trailers.with_name(f"{subject}\n{rest}", sprint.name)
+    commit = commit_tree(sprint.repo, tree, [branch.tip], message)
     candidate = Candidate(commit, branch.tip, [*changed])
     return direct_landing(sprint, view.settings).move_branch(branch, candidate)
 
@@ -145,17 +148,18 @@ def _new_entry(repo: Repository, branch: Branch, path: str, data: bytes | None) 
 
 
 def commit_tree(
-    repo: Repository, tree: str, parent: str, message: str, *, may_sign: bool = True
+    repo: Repository, tree: str, parents: Sequence[str], message: str, *, may_sign: bool = True
 ) -> str:
     """Make a commit, signed if git's settings say so. `may_sign` is False if they are silent."""
+    on_parents = [word for parent in parents for word in ("-p", parent)]
     signs = may_sign and repo.git.setting("--type=bool", "commit.gpgSign") == "true"
     if not signs:
-        reply = repo.git.run("commit-tree", "-p", parent, tree, stdin=message.encode())
+        reply = repo.git.run("commit-tree", *on_parents, tree, stdin=message.encode())
         if reply.status:
             reason = f"`git commit-tree` exited {reply.status}: {one_line(reply.error, 300)}"
             raise Held(HoldKind.LANDING, reason)
         return reply.text
-    argv = ["git", "commit-tree", "-S", "-p", parent, tree]
+    argv = ["git", "commit-tree", "-S", *on_parents, tree]
     command = process.Command(argv, repo.root, os.environ, message.encode())
     log("%s (in %s)", shlex.join(argv), repo.root)
     ending, commit, error = process.capture(command, _SIGNING_TIMEOUT)

@@ -165,7 +165,7 @@ def _entries_before(git: Git, commit: str) -> dict[str, str]:
     if not (head := git.resolve("HEAD")):
         return {}
     changed_since = set(git.fields("diff-tree", "-r", "-z", "--name-only", f"{commit}^", head))
-    fields = git.fields("diff-tree", "-r", "-z", "--no-commit-id", commit)
+    fields = git.fields("diff-tree", "-r", "-z", f"{commit}^", commit)
     changes = zip(fields[1::2], (facts[1:].split() for facts in fields[::2]), strict=True)
     return {
         path: f"{mode} {blob}\t{path}\0"

@@ -27,7 +27,8 @@ def catch_up(sprint: StoredSprint, tip: str) -> None:
         for entry in log:
             found = trailers.parse(entry)
             highest_id = max(highest_id, trailers.firing_id(found) or 0)
-            _take(sprint, entry.partition("\n")[0], found, rejections)
+            if found.get(trailers.NAME, "") == sprint.name:
+                _take(sprint, entry.partition("\n")[0], found, rejections)
         sprint.repo.state.usage.use_firing_id(highest_id)
         sprint.state.progress.mark_scanned(tip)
         for item_id, reason in rejections.items():
@@ -53,7 +54,7 @@ def _take(
     sprint: StoredSprint, commit: str, found: dict[str, str], rejections: dict[str, str]
 ) -> None:
     item_id, number = found.get(trailers.ITEM_ID, ""), trailers.firing_id(found) or 0
-    if item_id and found.get(trailers.OUTCOME) == CommitOutcome.LANDED:
+    if item_id and found.get(trailers.OUTCOME) in (CommitOutcome.LANDED, CommitOutcome.JOINED):
         sprint.state.save_landing(item_id, number, commit)
         rejections.pop(item_id, None)
     elif item_id and found.get(trailers.OUTCOME) == CommitOutcome.REJECTED:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from sprint.store.claims import Worker, live_claims
+from sprint.store.claims import Worker, own_claims
 from sprint.store.repository import Repository
 from sprint.store.stored_sprint import Branch, StoredSprint
 from sprint.system.locks import FileLock
@@ -25,7 +25,7 @@ class Place:
         self._sprint, self._worker, self._branch = sprint, worker, branch
         self._ahead: Worker | None = None
         self.base = branch.tip
-        by_parent = {claim.parent: claim for claim in live_claims(sprint.repo) if claim.candidate}
+        by_parent = {claim.parent: claim for claim in own_claims(sprint) if claim.candidate}
         while not alone and (claim := by_parent.pop(self.base, None)):
             self.base, self._ahead = claim.candidate, Worker(sprint.repo, claim.worker)
         self._landed = None if self._ahead else True

@@ -112,7 +112,7 @@ def remember_all(sprint: StoredSprint, backlog: Backlog) -> None:
     wanted = to_do & (state.item_ids() | awaited)
     wanted |= items.keys() & deliveries.pending(sprint).keys()
     # A change to the record of another clone's running item could overwrite that firing's result.
-    elsewhere = {record.item_id for record in remote_firings.running(sprint.repo)}
+    elsewhere = {record.item_id for record in remote_firings.of(sprint)}
     index = _index(backlog if wanted else Backlog())
     with state.transaction():
         records = state.items(having="last_seen")

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
 from sprint.system.closing_words import disarmed
@@ -23,10 +23,11 @@ SCHEDULE = "Sprint-Schedule"
 REDO = "Sprint-Redo"
 REVERTS = "Sprint-Reverts"
 REASON = "Sprint-Reason"
+NAME = "Sprint-Name"  # of a named sprint, on each commit that it makes
 
 FORMAT = "%(trailers:only,unfold)"
 
-_SUBJECT_WIDTH = 100
+SUBJECT_WIDTH = 100
 _BODY_LENGTH = 1500
 
 
@@ -35,6 +36,7 @@ class CommitOutcome(StrEnum):
 
     LANDED = "landed"
     REJECTED = "rejected"  # it reverts a landing
+    JOINED = "joined"  # it merges one sprint's branch into another's
     EDITED = "edited"  # this and the rest change only the backlog
     ADDED = "added"
     PARKED = "parked"
@@ -43,18 +45,28 @@ class CommitOutcome(StrEnum):
 
 
 def compose(
-    subject: str, body: str, trailers: Mapping[str, object], *, may_close: bool = False
+    subject: str,
+    body: str | Sequence[str],
+    trailers: Mapping[str, object],
+    *,
+    may_close: bool = False,
 ) -> str:
     """The body is indented and each value is one line, so no text can pass for a trailer.
 
     The message closes no issue. With `may_close` its subject and trailers can, but never its body.
     """
-    subject = one_line(subject, _SUBJECT_WIDTH)
-    body = textwrap.indent(textwrap.fill(one_line(body, _BODY_LENGTH), 70), "  ")
-    prose = disarmed(_paragraphs(subject, body), start=len(subject))
+    subject = one_line(subject, SUBJECT_WIDTH)
+    texts = (one_line(each, _BODY_LENGTH) for each in ([body] if isinstance(body, str) else body))
+    indented = (textwrap.indent(textwrap.fill(text, 70), "  ") for text in texts)
+    prose = disarmed(_paragraphs(subject, *indented), start=len(subject))
     lines = [f"{key}: {one_line(str(value))}" for key, value in trailers.items() if value]
     message = _paragraphs(prose, "\n".join(lines)) + "\n"
     return message if may_close else disarmed(message)
+
+
+def with_name(message: str, name: str) -> str:
+    """Add a named sprint's name to a message that ends with trailers."""
+    return f"{message}{NAME}: {name}\n" if name else message
 
 
 def _paragraphs(*texts: str) -> str:

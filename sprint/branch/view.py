@@ -71,7 +71,7 @@ def read_view_if_any(sprint: StoredSprint) -> View:
     except (NoBoxes, MissingBacklog) as error:
         state, view = sprint.repo.state, read_view_without_backlog(sprint)
         has_jobs = view.settings.loop or state.watchers() or state.has_fired(items=False)
-        is_new = isinstance(error, NoBoxes) and not state.has_fired(items=True)
+        is_new = isinstance(error, NoBoxes) and not sprint.state.has_fired(items=True)
         is_unused = sprint.repo.is_personal or is_new or has_jobs or state.loops()
         if is_unused and not sprint.state.progress.get().schedule:
             return view

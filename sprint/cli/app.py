@@ -19,6 +19,7 @@ from sprint.system.text import print_error
 
 _GROUPS = {
     "Build a backlog": ("init", "fire", "report", "run", "demo"),
+    "A branch for each plan": ("new", "merge", "drop"),
     "Schedule": ("start", "stop", "pause", "resume", "serve"),
     "Repeat and wait": ("loop", "cron", "watch", "monitor", "mcp"),
     "Inspect": ("status", "top", "list", "log", "inbox"),
@@ -30,16 +31,19 @@ _GROUPS = {
 _SHARED = {
     "add": "list:add_items",
     "clean": "doctor:clean",
+    "drop": "new:drop",
     "import": "plan:import_tasks",
     "inbox": "log:show_inbox",
     "loop": "cron:repeat",
     "mcp": "top:mcp",
+    "merge": "new:merge",
     "monitor": "watch:monitor",
     "notes": "tell:show_notes",
     "pause": "stop:pause",
     "resume": "stop:resume",
     "retry": "tell:retry",
 }
+_OF_THE_REPOSITORY = ("init", "new", "demo", "loop", "cron", "watch", "monitor")
 _MARKER_FILES = ("sprint.toml", ".git/sprint/state.db")
 _INTERRUPTED = 130
 
@@ -80,10 +84,13 @@ class _Commands(click.Group):
     metavar="DIR",
     help="Run as if started in DIR.",
 )
+@click.option("-s", "--sprint", "name", metavar="NAME", help="Use the sprint of this branch.")
 @click.option("-v", "--verbose", is_flag=True, help="Log each step and git command to stderr.")
 @click.version_option(__version__, message="sprint %(version)s")
 @click.pass_context
-def sprint(context: click.Context, directories: tuple[str, ...], verbose: bool) -> None:
+def sprint(
+    context: click.Context, directories: tuple[str, ...], name: str | None, verbose: bool
+) -> None:
     """Work through a Markdown backlog with a coding agent while you sleep."""
     if verbose or os.environ.get("SPRINT_DEBUG", "") not in ("", "0"):
         _log_to_stderr()
@@ -92,8 +99,18 @@ def sprint(context: click.Context, directories: tuple[str, ...], verbose: bool) 
             os.chdir(directory)
         except OSError as error:
             raise SprintError(f"-C {directory}: {error.strerror}; name your project") from None
+    if name is not None:
+        _choose_sprint(context, name)
     if not context.invoked_subcommand:
         _status_or_help(context)
+
+
+def _choose_sprint(context: click.Context, name: str) -> None:
+    from sprint.api.handle import choose
+
+    if (command := context.invoked_subcommand) in _OF_THE_REPOSITORY:
+        raise SprintError(f"`sprint {command}` is about the whole repository; leave out -s")
+    choose(name)
 
 
 class _ToStderr(logging.Handler):

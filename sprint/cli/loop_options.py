@@ -49,7 +49,7 @@ def register(as_json: bool, **given: object) -> None:
     refuse_inside_firing()
     given["in"] = given.pop("folder")
     spec = msgspec.convert({name: v for name, v in given.items() if v is not None}, LoopSpec)
-    handle = open_here(or_personal=True)
+    handle = open_here(or_personal=True).main
     (loop, summary, ends), before = loops.create(handle, spec, Path.cwd())
     if as_json:
         print_json(**summary, created=not before)

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from sprint.api.handle import Handle
 from sprint.results import FiringRecord
 from sprint.system.clock import format_duration
 from sprint.system.debug import ignoring
@@ -52,6 +53,13 @@ def duration(record: FiringRecord) -> str:
 
 def say(*parts: Cell) -> None:
     console().print(Text.assemble(*map(_text, parts)), soft_wrap=not console().is_terminal)
+
+
+def say_if_elsewhere(handle: Handle) -> None:
+    """After a commit, name its branch unless that is the one checked out here."""
+    if branch := handle.other_branch:
+        hint = "" if handle.name else " `sprint new BRANCH` gives a branch a sprint of its own."
+        say(f"That is on the branch {branch}, which is not checked out here.{hint}")
 
 
 def hanging(label: Text, text: Text) -> None:

@@ -54,7 +54,7 @@ class _Question(ModalScreen[str]):
 class Top(App[None]):
     ENABLE_COMMAND_PALETTE = False
     CSS = """
-    #headline { height: 2; text-wrap: nowrap; text-overflow: ellipsis; }
+    #headline { height: auto; max-height: 8; text-wrap: nowrap; text-overflow: ellipsis; }
     Horizontal { height: 2fr; }
     DataTable, RichLog { border: round $primary 40%; background: $background; scrollbar-size: 0 1; }
     DataTable:focus, RichLog:focus { border: round $accent; }
@@ -147,7 +147,11 @@ class Top(App[None]):
         cost = f"  cost {results.describe_spend(now.spend)}" if now.spend.firings else ""
         reason = "" if now.state == SprintState.RUNNING else f"  {now.reason}"
         totals = output.styled(f"{reason}\n{results.tally(now.items)}{cost}")
-        self._headline.update(output.state(now.state) + totals)
+        headline = output.state(now.state) + totals
+        for other in now.sprints:
+            headline += output.styled(f"\n{other.branch}: ") + output.state(other.state)
+            headline += output.styled(f"  {results.tally(other.items)}", "dim")
+        self._headline.update(headline)
         ordered = sorted(listed, key=_is_finished)[:_MAX_ROWS]
         self._items = {item.id: item for item in ordered}
         rows: Rows = [(i.id, (output.state(i.state), output.styled(i.name))) for i in ordered]

@@ -56,6 +56,7 @@ def _new_record(repo: Repository, task: Task) -> FiringRecord:
         heard=len(assignment.item_record.answers),
         revises=task.revises,
         kind=task.kind,
+        sprint=task.sprint.key,
         loop=task.loop,
         reverts=task.reverts,
     )

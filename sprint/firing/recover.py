@@ -29,12 +29,12 @@ def recover(sprint: StoredSprint) -> None:
     for worker in claimed(sprint.repo):
         with worker:
             if worker.take():
-                _settle_dead(sprint, worker)
+                _settle_dead(sprint.sibling(worker.claim.sprint), worker)
     if sprint.repo.remote and not sprint.repo.state.remote.get().unreachable:
         ours = {worker.claim.firing for worker in claimed(sprint.repo)}
         for record in sprint.repo.state.running_firings():
             if record.id not in ours and remote_firings.is_dead(sprint.repo, record):
-                write_off(sprint, record)
+                write_off(sprint.sibling(record.sprint), record)
 
 
 def write_off(sprint: StoredSprint, record: FiringRecord) -> None:
@@ -48,7 +48,7 @@ def _settle_dead(sprint: StoredSprint, worker: Worker) -> None:
     log("firing %d: recovering, since its runner died", claim.firing)
     descendants.stop(claim.marker, worker.living_child())
     lost = FiringRecord(claim.firing, claim.item, claim.key.id, sprint.clock())
-    lost = replace(lost, worker=claim.worker, kind=claim.kind, loop=claim.loop)
+    lost = replace(lost, worker=claim.worker, kind=claim.kind, loop=claim.loop, sprint=claim.sprint)
     record = sprint.repo.state.firing(claim.firing) or lost
     if record.outcome == Outcome.RUNNING:
         _end(sprint, worker, record)
@@ -56,7 +56,8 @@ def _settle_dead(sprint: StoredSprint, worker: Worker) -> None:
 
 
 def _end(sprint: StoredSprint, worker: Worker | None, record: FiringRecord) -> None:
-    landing_log.catch_up(sprint, sprint.branch().tip)
+    if tip := sprint.git.resolve(sprint.ref):  # a named sprint's branch may be gone by now
+        landing_log.catch_up(sprint, tip)
     secrets = _secrets_of(sprint.repo, worker, record)
     record_ending(sprint, worker, record, _ending(sprint, worker, record), secrets)
 

@@ -37,6 +37,7 @@ class Task(ABC):
     own_workspace = ""  # the name of a workspace to use in place of the worker's
     reverts = 0  # the firing that it rejects
     revises = 0  # the firing whose landing it corrects
+    merges: Sequence[str] = ()  # further parents of its commit
     is_screened = True  # its change may be refused or flagged for what it holds
     may_propose = True  # its agent's follow-ups and requests for jobs are taken
 

@@ -37,6 +37,22 @@ def begin_work(firing: Firing, earlier_work: str = "", base: str = "") -> Start:
     return start
 
 
+def begin_work_at(firing: Firing, commit: str) -> None:
+    """Put the workspace at a commit that may be broken, which the task is there to mend."""
+    firing.workspace.check_out(commit, firing.settings.keep)
+    with ignoring("the agent may find that a conflict is the cause", CommandFailed):
+        install(firing, commit)
+    snapshot.begin(firing.workspace, commit, firing.backlog_path)
+
+
+def merge_in_files(firing: Firing, work: str, base: str) -> list[str]:
+    """Put the work on the base, in the files and the index. Returns the paths that conflict."""
+    open_workspace(firing)
+    conflicts = firing.workspace.apply(work, base, firing.settings.keep)
+    snapshot.stage_conflicted(firing.workspace, conflicts)
+    return conflicts
+
+
 def store_work(firing: Firing) -> None:
     """Snapshot the files as the record's work."""
     record, workspace = firing.record, firing.workspace
@@ -111,7 +127,5 @@ def _start_from(firing: Firing, work: str, base: str) -> Start | None:
 
 def _merge(firing: Firing, work: str, base: str) -> list[str] | None:
     with ignoring("the prompt then has the work as a diff", Conflicted):
-        conflicts = firing.workspace.apply(work, base, firing.settings.keep)
-        snapshot.stage_conflicted(firing.workspace, conflicts)
-        return conflicts
+        return merge_in_files(firing, work, base)
     return None

@@ -19,7 +19,8 @@ def backlog_schedule(sprint: StoredSprint) -> dict[str, object] | None:
     if not (schedule := sprint.state.progress.get().schedule):
         return None
     return {
-        "backlog": sprint.repo.last_settings.backlog,
+        "backlog": (sprint.named or sprint.repo.last_settings).backlog,
+        "sprint": sprint.name,
         "schedule": schedule.expression,
         "next": next(expression.parse(schedule.expression).after(sprint.clock())),
         "until": schedule.until,

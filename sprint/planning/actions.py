@@ -5,11 +5,11 @@ import re
 from sprint.backlog.model import Backlog, Item, ItemState
 from sprint.branch import add_items, backlog_commits, deliveries, journal, landing_log, rewording
 from sprint.branch.view import View, read_view, read_view_of_any_size
-from sprint.planning import budget, notes, reopening
+from sprint.planning import budget, last_steps, notes, reopening
 from sprint.planning.notes import Note, NoteKind
 from sprint.remote import remote_firings
 from sprint.remote.sharing import synced
-from sprint.store.claims import Worker, live_claims
+from sprint.store.claims import Worker, live_claims, own_claims
 from sprint.store.endings import Held
 from sprint.store.records import HoldKind
 from sprint.store.repository import Repository
@@ -26,9 +26,9 @@ def retry(sprint: StoredSprint, name: str, answer: str, *, fresh: bool = False) 
         journal.repair(sprint.repo)
         view = read_view(sprint)
         item = find_item(view.backlog, name)
-        if any(view.backlog.find(claim.key) is item for claim in live_claims(sprint.repo)):
+        if any(view.backlog.find(claim.key) is item for claim in own_claims(sprint)):
             raise SprintError(f"{item.name} is running; wait for its firing to end")
-        if any(record.item_id == item.key.id for record in remote_firings.running(sprint.repo)):
+        if any(record.item_id == item.key.id for record in remote_firings.of(sprint)):
             raise SprintError(f"{item.name} is running in another clone; wait for it to end")
         deliveries.refuse_if_pending(sprint, item)
         landing_log.catch_up(sprint, view.branch.tip)
@@ -98,7 +98,7 @@ def decide(sprint: StoredSprint, text: str) -> Note:
 
 def dismiss_note(sprint: StoredSprint, note_id: str) -> Note:
     with synced(sprint):
-        running = {record.item_id for record in sprint.repo.state.running_firings()}
+        running = {record.item_id for record in sprint.state.running_firings()}
         notes.dismiss(sprint, note := notes.find(sprint, note_id))
         if note.firing is None and note.item_id not in running:
             with sprint.state.changing_item(note.item_id) as item_record:  # it may be unheard
@@ -152,6 +152,8 @@ def resume(sprint: StoredSprint) -> None:
             if is_spent and not sprint.state.progress.get().paused:
                 sprint.repo.state.usage.restart_budgets()
             sprint.state.progress.resume()
+            if sprint.key:
+                drop_work(sprint, last_steps.UPDATE.id)  # which gives it new tries
             sprint.repo.state.usage.lift_all_limits()
 
 

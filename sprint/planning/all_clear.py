@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from sprint.backlog.model import Backlog, ItemState
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.records import Message
-from sprint.store.repository import Repository
+from sprint.store.repository import for_sprint
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system import files
 from sprint.system.text import count
@@ -22,24 +24,25 @@ def declare(sprint: StoredSprint, text: str) -> None:
     with state.transaction():
         if not state.progress.get().all_clear:
             state.progress.declare_all_clear()
-            sprint.repo.state.notifications.forget_announced()
+            sprint.repo.state.notifications.forget_announced(sprint.key)
             number = state.progress.get().sprint
-            message = Message(MessageKind.ALL_CLEAR, text, sprint.clock(), number, is_shared=True)
-            sprint.repo.state.post(message)
-    if not _file(sprint.repo).exists():
+            said = f"{sprint.name}: {for_sprint(text, sprint.name)}" if sprint.key else text
+            message = Message(MessageKind.ALL_CLEAR, said, sprint.clock(), number, is_shared=True)
+            sprint.repo.state.post(replace(message, about=sprint.key))
+    if not _file(sprint).exists():
         stamp = sprint.clock().isoformat(timespec="seconds")
-        files.write_atomically(_file(sprint.repo), f"{text} ({stamp})\n".encode())
+        files.write_atomically(_file(sprint), f"{text} ({stamp})\n".encode())
     if state.progress.get().schedule:
         state.progress.stop_schedule()
 
 
 def withdraw(sprint: StoredSprint, backlog: Backlog) -> None:
     """The backlog has work. After ALL CLEAR the next sprint begins, unless it only revises."""
-    _file(sprint.repo).unlink(missing_ok=True)
+    _file(sprint).unlink(missing_ok=True)
     progress = sprint.state.progress.get()
     if not progress.all_clear:
         return
-    built = {record.item_id for record in sprint.repo.state.firings(progress.first_firing)}
+    built = {record.item_id for record in sprint.state.firings(progress.first_firing)}
     ids = (item.key.id for item in backlog.items if item.unfinished)
     only_revises = all(each in built and sprint.state.item(each).answers for each in ids)
     next_firing = sprint.repo.state.usage.next_firing_id()
@@ -52,5 +55,5 @@ def first_firing_of_next(sprint: StoredSprint) -> int:
     return sprint.repo.state.usage.next_firing_id() if progress.all_clear else progress.first_firing
 
 
-def _file(repo: Repository) -> Path:
-    return repo.directory / "ALL_CLEAR"
+def _file(sprint: StoredSprint) -> Path:
+    return sprint.repo.directory / "-".join(filter(None, ("ALL_CLEAR", sprint.key)))

@@ -56,7 +56,7 @@ def assign_task(
 ) -> Assignment:
     item_record = sprint.state.item(key.id)
     earlier: list[FiringRecord] = []
-    for record in sprint.repo.state.firings_of(key.id):
+    for record in sprint.state.firings_of(key.id):
         earlier = [] if record.outcome.is_success else [*earlier, record]
     last = earlier[-1] if earlier else None
     can_resume = (

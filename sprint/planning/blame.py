@@ -26,7 +26,7 @@ def apply_ending(sprint: StoredSprint, record: FiringRecord, ending: Ending) -> 
     if isinstance(ending, InTheWay):
         # An item's wait is announced as a hold only when no other item is left.
         kind = MessageKind.WARNING if record.kind == TaskKind.ITEM else MessageKind.HOLD
-        sprint.repo.announce(kind, f"{record.item} waits: {record.reason}")
+        sprint.announce(kind, f"{record.item} waits: {record.reason}")
     elif ending.outcome.is_success:
         _record_success(sprint, record)
     elif record.kind.has_attempts:
@@ -106,6 +106,6 @@ def _record_success(sprint: StoredSprint, record: FiringRecord) -> None:
     deliveries.announce(sprint.repo, record)
     sprint.repo.state.scheduling.add_requests(record.requests)
     if record.question:
-        sprint.repo.announce(MessageKind.QUESTION, f"{record.item} asks: {record.question}")
+        sprint.announce(MessageKind.QUESTION, f"{record.item} asks: {record.question}")
     for text in record.followups:
-        sprint.repo.announce(MessageKind.FOLLOWUP, f"{record.item} proposes: {text}")
+        sprint.announce(MessageKind.FOLLOWUP, f"{record.item} proposes: {text}")

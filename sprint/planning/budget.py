@@ -31,14 +31,14 @@ def item_account(sprint: StoredSprint, budget: Budget, item_id: str) -> list[Acc
     if budget.item == Limit():
         return []
     first = sprint.state.item(item_id).counted_from
-    return [Account("item", budget.item, sprint.repo.state.spend(first, item_id))]
+    return [Account("item", budget.item, sprint.state.spend(first, item_id))]
 
 
 def shared_accounts(sprint: StoredSprint, budget: Budget) -> list[Account]:
     counted_from, accounts = sprint.repo.state.usage.get().budget_from, []
     if budget.sprint != Limit():
         first = max(sprint.state.progress.get().first_firing, counted_from)
-        accounts.append(Account("sprint", budget.sprint, sprint.repo.state.spend(first)))
+        accounts.append(Account("sprint", budget.sprint, sprint.state.spend(first)))
     if budget.day != Limit():
         today = sprint.clock().astimezone().date()
         start, end = (datetime.combine(today + timedelta(n), time()).astimezone() for n in (0, 1))

@@ -75,7 +75,7 @@ def record(sprint: StoredSprint, hold: Hold) -> None:
         host = socket.gethostname() if repo.remote and hold.kind in OF_ONE_MACHINE else ""
         if is_new:
             text = f"{ANNOUNCEMENT}{host and ' on '}{host}: {describe(hold)}"
-            repo.announce(MessageKind.HOLD, text)
+            sprint.announce(MessageKind.HOLD, text)
         latest_firing = repo.state.usage.get().highest_id
         sprint.state.progress.set_hold(replace(hold, after=latest_firing, host=host))
 

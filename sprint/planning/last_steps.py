@@ -1,4 +1,7 @@
-"""What must happen between the last item and ALL CLEAR: the items' checks again, and the audit."""
+"""What must happen between the last item and ALL CLEAR.
+
+A named sprint merges its base in. Then the items' checks run again, and then the audit.
+"""
 
 from sprint.backlog.model import Item, ItemState
 from sprint.branch.view import View, read_view
@@ -8,8 +11,8 @@ from sprint.store.stored_sprint import StoredSprint
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
 
-KINDS = (TaskKind.RECHECK, TaskKind.AUDIT)
-RECHECK, AUDIT = map(loop_key, KINDS)
+KINDS = (TaskKind.UPDATE, TaskKind.RECHECK, TaskKind.AUDIT)
+KEYS = UPDATE, RECHECK, AUDIT = tuple(map(loop_key, KINDS))
 MAX_AUDITS = 3  # in one sprint, failed ones included
 MAX_AUDIT_ITEMS = 10  # from each
 MAX_RECHECKS = 3  # that do not finish, since the last item
@@ -19,11 +22,31 @@ _FREE = (Outcome.HELD, Outcome.CANCELLED, Outcome.RUNNING)
 
 def due(sprint: StoredSprint, view: View) -> Assignment | None:
     firings = _firings(sprint)
+    if _is_behind(sprint, view, firings):
+        return assign_update(sprint, view)
     if _is_unchecked(view, firings) and _tries_since_last_item(firings) < MAX_RECHECKS:
         return assign_task(sprint, view, TaskKind.RECHECK.value, RECHECK)
     if _is_unaudited(view, firings) and _used(firings, TaskKind.AUDIT) < MAX_AUDITS:
         return assign_task(sprint, view, TaskKind.AUDIT.value, AUDIT, agent=view.settings.audit)
     return None
+
+
+def assign_update(sprint: StoredSprint, view: View) -> Assignment:
+    """The base's tip takes the place of a wording, so that work for an older tip does not land."""
+    base, agent = sprint.main.branch(), view.settings.default_agent
+    return assign_task(sprint, view, f"merge {base.name}", UPDATE, base.tip, agent)
+
+
+def why_given_up(assignment: Assignment) -> str:
+    """The reason to stall, if the base could not be merged in `attempts` tries."""
+    tries = (r for r in assignment.earlier if r.id >= assignment.item_record.fresh_from)
+    failed = [record for record in tries if record.outcome not in _FREE]
+    is_parked = any(record.outcome == Outcome.PARKED for record in failed)
+    is_used_up = is_parked or len(failed) >= assignment.view.settings.attempts
+    if assignment.key != UPDATE or not is_used_up:
+        return ""
+    advice = f"run `git {assignment.name}` on the branch yourself, or `sprint resume` to try again"
+    return f"cannot {assignment.name}: {failed[-1].reason}; {advice}"
 
 
 def remark(sprint: StoredSprint, view: View) -> str:
@@ -36,7 +59,7 @@ def remark(sprint: StoredSprint, view: View) -> str:
     return text
 
 
-def may_recheck_after(sprint: StoredSprint, record: FiringRecord) -> bool:
+def may_follow(sprint: StoredSprint, record: FiringRecord) -> bool:
     """Whether this firing built the last item, and the sprint has not ended with it."""
     has_ended = sprint.state.progress.get().all_clear
     if has_ended or record.kind != TaskKind.ITEM or not record.outcome.is_success:
@@ -53,7 +76,7 @@ def items_to_recheck(sprint: StoredSprint, view: View) -> list[Item]:
 def _firings(sprint: StoredSprint) -> list[FiringRecord]:
     """Those of this sprint, unless it is over."""
     progress = sprint.state.progress.get()
-    return [] if progress.all_clear else sprint.repo.state.firings(progress.first_firing)
+    return [] if progress.all_clear else sprint.state.firings(progress.first_firing)
 
 
 def _landed_with_checks(view: View, firings: list[FiringRecord]) -> list[Item]:
@@ -62,6 +85,13 @@ def _landed_with_checks(view: View, firings: list[FiringRecord]) -> list[Item]:
     commits = {record.item_id: record.commit for record in built}
     done = (item for item in view.backlog.in_state(ItemState.DONE) if item.key.id in commits)
     return [item for item in done if item.checks and commits[item.key.id] != view.branch.tip]
+
+
+def _is_behind(sprint: StoredSprint, view: View, firings: list[FiringRecord]) -> bool:
+    """Once after the last item is enough, or a busy base would put ALL CLEAR off for ever."""
+    if not (sprint.key and _has_item_after(firings, TaskKind.UPDATE)):
+        return False
+    return not sprint.git.contains(view.branch.tip, sprint.main.branch().tip)
 
 
 def _is_unchecked(view: View, firings: list[FiringRecord]) -> bool:

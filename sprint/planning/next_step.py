@@ -10,7 +10,7 @@ from sprint.planning.assignment import Assignment, Idle
 from sprint.settings import config
 from sprint.settings.message_kinds import MessageKind
 from sprint.store import idle_note
-from sprint.store.claims import claimed, live_claims
+from sprint.store.claims import claimed, own_claims
 from sprint.store.records import HoldKind, SprintState
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.debug import ignoring
@@ -27,7 +27,7 @@ def update_and_plan(
     sprint.repo.assert_locked()
     if view.documents and not sprint.repo.state.remote.get().unreachable:
         view = _update(sprint, view)
-    upcoming = readiness.next_item(sprint, view, live_claims(sprint.repo), workers, only)
+    upcoming = readiness.next_item(sprint, view, own_claims(sprint), workers, only)
     if isinstance(upcoming, Assignment):
         if item := view.backlog.find(upcoming.key):
             rewording.remember(sprint, view.backlog, item)
@@ -35,7 +35,7 @@ def update_and_plan(
     if upcoming.hold:
         holds.record(sprint, upcoming.hold)
     elif upcoming.state == SprintState.STALLED:
-        sprint.repo.announce_change(MessageKind.STALLED, f"Stalled: {upcoming.reason}")
+        sprint.repo.announce_change(MessageKind.STALLED, f"Stalled: {upcoming.reason}", sprint.key)
     elif upcoming.state == SprintState.ALL_CLEAR:
         all_clear.declare(sprint, upcoming.reason)
     return upcoming
@@ -45,7 +45,12 @@ def write_idle_note(sprint: StoredSprint, view: View, idle: Idle) -> None:
     """Let later firings exit early, if only three files, a command or the clock can bring work."""
     will_last = idle.state in _LASTING_STATES or (idle.hold and idle.hold.kind in _TIMED_HOLDS)
     is_checked_out = view.branch.checkout == sprint.repo.root and not view.branch.busy
-    if not (will_last and is_checked_out) or view.rules.is_folder or _has_chores(sprint, view):
+    if (
+        sprint.key
+        or not (will_last and is_checked_out)
+        or view.rules.is_folder
+        or _has_chores(sprint, view)
+    ):
         return
     evidence = {
         sprint.repo.common / "HEAD": os.fsencode(f"ref: {view.branch.ref}\n"),
@@ -55,7 +60,7 @@ def write_idle_note(sprint: StoredSprint, view: View, idle: Idle) -> None:
     ends = [idle.hold.until] if idle.hold and idle.hold.until else []
     run = None
     if (schedule := sprint.state.progress.get().schedule) and sprint.repo.home == sprint.repo.root:
-        ends += [end.time for end in schedule_end.ends_of(sprint.repo, schedule)]
+        ends += [end.time for end in schedule_end.ends_of(sprint, schedule)]
         run = {"expression": schedule.expression, "since": schedule.since.isoformat()}
     now, times = sprint.clock().timestamp(), [end.timestamp() for end in ends]
     with ignoring("the note only saves time", OSError):

@@ -40,7 +40,7 @@ class Note(Struct, frozen=True):
 
 def of_firings(sprint: StoredSprint, first: int) -> list[Note]:
     """All that was said from this firing on and has not been removed, oldest first."""
-    return gather(sprint.repo.state.firings(first), sprint.state.items(), first)
+    return gather(sprint.state.firings(first), sprint.state.items(), first)
 
 
 def gather(firings: list[FiringRecord], items: dict[str, ItemRecord], first: int) -> list[Note]:
@@ -91,7 +91,7 @@ def decide(sprint: StoredSprint, text: str, item: Item | None = None) -> Note:
 
 def take_as_answer(sprint: StoredSprint, item: Item, text: str) -> None:
     """Keep a text for an item as a decision. It answers whatever the item has asked."""
-    firings = sprint.repo.state.firings_of(item.key.id)
+    firings = sprint.state.firings_of(item.key.id)
     dismissed = sprint.state.item(item.key.id).dismissed
     said = (note for record in firings for note in _said_in(record))
     asked = [note for note in said if note.kind == NoteKind.QUESTION and note.id not in dismissed]

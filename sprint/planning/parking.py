@@ -21,7 +21,7 @@ def park(sprint: StoredSprint, item_id: str, name: str, note: str) -> None:
     with sprint.state.changing_item(item_id) as item_record:
         item_record.note = note
         item_record.restart(sprint.repo.state.usage.next_firing_id())
-        sprint.repo.announce(MessageKind.PARKED, f"{name} is parked: {note}")
+        sprint.announce(MessageKind.PARKED, f"{name} is parked: {note}")
 
 
 def note_of(record: FiringRecord, reason: str) -> str:

@@ -13,7 +13,6 @@ from sprint.remote import remote_firings
 from sprint.settings.loop_spec import LoopSpec
 from sprint.store.claims import Claim, live_claims
 from sprint.store.records import Hold, HoldKind, SprintState, TaskKind
-from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.text import count
 
@@ -36,7 +35,7 @@ def next_item(
     if not view.documents:
         return _without_backlog(sprint)
     live = [claim for claim in live if claim.kind in (TaskKind.ITEM, *last_steps.KINDS)]
-    item = next((i for i in ready_items(sprint.repo, view, live) if only in ("", i.key.id)), None)
+    item = next((i for i in ready_items(sprint, view, live) if only in ("", i.key.id)), None)
     if item is None and not (live or view.backlog.in_state(ItemState.OPEN)):
         return _waiting_for_files(sprint, view) or _nothing_open(sprint, view, only)
     if sprint.state.progress.get().paused:
@@ -103,9 +102,9 @@ def why_agent_waits(sprint: StoredSprint, assignment: Assignment) -> Idle | None
     return Idle.held(hold) if hold else None
 
 
-def ready_items(repo: Repository, view: View, live: list[Claim]) -> Iterator[Item]:
+def ready_items(sprint: StoredSprint, view: View, live: list[Claim]) -> Iterator[Item]:
     running = {item.key for claim in live if (item := view.backlog.find(claim.key))}
-    in_other_clones = {record.item_id for record in remote_firings.running(repo)}
+    in_other_clones = {record.item_id for record in remote_firings.of(sprint)}
     for item in view.backlog.in_state(ItemState.OPEN):
         if item.key not in running and item.key.id not in in_other_clones:
             yield item
@@ -150,10 +149,14 @@ def _waiting_for_files(sprint: StoredSprint, view: View) -> Idle | None:
 def _last_step_or_all_clear(sprint: StoredSprint, view: View, only: str) -> Assignment | Idle:
     if not (assignment := last_steps.due(sprint, view)):
         headline = all_clear.headline(view.backlog) + last_steps.remark(sprint, view)
+        if sprint.key:
+            headline += f"; `sprint merge {sprint.name}` takes it to {sprint.main.branch_name}"
         return Idle(SprintState.ALL_CLEAR, headline)
-    is_elsewhere = any(r.kind in last_steps.KINDS for r in remote_firings.running(sprint.repo))
+    if reason := last_steps.why_given_up(assignment):
+        return Idle(SprintState.STALLED, reason)
+    is_elsewhere = any(r.kind in last_steps.KINDS for r in remote_firings.of(sprint))
     if is_elsewhere or only not in ("", assignment.key.id):
-        return Idle(SprintState.RUNNING, f"only the {assignment.name} is left")
+        return Idle(SprintState.RUNNING, f"only its last step is left: {assignment.name}")
     if sprint.state.progress.get().paused:
         return _PAUSED
     hold = holds.in_force(sprint)

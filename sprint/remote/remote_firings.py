@@ -9,6 +9,7 @@ from datetime import timedelta
 
 from sprint.store.records import FiringRecord, Runner
 from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import descendants
 from sprint.system.clock import seconds
 
@@ -20,6 +21,10 @@ def this_runner() -> Runner:
 def running(repo: Repository) -> list[FiringRecord]:
     records = repo.state.running_firings() if repo.remote else []
     return [record for record in records if repo.is_foreign(record)]
+
+
+def of(sprint: StoredSprint) -> list[FiringRecord]:
+    return [record for record in running(sprint.repo) if record.sprint == sprint.key]
 
 
 def host_of(record: FiringRecord) -> str:

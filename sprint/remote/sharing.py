@@ -54,11 +54,6 @@ def pull_briefly(sprint: StoredSprint) -> None:
     pull(sprint, _BRIEF_TIMEOUT)
 
 
-def sync_briefly(sprint: StoredSprint) -> None:
-    pull_briefly(sprint)
-    publish(sprint)
-
-
 def publish(sprint: StoredSprint) -> None:
     """Push our state. Changes that cannot be pushed now go with a later call."""
     if not _is_reachable(sprint.repo):
@@ -148,6 +143,8 @@ def _pull(sprint: StoredSprint, timeout: float = transport.TIMEOUT) -> None:
         ours = snapshot.take(sprint)
         snapshot.store(sprint, ours, snapshot.merge(_base(sprint.repo), ours, theirs))
         sprint.repo.state.save_shared(commit, msgspec.json.encode(theirs))
+    if sprint.repo.state.named.live().keys() - ours.standing.get("sprints", {}).keys():
+        transport.fetch(sprint, timeout)  # the branches of sprints that are new here
 
 
 def _base(repo: Repository) -> Snapshot:

@@ -51,7 +51,7 @@ def take(sprint: StoredSprint) -> Snapshot:
     here = Snapshot(
         name=state.remote.get().shared_name,
         standing=state.shared_values.ours(),
-        items=sprint.state.items(),
+        items=state.all_items(),
         firings={record.id: redacted(record, loops) for record in firings},
         loops=loops,
         messages={_key(m): replace(m, read=False, is_copy=False) for m in messages},
@@ -69,9 +69,11 @@ def redacted(record: FiringRecord, loops: dict[str, Loop]) -> FiringRecord:
 
 def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
     """Merge record by record. If both sides changed a record since `base`, ours wins."""
-    defaults = sections.shared_part({})
+    defaults = sections.shared_part({"sprints": ours.standing.get("sprints", {})})
     standing = _merged(defaults | base.standing, ours.standing, ours.standing | theirs.standing)
     standing["highest_id"] = max(each.standing.get("highest_id", 0) for each in (ours, theirs))
+    if sprints := _merged(*(each.standing.get("sprints", {}) for each in (base, ours, theirs))):
+        standing["sprints"] = sprints
     firings = _merged(base.firings, ours.firings, theirs.firings)
     ended = {n: r for n, r in theirs.firings.items() if _theirs_wins(firings[n], r)}
     merged = Snapshot(
@@ -92,7 +94,7 @@ def store(sprint: StoredSprint, before: Snapshot, after: Snapshot) -> None:
     state.remote.adopt_shared_name(after.name)
     our_clones = ("", state.remote.get().clone)
     for item_id, item_record in _changed(before.items, after.items).items():
-        sprint.state.save_item(item_id, item_record)
+        sprint.main.state.save_item(item_id, item_record)
     for record in _changed(before.firings, after.firings).values():
         if record.clone not in our_clones or record.id not in before.firings:
             state.save_firing(record)
@@ -142,7 +144,7 @@ def _brief(record: FiringRecord) -> FiringRecord:
 def _key(message: Message) -> str:
     """Two clones that see the same ALL CLEAR write one message."""
     if message.kind == MessageKind.ALL_CLEAR:
-        return f"all-clear-{message.sprint}"
+        return f"{sections.prefix_of(message.about)}all-clear-{message.sprint}"
     return digest(message.time.timestamp(), message.text)
 
 

@@ -25,14 +25,16 @@ class Unreachable(MachineError):
 
 
 def own_refs(sprint: StoredSprint) -> str:
-    """Where the remote keeps this sprint's state and its unlanded work."""
-    return f"{sprint.repo.last_settings.remote_refs}/{sprint.branch_name}"
+    """Where the remote keeps the state and the unlanded work of the repository's sprints."""
+    return f"{sprint.repo.last_settings.remote_refs}/{sprint.main.branch_name}"
 
 
 def fetch(sprint: StoredSprint, timeout: float = TIMEOUT) -> None:
     sprint.repo.assert_locked()
     setup = sprint.repo.state.setup.get()
-    wanted = (f"+refs/heads/{setup.branch}:{setup.ref}", f"+{own_refs(sprint)}/*:{FETCHED}/*")
+    wanted = [f"+refs/heads/{setup.branch}:{setup.ref}", f"+{own_refs(sprint)}/*:{FETCHED}/*"]
+    # As patterns, since a branch that was merged and deleted must not fail the fetch.
+    wanted += (f"+refs/heads/{each.name}*:{each.ref}*" for each in sprint.all_live()[1:])
     options = ["--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
     if (sprint.repo.common / "shallow").exists():
         options.append("--unshallow")  # the log has the landings

@@ -23,7 +23,7 @@ def items(history: History) -> Iterator[Finding]:
     reverted: set[str] = set()
     for commit in history.commits:
         reverted.update(commit.reverts)
-        item = commit.item_id
+        item = f"{commit.sprint}/{commit.item_id}"
         if commit.outcome in _REOPENINGS:
             by_item.pop(item, None)
         earlier = None

@@ -49,7 +49,7 @@ def _manual_tick(commit: str, file: str, box: str) -> Finding:
 
 def _ticked_boxes(history: History) -> tuple[set[str], list[tuple[str, str, str]]]:
     """The backlog's paths, and the boxes in it that commits other than landings ticked."""
-    landed = (CommitOutcome.LANDED, CommitOutcome.MERGED)
+    landed = (CommitOutcome.LANDED, CommitOutcome.MERGED, CommitOutcome.JOINED)
     landings = {commit.id for commit in history.commits if commit.outcome in landed}
     if history.backlog.startswith(_OUTSIDE):
         return set(), []

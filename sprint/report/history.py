@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from sprint.backlog.model import Rules
 from sprint.branch import trailers
 from sprint.branch.trailers import CommitOutcome
@@ -14,6 +16,7 @@ from sprint.settings import config
 from sprint.store import database
 from sprint.store.records import FiringRecord, ItemRecord, Message, ScheduledRun
 from sprint.store.repository_state import RepositoryRecords
+from sprint.store.sections import NamedSprint, Setup
 from sprint.store.sprint_state import SprintRecords
 from sprint.system.debug import ignoring
 from sprint.system.errors import SettingsError, SprintError
@@ -58,6 +61,11 @@ class Commit:
     @property
     def item_id(self) -> str:
         return self.trailers.get(trailers.ITEM_ID) or self.item or self.id
+
+    @property
+    def sprint(self) -> str:
+        """The name of the named sprint that made it, if one did."""
+        return self.trailers.get(trailers.NAME, "")
 
     @property
     def is_loop(self) -> bool:
@@ -105,6 +113,7 @@ class History:
     project: str = ""  # the name of the repository's folder
     revisions: list[str] = field(default_factory=list)  # empty for the whole branch
     firings: dict[int, FiringRecord] = field(default_factory=dict)
+    elsewhere: dict[int, FiringRecord] = field(default_factory=dict)  # of other sprints
     scheduled_runs: list[ScheduledRun] = field(default_factory=list)
     messages: list[Message] = field(default_factory=list)
     items: dict[str, ItemRecord] = field(default_factory=dict)
@@ -137,7 +146,8 @@ class History:
         return undone
 
 
-def load(directory: Path, revisions: Iterable[str]) -> History:
+def load(directory: Path, revisions: Iterable[str], sprint: str = "") -> History:
+    """`sprint` is the key of a named sprint, whose own commits are then the default range."""
     found = Git(directory).run("rev-parse", "--path-format=absolute", "--git-common-dir")
     if found.status:
         cause = one_line(found.error).removeprefix("fatal: ")
@@ -145,11 +155,17 @@ def load(directory: Path, revisions: Iterable[str]) -> History:
     top = Git(directory).run("rev-parse", "--show-toplevel").text
     git, folder = Git(Path(top or found.text)), Path(found.text, "sprint")
     local = RepositoryRecords(folder) if (folder / database.FILE_NAME).exists() else None
-    branch = local.setup.get().ref if local else ""
-    tip = git.resolve(branch) or git.resolve("HEAD")
+    named = local.named.get().sprints.get(sprint) if local else None
+    setup = local.setup.get() if local else Setup()
+    refs = [
+        replace(setup, branch=name).ref for name in (named and named.name, setup.branch) if name
+    ]
+    tip = next(filter(None, map(git.resolve, (*refs, "HEAD"))), "")
     revisions = list(revisions)
     commits = _commits(git, revisions or [tip]) if revisions or tip else []
-    history = History(git, commits if revisions else _since_first_trailer(commits))
+    if not revisions:
+        commits = _own_commits(commits, named) if named else _since_first_trailer(commits)
+    history = History(git, commits)
     history.revisions = revisions
     history.project = git.directory.name.removesuffix(".git") or git.directory.parent.name
     settings = local.setup.get().settings if local else git.file_at(tip, config.FILE_NAME)
@@ -157,8 +173,10 @@ def load(directory: Path, revisions: Iterable[str]) -> History:
         if settings:
             parsed = config.parse(settings)
             history.backlog, history.rules = parsed.backlog, parsed.rules
+    if named:
+        history.backlog, history.rules = named.backlog, Rules(history.rules.skip_sections)
     if local:
-        _add_local_records(history, local)
+        _add_local_records(history, local, sprint)
     return history
 
 
@@ -186,6 +204,17 @@ def _since_first_trailer(commits: list[Commit]) -> list[Commit]:
     return [commit for commit in commits if commit.id not in before]
 
 
+def _own_commits(commits: list[Commit], named: NamedSprint) -> list[Commit]:
+    """The line of first parents from the sprint's last commit back to its first."""
+    own = [
+        c for c in commits if c.sprint == named.name and (c.firing or named.since) >= named.since
+    ]
+    by_id, line = {commit.id: commit for commit in commits}, own[-1:]
+    while line and line[-1] is not own[0] and line[-1].parents and line[-1].parents[0] in by_id:
+        line.append(by_id[line[-1].parents[0]])
+    return line[::-1]
+
+
 def _commit(ids: str, time: str, subject: str, body: str, trailer_lines: str) -> Commit:
     found = trailers.parse(trailer_lines)
     commit_id, *parents = ids.split()
@@ -210,10 +239,13 @@ def _time(text: str) -> datetime | None:
     return None
 
 
-def _add_local_records(history: History, local: RepositoryRecords) -> None:
-    history.firings = {record.id: record for record in local.firings()}
-    history.messages = local.messages()
-    of_sprint = SprintRecords(local.database)
+def _add_local_records(history: History, local: RepositoryRecords, sprint: str) -> None:
+    """Of other sprints' firings, those count that were merged in."""
+    in_log, records = {commit.firing for commit in history.commits}, local.firings()
+    history.firings = {r.id: r for r in records if r.sprint == sprint or r.id in in_log}
+    history.elsewhere = {r.id: r for r in records if r.id not in history.firings}
+    history.messages = [message for message in local.messages() if message.about == sprint]
+    of_sprint = SprintRecords(local.database, sprint)
     history.scheduled_runs, history.items = of_sprint.scheduled_runs(), of_sprint.items()
     for commit in history.landings:
         record = history.firings.get(commit.firing or 0)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from sprint import results
 from sprint.backlog.model import Backlog, Item, ItemState, Key
 from sprint.remote import remote_firings
-from sprint.store.claims import live_claims
+from sprint.store.claims import live_claims, own_claims
 from sprint.store.records import FiringRecord, Outcome
 from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
@@ -16,7 +16,7 @@ _RUNNER_DIED = "the runner died; the next firing recovers its work"
 
 def items(backlog: Backlog, sprint: StoredSprint | None = None) -> list[results.ItemResult]:
     """With a project, the items that are being built show as running."""
-    running = _running_keys(backlog, sprint.repo) if sprint else set()
+    running = _running_keys(backlog, sprint) if sprint else set()
     return [item_result(item, is_running=item.key in running) for item in backlog.items]
 
 
@@ -53,10 +53,11 @@ def firing_records(repo: Repository, first: int = 0) -> list[FiringRecord]:
 
 def firing_result(repo: Repository, record: FiringRecord) -> results.FiringResult:
     derived = {"work": record.kept_work, "logs": str(repo.logs_of(record.id))}
+    derived["sprint"] = StoredSprint(repo, record.sprint).name
     return msgspec.convert(msgspec.structs.asdict(record) | derived, results.FiringResult)
 
 
-def _running_keys(backlog: Backlog, repo: Repository) -> set[Key]:
-    running = [backlog.find(claim.key) for claim in live_claims(repo)]
-    running += [backlog.with_id(record.item_id) for record in remote_firings.running(repo)]
+def _running_keys(backlog: Backlog, sprint: StoredSprint) -> set[Key]:
+    running = [backlog.find(claim.key) for claim in own_claims(sprint)]
+    running += [backlog.with_id(record.item_id) for record in remote_firings.of(sprint)]
     return {item.key for item in running if item and item.unfinished}

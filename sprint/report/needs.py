@@ -51,7 +51,7 @@ def to_answer(
     """The parked items, the questions that came with finished work, and the paused loops."""
     found, ids = [], {item.id for item in items}
     for item in (item for item in items if item.state == ItemState.PARKED):
-        question = notes.parked_question(sprint.repo.state.firings_of(item.id, last=1))
+        question = notes.parked_question(sprint.state.firings_of(item.id, last=1))
         found.append(answer(item.name, item.id, question or item.reason))
     for note in notes.of_firings(sprint, 0):
         if note.kind == notes.NoteKind.QUESTION and note.item_id in ids:
@@ -87,6 +87,12 @@ def to_review(
     ]
     flagged = [Need(f"{r.item}: {r.flags[0]}", f"sprint log {r.id}") for r in landed if r.flags]
     return requests + flagged
+
+
+def to_merge(sprint: StoredSprint, state: SprintState) -> list[Need]:
+    if not (sprint.key and state == SprintState.ALL_CLEAR):
+        return []
+    return [Need(f"it is ready for {sprint.main.branch_name}", f"sprint merge {sprint.name}")]
 
 
 def to_read(unread: int) -> list[Need]:

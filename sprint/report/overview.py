@@ -67,7 +67,7 @@ class Overview:
         if not self.landings:
             return "Nothing has landed."
         standing = [each.commit for each in self.landings if not each.undone_by]
-        items = len({commit.item_id for commit in standing if not commit.is_loop})
+        items = len({(each.sprint, each.item_id) for each in standing if not each.is_loop})
         loops = sum(commit.is_loop for commit in standing)
         landed = [count(items, "item")] if items or not loops else []
         landed += [count(loops, "loop firing")] if loops else []

@@ -6,30 +6,60 @@ from datetime import datetime, timedelta
 from itertools import islice
 from statistics import mean
 
+from msgspec.structs import replace
+
 from sprint import results
 from sprint.backlog.model import ItemState
 from sprint.branch.view import View, read_view_if_any
 from sprint.loops import timing
-from sprint.planning import readiness
+from sprint.planning import named_sprints, readiness
 from sprint.planning.assignment import Idle
 from sprint.planning.readiness import DISABLED, is_disabled
 from sprint.remote import remote_firings
 from sprint.report import listing, needs
-from sprint.results import Running, Status
+from sprint.results import Need, Running, Status
 from sprint.schedule import expression
-from sprint.store.claims import Claim, Worker, live_claims
+from sprint.store.claims import Claim, Worker, own_claims
 from sprint.store.records import Loop, Outcome, Schedule, SprintState, TaskKind
-from sprint.store.repository import Repository
+from sprint.store.repository import Repository, for_sprint
 from sprint.store.stored_sprint import StoredSprint
+from sprint.system.errors import SprintError
 
 _SAMPLE = 20  # firings that an estimate is made from
 _MAX_FORECAST = 2000
 
 
 def read_status(sprint: StoredSprint, *, ask_scheduler: bool = True) -> Status:
+    """The sprint's own status, with the state and the needs of the repository's other sprints."""
+    status, others = _of_one(sprint, ask_scheduler=ask_scheduler), []
+    to_do, default = status.needs[:], named_sprints.select(sprint.main, None)
+    if sprint.key != default.key:
+        to_do = _naming(sprint, to_do)
+    for other in (each for each in sprint.all_live() if each.key != sprint.key):
+        info, its_needs = _in_brief(other)
+        others.append(info)
+        to_do += _naming(other, [Need(f"{info.branch}: {x.text}", x.command) for x in its_needs])
+    to_do += needs.to_read(status.unread)
+    return replace(status, needs=to_do, sprints=others)
+
+
+def _in_brief(sprint: StoredSprint) -> tuple[results.SprintInfo, list[Need]]:
+    names = (sprint.name, sprint.branch_name)
+    try:
+        status = _of_one(sprint, ask_scheduler=False)
+    except SprintError as error:
+        return results.SprintInfo(*names, SprintState.STALLED, str(error), {}), []
+    return results.SprintInfo(*names, status.state, status.reason, status.items), status.needs
+
+
+def _naming(sprint: StoredSprint, found: list[Need]) -> list[Need]:
+    return [Need(need.text, for_sprint(need.command, sprint.branch_name)) for need in found]
+
+
+def _of_one(sprint: StoredSprint, *, ask_scheduler: bool) -> Status:
     state, now = sprint.repo.state, sprint.clock()
     with sprint.repo.lock():
-        view, live = read_view_if_any(sprint), live_claims(sprint.repo)
+        view, live = read_view_if_any(sprint), own_claims(sprint)
         upcoming = readiness.next_item(sprint, view, live)
         items, progress = listing.items(view.backlog, sprint), sprint.state.progress.get()
     if is_disabled():
@@ -37,8 +67,8 @@ def read_status(sprint: StoredSprint, *, ask_scheduler: bool = True) -> Status:
     idle, schedule = upcoming if isinstance(upcoming, Idle) else None, progress.schedule
     sprint_state = idle.state if idle else _working_state(live)
     is_working = sprint_state in (SprintState.READY, SprintState.RUNNING)
-    landed = state.landed_since(state.notifications.get().looked)
-    loops = [loop for loop in state.loops() if loop.active]
+    landed = sprint.state.landed_since(state.notifications.get().looked)
+    loops = [loop for loop in state.loops() if loop.active and not sprint.key]
     unread = sum(not message.read for message in state.messages())
     hold = idle.hold if idle else None
     return Status(
@@ -47,9 +77,9 @@ def read_status(sprint: StoredSprint, *, ask_scheduler: bool = True) -> Status:
         hold=results.HoldInfo(hold.kind, hold.reason, hold.until) if hold else None,
         branch=view.branch.name,
         items=results.count_states(items),
-        running=list(_running(sprint.repo, live)),
+        running=list(_running(sprint, live)),
         schedule=_schedule_info(schedule, now) if schedule else None,
-        spend=state.spend(progress.first_firing),
+        spend=sprint.state.spend(progress.first_firing),
         finish=_estimate(sprint.repo, view, schedule, len(live)) if is_working else None,
         landed=[results.LandedItem(record.id, record.item, record.commit) for record in landed],
         loops=[_loop_info(loop, now) for loop in loops],
@@ -60,13 +90,14 @@ def read_status(sprint: StoredSprint, *, ask_scheduler: bool = True) -> Status:
             *needs.to_answer(sprint, items, loops),
             *needs.of_loops(sprint.repo, loops),
             *needs.to_review(sprint, items, landed),
-            *needs.to_read(unread),
+            *needs.to_merge(sprint, sprint_state),
         ],
         unread=unread,
         time=now,
         backlog=view.settings.backlog if view.documents else "",
         remote=view.branch.remote,
-        fleet=state.scheduling.get().has_fleet,
+        fleet=progress.has_fleet,
+        name=sprint.name,
     )
 
 
@@ -75,12 +106,13 @@ def _working_state(live: list[Claim]) -> SprintState:
     return SprintState.RUNNING if is_building else SprintState.READY
 
 
-def _running(repo: Repository, live: list[Claim]) -> Iterator[Running]:
+def _running(sprint: StoredSprint, live: list[Claim]) -> Iterator[Running]:
+    repo = sprint.repo
     for claim in live:
         if record := repo.state.firing(claim.firing):
             action = Worker(repo, claim.worker).activity()
             yield Running(record.id, record.item, record.started, action)
-    for record in remote_firings.running(repo):
+    for record in remote_firings.of(sprint):
         host = remote_firings.host_of(record)
         yield Running(record.id, record.item, record.started, f"on {host}")
 

@@ -56,15 +56,16 @@ def overruns(history: History) -> Iterator[Finding]:
 def missing_ids(history: History) -> Iterator[Finding]:
     seen = {commit.firing: commit for commit in history.commits if commit.firing is not None}
     low, high = min(seen, default=0), max(seen, default=0)
-    known = sorted({*seen, *(firing for firing in history.firings if low < firing < high)})
+    records = history.firings | history.elsewhere
+    known = sorted({*seen, *(firing for firing in records if low < firing < high)})
     for before, after in pairwise(known):
         if after - before > 1:
             first, last = before + 1, after - 1
             which = f"firing {first}" if first == last else f"firings {first} to {last}"
             text = f"{which} never landed, and no end is on record here"
             commits = [seen[firing].id for firing in (before, after) if firing in seen]
-            _, end = _times(seen.get(before) or history.firings[before])
-            start, _ = _times(seen.get(after) or history.firings[after])
+            _, end = _times(seen.get(before) or records[before])
+            start, _ = _times(seen.get(after) or records[after])
             yield Finding(FindingKind.GAP, commits, text, (min(end, start), start))
 
 

@@ -104,6 +104,7 @@ class Settings(Struct, frozen=True):
     judges: tuple[str, ...] = ()
     old_tests: Literal["explain", "flag", "off"] | None = None  # unset, it depends on the agent
     subject: str = "{% if description %}feat({{ name }}): {{ description | conventional }}{% else %}feat: {{ text | conventional }}{% endif %}"  # noqa: E501
+    backlog_prefix: str = "chore(backlog): "  # of the subject of a commit that edits only that
 
     workers: Annotated[int, Meta(ge=1, le=MAX_WORKERS)] = 1
     attempts: Annotated[int, Meta(ge=1)] = 3

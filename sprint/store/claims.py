@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from sprint.backlog.model import Key
 from sprint.store.records import FiringRecord, TaskKind, kind_from_loop
 from sprint.store.repository import Repository
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system import descendants, files
 from sprint.system.debug import ignoring
 from sprint.system.locks import FileLock
@@ -33,6 +34,7 @@ class Claim(Struct):
     parent: str = ""  # its place in the merge queue: the commit it built on,
     candidate: str = ""  # and the commit it wants to land
     kind: TaskKind = TaskKind.UNSTORED
+    sprint: str = ""  # its key
 
     def __post_init__(self) -> None:
         self.kind = self.kind or kind_from_loop(self.loop)
@@ -42,7 +44,7 @@ class Claim(Struct):
         """A claim for this firing, with a new marker for its processes."""
         marker = descendants.new_marker()
         claim = cls(record.worker, record.id, record.item, key, marker, str(workspace))
-        return replace(claim, loop=record.loop, kind=record.kind)
+        return replace(claim, loop=record.loop, kind=record.kind, sprint=record.sprint)
 
 
 class Worker:
@@ -153,6 +155,11 @@ def claimed(repo: Repository) -> Iterator[Worker]:
 def live_claims(repo: Repository) -> list[Claim]:
     with repo.lock():
         return [worker.claim for worker in claimed(repo) if worker.is_taken()]
+
+
+def own_claims(sprint: StoredSprint) -> list[Claim]:
+    """The live claims of one sprint."""
+    return [claim for claim in live_claims(sprint.repo) if claim.sprint == sprint.key]
 
 
 def take_free_worker(repo: Repository) -> Worker:

@@ -50,6 +50,8 @@ class TaskKind(StrEnum):
     PLAN = "plan"
     AUDIT = "audit"
     RECHECK = "recheck"  # of the landed items' checks
+    UPDATE = "update"  # of a named sprint's branch, by merging its base
+    MERGE = "merge"  # of a named sprint into its base
     UNSTORED = ""  # by an earlier release; `kind_from_loop` replaces it as it is read
 
     @property
@@ -184,6 +186,7 @@ class FiringRecord(Struct):
     flags: list[str] = []
     reverts: int = 0  # the firing that it rejects
     kind: TaskKind = TaskKind.UNSTORED
+    sprint: str = ""  # the key of its sprint; empty for the main one
     loop: str = ""  # the task's `loop`
     conversation: Conversation | None = None
     wake_in: float | None = None
@@ -372,6 +375,7 @@ class Message(Struct):
     read: bool = False
     is_shared: bool = False  # with the other clones of a remote
     is_copy: bool = False  # of another clone's, which has notified of it
+    about: str = ""  # the key of a named sprint
 
 
 class Hold(Struct):
@@ -400,6 +404,7 @@ class ScheduledRun(Struct):
     expression: str
     since: datetime  # when that schedule began
     skipped_for: list[int] = []  # the firings that were still running
+    sprint: str = ""  # its key
 
 
 class Spend(Struct):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -17,6 +18,7 @@ from sprint.settings.schema import Settings
 from sprint.store import database, idle_note
 from sprint.store.records import FiringRecord, Message, Outcome
 from sprint.store.repository_state import RepositoryRecords
+from sprint.store.sections import prefix_of
 from sprint.system import files
 from sprint.system.clock import Clock, now
 from sprint.system.debug import ignoring
@@ -31,10 +33,20 @@ _OF_RUNNING_PROCESSES = ("claims", "tethers", "landing.json")
 _FOR_EVERY_CLONE = (
     MessageKind.STALLED,
     MessageKind.PARKED,
+    MessageKind.QUESTION,
     MessageKind.HOLD,
     MessageKind.FOLLOWUP,
     MessageKind.PULL_REQUEST,
 )
+_COMMAND_OF_A_SPRINT = re.compile(
+    r"(?<![^`])sprint (?=add|fire|import|list|notes|pause|plan|reject|report|resume|retry|run|start"
+    r"|status|stop|tell)"
+)
+
+
+def for_sprint(text: str, name: str) -> str:
+    """Make a command, or those that a text quotes, name the sprint. The main one has no name."""
+    return _COMMAND_OF_A_SPRINT.sub(f"sprint -s {name} ", text) if name else text
 
 
 class Repository:
@@ -147,17 +159,22 @@ class Repository:
             lock.release()
         return not is_free
 
-    def announce(self, kind: MessageKind, text: str, *, share: bool = False) -> None:
-        """Put a message in the inbox."""
+    def announce(
+        self, kind: MessageKind, text: str, *, share: bool = False, about: str = ""
+    ) -> None:
+        """Put a message in the inbox. `about` is the key of the named sprint that it concerns."""
         is_shared = share or kind in _FOR_EVERY_CLONE
-        self.state.post(Message(kind, text, self.clock(), is_shared=is_shared))
+        if named := self.state.named.get().sprints.get(about):
+            text = f"{named.name}: {for_sprint(text, named.name)}"
+        self.state.post(Message(kind, text, self.clock(), is_shared=is_shared, about=about))
 
-    def announce_change(self, kind: MessageKind, text: str) -> None:
-        """Announce a state, unless the last message of its kind said the same."""
+    def announce_change(self, kind: MessageKind, text: str, about: str = "") -> None:
+        """Announce a state, unless the last message of its kind and sprint said the same."""
+        subject = prefix_of(about) + kind
         with self.state.transaction():
-            if self.state.notifications.get().announced.get(kind) != text:
-                self.state.notifications.mark_announced(kind, text)
-                self.announce(kind, text)
+            if self.state.notifications.get().announced.get(subject) != text:
+                self.state.notifications.mark_announced(subject, text)
+                self.announce(kind, text, about=about)
 
     def announce_once(self, kind: MessageKind, text: str) -> None:
         with self.state.transaction():

@@ -1,25 +1,22 @@
 """A repository's records in the database: firings, loops, watchers and the inbox."""
 
-import math
 from collections.abc import Iterable
-from datetime import datetime
 from pathlib import Path
 
 from sprint.store import sections
 from sprint.store.database import Database, to_json
-from sprint.store.records import FiringRecord, Loop, Message, Spend, Watcher
-
-_OUTCOME = "json_extract(data, '$.outcome')"
-_KIND = "coalesce(json_extract(data, '$.kind'), kind_from_loop(json_extract(data, '$.loop')))"
+from sprint.store.firing_queries import FiringQueries
+from sprint.store.records import FiringRecord, ItemRecord, Loop, Message, Watcher
 
 
-class RepositoryRecords:
+class RepositoryRecords(FiringQueries):
     """What a repository remembers for all its sprints. Git history is complete without it."""
 
     def __init__(self, directory: Path) -> None:
-        self.database = database = Database(directory)
+        super().__init__(database := Database(directory), None)
         self.transaction = database.transaction
         self.setup = sections.SetupSection(database, sections.Setup)
+        self.named = sections.NamedSprintsSection(database, sections.NamedSprints)
         self.usage = sections.UsageSection(database, sections.Usage)
         self.scheduling = sections.SchedulingSection(database, sections.Scheduling)
         self.remote = sections.RemoteSection(database, sections.Remote)
@@ -33,57 +30,12 @@ class RepositoryRecords:
     def firing(self, firing_id: int) -> FiringRecord | None:
         return self.database.load_one(FiringRecord, "firings WHERE id = ?", firing_id)
 
-    def firings(self, first: int = 0) -> list[FiringRecord]:
-        return self.database.load(FiringRecord, "firings WHERE id >= ? ORDER BY id", first)
-
-    def firings_of(self, item_id: str, last: int = 20) -> list[FiringRecord]:
-        query = "firings WHERE item_id = ? ORDER BY id DESC LIMIT ?"
-        return self.database.load(FiringRecord, query, item_id, last)[::-1]
-
-    def has_fired(self, *, items: bool) -> bool:
-        """Whether there is a firing of an item, or else of any other kind of task."""
-        query = f"SELECT 1 FROM firings WHERE ({_KIND} = 'item') = ? LIMIT 1"
-        return bool(self.database.run(query, items))
-
-    def running_firings(self) -> list[FiringRecord]:
-        return self.database.load(FiringRecord, f"firings WHERE {_OUTCOME} = 'running'")
-
     def forget_firings(self, ids: Iterable[int]) -> None:
         self.database.delete("firings", *ids)
 
-    def last_landed_item(self) -> FiringRecord | None:
-        query = f"firings WHERE {_OUTCOME} = 'landed' AND {_KIND} = 'item' ORDER BY id DESC LIMIT 1"
-        return self.database.load_one(FiringRecord, query)
-
-    def latest_with_notes(self, limit: int) -> list[FiringRecord]:
-        """Firings of items that succeeded and left notes for later agents, oldest first."""
-        query = (
-            f"firings WHERE {_OUTCOME} IN ('landed', 'done')"
-            f" AND json_extract(data, '$.notes') != '' AND {_KIND} = 'item'"
-            " ORDER BY id DESC LIMIT ?"
-        )
-        return self.database.load(FiringRecord, query, limit)[::-1]
-
-    def landed_since(self, time: datetime | None) -> list[FiringRecord]:
-        query = (
-            f"firings WHERE {_OUTCOME} = 'landed'"
-            " AND julianday(json_extract(data, '$.finished')) > coalesce(julianday(?), 0)"
-        )
-        return self.database.load(FiringRecord, query, time and time.isoformat())
-
-    def spend(
-        self, first: int = 0, item_id: str = "", during: tuple[datetime, datetime] | None = None
-    ) -> Spend:
-        """What firings cost. One that met a hold is paid for, but is not counted as a firing."""
-        start, end = [time.timestamp() for time in during] if during else (0, math.inf)
-        query = f"""SELECT sum(json_extract(data, '$.usd')), sum(json_extract(data, '$.tokens')),
-                total({_OUTCOME} != 'held'),
-                total(json_extract(data, '$.called') AND {_OUTCOME} != 'running'
-                    AND (json_extract(data, '$.usd') IS NULL
-                        OR json_extract(data, '$.cost_is_incomplete')))
-            FROM firings WHERE id >= ? AND started >= ? AND started < ? AND ? IN ('', item_id)"""
-        usd, tokens, firings, unpriced = self.database.run(query, first, start, end, item_id)[0]
-        return Spend(usd, tokens, int(firings), int(unpriced))
+    def all_items(self) -> dict[str, ItemRecord]:
+        """Those of every sprint, by their IDs with the sprint's prefix."""
+        return self.database.load_by_id(ItemRecord, "items")
 
     def loops(self) -> list[Loop]:
         return sorted(self.database.load(Loop, "loops"), key=lambda loop: (loop.since, loop.id))

@@ -1,6 +1,7 @@
 """The single values in the database, in one section for each subject.
 
-The sections share one JSON object in the `standing` table, and each owns some of its keys.
+The sections share one JSON object in the `standing` table, and each owns some of its keys. Those of
+a named sprint begin with its key and a slash.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,17 +19,28 @@ from sprint.store.records import Hold, Request, Schedule
 
 Fields = TypeVar("Fields")
 
+_SHARED_PROGRESS = (
+    *("sprint", "first_firing", "all_clear", "paused", "hold", "parked_in_a_row", "has_fleet"),
+)
+
 
 class Section(Generic[Fields]):
     """`get` returns a frozen copy. Every change is a named method of a subclass."""
 
-    def __init__(self, database: Database, fields: type[Fields]) -> None:
-        self._database, self._fields = database, fields
+    def __init__(self, database: Database, fields: type[Fields], prefix: str = "") -> None:
+        self._database, self._fields, self._prefix = database, fields, prefix
 
     def get(self) -> Fields:
-        return msgspec.json.decode(self._stored(), type=self._fields)
+        if not self._prefix:
+            return msgspec.json.decode(self._stored(), type=self._fields)
+        return msgspec.convert(
+            _under(self._prefix, msgspec.json.decode(self._stored())), self._fields
+        )
 
     def _set(self, **changes: object) -> None:
+        self._write({self._prefix + name: value for name, value in changes.items()})
+
+    def _write(self, changes: dict[str, object]) -> None:
         with self._database.transaction():
             before = msgspec.json.decode(self._stored())
             if (after := before | msgspec.to_builtins(changes)) != before:
@@ -68,6 +80,28 @@ class SetupSection(Section[Setup]):
 
     def keep_settings(self, data: bytes, committed_blob: str) -> None:
         self._set(settings=data, settings_blob=committed_blob)
+
+
+class NamedSprint(Struct, frozen=True):
+    """What `sprint new` chose. Its key is made up then, so a name can be used again."""
+
+    name: str  # also that of its branch
+    backlog: str
+    since: int  # the first ID that a firing of it can have
+    ended: str = ""  # why
+
+
+class NamedSprints(Struct, frozen=True):
+    sprints: dict[str, NamedSprint] = {}  # by key
+
+
+class NamedSprintsSection(Section[NamedSprints]):
+    def live(self) -> dict[str, NamedSprint]:
+        return {key: each for key, each in self.get().sprints.items() if not each.ended}
+
+    def save(self, key: str, sprint: NamedSprint) -> None:
+        with self._changing() as old:
+            self._set(sprints=old.sprints | {key: sprint})
 
 
 class Usage(Struct, frozen=True):
@@ -116,6 +150,7 @@ class Progress(Struct, frozen=True):
     hold: Hold | None = None
     parked_in_a_row: int = 0
     schedule: Schedule | None = None
+    has_fleet: bool = False
     scanned: str = ""  # the commit up to which the log has been searched for landings
 
 
@@ -150,7 +185,10 @@ class ProgressSection(Section[Progress]):
         self._set(schedule=schedule)
 
     def stop_schedule(self) -> None:
-        self._set(schedule=None, unsynced=True)
+        self._write({f"{self._prefix}schedule": None, "unsynced": True})
+
+    def set_fleet(self, *, is_running: bool) -> None:
+        self._set(has_fleet=is_running)
 
     def extend_schedule(self, now: datetime) -> None:
         """Count the backlog schedule's week without a landing from now."""
@@ -171,7 +209,6 @@ class Scheduling(Struct, frozen=True):
     program: list[str] = []  # the command that starts sprint for them
     requests: list[Request] = []  # from agents, not yet granted or refused
     chains: list[datetime] = []  # for each job that another agent-made job led to, its deadline
-    has_fleet: bool = False
 
 
 class SchedulingSection(Section[Scheduling]):
@@ -200,9 +237,6 @@ class SchedulingSection(Section[Scheduling]):
     def extend_chain(self, deadline: datetime, now: datetime) -> None:
         with self._changing() as old:
             self._set(chains=[*(end for end in old.chains if end > now), deadline])
-
-    def set_fleet(self, *, is_running: bool) -> None:
-        self._set(has_fleet=is_running)
 
 
 class Remote(Struct, frozen=True):
@@ -247,8 +281,11 @@ class NotificationsSection(Section[Notifications]):
         with self._changing() as old:
             self._set(announced=old.announced | {kind: text})
 
-    def forget_announced(self) -> None:
-        self._set(announced={})
+    def forget_announced(self, sprint: str) -> None:
+        """Of the sprint with this key."""
+        with self._changing() as old:
+            others = (key for key in old.announced if key.rpartition("/")[0] != sprint)
+            self._set(announced={key: old.announced[key] for key in others})
 
     def mark_sent(self, channel: str, number: int) -> None:
         with self._changing() as old:
@@ -281,14 +318,25 @@ class SharedValues(Section[dict[str, Any]]):
 
 def shared_part(values: dict[str, Any]) -> dict[str, Any]:
     """The value of each shared key, which is its default if it is not among these."""
-    shared = {
-        Progress: ("sprint", "first_firing", "all_clear", "paused", "hold", "parked_in_a_row"),
-        Usage: ("highest_id", "budget_from", "limits"),
-        Scheduling: ("has_fleet",),
-        Notifications: ("announced", "resend"),
-    }
-    found: dict[str, Any] = {}
-    for fields, keys in shared.items():
-        section = msgspec.to_builtins(msgspec.convert(values, fields))
-        found |= {key: section[key] for key in keys}
+    found = _picked(values, Usage, "highest_id", "budget_from", "limits")
+    found |= _picked(values, Notifications, "announced", "resend")
+    if sprints := _picked(values, NamedSprints, "sprints")["sprints"]:
+        found["sprints"] = sprints
+    for prefix in ("", *map(prefix_of, sprints)):
+        progress = _picked(_under(prefix, values), Progress, *_SHARED_PROGRESS)
+        found |= {prefix + key: value for key, value in progress.items()}
     return found
+
+
+def prefix_of(sprint: str) -> str:
+    """What the keys and IDs of the sprint with this key begin with. The main one's key is empty."""
+    return sprint and f"{sprint}/"
+
+
+def _picked(values: dict[str, Any], fields: type, *keys: str) -> dict[str, Any]:
+    section = msgspec.to_builtins(msgspec.convert(values, fields))
+    return {key: section[key] for key in keys}
+
+
+def _under(prefix: str, values: dict[str, Any]) -> dict[str, Any]:
+    return {k.removeprefix(prefix): v for k, v in values.items() if k.startswith(prefix)}

@@ -1,22 +1,33 @@
-"""A sprint's records in the database: its progress, items, landings and scheduled runs."""
+"""A sprint's records in the database: its progress, items, landings and scheduled runs.
+
+A named sprint shares the tables with the main one. Its rows' IDs begin with its key and a slash.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from sprint.store.database import Database, to_json
+from sprint.store.firing_queries import FiringQueries
 from sprint.store.records import ItemRecord, ScheduledRun
-from sprint.store.sections import Progress, ProgressSection
+from sprint.store.sections import Progress, ProgressSection, prefix_of
+
+_OWN_ITEMS = "items WHERE substr(id, 1, instr(id, '/')) = ?"
+_OWN_LANDINGS = "landings WHERE substr(item_id, 1, instr(item_id, '/')) = ?"
 
 
-class SprintRecords:
-    def __init__(self, database: Database) -> None:
-        self._db = database
+class SprintRecords(FiringQueries):
+    def __init__(self, database: Database, key: str = "") -> None:
+        super().__init__(database, key)
+        self._key, self._prefix = key, prefix_of(key)
         self.transaction = database.transaction
-        self.progress = ProgressSection(database, Progress)
+        self.progress = ProgressSection(database, Progress, self._prefix)
 
     def item(self, item_id: str) -> ItemRecord:
-        return self._db.load_one(ItemRecord, "items WHERE id = ?", item_id) or ItemRecord()
+        found = self.database.load_one(ItemRecord, "items WHERE id = ?", self._prefix + item_id)
+        return found or ItemRecord()
 
     @contextmanager
     def changing_item(self, item_id: str) -> Iterator[ItemRecord]:
@@ -25,39 +36,49 @@ class SprintRecords:
             self.save_item(item_id, record)
 
     def save_item(self, item_id: str, record: ItemRecord) -> None:
-        self._db.run("REPLACE INTO items VALUES (?, ?)", item_id, to_json(record))
+        row = (self._prefix + item_id, to_json(record))
+        self.database.run("REPLACE INTO items VALUES (?, ?)", *row)
 
     def items(self, having: str = "") -> dict[str, ItemRecord]:
         """All of them, or those in which this text is not empty."""
-        where = f"WHERE json_extract(data, '$.{having}') != ''" if having else ""
-        return self._db.load_by_id(ItemRecord, f"items {where}")
+        condition = f"AND json_extract(data, '$.{having}') != ''" if having else ""
+        found = self.database.load_by_id(ItemRecord, f"{_OWN_ITEMS} {condition}", self._prefix)
+        return {key.removeprefix(self._prefix): record for key, record in found.items()}
+
+    def item_ids(self) -> set[str]:
+        rows = self.database.run(f"SELECT id FROM {_OWN_ITEMS}", self._prefix)
+        return {key.removeprefix(self._prefix) for (key,) in rows}
 
     def unwritten_notes(self) -> dict[str, str]:
         return {key: item_record.note for key, item_record in self.items(having="note").items()}
 
     def landings(self) -> dict[str, int]:
         """For each item ID, the last firing that landed it on the branch."""
-        return dict(self._db.run("SELECT item_id, firing FROM landings"))
+        rows = self.database.run(f"SELECT item_id, firing FROM {_OWN_LANDINGS}", self._prefix)
+        return {key.removeprefix(self._prefix): firing for key, firing in rows}
 
     def landed_commit(self, firing_id: int) -> str:
-        rows = self._db.run("SELECT commit_id FROM landings WHERE firing = ?", firing_id)
+        query = f"SELECT commit_id FROM {_OWN_LANDINGS} AND firing = ?"
+        rows = self.database.run(query, self._prefix, firing_id)
         return rows[0][0] if rows else ""
 
     def save_landing(self, item_id: str, firing_id: int, commit: str) -> None:
-        self._db.run("REPLACE INTO landings VALUES (?, ?, ?)", item_id, firing_id, commit)
+        row = (self._prefix + item_id, firing_id, commit)
+        self.database.run("REPLACE INTO landings VALUES (?, ?, ?)", *row)
 
     def forget_landings(self, item_id: str = "") -> None:
         """Of one item, or of all."""
-        self._db.run("DELETE FROM landings WHERE ? IN ('', item_id)", item_id)
+        query = f"DELETE FROM {_OWN_LANDINGS} AND ? IN ('', item_id)"
+        self.database.run(query, self._prefix, item_id and self._prefix + item_id)
 
     def save_scheduled_run(self, tick: ScheduledRun) -> None:
-        self._db.run("INSERT INTO ticks VALUES (?, ?)", tick.time.timestamp(), to_json(tick))
+        row = (tick.time.timestamp(), to_json(replace(tick, sprint=self._key)))
+        self.database.run("INSERT INTO ticks VALUES (?, ?)", *row)
 
     def scheduled_runs(self) -> list[ScheduledRun]:
-        return self._db.load(ScheduledRun, "ticks ORDER BY time")
+        runs = self.database.load(ScheduledRun, "ticks ORDER BY time")
+        return [run for run in runs if run.sprint == self._key]
 
     def forget_scheduled_runs(self, before: datetime) -> None:
-        self._db.run("DELETE FROM ticks WHERE time < ?", before.timestamp())
-
-    def item_ids(self) -> set[str]:
-        return {item_id for (item_id,) in self._db.run("SELECT id FROM items")}
+        """Those of every sprint."""
+        self.database.run("DELETE FROM ticks WHERE time < ?", before.timestamp())

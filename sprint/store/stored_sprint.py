@@ -4,9 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from sprint.settings import config
+from sprint.settings.message_kinds import MessageKind
 from sprint.settings.schema import Settings
 from sprint.store.repository import Repository
+from sprint.store.sections import NamedSprint
 from sprint.store.sprint_state import SprintRecords
 from sprint.system.clock import Clock, now
 from sprint.system.errors import SettingsError
@@ -36,8 +40,9 @@ class Branch:
 class StoredSprint:
     """`sprint.Sprint` is what programs see of this."""
 
-    def __init__(self, repo: Repository) -> None:
-        self.repo = repo
+    def __init__(self, repo: Repository, key: str = "") -> None:
+        """Without a key, it is the main sprint: the one that `init` set up."""
+        self.repo, self.key = repo, key
         self.git = repo.git
         self.clock = repo.clock
 
@@ -48,16 +53,42 @@ class StoredSprint:
 
     @cached_property
     def state(self) -> SprintRecords:
-        return SprintRecords(self.repo.state.database)
+        return SprintRecords(self.repo.state.database, self.key)
+
+    @property
+    def named(self) -> NamedSprint | None:
+        """None for the main sprint."""
+        return self.repo.state.named.get().sprints[self.key] if self.key else None
+
+    @cached_property
+    def name(self) -> str:
+        """Empty for the main sprint."""
+        return named.name if (named := self.named) else ""
+
+    @property
+    def main(self) -> "StoredSprint":
+        """The main sprint. Its branch is the base of the others, and it has the loops."""
+        return self.sibling("")
+
+    def sibling(self, key: str) -> "StoredSprint":
+        return self if key == self.key else StoredSprint(self.repo, key)
+
+    def all_live(self) -> list["StoredSprint"]:
+        """The repository's sprints that have not ended, with the main one first."""
+        return [self.sibling(key) for key in ("", *self.repo.state.named.live())]
 
     @property
     def branch_name(self) -> str:
-        return self.repo.state.setup.get().branch
+        return self.name or self.repo.state.setup.get().branch
 
     @property
     def ref(self) -> str:
         """The ref that its work lands on."""
-        return self.repo.state.setup.get().ref
+        return replace(self.repo.state.setup.get(), branch=self.branch_name).ref
+
+    def announce(self, kind: MessageKind, text: str, *, share: bool = False) -> None:
+        """Put a message in the inbox. That of a named sprint begins with its name."""
+        self.repo.announce(kind, text, share=share, about=self.key)
 
     @classmethod
     def open(cls, directory: Path, clock: Clock = now) -> "StoredSprint":
@@ -89,11 +120,13 @@ class StoredSprint:
             self.repo.note_location(self.repo.state)
 
     def branch(self) -> Branch:
-        setup = self.repo.state.setup.get()
+        setup, name = self.repo.state.setup.get(), self.branch_name
+        if (named := self.named) and named.ended:
+            raise SettingsError(f"{name} has ended: {named.ended}; `sprint new {name}` begins anew")
         if not setup.remote:
-            return self._local_branch(setup.branch)
-        tip = self.git.resolve(setup.ref) or self._local_branch(setup.branch).tip
-        return Branch(setup.branch, tip, None, "", setup.remote)
+            return self._local_branch(name)
+        tip = self.git.resolve(self.ref) or self._local_branch(name).tip
+        return Branch(name, tip, None, "", setup.remote)
 
     def _local_branch(self, name: str) -> Branch:
         ref = f"refs/heads/{name}"
@@ -117,7 +150,13 @@ class StoredSprint:
         return (branch.checkout / path).read_bytes() if (branch.checkout / path).is_file() else None
 
     def settings(self, branch: Branch) -> Settings:
-        """The settings of the sprint's branch, whichever branch the user is on."""
+        """The settings of the sprint's branch, whichever branch the user is on.
+
+        A named sprint has those of the main one, apart from its backlog.
+        """
+        if named := self.named:
+            of_main = self.main.settings(self.main.branch())
+            return replace(of_main, backlog=named.backlog, branch="", section="", land="branch")
         setup = self.repo.state.setup.get()
         if branch.remote:
             data = self._unpushed_settings(branch) or self.read(branch, config.FILE_NAME)
@@ -137,7 +176,8 @@ class StoredSprint:
         if settings.branch not in ("", branch.name):
             raise SettingsError(
                 f"{config.FILE_NAME} says branch = {settings.branch!r}, but the sprint is on "
-                f"{branch.name!r}; run `sprint init` to move it"
+                f"{branch.name!r}; if a merge brought that line, delete it, and use `sprint new` "
+                "for a branch of its own; `sprint init` moves the sprint there instead"
             )
         if settings.remote != branch.remote:
             raise SettingsError(f"`remote` has changed in {config.FILE_NAME}; run `sprint init`")

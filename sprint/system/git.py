@@ -145,7 +145,7 @@ class Git:
 
     def patch_of(self, commit: str, limit: int) -> str:
         """A commit's diff, cut after this many characters."""
-        patch = self.first_bytes(limit + 1, "diff-tree", "-p", "-M", "--no-commit-id", commit, "--")
+        patch = self.first_bytes(limit + 1, "diff-tree", "-p", "-M", f"{commit}^", commit, "--")
         return head(patch.decode(errors="replace").rstrip("\n"), limit)
 
     def fields(self, *args: str) -> list[str]:

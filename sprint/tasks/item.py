@@ -1,5 +1,8 @@
 """A backlog item: an agent builds it, and the landing ticks it."""
 
+from collections.abc import Callable
+
+from sprint.backlog.model import Key
 from sprint.branch import add_items, backlog_commits
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.view import View, read_view, read_view_to_land
@@ -8,13 +11,13 @@ from sprint.firing.gate.verify import denials_advice
 from sprint.firing.outcome_file import AgentReport
 from sprint.firing.task import Task, Work
 from sprint.firing.work import changed_files
-from sprint.planning import continuing, last_steps, notes, parking
+from sprint.planning import continuing, last_steps, named_sprints, notes, parking
 from sprint.planning.assignment import Assignment, Idle
 from sprint.planning.next_step import update_and_plan, write_idle_note
 from sprint.planning.notes import Note
 from sprint.settings.schema import Settings
 from sprint.store.endings import Edited, Ending, Failed, Held, Parked, RefusedPush, Told
-from sprint.store.records import FiringRecord, TaskKind
+from sprint.store.records import FiringRecord, SprintState, TaskKind
 from sprint.store.stored_sprint import Branch, StoredSprint
 from sprint.system.closing_words import disarmed
 from sprint.system.errors import SettingsError
@@ -22,6 +25,7 @@ from sprint.system.text import head, one_line
 from sprint.tasks import background
 from sprint.tasks.agent_work import AgentTask, AgentWork
 from sprint.tasks.edits import EditWatch, require_wanted
+from sprint.tasks.merges import UpdateTask
 from sprint.tasks.message import landing_message
 from sprint.tasks.planner import AuditTask
 from sprint.tasks.recheck import RecheckTask
@@ -31,17 +35,24 @@ _USUAL_SUBJECT = Settings().subject  # if the template is empty without a propos
 _ATTEMPTS_SHOWN = 3
 _MAX_PROSE = 20_000
 _MAX_PLAN = 40_000
+_LAST_STEPS: dict[Key, Callable[[StoredSprint, Assignment], Task]] = {
+    last_steps.UPDATE: UpdateTask,
+    last_steps.RECHECK: RecheckTask,
+    last_steps.AUDIT: AuditTask,
+}
 
 
 def choose_item(sprint: StoredSprint, workers: int | None, only: str = "") -> Task | Idle:
     """The top ready item, or only the one with this ID."""
+    named_sprints.end_merged(sprint)
+    if (named := sprint.named) and named.ended:
+        return Idle(SprintState.IDLE, f"{named.name} has ended: {named.ended}")
     view = read_view(sprint)
     upcoming = update_and_plan(sprint, view, workers, only)
     if isinstance(upcoming, Idle):
         write_idle_note(sprint, view, upcoming)
         return upcoming
-    others = {last_steps.RECHECK: RecheckTask, last_steps.AUDIT: AuditTask}
-    return others.get(upcoming.key, ItemTask)(sprint, upcoming)
+    return _LAST_STEPS.get(upcoming.key, ItemTask)(sprint, upcoming)
 
 
 class ItemTask(AgentTask):
@@ -71,7 +82,7 @@ class ItemTask(AgentTask):
                 f"sprint.toml: `subject` is empty for {self._item.name}; add {{{{ text }}}}"
             )
         super().begin(firing_id)
-        self.sprint.repo.state.notifications.forget_announced()
+        self.sprint.repo.state.notifications.forget_announced(self.sprint.key)
 
     def work(self, firing: Firing) -> Work:
         return self._finished(firing, *self._agent.work(firing))
@@ -144,7 +155,7 @@ class ItemTask(AgentTask):
             return 0, ""
         if number := self.sprint.state.landings().get(item_id):
             return number, self.sprint.state.landed_commit(number)
-        landed = [record for record in state.firings_of(item_id) if record.commit]
+        landed = [record for record in self.sprint.state.firings_of(item_id) if record.commit]
         before = state.firing(landed[-1].revises) if landed else None
         return (before.id, before.commit) if before else (0, "")
 

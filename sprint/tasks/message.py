@@ -12,7 +12,7 @@ def landing_message(firing: Firing, subject: str, redo: int | None = None) -> st
     Only the owner's item can close an issue. An agent may have named a follow-up or a loop.
     """
     sprint, record = firing.sprint, firing.record
-    spend = sprint.repo.state.spend(firing.assignment.item_record.counted_from, record.item_id)
+    spend = sprint.state.spend(firing.assignment.item_record.counted_from, record.item_id)
     values = {
         trailers.FIRING: record.id,
         trailers.ITEM: record.item,

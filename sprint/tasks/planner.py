@@ -125,7 +125,7 @@ class AuditTask(_Proposing):
             heading = f"Audit: firing {firing.record.id}"
             added = add_items.add_section(self.sprint, heading, self.as_markdown(new))
             names = ", ".join(item.name for item in added)
-            self.sprint.repo.announce(MessageKind.FOLLOWUP, f"The audit added {names}")
+            self.sprint.announce(MessageKind.FOLLOWUP, f"The audit added {names}")
         findings = firing.record.summary
         firing.record.note_review(ReviewerSaid(remarks=[one_line(findings)]))
         return Work(summary=f"Added {count(len(new), 'item')}. {findings}".strip())

@@ -84,4 +84,4 @@ class RecheckTask(Task):
                 note = f"{what}, for the second time; items may contradict each other. {error}"
                 parking.park(sprint, item.key.id, item.name, parking.note_of(firing.record, note))
             else:
-                sprint.repo.announce(MessageKind.WARNING, f"{item.name} is open again. {what}")
+                sprint.announce(MessageKind.WARNING, f"{item.name} is open again. {what}")

@@ -1,5 +1,6 @@
 """Fire one task, and then update the scheduler with whatever the firing changed."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from sprint.firing import lifecycle
@@ -13,6 +14,7 @@ from sprint.store.records import FiringRecord, Loop, Outcome
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import SchedulerError
 from sprint.tasks.item import choose_item
+from sprint.tasks.merges import choose_merge, choose_update
 from sprint.tasks.planner import Goal, choose_planner
 from sprint.tasks.revert import choose_revert
 from sprint.triggers import scheduler_sync
@@ -27,13 +29,14 @@ def fire_item(sprint: StoredSprint, controls: Controls, only: str = "") -> Firin
     return _fire(sprint, controls, lambda: choose_item(sprint, controls.workers, only))
 
 
-def fire_item_and_recheck(
+def fire_and_finish(
     sprint: StoredSprint, controls: Controls, only: str = ""
 ) -> FiringRecord | Idle:
-    """As `fire_item`. After the last item the checks run at once, so that ALL CLEAR follows."""
+    """As `fire_item`. After the last item, the merge of the base and the checks follow at once."""
     result = fire_item(sprint, controls, only)
-    if isinstance(result, FiringRecord) and last_steps.may_recheck_after(sprint, result):
-        fire_item(sprint, controls, last_steps.RECHECK.id)
+    if isinstance(result, FiringRecord) and last_steps.may_follow(sprint, result):
+        for step in (last_steps.UPDATE, last_steps.RECHECK):
+            fire_item(sprint, controls, step.id)
     return result
 
 
@@ -41,6 +44,21 @@ def fire_revert(
     sprint: StoredSprint, controls: Controls, firing: int | str, why: str
 ) -> FiringRecord | Idle:
     return _fire(sprint, controls, lambda: choose_revert(sprint, firing, why))
+
+
+def fire_merge(
+    sprint: StoredSprint, controls: Controls, *, squash: bool, subject: str, force: bool
+) -> FiringRecord | Idle:
+    """Merge a named sprint into its base. After a conflict, its agent merges the base in first."""
+    choose = partial(choose_merge, sprint, squash=squash, subject=subject, force=force)
+    result = _fire(sprint.main, controls, choose)
+    if isinstance(result, Idle) or result.gate_failure:
+        return result
+    if result.outcome == Outcome.FAILED:
+        result = _fire(sprint, controls, partial(choose_update, sprint))
+        if isinstance(result, FiringRecord) and result.outcome == Outcome.LANDED:
+            return _fire(sprint.main, controls, choose)
+    return result
 
 
 def fire_planner(sprint: StoredSprint, controls: Controls, goal: Goal) -> FiringRecord | Idle:
@@ -55,7 +73,7 @@ def fire_loop(
     from sprint.loops.choose import choose_loop
     from sprint.triggers import loop_sync
 
-    prune_daily(sprint)
+    prune_daily(sprint := sprint.main)
     try:
         if loop.spec.until_command and not (loop.paused or is_disabled()):
             lifetime.try_until_command(sprint.repo, loop)

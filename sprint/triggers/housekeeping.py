@@ -34,13 +34,13 @@ def housekeeping(
 
 
 @contextmanager
-def errors_to_inbox(repo: Repository) -> Iterator[None]:
+def errors_to_inbox(repo: Repository, about: str = "") -> Iterator[None]:
     """Nobody reads what a scheduled firing prints, so each of its errors is announced once."""
     try:
         yield
     except Exception as error:
         text = str(error) if isinstance(error, SprintError | OSError) else f"a bug: {error!r}"
-        repo.announce_change(MessageKind.ERROR, text)
+        repo.announce_change(MessageKind.ERROR, text, about)
         raise
 
 

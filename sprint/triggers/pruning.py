@@ -77,10 +77,10 @@ def _no_longer_needed(sprint: StoredSprint, old: list[FiringRecord]) -> list[Fir
     if not old:
         return []
     with ignoring("only ALL CLEAR can tell then that the items are finished", SprintError):
-        items = read_view_of_any_size(sprint).backlog.items
+        items = (x for each in sprint.all_live() for x in read_view_of_any_size(each).backlog.items)
         to_do = {item.key.id for item in items if item.unfinished}
         return [record for record in old if record.item_id not in to_do]
-    is_clear = sprint.state.progress.get().all_clear
+    is_clear = all(each.state.progress.get().all_clear for each in sprint.all_live())
     return [record for record in old if record.kind != TaskKind.ITEM or is_clear]
 
 

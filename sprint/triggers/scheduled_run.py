@@ -14,7 +14,7 @@ from sprint.store import known_projects
 from sprint.store.records import Schedule, ScheduledRun
 from sprint.store.stored_sprint import StoredSprint
 from sprint.triggers import scheduler_sync
-from sprint.triggers.fire import fire_item_and_recheck, fire_loop
+from sprint.triggers.fire import fire_and_finish, fire_loop
 from sprint.triggers.run import Pool
 
 _UNTIL_NEXT_SWEEP = timedelta(seconds=59)
@@ -43,8 +43,9 @@ def should_run(sprint: StoredSprint, root: Path, part: str, expected_at: str) ->
 
 
 def dispatch(sprint: StoredSprint, controls: Controls, part: str) -> None:
-    if part == scheduler_sync.BACKLOG:
-        _run_stored_schedule(sprint, controls)
+    sprint = sprint.main
+    if of_backlog := scheduler_sync.sprint_for(sprint, part):
+        _run_stored_schedule(of_backlog, controls)
         return
     from sprint.loops import lifetime  # the backlog's run needs none of these
     from sprint.triggers import loop_sync
@@ -69,14 +70,15 @@ def run_backlog(sprint: StoredSprint, controls: Controls, schedule: Schedule) ->
 
     def is_over() -> bool:
         is_stopped = was_stored and progress.get().schedule is None
-        return is_stopped or bool(schedule_end.why_over(sprint.repo, schedule))
+        return is_stopped or bool(schedule_end.why_over(sprint, schedule))
 
     _record(sprint, schedule)
     if schedule.drain:
-        Pool(sprint, controls, is_over=is_over).run(sprint.settings(sprint.branch()).workers)
+        workers = sprint.main.settings(sprint.main.branch()).workers
+        Pool(sprint, controls, is_over=is_over).run(workers)
         return
     controls = dataclasses.replace(controls, schedule=schedule.expression)
-    result = fire_item_and_recheck(sprint, controls)
+    result = fire_and_finish(sprint, controls)
     if isinstance(result, Idle) and result.skipped_for:
         _record(sprint, schedule, *result.skipped_for)
 
@@ -84,7 +86,7 @@ def run_backlog(sprint: StoredSprint, controls: Controls, schedule: Schedule) ->
 def _run_stored_schedule(sprint: StoredSprint, controls: Controls) -> None:
     with sprint.repo.lock():
         schedule = sprint.state.progress.get().schedule
-        if not schedule or (reason := schedule_end.why_over(sprint.repo, schedule)):
+        if not schedule or (reason := schedule_end.why_over(sprint, schedule)):
             scheduler_sync.stop(sprint, reason if schedule else "")
             return
     run_backlog(sprint, controls, schedule)

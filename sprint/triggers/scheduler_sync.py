@@ -20,8 +20,9 @@ from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
 from sprint.workspace.environment import carried
 
-# A "part" is whatever has its own job: the backlog, the sweep, or a loop, named by its ID.
+# A "part" is whatever has its own job: a sprint's backlog, the sweep, or a loop, named by its ID.
 BACKLOG, SWEEP = "", "sweep"
+_NAMED = "sprint-"  # before the key of a named sprint
 # -P keeps a folder called `sprint` in the home directory from being imported.
 PROGRAM = (sys.executable, "-P", "-m", "sprint")
 
@@ -30,13 +31,27 @@ def scheduler(repo: Repository) -> Scheduler:
     return choice.choose(repo.last_settings.scheduler, repo.directory, repo.clock)
 
 
+def part_of(sprint: StoredSprint) -> str:
+    return _NAMED + sprint.key if sprint.key else BACKLOG
+
+
+def sprint_for(sprint: StoredSprint, part: str) -> StoredSprint | None:
+    """The live sprint whose backlog this part is, if it is one."""
+    return next((each for each in sprint.all_live() if part_of(each) == part), None)
+
+
 def expressions(sprint: StoredSprint) -> dict[str, str]:
     """When each part of the repository should be fired."""
-    scheduling = sprint.repo.state.scheduling.get()
-    schedule = sprint.state.progress.get().schedule
-    found = {BACKLOG: schedule.expression if schedule else ""}
-    found |= {loop.id: loop.cron for loop in sprint.repo.state.loops() if loop.active}
-    return {part: text for part, text in (found | {SWEEP: scheduling.sweep}).items() if text}
+    schedules = {part_of(each): each.state.progress.get().schedule for each in sprint.all_live()}
+    backlogs = {part: schedule.expression for part, schedule in schedules.items() if schedule}
+    return backlogs | of_jobs(sprint.repo)
+
+
+def of_jobs(repo: Repository) -> dict[str, str]:
+    """When the loops and the sweep should be fired."""
+    found = {loop.id: loop.cron for loop in repo.state.loops() if loop.active}
+    found[SWEEP] = repo.state.scheduling.get().sweep
+    return {part: text for part, text in found.items() if text}
 
 
 def drift(sprint: StoredSprint) -> list[Change]:
@@ -106,9 +121,10 @@ def stop(sprint: StoredSprint, announcement: str = "") -> bool:
     with sprint.repo.lock():
         with sprint.state.transaction():
             if (had := sprint.state.progress.get().schedule is not None) and announcement:
-                sprint.repo.announce(MessageKind.SCHEDULE_ENDED, announcement)
+                sprint.announce(MessageKind.SCHEDULE_ENDED, announcement)
             sprint.state.progress.stop_schedule()
-        return any(change.id == entries.job_id(sprint.repo.home) for change in sync(sprint)) or had
+        own = entries.job_id(sprint.repo.home, part_of(sprint))
+        return any(change.id == own for change in sync(sprint)) or had
 
 
 def zone_trouble(sprint: StoredSprint) -> str:

@@ -26,7 +26,7 @@ def serve(
     last, known = sprint.clock(), set[str]()
     while not controls.closing.is_set() and (parts := _parts(sprint, schedule, has_backlog)):
         now = sprint.clock()
-        at_once = {scheduler_sync.BACKLOG, scheduler_sync.SWEEP} - known
+        at_once = {scheduler_sync.part_of(sprint), scheduler_sync.SWEEP} - known
         for part, text in parts.items():
             if part in at_once or is_run_due(text, last, now):
                 arguments = (sprint, controls, schedule, part)
@@ -53,16 +53,16 @@ def _parts(sprint: StoredSprint, schedule: Schedule, has_backlog: bool) -> dict[
     CLEAR are built.
     """
     parts = scheduler_sync.expressions(sprint)
-    parts.pop(scheduler_sync.BACKLOG, None)
+    parts.pop(own := scheduler_sync.part_of(sprint), None)
     is_clear = sprint.state.progress.get().all_clear or not has_backlog
-    if schedule_end.why_over(sprint.repo, schedule) or (is_clear and not parts):
+    if schedule_end.why_over(sprint, schedule) or (is_clear and not parts):
         return parts
-    return parts | {scheduler_sync.BACKLOG: schedule.expression}
+    return parts | {own: schedule.expression}
 
 
 def _run(sprint: StoredSprint, controls: Controls, schedule: Schedule, part: str) -> None:
     with errors_only_to_inbox(sprint.repo), pinging(sprint):
-        if part != scheduler_sync.BACKLOG:
+        if part != scheduler_sync.part_of(sprint):
             scheduled_run.dispatch(sprint, controls, part)
         elif read_view_if_any(sprint).documents:
             scheduled_run.run_backlog(sprint, controls, schedule)

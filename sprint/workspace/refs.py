@@ -29,7 +29,7 @@ def of_the_workspace(workspace: Workspace) -> list[Ref]:
 def copy_back(workspace: Workspace, given: list[Ref]) -> list[str]:
     """Repeat in the user's repository what a command did to refs. Returns those that were refused.
 
-    The sprint's branch moves only through the gate, and a checked-out branch never moves. From a
+    A sprint's branch moves only through the gate, and a checked-out branch never moves. From a
     sandbox, where an agent may have changed the command, no branch or tag is moved or deleted.
     """
     if not workspace.has_own_repository:
@@ -40,7 +40,8 @@ def copy_back(workspace: Workspace, given: list[Ref]) -> list[str]:
     if not changed:
         return []
     setup = repo.state.setup.get()
-    refused = changed & {f"refs/heads/{setup.branch}", *_checked_out(repo)}
+    branches = (setup.branch, *(each.name for each in repo.state.named.live().values()))
+    refused = changed & {*(f"refs/heads/{name}" for name in branches), *_checked_out(repo)}
     if workspace.memo.sandboxed:
         refused |= {n for n in changed & before.keys() if not n.startswith("refs/remotes/")}
     wanted = sorted(changed - refused - {setup.ref})  # the runner fetches that one itself

@@ -74,15 +74,15 @@ def list_loops(everywhere: bool, as_json: bool) -> None:
     if as_json:
         print_json(
             loops=[x.summary for each in found for x in each.loops if not x.loop.ended],
-            backlogs=[each.backlog for each in found if each.backlog],
+            backlogs=[backlog for each in found for backlog in each.backlogs],
             errors=[{"path": str(root), "error": error} for root, error in errors.items()],
         )
         return
     for timetable in found:
         if everywhere:
             output.say(output.styled(str(timetable.home), "bold"))
-        if timetable.backlog:
-            _show_backlog(timetable.backlog)
+        for backlog in timetable.backlogs:
+            _show_backlog(backlog)
         for listed in timetable.loops:
             _show(listed)
     for root, error in errors.items():

@@ -28,7 +28,7 @@ def command(agent: str | None, keep: bool) -> int:
         _heading("sprint run")
         exit_code = run_sprint(handle, None, wait=False)
         _heading("sprint report")
-        report.show(reports.review(handle.root))
+        report.show(reports.review(handle))
         next_step = "Next, in your own repository: sprint init backlog.md"
         output.say("\n", f"Kept in {handle.root}" if keep else next_step)
         return exit_code

@@ -46,6 +46,8 @@ def _by_hand(handle: Handle, loop: str, item: str) -> int:
         output.say(output.state(result.state, 10), result.reason)
     elif handle.is_all_clear and not was_clear:
         output.say(output.styled("ALL CLEAR", "bold green"))
+    if isinstance(result, FiringRecord) and result.commit:
+        output.say_if_elsewhere(handle.main if loop else handle)
     return _exit_code(progress.controls, progress.ended[:1])
 
 

@@ -60,8 +60,9 @@ def show_added(handle: Handle, added: list[results.ItemResult]) -> None:
 
 
 def say_how_to_build(handle: Handle) -> None:
+    output.say_if_elsewhere(handle)
     if not handle.is_scheduled:
-        output.say("`sprint run` builds now, and `sprint start` while you are away.")
+        output.say(handle.spelt("`sprint run` builds now, and `sprint start` while you are away."))
 
 
 def _describe(item: results.ItemResult) -> output.Cell:

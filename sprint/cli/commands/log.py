@@ -43,7 +43,9 @@ def command(wanted: str, follow: bool, as_json: bool) -> None:
     elif wanted:
         _show_one(handle, records[0])
     else:
-        output.table(map(_row, records), ("id", "started", "ended", "outcome", "item"))
+        names = log.sprint_names(handle) if not handle.name else {}
+        rows = (_row(record, names.get(record.sprint, "")) for record in records)
+        output.table(rows, ("id", "started", "ended", "outcome", "item"))
 
 
 @click.command("inbox")
@@ -66,8 +68,8 @@ def show_inbox(show_read: bool, as_json: bool) -> None:
         output.say("No messages.")
 
 
-def _row(record: FiringRecord) -> tuple[output.Cell, ...]:
-    text = output.styled(record.item)
+def _row(record: FiringRecord, sprint: str) -> tuple[output.Cell, ...]:
+    text = output.styled(f"{sprint}: {record.item}" if sprint else record.item)
     text.append(output.styled(record.reason and f": {one_line(record.reason, 200)}", "dim"))
     text.append(output.styled(_evidence(record) and f" ({record.evidence})", "dim"))
     text.append(output.styled("".join(f"  [look: {flag}]" for flag in record.flags), "yellow"))

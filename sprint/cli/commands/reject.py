@@ -29,6 +29,7 @@ def command(wanted: str, message: str) -> int:
         result = firing.reject(handle, progress.controls, landing, message)
     if result.outcome == Outcome.LANDED:
         _print_affected_items(handle, result.commit)
+        output.say_if_elsewhere(handle)
         return 0
     original = result.reverts
     if result.outcome == Outcome.FAILED:
@@ -45,7 +46,7 @@ def _print_correction(handle: Handle, firing_id: int, message: str) -> None:
     if record and record.kind == "item":
         words = ["tell", record.item_id, message]
     output.say("To have it corrected on top of the later work:")
-    output.say(f"  sprint {shlex.join(words)}")
+    output.say("  ", handle.spelt(f"sprint {shlex.join(words)}"))
 
 
 def _print_affected_items(handle: Handle, commit: str) -> None:
@@ -61,4 +62,4 @@ def _print_affected_items(handle: Handle, commit: str) -> None:
         else:
             output.say(f"  {other.name} waits for it")
     if not handle.is_scheduled:
-        output.say("`sprint run` builds it again.")
+        output.say(handle.spelt("`sprint run` builds it again."))

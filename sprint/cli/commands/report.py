@@ -36,7 +36,7 @@ def command(
     if file or as_markdown:
         review = reports.render(handle, revisions, file, as_markdown=as_markdown)
     else:
-        review = reports.review(Path.cwd(), revisions)
+        review = reports.review(handle, revisions)
     if as_json:
         print_json(review.report)
     elif as_markdown:

@@ -33,12 +33,12 @@ def run_sprint(handle: Handle, jobs: int | None, *, wait: bool) -> int:
         run = firing.run(handle, progress.controls, jobs, wait=wait)
     _summarise(handle, run.firings, time.monotonic() - began)
     if run.state is None or progress.controls.closing.is_set():
-        output.say("Interrupted. `sprint run` continues from here.")
+        output.say(handle.spelt("Interrupted. `sprint run` continues from here."))
         return INTERRUPTED
     if run.state == SprintState.ALL_CLEAR:
         output.say(output.styled(run.reason, "bold green"))
         return 0
-    output.say(output.state(run.state), ": ", run.reason)
+    output.say(output.state(run.state), ": ", handle.spelt(run.reason))
     return 1
 
 
@@ -50,4 +50,6 @@ def _summarise(handle: Handle, ended: list[results.FiringResult], seconds: float
     firings = count(len(ended), "firing")
     output.say(f"\n{firings} in {format_duration(seconds)}: {outcomes}. Cost: {cost}.")
     if any(record.commit for record in ended):
-        output.say("`sprint report` lists the commits, and `sprint log ID` shows one firing.")
+        output.say_if_elsewhere(handle)
+        advice = "`sprint report` lists the commits, and `sprint log ID` shows one firing."
+        output.say(handle.spelt(advice))

@@ -39,7 +39,9 @@ def command(everywhere: bool = False, as_json: bool = False) -> None:
     if as_json:
         print_json(status)
         return
-    output.table([*_home(handle), *overview(status), *_activity(status), *_needs(status)])
+    output.table(
+        [*_home(handle), *overview(status), *_activity(status), *_others(status), *_needs(status)]
+    )
     mark_looked(handle, status.time)
 
 
@@ -53,7 +55,7 @@ def _show_all(as_json: bool) -> None:
     for root, is_personal, each in found:
         output.say(output.styled("personal home" if is_personal else str(root), "bold"))
         if isinstance(each, Status):
-            output.table([*overview(each), *_activity(each), *_needs(each, root)])
+            output.table([*overview(each), *_activity(each), *_others(each), *_needs(each, root)])
         else:
             output.table([(output.state("error"), each)])
         output.say("")
@@ -86,7 +88,8 @@ def overview(status: Status) -> Rows:
     elif status.fleet:
         yield "next", "Temporal fires it; see `sprint fleet status`"
     elif status.state in (SprintState.READY, SprintState.HELD, SprintState.PAUSED):
-        yield "next", "not scheduled; `sprint start` does that, `sprint run` builds now"
+        program = f"sprint -s {status.name}" if status.name else "sprint"
+        yield "next", f"not scheduled; `{program} start` does that, `{program} run` builds now"
     if status.finish:
         left = format_duration((status.finish - status.time).total_seconds())
         yield "finish", f"about {format_time(status.finish)}, in {left}"
@@ -119,6 +122,13 @@ def _activity(status: Status) -> Rows:
         yield output.state("paused"), one_line(", ".join(paused), 130)
     if status.watchers:
         yield "watching", one_line(", ".join(each.title for each in status.watchers), 130)
+
+
+def _others(status: Status) -> Rows:
+    for number, other in enumerate(status.sprints):
+        facts = output.styled(f"  {tally(other.items) or one_line(other.reason, _WIDTH)}", "dim")
+        name = output.styled(f"{other.branch}: ")
+        yield "" if number else "sprints", name + output.state(other.state) + facts
 
 
 def _needs(status: Status, root: Path | None = None) -> Rows:

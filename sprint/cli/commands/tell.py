@@ -35,10 +35,12 @@ def command(item: str, words: tuple[str, ...]) -> None:
         return
     told = items.tell(handle, item, text)
     output.say(told.what_follows)
+    if told.was != told.item.state and told.item.state != ItemState.RUNNING:
+        output.say_if_elsewhere(handle)
     if hold := status.hold(handle):
         output.warn(f"the sprint is on hold: {hold}")
     elif told.item.state == ItemState.OPEN and not handle.is_scheduled:
-        output.say("`sprint run` builds it now.")
+        output.say(handle.spelt("`sprint run` builds it now."))
 
 
 @click.command("retry", cls=NotForAgents)
@@ -58,7 +60,9 @@ def retry(item: str, message: str, fresh: bool) -> None:
         output.say(f"{loop.spec.name} goes on.")
         return
     reopened = items.retry(handle, item, answer, fresh=fresh)
-    output.say(f"{reopened.name} is open again, for the schedule or `sprint run` to build.")
+    text = f"{reopened.name} is open again, for the schedule or `sprint run` to build."
+    output.say(handle.spelt(text))
+    output.say_if_elsewhere(handle)
     if hold := status.hold(handle):
         output.warn(f"the sprint is on hold: {hold}")
 
@@ -81,6 +85,8 @@ def show_notes(
         print_json(notes=notes.listed(handle))
     elif changes:
         output.say("\n".join(changes))
+        if accept:
+            output.say_if_elsewhere(handle)
     else:
         _show(notes.listed(handle))
 

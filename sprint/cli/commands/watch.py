@@ -55,7 +55,7 @@ def add(force: bool, as_json: bool, **given: str | None) -> None:
 
     K is file_exists, file_mtime, shell, date_reached, url_changed or gmail_search.
     """
-    handle = open_here(or_personal=True)
+    handle = open_here(or_personal=True).main
     fields = {name: value for name, value in given.items() if value is not None}
     spec = msgspec.convert(fields, WatchSpec)
     watcher, is_new = watchers.add(handle, spec, Path.cwd(), force=force)
@@ -95,7 +95,7 @@ def sweep_now(everything: bool) -> None:
     """Check the watchers that are due, as the scheduler does."""
     if watchers.is_disabled():
         return
-    handle = open_here(or_personal=True)
+    handle = open_here(or_personal=True).main
     with Display() as progress:
         progress.follow_inbox(handle)
         watchers.check(handle, progress.controls, ignore_cadence=everything)
@@ -120,7 +120,7 @@ def monitor(
 
     Without --prompt the lines go to the inbox, and no agent is called.
     """
-    handle = open_here(or_personal=True)
+    handle = open_here(or_personal=True).main
     name = one_line(f"monitor {shlex.join(words)}", 40)
     task = LoopSpec(name, every=gap, prompt=prompt, agent=agent, mode="bg" if prompt else "remind")
     loop_spec.check(task)

@@ -36,10 +36,11 @@ def make_commit(firing: Firing, base: str, message: str, view: View | None = Non
         ticked = _edit_backlog(workspace, view.document.path, edit)
         flags = _update_archived_plan(firing, view, base, ticked)
     tree = workspace.git("write-tree")
-    text = trailers.append(text, own_trailers)
+    text = trailers.with_name(trailers.append(text, own_trailers), sprint.name)
+    parents = [base, *firing.task.merges] if view else [base]
     may_sign = bool(git_config.value_of(workspace.user_config, git_config.SIGNING))
     try:
-        commit = commit_tree(sprint.repo, tree, base, text, may_sign=may_sign)
+        commit = commit_tree(sprint.repo, tree, parents, text, may_sign=may_sign)
     except Held as refusal:
         raise Held(HoldKind.BASELINE, f"{refusal.reason} (signing or identity)") from None
     keep_under_ref(sprint.repo, gate_ref(firing.record.id), commit)

@@ -1,7 +1,7 @@
 """What no change may contain, whoever made it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -59,6 +59,13 @@ def refuse_links_outside(top: Path, changed: Iterable[str]) -> None:
         if paths.leads_outside(top, path):
             link = one_line(f"{path} -> {(top / path).readlink()}", 300)
             raise FailedGate(f"it adds a link that leads out of the repository: {link}")
+
+
+def refuse_unresolved(firing: Firing, conflicts: list[str], sides: Sequence[str]) -> None:
+    """Fail work in which a file that conflicted has more markers than on either side."""
+    counts = {path: max(_count_markers(firing, x, path) for x in sides) for path in conflicts}
+    if found := [p for p in conflicts if _count_markers(firing, firing.record.work, p) > counts[p]]:
+        raise FailedGate(f"it leaves conflict markers in {one_line(', '.join(found), 200)}")
 
 
 def _refuse_conflict_markers(firing: Firing, big_files: list[str]) -> None:

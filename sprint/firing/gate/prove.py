@@ -26,7 +26,7 @@ def prove(firing: Firing, judges: Judges) -> Proof:
         return Proof("nothing tested it: there is no `verify` or check")
     passed = ["its check passed"] * has_check
     written, is_more = _written_tests(firing, judges)
-    is_on = settings.prove and bool(firing.record.agent)
+    is_on = settings.prove and firing.task.is_screened and bool(firing.record.agent)
     if is_more and is_on and _changes_more_than_tests(judges):
         if _fail_without_change(firing, judges):
             return Proof("; ".join(["its new tests fail without it", *passed]))

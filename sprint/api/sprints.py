@@ -1,0 +1,39 @@
+"""Making, merging and dropping named sprints."""
+
+from functools import partial
+from pathlib import Path
+
+from sprint.api.firing import Controls, in_thread
+from sprint.api.handle import Handle, explaining_errors
+from sprint.planning import named_sprints
+from sprint.results import FiringRecord, Idle
+from sprint.system.errors import MachineError
+from sprint.triggers import fire, scheduler_sync
+
+
+@explaining_errors()
+def create(handle: Handle, name: str, plan: Path | None) -> tuple[Handle, str]:
+    """Return the new sprint, and the path of its plan."""
+    sprint = named_sprints.create(handle._sprint.main, name, plan)
+    assert sprint.named
+    return Handle(sprint), sprint.named.backlog
+
+
+def find(handle: Handle, name: str) -> Handle:
+    return Handle(named_sprints.select(handle._sprint.main, name))
+
+
+def merge(
+    handle: Handle, controls: Controls, *, squash: bool, subject: str, force: bool
+) -> FiringRecord:
+    """Merge the sprint into its base, through the gate. Returns the last firing for that."""
+    action = partial(fire.fire_merge, squash=squash, subject=subject, force=force)
+    if isinstance(result := in_thread(handle, controls, action), Idle):
+        raise MachineError(f"{handle.name} is not merged: {result.reason}")
+    return result
+
+
+@explaining_errors()
+def drop(handle: Handle) -> None:
+    named_sprints.drop(handle._sprint)
+    scheduler_sync.sync_if_needed(handle._sprint)
