@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.repo import BUILD, boxes, write_program
+from tests.support.repo import BUILD, boxes, report, write_program
 
 FIXER = "grep -qs ' $' a.txt || exit 0; echo x > a.txt"
 
@@ -63,6 +63,43 @@ def test_a_hook_may_edit_the_message_and_the_trailers_survive(repo, name, edit):
     repo.fire()
     assert repo.landings() == [(1, "a")] and "PROJ-1" in repo.git("log", "-1")
     assert ("Change-Id" in edit) == ("Change-Id" in repo.git("log", "-1", "--format=%(trailers)"))
+
+
+@pytest.mark.parametrize("accepted", ["APP-[0-9]", "chore: "])
+def test_a_hook_that_refuses_every_subject_is_one_hold_that_names_the_setting(repo, accepted):
+    repo.set_up(boxes(*"abc"), repairs=2)
+    hook(repo, "commit-msg", f'grep -q "^{accepted}" "$1"')
+    assert (repo.drain(), len(repo.prompts), repo.read()) == (["held"], 1, boxes(*"abc"))
+    (said,) = repo.messages("hold")
+    assert "subject 'feat: a'" in said and 'subject = "APP-1 {{ text }}"' in said
+    assert "already fails" not in said
+    repo.configure(subject=accepted.replace("[0-9]", "1 ") + "{{ text }}")
+    assert (repo.drain(), len(repo.prompts)) == (["landed"] * 3, 3)
+
+
+def test_a_hook_that_refuses_one_items_wording_parks_it_without_a_repair(repo):
+    repo.set_up(
+        boxes("no ticket", "APP-2 b"), "touch $SPRINT_FIRING", subject="{{ text }}", repairs=2
+    )
+    hook(repo, "commit-msg", 'grep -q "^APP-[0-9]" "$1"')
+    assert (repo.drain(), len(repo.prompts)) == (["parked", "landed"], 2)
+    assert "reword the item" in repo.read() and not repo.messages("hold")
+
+
+def test_a_subject_that_a_repair_proposes_and_a_hook_refuses_gets_no_further_repair(repo):
+    script = f"echo x >> a.txt; [ -e ~/again ] && {report(status='done', subject='unwelcome')}; touch ~/again"
+    verify = "test ! -e a.txt"
+    repo.set_up(boxes("a", "b"), script, subject="{{ subject }}", verify=verify, repairs=3)
+    hook(repo, "commit-msg", '! grep -q unwelcome "$1"')
+    firing = repo.fire()
+    assert (firing.outcome, len(firing.repairs)) == ("parked", 1)
+
+
+@pytest.mark.parametrize(("name", "body"), [("pre-commit", "exit 1"), ("commit-msg", "no-linter")])
+def test_a_broken_hook_is_not_blamed_on_the_subject(repo, name, body):
+    hook(repo.set_up(boxes("a", "b")), name, body)
+    assert repo.drain() == ["held"]
+    assert "already fails without the change" in repo.messages("hold")[0]
 
 
 def test_post_commit_runs_only_after_a_landing_and_cannot_fail_it(repo):

@@ -4,12 +4,12 @@ from sprint.branch.backlog_commits import commit_saved_edits
 from sprint.branch.merge_queue import Place, turn_to_join
 from sprint.firing import baseline
 from sprint.firing.context import Firing
-from sprint.firing.gate import forbidden
+from sprint.firing.gate import forbidden, hooks, refused_message
 from sprint.firing.gate.commit import NewCommit, make_commit
 from sprint.firing.gate.verify import verify
 from sprint.firing.land import current_view
 from sprint.firing.prepare import CommandFailed, open_workspace
-from sprint.store.endings import Conflicted, Parked
+from sprint.store.endings import Conflicted
 from sprint.system.text import one_line
 
 
@@ -39,7 +39,11 @@ def join_queue(firing: Firing) -> tuple[Place, NewCommit]:
             raise Conflicted(f"conflicts with newer work in {one_line(', '.join(conflicts), 200)}")
         message = firing.task.commit_message(firing)
         ticked = view if landing.commits_backlog_edit else None
-        commit = make_commit(firing, place.base, message, ticked)
+        try:
+            commit = make_commit(firing, place.base, message, ticked)
+        except hooks.MessageRefused:
+            firing.green_base = ""  # the base passed with the message of before a repair
+            raise
         forbidden.refuse_links_outside(workspace.path, firing.changed)
         place.offer(commit.id)
     return place, commit
@@ -70,9 +74,5 @@ def require_green_base(firing: Firing, base: str) -> list[str]:
 def _commit_nothing(firing: Firing, base: str) -> str:
     try:
         return make_commit(firing, base, firing.task.commit_message(firing)).id
-    except CommandFailed as refusal:
-        make_commit(firing, base, "chore: try the hooks\n")
-        raise Parked(
-            "A hook refuses its commit message; reword the item, or change `subject`",
-            refusal.output,
-        ) from None
+    except hooks.MessageRefused as refusal:
+        raise refused_message.ending(firing, refusal) from None

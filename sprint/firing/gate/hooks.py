@@ -11,6 +11,8 @@ from sprint.system.text import one_line, printable
 from sprint.workspace import paths, repository, snapshot
 
 _MESSAGE_FILE = ".git/COMMIT_EDITMSG"
+_PRE_COMMIT_PASSED = ".git/sprint-pre-commit-passed"
+_CANNOT_START = (126, 127)  # the shell's exit statuses
 _MAX_MESSAGE = 100_000
 # As `git commit` would run them. That command itself would also run `post-commit`, too early.
 _RUN = r"""
@@ -25,9 +27,20 @@ run() {
     fi
 }
 """
-_COMMIT = """export CI=true
-run pre-commit && run prepare-commit-msg "$1" message && run commit-msg "$1"
+_PRE_COMMIT = f"""export CI=true
+run pre-commit && : > {_PRE_COMMIT_PASSED} || exit
 """
+_ON_MESSAGE = f"""export CI=true
+run prepare-commit-msg {_MESSAGE_FILE} message && run commit-msg {_MESSAGE_FILE}
+"""
+
+
+class MessageRefused(CommandFailed):
+    """`pre-commit` passed, and then a hook that reads the message failed."""
+
+    def __init__(self, message: str, result: Result) -> None:
+        super().__init__(f"a commit hook {result.ending}", result.output)
+        self.subject = message.partition("\n")[0]
 
 
 def before_commit(firing: Firing, base: str, message: str) -> str:
@@ -42,10 +55,17 @@ def before_commit(firing: Firing, base: str, message: str) -> str:
         result, _ = _run_commit_hooks(firing, base, message)
     if not (result.ending.ok or is_setup_exact(firing)):
         result, _ = _run_commit_hooks(firing, base, message, exact=True)
+    if _has_refused_message(firing, result):
+        raise MessageRefused(message, result)
     if not result.ending.ok:
         raise CommandFailed(f"a commit hook {result.ending}", result.output)
     edited = paths.read(workspace.path, _MESSAGE_FILE, _MAX_MESSAGE).decode(errors="replace")
     return firing.secrets.mask(printable(edited)).strip() or message
+
+
+def accepts(firing: Firing, message: str) -> bool:
+    """Whether the hooks that read a commit's message accept this one."""
+    return _run_with_message(firing, _ON_MESSAGE, message).ending.ok
 
 
 def after_landing(firing: Firing, commit: str) -> list[str]:
@@ -67,13 +87,26 @@ def after_landing(firing: Firing, commit: str) -> list[str]:
     return flags
 
 
+def _has_refused_message(firing: Firing, result: Result) -> bool:
+    """A hook that could not start or was stopped is broken, and has not judged the message."""
+    ending = result.ending
+    if ending.ok or ending.stopped or ending.status in _CANNOT_START:
+        return False
+    return paths.is_inside(firing.workspace.path, _PRE_COMMIT_PASSED)
+
+
+def _run_with_message(firing: Firing, script: str, message: str) -> Result:
+    paths.write(firing.workspace.path, _MESSAGE_FILE, f"{message}\n".encode())
+    return firing.run("hooks", process.shell(_RUN + script))
+
+
 def _run_commit_hooks(
     firing: Firing, base: str, message: str, *, exact: bool = False
 ) -> tuple[Result, list[str]]:
     workspace = firing.workspace
     install(firing, base, exact=exact)
-    paths.write(workspace.path, _MESSAGE_FILE, f"{message}\n".encode())
-    result = firing.run("hooks", [*process.shell(_RUN + _COMMIT), "sh", _MESSAGE_FILE])
+    paths.remove(workspace.path, _PRE_COMMIT_PASSED)
+    result = _run_with_message(firing, _PRE_COMMIT + _ON_MESSAGE, message)
     changed = snapshot.changed_by_hooks(workspace)
     if leaks := snapshot.stage(workspace, changed, firing.secrets, base):
         raise Failed(f"a hook added a secret: {', '.join(leaks)}")
