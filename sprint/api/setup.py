@@ -11,7 +11,7 @@ from sprint.report import listing
 from sprint.results import ItemResult
 from sprint.settings import config
 from sprint.settings.schema import Sandbox, Settings
-from sprint.setup import detect, example, initialise, linters
+from sprint.setup import detect, example, initialise, linters, remote_branch
 from sprint.store import known_projects
 from sprint.store.stored_sprint import Branch, StoredSprint
 
@@ -72,13 +72,8 @@ def set_up_example(folder: Path, agent: str | None) -> Handle:
 
 
 def awaited_push(handle: Handle) -> str:
-    """Say what to push, if the remote has no backlog yet."""
-    sprint = handle._sprint
-    branch = sprint.branch()
-    backlog = sprint.settings(branch).backlog
-    if branch.remote and sprint.read(branch, backlog) is None:
-        return f"Commit {backlog} and {config.FILE_NAME}, and push them to {branch.label}."
-    return ""
+    """Say what to run, if the remote lacks the branch, its backlog or its settings."""
+    return remote_branch.awaited_push(handle._sprint)
 
 
 def describe(handle: Handle) -> ProjectDescription:

@@ -11,7 +11,7 @@ from sprint.branch.view import read_file
 from sprint.doctor.checks import identity_problem
 from sprint.settings import config
 from sprint.settings.schema import Settings
-from sprint.setup import detect
+from sprint.setup import detect, remote_branch
 from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system import files
@@ -66,7 +66,7 @@ def set_up(sprint: StoredSprint, backlog: Path | None, given: dict[str, object])
     elif not sprint.git.resolve(f"refs/heads/{branch}:{settings.backlog}") or file.exists():
         _refuse_misspelt_folder(file)
         written.append(settings.backlog)
-    _ensure_branch(sprint.repo, branch)
+    is_created = _ensure_branch(sprint.repo, branch, settings.remote or "origin")
     if written:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(_STARTER, encoding="utf-8")
@@ -74,6 +74,8 @@ def set_up(sprint: StoredSprint, backlog: Path | None, given: dict[str, object])
         files.write_atomically(path.resolve(), data)
         written.append(config.FILE_NAME)
     sprint.adopt(branch, data)
+    if settings.remote and "branch" in given:
+        remote_branch.match(sprint, is_created=is_created)
     return written
 
 
@@ -107,7 +109,8 @@ def _refuse_other_worktree(sprint: StoredSprint) -> None:
     if branch and sprint.git.run("branch", "--show-current").text != branch:
         raise SprintError(
             f"this repository has a sprint already, on {branch} in {sprint.repo.home}, and its "
-            "worktrees share that one; run `sprint init` there to change it, or use a second clone"
+            "worktrees share that one; run `sprint init` there to change it, or "
+            "`sprint new NAME` for another sprint on a branch of its own"
         )
 
 
@@ -160,9 +163,11 @@ def _as_setting(backlog: Path, root: Path) -> str:
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
 
 
-def _ensure_branch(repo: Repository, branch: str) -> None:
+def _ensure_branch(repo: Repository, branch: str, remote: str) -> bool:
+    """Create the branch if it is missing, and return whether it was."""
     if repo.git.resolve(f"refs/heads/{branch}"):
-        return
-    remote = repo.git.resolve(f"refs/remotes/origin/{branch}")
-    if (reply := repo.git.run("branch", "--", branch, remote or "HEAD")).status:
+        return False
+    theirs = repo.git.resolve(f"refs/remotes/{remote}/{branch}")
+    if (reply := repo.git.run("branch", "--", branch, theirs or "HEAD")).status:
         raise SprintError(f"cannot create the branch: {reply.error}; choose another name")
+    return True
