@@ -15,13 +15,14 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from sprint.settings import user_config
 from sprint.settings.message_kinds import MessageKind
 from sprint.settings.schema import Notify
 from sprint.store.records import Message
 from sprint.store.repository import Repository
 from sprint.system import process
 from sprint.system.debug import ignoring
-from sprint.system.errors import MachineError, SprintError, needing_extra
+from sprint.system.errors import MachineError, SettingsError, SprintError, needing_extra
 from sprint.system.locks import FileLock
 from sprint.system.text import digest, head, one_line, printable
 
@@ -71,16 +72,23 @@ def sending(repo: Repository, second_try: float) -> Iterator[None]:
 
 
 def flush(repo: Repository, second_try: float) -> None:
-    channels = _channels(repo.last_settings.notify, repo.home)
+    notify = _settings(repo)
+    channels = _channels(notify, repo.home)
     if not (channels or repo.state.notifications.get().undelivered):
         return
     with FileLock(repo.directory / "locks" / "outbox"):
         errors = {}
         for name, send in channels.items():
-            if error := _send_pending(repo, name, partial(_try_twice, send, second_try)):
+            if error := _send_pending(repo, name, notify, partial(_try_twice, send, second_try)):
                 errors[name] = error
         if errors or repo.state.notifications.get().undelivered:
             _record_failures(repo, errors)
+
+
+def _settings(repo: Repository) -> Notify:
+    with ignoring("the firing reports the mistake, by the project's own channels", SettingsError):
+        return user_config.notify_for(repo.state.setup.get().settings)
+    return repo.last_settings.notify
 
 
 def _record_failures(repo: Repository, errors: dict[str, str]) -> None:
@@ -91,10 +99,10 @@ def _record_failures(repo: Repository, errors: dict[str, str]) -> None:
         repo.state.notifications.set_failing([*errors])
 
 
-def _send_pending(repo: Repository, name: str, send: Callable[[_Note], str]) -> str:
+def _send_pending(repo: Repository, name: str, notify: Notify, send: Callable[[_Note], str]) -> str:
     """Send the channel's pending messages, except old or read ones. Returns any error."""
     with repo.lock() if repo.remote else nullcontext():
-        pending = _pending(repo, name)  # locked, since a sync may replace one of our messages
+        pending = _pending(repo, name, notify)  # locked, since a sync may replace a message
     for number, message in [*pending.items()][-_MAX_AT_ONCE:]:
         title = one_line(f"sprint in {repo.home.name}: {message.kind}")
         note = _Note(message.kind, title, head(printable(message.text), _MAX_TEXT))
@@ -107,16 +115,15 @@ def _send_pending(repo: Repository, name: str, send: Callable[[_Note], str]) -> 
     return ""
 
 
-def _pending(repo: Repository, name: str) -> dict[int, Message]:
+def _pending(repo: Repository, name: str, notify: Notify) -> dict[int, Message]:
     """Our unsent messages, and those that another clone failed to send and may never retry."""
     notifications, now = repo.state.notifications.get(), repo.clock()
     sent, dropped = notifications.notified.get(name, 0), notifications.resend.get(name)
-    kinds = repo.last_settings.notify.kinds
     return {
         number: message
         for number, message in repo.state.messages_after(0 if dropped else sent).items()
         if (dropped and message.time >= dropped if message.is_copy else number > sent)
-        and message.kind in kinds
+        and message.kind in notify.kinds
         and not message.read
         and now - message.time < MAX_AGE
     }

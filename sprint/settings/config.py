@@ -3,8 +3,10 @@
 import re
 import shlex
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any, get_args, get_origin
+from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
 from msgspec import Struct
@@ -17,35 +19,48 @@ from sprint.system.errors import SettingsError, SprintError, suggest
 from sprint.system.text import matching
 
 FILE_NAME = "sprint.toml"
+MAX_BYTES = 1_000_000
 
-_MAX_BYTES = 1_000_000
+_Shape = TypeVar("_Shape", bound=Struct)
 
 
 @lru_cache(maxsize=2)
 def parse(data: bytes, origin: str = FILE_NAME) -> Settings:
     table = load_toml(data, origin)
-    try:
-        _refuse_unknown(table, Settings, "")
-        settings = msgspec.convert(msgspec.to_builtins(table), Settings)  # dates become text
+    with explaining_mistakes(origin):
+        settings = convert(table, Settings)
         check_manifest(settings.loop)
         _check_agents(settings)
         _check_times(settings)
         _check_patterns(settings)
-        _check_notify(settings.notify)
+        check_notify(settings.notify)
         _check_sandbox(settings.sandbox)
         if settings.sandbox.enabled and "permissions" not in table:
             settings = msgspec.structs.replace(settings, permissions="full")
         if settings.land == "pr" and not settings.remote:
             raise SettingsError('land = "pr" needs a remote; add remote = "origin"')
+    return settings
+
+
+def convert(table: dict[str, Any], shape: type[_Shape]) -> _Shape:
+    """Check a file's names and types, and return its settings."""
+    _refuse_unknown(table, shape, "", shape.__struct_fields__)
+    return msgspec.convert(msgspec.to_builtins(table), shape)  # dates become text
+
+
+@contextmanager
+def explaining_mistakes(origin: str) -> Iterator[None]:
+    """Raise what the block finds wrong as a `SettingsError` that names the file."""
+    try:
+        yield
     except msgspec.ValidationError as error:
         raise SettingsError(f"{origin}: {_explain(error)}") from None
     except SprintError as error:
         raise SettingsError(f"{origin}: {error}") from None
-    return settings
 
 
 def load_toml(data: bytes, origin: str) -> dict[str, Any]:
-    if len(data) > _MAX_BYTES:
+    if len(data) > MAX_BYTES:
         raise SettingsError(f"{origin}: larger than 1 MB, the limit for settings; shorten it")
     try:
         return tomllib.loads(data.decode("utf-8-sig"))
@@ -57,27 +72,27 @@ def load_toml(data: bytes, origin: str) -> dict[str, Any]:
         ) from None
 
 
-def _refuse_unknown(table: object, shape: Any, prefix: str) -> None:
+def _refuse_unknown(table: object, shape: Any, prefix: str, top_names: tuple[str, ...]) -> None:
     """Walk the tables beside their types. Values of the wrong type are left to msgspec."""
     if isinstance(table, str) and "\0" in table:
         raise SettingsError(f"`{prefix[:-1]}` holds a NUL character; remove it")
     if isinstance(table, list) and get_origin(shape) is tuple:
         for element in table:
-            _refuse_unknown(element, get_args(shape)[0], prefix)
+            _refuse_unknown(element, get_args(shape)[0], prefix, top_names)
     if not isinstance(table, dict):
         return
     if get_origin(shape) is dict:
         for name, value in table.items():
-            _refuse_unknown(value, get_args(shape)[1], f"{prefix}{name}.")
+            _refuse_unknown(value, get_args(shape)[1], f"{prefix}{name}.", top_names)
     elif isinstance(shape, type) and issubclass(shape, Struct):
         types = (shape.__annotations__[name] for name in shape.__struct_fields__)
         fields = dict(zip(shape.__struct_encode_fields__, types, strict=True))
         for name, value in table.items():
             if name not in fields:
-                misplaced = prefix and name in Settings.__struct_fields__
+                misplaced = prefix and name in top_names
                 fix = "move it above the first [table]" if misplaced else suggest(name, fields)
                 raise SettingsError(f"unknown setting {prefix + name!r}; {fix}")
-            _refuse_unknown(value, fields[name], f"{prefix}{name}.")
+            _refuse_unknown(value, fields[name], f"{prefix}{name}.", top_names)
 
 
 def _explain(error: msgspec.ValidationError) -> str:
@@ -164,7 +179,7 @@ def _check_sandbox(sandbox: Sandbox) -> None:
         raise SettingsError('`sandbox.command` must begin with a program, as in ["srt"]')
 
 
-def _check_notify(notify: Notify) -> None:
+def check_notify(notify: Notify) -> None:
     for kind in notify.kinds:
         if kind not in (known := [each.value for each in MessageKind]):
             raise SettingsError(f"`notify.kinds` has no kind {kind!r}; {suggest(kind, known)}")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sprint.system import files
 from sprint.system.debug import ignoring
+from sprint.system.git import git_dir_of
 from sprint.system.text import digest
 
 
@@ -17,6 +18,13 @@ class Known(NamedTuple):
     @property
     def is_gone(self) -> bool:
         return not os.path.lexists(self.root / ".git")
+
+    def common_git_dir(self) -> Path:
+        """Return the git directory that its worktrees share, without starting git."""
+        git_dir = git_dir_of(self.root)
+        if (pointer := git_dir / "commondir").is_file():
+            git_dir /= os.fsdecode(pointer.read_bytes()).rstrip("\n")
+        return git_dir.resolve()
 
 
 def remember(root: Path) -> None:

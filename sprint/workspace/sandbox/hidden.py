@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from sprint import agents
+from sprint.settings import user_config
 from sprint.system import files
 from sprint.workspace.sandbox import places
 from sprint.workspace.sandbox.executor import Scope
@@ -26,7 +27,7 @@ _CREDENTIALS = (
     *(".Xauthority", ".bash_history", ".zsh_history", ".local/share/fish"),
     *("Library/Cookies", "Library/Safari", "Library/Application Support/Firefox"),
     *("Library/Application Support/Google", "Library/Application Support/BraveSoftware"),
-    "Library/Keychains",
+    *("Library/Keychains", ".config/sprint"),
 )
 _CREDENTIAL_PLACES = (
     *("GNUPGHOME", "GH_CONFIG_DIR", "KUBECONFIG", "DOCKER_CONFIG", "PASSWORD_STORE_DIR"),
@@ -65,7 +66,7 @@ _CACHES = (
 
 
 def by_default(env: Mapping[str, str]) -> list[Path]:
-    found = [*_credentials(), files.user_state(), *files.workspace_roots()]
+    found = [*_credentials(), user_config.path(), files.user_state(), *files.workspace_roots()]
     for cli in agents.CLIS.values():
         found += [f.path(e) for f in cli.state_folders for e in ({}, os.environ, env)]
         found += [Path.home() / name for name in cli.settings_in_home]
