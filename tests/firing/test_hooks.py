@@ -87,7 +87,8 @@ def test_a_hook_that_refuses_one_items_wording_parks_it_without_a_repair(repo):
 
 
 def test_a_subject_that_a_repair_proposes_and_a_hook_refuses_gets_no_further_repair(repo):
-    script = f"echo x >> a.txt; [ -e ~/again ] && {report(status='done', subject='unwelcome')}; touch ~/again"
+    propose = report(status="done", subject="unwelcome")
+    script = f"echo x >> a.txt; [ -e ~/again ] && {propose}; touch ~/again"
     verify = "test ! -e a.txt"
     repo.set_up(boxes("a", "b"), script, subject="{{ subject }}", verify=verify, repairs=3)
     hook(repo, "commit-msg", '! grep -q unwelcome "$1"')
