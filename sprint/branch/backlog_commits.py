@@ -4,7 +4,7 @@ import hashlib
 import os
 import shlex
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from sprint.backlog import editor
@@ -148,7 +148,7 @@ def _new_entry(repo: Repository, branch: Branch, path: str, data: bytes | None) 
 
 
 def commit_tree(
-    repo: Repository, tree: str, parents: Sequence[str], message: str, *, may_sign: bool = True
+    repo: Repository, tree: str, parents: list[str], message: str, *, may_sign: bool = True
 ) -> str:
     """Make a commit, signed if git's settings say so. `may_sign` is False if they are silent."""
     on_parents = [word for parent in parents for word in ("-p", parent)]

@@ -112,6 +112,9 @@ def read_file(place: Path, rules: Rules) -> Backlog:
 
 def _with_files(sprint: StoredSprint, view: View) -> View:
     found, is_folder = documents.read(sprint.repo, view.branch, view.settings.backlog)
+    if is_folder:  # a plan with a sprint of its own is built there
+        taken = {each.backlog for each in sprint.repo.state.named.live().values()}
+        found = [each for each in found if posixpath.normpath(each.name) not in taken]
     rules, last = replace(view.rules, is_folder=is_folder), found[-1] if found else _NO_DOCUMENT
     return replace(view, rules=rules, documents=tuple(found), document=last)
 

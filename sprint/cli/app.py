@@ -31,6 +31,7 @@ _GROUPS = {
 _SHARED = {
     "add": "list:add_items",
     "clean": "doctor:clean",
+    "completion": "doctor:completion",
     "drop": "new:drop",
     "import": "plan:import_tasks",
     "inbox": "log:show_inbox",

@@ -18,6 +18,7 @@ from sprint.remote import transport
 from sprint.remote.forge import forge_for
 from sprint.remote.forge.protocol import ForgeError
 from sprint.results import Check
+from sprint.settings import user_config
 from sprint.settings.schema import Profile, Sandbox, Settings
 from sprint.store.endings import Held
 from sprint.store.repository import Repository
@@ -63,7 +64,7 @@ def checks_here(sprint: StoredSprint, view: View) -> list[Check]:
         problem = sandbox_problem(sprint, settings.sandbox)
         checks.append(Check("sandbox", "problem" if problem else "ok", problem or "it starts"))
     checks += [] if sprint.repo.is_personal else _commands(sprint.repo, settings)
-    return [*checks, *_notifications(sprint.repo, settings)]
+    return [*checks, *_notifications(sprint.repo)]
 
 
 def sandbox_problem(sprint: StoredSprint, sandbox: Sandbox) -> str:
@@ -104,7 +105,7 @@ def _commits(repo: Repository, view: View) -> Check:
         return Check("git", "problem", problem)
     tip = view.branch.tip
     try:
-        backlog_commits.commit_tree(repo, f"{tip}^{{tree}}", tip, "Rehearsal")
+        backlog_commits.commit_tree(repo, f"{tip}^{{tree}}", [tip], "Rehearsal")
     except Held as failure:
         return Check("git", "problem", f"{failure.reason}; signing must work without a prompt")
     return Check("git", "ok", f"can commit to {view.branch.name}")
@@ -141,7 +142,7 @@ def _agent(repo: Repository, settings: Settings, name: str) -> Iterator[Check]:
     if not profile.kind and (word := _missing(profile.command, repo, os.environ["PATH"])):
         yield Check("agent", "warning", f"`{word}` is not on PATH; give its full path")
     limits = (settings.budget.item, settings.budget.day, settings.budget.sprint)
-    if not agent.reports_usd and any(limit.usd for limit in limits):
+    if not agent.reports_usd and any(each.usd for each in (*limits, user_config.read().budget.day)):
         yield Check("budget", "warning", f"{name} reports no USD; give it a `tokens` budget")
     if profile.kind == "acp" and not importlib.util.find_spec("acp"):
         yield Check("agent", "problem", f"{name} needs the ACP SDK; install sprint's `acp` extra")
@@ -203,8 +204,8 @@ def _commands(repo: Repository, settings: Settings) -> Iterator[Check]:
         yield Check(name, "ok", f"`{command}` can be started")
 
 
-def _notifications(repo: Repository, settings: Settings) -> Iterator[Check]:
-    notify = settings.notify
+def _notifications(repo: Repository) -> Iterator[Check]:
+    notify = user_config.notify_for(repo.state.setup.get().settings)
     if (notify.urls or notify.url_command) and not importlib.util.find_spec("apprise"):
         yield Check("notify", "warning", "URLs need Apprise; install sprint's `notify` extra")
     for channel in repo.state.notifications.get().undelivered:

@@ -147,7 +147,8 @@ def pause(sprint: StoredSprint) -> None:
 def resume(sprint: StoredSprint) -> None:
     """Lift every pause and hold. One whose cause is still there comes back."""
     with synced(sprint):
-        is_spent = budget.hold(sprint, sprint.settings(sprint.branch()).budget)
+        accounts = budget.shared_accounts(sprint, sprint.settings(sprint.branch()).budget)
+        is_spent = any(account.spent for account in accounts)
         with sprint.state.transaction():
             if is_spent and not sprint.state.progress.get().paused:
                 sprint.repo.state.usage.restart_budgets()

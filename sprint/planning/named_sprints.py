@@ -81,7 +81,7 @@ def require_idle(sprint: StoredSprint) -> None:
     if not (named := sprint.named):
         raise SprintError(f"{sprint.branch_name} is the main sprint; name one that `new` made")
     if named.ended:
-        raise SprintError(f"{named.name} has ended already: {named.ended}")
+        raise SprintError(f"{named.name} has ended: {named.ended}")
     if running := _running(sprint):
         raise SprintError(
             f"firing {running[0]} of {named.name} is running; wait for it, or run "

@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from sprint import Sprint
+from tests.support.remote import Remote
 from tests.support.repo import BUILD, boxes, report, wait_file, wait_until
 
 PLANS = {"plans/x.md": "# Search\n\n" + boxes("x1", "x2"), "plans/y.md": boxes("y1")}
@@ -14,6 +15,7 @@ RESOLVE = 'if grep -q "^<<<<<<<" u; then echo both > u; else echo "$SPRINT_ITEM"
 def with_sprints(repo, *names, script=BUILD, markdown="", **settings):
     repo.commit("Plans", PLANS)
     repo.set_up(markdown or boxes("a"), script, **settings)
+    repo.stored_sprint()
     for name in names:
         repo.sprint("new", name, f"plans/{name}.md")
     return repo
@@ -104,7 +106,7 @@ def test_a_new_plan_is_made_on_the_branch_and_filled_there(repo):
 
 def test_an_existing_branch_is_adopted_with_the_plan_that_is_saved_there(repo):
     with_sprints(repo).git("switch", "-qc", "mine")
-    mine = repo.commit("Mine", {"mine": ""})
+    mine = repo.commit("Mine", {"file": ""})
     assert "on the branch main" in repo.sprint("add", "b").stdout
     repo.write("todo.md", boxes("m"))
     repo.sprint("new", "mine", "todo.md"), repo.sprint("run")
@@ -229,6 +231,28 @@ def test_a_dropped_sprint_can_be_taken_up_again_and_a_running_one_is_not_dropped
 
 
 def test_a_branch_setting_that_a_merge_brought_gets_its_cure(repo):
-    with_sprints(repo).stored_sprint()
-    repo.configure(branch="feature")
+    with_sprints(repo).configure(branch="feature")
     assert "if a merge brought that line, delete it" in repo.sprint("run", expect=2).stderr
+
+
+def test_clones_share_a_sprint_from_its_start_to_its_merge(repo):
+    remote = Remote(repo.set_up(boxes("a")))
+    repo.write("x.md", boxes("x1", "x2"))
+    repo.sprint("new", "x", "x.md"), repo.sprint("-s", "x", "fire")
+    repo.sprint("-s", "x", "tell", "x2", "Use euros"), repo.sprint("-s", "x", "pause")
+    other = remote.clone()
+    assert other.json("-s", "x", "status")["state"] == "paused"
+    other.sprint("fire"), other.sprint("-s", "x", "resume"), run(other, "x")
+    assert (
+        "Use euros" in repo.prompts[-1] and repo.json("-s", "x", "status")["state"] == "all-clear"
+    )
+    other.sprint("merge", "x")
+    assert sorted(remote.landings()) == [(1, "x1"), (2, "a"), (3, "x2")] and live(repo) == []
+    assert len(repo.messages("all-clear")) == 2 and repo.json("report")["findings"] == []
+
+
+def test_a_branch_that_is_deleted_on_the_remote_ends_its_sprint_and_stops_no_other(repo):
+    remote = Remote(repo.set_up(boxes("a")))
+    repo.sprint("new", "x")
+    remote.git("branch", "-D", "x")
+    assert (repo.drain(), live(repo)) == (["landed"], [])

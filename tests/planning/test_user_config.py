@@ -39,6 +39,14 @@ def test_projects_share_the_day_and_resume_does_not_lift_the_hold(repo, other, h
     assert repo.drain() == ["landed"]
 
 
+def test_resume_does_not_restart_a_projects_budget_that_is_not_spent(repo, home):
+    configure(home, "budget.day.usd = 1")
+    repo.set_up(boxes(*"abc"), SPENDS, budget={"sprint": {"usd": 3}}).drain()
+    repo.sprint("resume")
+    configure(home, "")
+    assert repo.drain() == ["landed"]
+
+
 def test_raising_the_budget_lifts_the_hold(repo, other, home):
     configure(home, "budget.day.usd = 1")
     assert repo.set_up(boxes("a")).drain() == []

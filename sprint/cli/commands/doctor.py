@@ -1,6 +1,7 @@
-"""`doctor` and `clean`."""
+"""`doctor`, `clean` and `completion`: looking after the installation."""
 
 import click
+from click.shell_completion import get_completion_class
 
 from sprint.api import doctor
 from sprint.api.handle import open_here, refuse_inside_firing
@@ -40,3 +41,16 @@ def clean() -> None:
 
 def show(checks: list[Check]) -> None:
     output.table((output.state(check.status), check.subject, check.text) for check in checks)
+
+
+@click.command("completion")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the tab-completion script for a shell.
+
+    For bash, add this to ~/.bashrc: eval "$(sprint completion bash)"
+    """
+    completion = get_completion_class(shell)
+    assert completion
+    click.echo(completion(context.find_root().command, {}, "sprint", "_SPRINT_COMPLETE").source())
