@@ -2,9 +2,9 @@
 
 import dataclasses
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -24,7 +24,7 @@ from sprint.system.errors import BacklogError, MachineError, SprintError
 from sprint.system.text import one_line
 from sprint.triggers import fire as triggers
 from sprint.triggers import scheduler_sync
-from sprint.triggers.housekeeping import errors_to_inbox, housekeeping
+from sprint.triggers.housekeeping import errors_only_to_inbox, errors_to_inbox, housekeeping
 
 Result = TypeVar("Result")
 
@@ -96,13 +96,31 @@ def fire_on_schedule(handle: Handle, controls: Controls, part: str) -> None:
     sprint = handle._sprint
     about = (scheduler_sync.sprint_for(sprint, part) or sprint).key
     errors = errors_to_inbox(sprint.repo, about)
-    with housekeeping(sprint, controls) as controls, errors, pinging(sprint):
+    with keeping_house(handle, controls) as controls, errors, pinging(sprint):
         scheduled_run.dispatch(sprint, controls, part)
 
 
-def keeping_house(handle: Handle, controls: Controls) -> AbstractContextManager[Controls]:
-    """Send notifications and take agents' job requests during a block that fires."""
-    return housekeeping(handle._sprint, controls)
+@contextmanager
+def keeping_house(handle: Handle, controls: Controls) -> Iterator[Controls]:
+    """While a block fires, send notifications, take job requests and update plans' requests."""
+    sprint = handle._sprint
+
+    def on_end(record: FiringRecord) -> None:
+        controls.on_end(record)
+        _publish_plans(sprint)
+
+    with housekeeping(sprint, dataclasses.replace(controls, on_end=on_end)) as kept:
+        yield kept
+        _publish_plans(sprint)
+
+
+def _publish_plans(sprint: StoredSprint) -> None:
+    for key, named in sprint.repo.state.named.live().items():
+        if named.has_request:
+            from sprint.report import plan_request
+
+            with errors_only_to_inbox(sprint.repo):
+                plan_request.publish(sprint.sibling(key))
 
 
 def _fire(sprint: StoredSprint, controls: Controls, item_id: str, loop: str) -> FiringRecord | Idle:

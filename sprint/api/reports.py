@@ -8,6 +8,7 @@ from sprint.api.handle import Handle
 from sprint.report import findings, history
 from sprint.report.history import Commit as Commit
 from sprint.results import Finding, Report
+from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
 
 
@@ -33,6 +34,9 @@ def render(
 
     past, report = _read(handle, revisions)
     latest = overview.gather(past, report.findings)
+    if handle and (handle._sprint.repo.remote or handle._sprint.repo.last_settings.issues.label):
+        with ignoring("the report then has what git log has", SprintError):
+            latest = overview.with_shared_state(latest, handle._sprint)
     if page:
         from sprint.report.page.render import render
 

@@ -6,15 +6,21 @@ from pathlib import Path
 from sprint.api.firing import Controls, in_thread
 from sprint.api.handle import Handle, explaining_errors
 from sprint.planning import named_sprints
+from sprint.remote.forge import forge_for
 from sprint.results import FiringRecord, Idle
-from sprint.system.errors import MachineError
+from sprint.system.errors import MachineError, SprintError
 from sprint.triggers import fire, scheduler_sync
 
 
 @explaining_errors()
-def create(handle: Handle, name: str, plan: Path | None) -> tuple[Handle, str]:
+def create(
+    handle: Handle, name: str, plan: Path | None, *, with_request: bool
+) -> tuple[Handle, str]:
     """Return the new sprint, and the path of its plan."""
-    sprint = named_sprints.create(handle._sprint.main, name, plan)
+    main = handle._sprint.main
+    if with_request and main.repo.remote and (reason := forge_for(main).why_not_its_remote()):
+        raise SprintError(f"{reason}; leave out --pr")
+    sprint = named_sprints.create(main, name, plan, with_request=with_request)
     assert sprint.named
     return Handle(sprint), sprint.named.backlog
 

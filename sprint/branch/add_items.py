@@ -9,12 +9,12 @@ from functools import partial
 from sprint.backlog import editor, reader
 from sprint.backlog.model import Item, Rules
 from sprint.backlog.reader import NoBoxes
-from sprint.branch import backlog_commits, documents, journal
+from sprint.branch import added_items, backlog_commits, documents, journal
 from sprint.branch.documents import Document
 from sprint.branch.trailers import CommitOutcome
 from sprint.branch.view import View, read_view, read_view_of_any_size
 from sprint.remote.sharing import synced
-from sprint.store.endings import Held
+from sprint.store.endings import Held, Protected
 from sprint.store.records import FiringRecord
 from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
@@ -45,7 +45,7 @@ def add(sprint: StoredSprint, lines: list[str]) -> list[Item]:
             yield editor.append(data, heading, *texts)
 
     what = one_line(texts[0], 60) if len(texts) == 1 else count(len(texts), "item")
-    return _add(sprint, candidates, len(texts), what)
+    return _add(sprint, candidates, len(texts), what, _as_boxes(texts))
 
 
 def add_section(sprint: StoredSprint, heading: str, markdown: str) -> list[Item]:
@@ -57,7 +57,7 @@ def add_section(sprint: StoredSprint, heading: str, markdown: str) -> list[Item]
             yield editor.append_markdown(data, f"{mark} {title}\n\n{markdown}")
 
     number = len(parse_section(markdown))
-    return _add(sprint, candidates, number, count(number, "item"))
+    return _add(sprint, candidates, number, count(number, "item"), f"## {heading}\n\n{markdown}")
 
 
 def add_followups(sprint: StoredSprint, record: FiringRecord) -> None:
@@ -92,11 +92,19 @@ def count_equal_items(sprint: StoredSprint, line: str) -> int:
     return sum(item.title == _title(line) for item in read_view(sprint).backlog.items)
 
 
+def _as_boxes(texts: list[str]) -> str:
+    """Under a heading, which keeps them apart from the prose of a plan before them."""
+    return "## Added\n\n" + "".join(f"- [ ] {text}\n" for text in texts)
+
+
 def _title(line: str) -> str:
     return _OWN_BULLET.sub("", one_line(line))
 
 
-def _add(sprint: StoredSprint, candidates: Candidates, number: int, what: str) -> list[Item]:
+def _add(
+    sprint: StoredSprint, candidates: Candidates, number: int, what: str, markdown: str
+) -> list[Item]:
+    """The Markdown has the same items as the candidates, for a protected branch."""
     message = backlog_commits.message_for(f"add {what}", CommitOutcome.ADDED)
     fit = partial(_fitting, candidates=candidates, number=number)
     with synced(sprint):
@@ -112,6 +120,9 @@ def _add(sprint: StoredSprint, candidates: Candidates, number: int, what: str) -
             view.document.file.touch()
         try:
             after = backlog_commits.edit(sprint, view, lambda old: fit(view, old) or old, message)
+        except Protected:
+            added_items.add(sprint, markdown)
+            after = read_view_of_any_size(sprint)
         except Held as held:
             raise MachineError(f"nothing was added: {held.reason}") from None
         return _new(before.backlog.items, after.backlog.items)
@@ -128,14 +139,19 @@ def _add_followup(sprint: StoredSprint, view: View, origin: Item, text: str) -> 
         with sprint.state.changing_item(item.key.id) as item_record:
             item_record.proposed, item_record.proposed_by = True, origin.key.id
         message = backlog_commits.message_about(item, "add", CommitOutcome.ADDED, "")
-        view = backlog_commits.edit(sprint, view, add, message)
+        try:
+            view = backlog_commits.edit(sprint, view, add, message)
+        except Protected:
+            added_items.add(sprint, _as_boxes([title]))
     return view
 
 
 def _places(repo: Repository, view: View) -> Iterator[View]:
     """The file of the last unfinished item, then the last file, then a new one in a folder."""
-    unfinished = [item.file for item in view.backlog.items if item.unfinished]
-    yield from map(view.at, (*unfinished[-1:], *(each.name for each in view.documents[-1:])))
+    items = (item for item in view.backlog.items if not added_items.is_added(item))
+    unfinished = [item.file for item in items if item.unfinished]
+    files = [each.name for each in view.documents if each.name != added_items.FILE]
+    yield from map(view.at, (*unfinished[-1:], *files[-1:]))
     if view.rules.is_folder:
         name = posixpath.join(view.settings.backlog, _NEW_PLAN)
         if view.at(name).document.name:

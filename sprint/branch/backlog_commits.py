@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shlex
 import tempfile
 from collections.abc import Callable, Mapping
@@ -17,7 +18,7 @@ from sprint.branch.landing_push import PushLanding
 from sprint.branch.trailers import CommitOutcome
 from sprint.branch.view import View, read_again
 from sprint.settings.schema import Settings
-from sprint.store.endings import Held
+from sprint.store.endings import Held, Protected, RefusedPush
 from sprint.store.records import HoldKind
 from sprint.store.repository import Repository
 from sprint.store.stored_sprint import Branch, StoredSprint
@@ -29,6 +30,7 @@ from sprint.system.text import one_line
 Contents = Mapping[str, bytes | None]  # by path; None for a file that is deleted
 
 _SIGNING_TIMEOUT = 60
+_PROTECTED = re.compile(r"GH006|[Pp]rotected branch|through a pull request")
 _COMMITTED_LATER = "the file is what counts, and it is committed with a later edit"
 
 
@@ -59,6 +61,9 @@ def edit(sprint: StoredSprint, view: View, change: Callable[[bytes], bytes], mes
         if path:
             with ignoring(_COMMITTED_LATER, Held):
                 commit_files(sprint, view, {path: view.document.data}, message)
+    elif not path:
+        if change(view.document.data) != view.document.data:
+            raise Protected("the item is in the shared state")
     elif commit_files(sprint, view, {path: change(view.document.data)}, message) is False:
         return edit(sprint, read_again(sprint, view), change, message)
     return read_again(sprint, view)
@@ -120,6 +125,8 @@ def commit_files(sprint: StoredSprint, view: View, contents: Contents, message: 
     changed = {path: entry for path, entry in entries.items() if entry}
     if not changed:
         return None
+    if branch.remote and sprint.state.progress.get().is_protected:
+        raise Protected(f"{branch.label} is protected; `sprint resume` tries it again")
     listing = "".join(f"{mode} {blob}\t{path}\0" for path, (mode, blob) in changed.items())
     with tempfile.TemporaryDirectory() as folder:
         git = sprint.git.with_env({"GIT_INDEX_FILE": str(Path(folder, "index"))})
@@ -131,7 +138,14 @@ def commit_files(sprint: StoredSprint, view: View, contents: Contents, message: 
     message = trailers.with_name(f"{subject}\n{rest}", sprint.name)
     commit = commit_tree(sprint.repo, tree, [branch.tip], message)
     candidate = Candidate(commit, branch.tip, [*changed])
-    return direct_landing(sprint, view.settings).move_branch(branch, candidate)
+    try:
+        return direct_landing(sprint, view.settings).move_branch(branch, candidate)
+    except RefusedPush as refusal:
+        has_requests = view.settings.land == "pr"
+        if _PROTECTED.search(refusal.output) or (has_requests and "declined" in refusal.output):
+            sprint.state.progress.set_protected(is_protected=True)
+            raise Protected(refusal.reason) from None
+        raise
 
 
 def _new_entry(repo: Repository, branch: Branch, path: str, data: bytes | None) -> TreeEntry | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sprint.backlog import editor, reader
 from sprint.backlog.model import Backlog, Item, ItemState, Rules
-from sprint.branch import deliveries, rewording, uncommitted
+from sprint.branch import added_items, deliveries, rewording, uncommitted
 from sprint.settings.schema import Settings
 from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
@@ -15,15 +15,12 @@ def read(
     sprint: StoredSprint, files: dict[str, bytes], settings: Settings, rules: Rules
 ) -> Backlog:
     backlog = _parse(sprint, files, settings.backlog, rules)
-    delivered = deliveries.pending(sprint) if settings.remote else {}
-    if accepted := deliveries.accepted(delivered):
-        for item in reversed(backlog.items):
-            if item.key.id in accepted and item.unfinished:
-                files = files | {item.file: editor.tick(files[item.file], item)}
-        backlog = _parse(sprint, files, settings.backlog, rules)
+    if (edited := _with_stored_ticks(sprint, files, backlog)) != files:
+        backlog = _parse(sprint, edited, settings.backlog, rules)
     waits: dict[str, list[str]] = {}
     for item_id, what in (
-        *deliveries.waits(sprint, delivered),
+        *(deliveries.waits(sprint, backlog, settings) if settings.remote else ()),
+        *_issue_waits(sprint, backlog),
         *_watcher_waits(sprint.repo, backlog),
         *file_waits(sprint, backlog),
     ):
@@ -41,6 +38,27 @@ def file_waits(sprint: StoredSprint, backlog: Backlog) -> Iterator[tuple[str, st
         is_wanted = (item := backlog.with_id(item_id)) and item.is_wanted
         if is_wanted and (what := uncommitted.still_in_the_way(sprint, record)):
             yield item_id, what
+
+
+def _with_stored_ticks(
+    sprint: StoredSprint, files: dict[str, bytes], backlog: Backlog
+) -> dict[str, bytes]:
+    """The files as they would be, had every tick and reopening been written."""
+    ticked, opened = (sprint.state.items(having=name) for name in ("merged", "is_unticked"))
+    edited = dict(files)
+    for item in reversed(backlog.items) if ticked or opened else ():
+        if item.key.id in ticked and item.unfinished:
+            edited[item.file] = editor.tick(edited[item.file], item)
+        elif item.key.id in opened and item.key.id not in ticked:
+            edited[item.file] = editor.untick(edited[item.file], item, ())
+    return edited
+
+
+def _issue_waits(sprint: StoredSprint, backlog: Backlog) -> Iterator[tuple[str, str]]:
+    if items := {item.name: item for item in backlog.items if added_items.is_added(item)}:
+        for name, added in added_items.everything(sprint).items():
+            if added.issue and added.issue.waits and name in items:
+                yield items[name].key.id, added.issue.waits
 
 
 def _parse(sprint: StoredSprint, files: dict[str, bytes], origin: str, rules: Rules) -> Backlog:

@@ -51,8 +51,8 @@ class Landing(ABC):
         """Record what became of earlier deliveries, and return the view after that."""
         return view
 
-    def why_no_revert(self) -> str:
-        """The reason that `sprint reject` cannot work, if there is one."""
+    def problem(self) -> str:
+        """Why nothing could be delivered, if that is known before an agent is paid."""
         return ""
 
 

@@ -1,6 +1,5 @@
 """Which `Landing` the settings ask for."""
 
-from sprint.branch import deliveries
 from sprint.branch.backlog_commits import direct_landing
 from sprint.branch.landing import Landing
 from sprint.branch.landing_pull_request import PullRequestLanding
@@ -16,7 +15,8 @@ def landing_for(sprint: StoredSprint, settings: Settings) -> Landing:
 
 
 def landing_to_reconcile(sprint: StoredSprint, view: View) -> Landing:
-    """Return the landing whose deliveries are pending, even if `land` has changed since."""
-    if view.branch.remote and deliveries.pending(sprint):
+    """Return the landing that follows the forge, if the sprint has anything there."""
+    has_requests = view.settings.land == "pr" or sprint.state.items(having="request")
+    if view.settings.issues.label or (view.branch.remote and has_requests):
         return PullRequestLanding(sprint)
     return direct_landing(sprint, view.settings)

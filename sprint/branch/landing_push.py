@@ -24,6 +24,6 @@ class PushLanding(Landing):
                 return True
             time.sleep(0.1)  # another clone's push may have locked the ref and not moved it yet
             self.refresh()
-            if (tip := sprint.branch().tip) != branch.tip:
+            if (tip := sprint.git.resolve(branch.ref) or branch.tip) != branch.tip:
                 return sprint.git.contains(tip, commit)  # it may have arrived despite the error
         raise RefusedPush(HoldKind.LANDING, refusal(branch, error), error)

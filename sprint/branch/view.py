@@ -7,7 +7,7 @@ from pathlib import Path
 from sprint.backlog import reader
 from sprint.backlog.model import Backlog, Rules
 from sprint.backlog.reader import NoBoxes
-from sprint.branch import documents, item_states
+from sprint.branch import added_items, documents, item_states
 from sprint.branch.documents import Document, MissingBacklog
 from sprint.settings.schema import Settings
 from sprint.store.endings import Held
@@ -116,9 +116,15 @@ def _with_files(sprint: StoredSprint, view: View) -> View:
         taken = {each.backlog for each in sprint.repo.state.named.live().values()}
         found = [each for each in found if posixpath.normpath(each.name) not in taken]
     rules, last = replace(view.rules, is_folder=is_folder), found[-1] if found else _NO_DOCUMENT
+    found += filter(None, [added_items.document(sprint, view.settings, found)])
     return replace(view, rules=rules, documents=tuple(found), document=last)
 
 
 def _with_items(sprint: StoredSprint, view: View) -> View:
     files = {each.name: each.data for each in view.documents}
-    return replace(view, backlog=item_states.read(sprint, files, view.settings, view.rules))
+    try:
+        return replace(view, backlog=item_states.read(sprint, files, view.settings, view.rules))
+    except NoBoxes:
+        if not view.settings.issues.label:  # which may bring items at any time
+            raise
+        return view

@@ -55,6 +55,7 @@ def _new_record(repo: Repository, task: Task) -> FiringRecord:
         wording=assignment.wording,
         heard=len(assignment.item_record.answers),
         revises=task.revises,
+        is_added=task.is_added,
         kind=task.kind,
         sprint=task.sprint.key,
         loop=task.loop,

@@ -189,7 +189,7 @@ def _pass_gate(firing: Firing) -> bool:
     except (Failed, Conflicted, Parked) as failure:
         if not (firing.place and gate.leave_queue(firing, firing.place)):
             return False  # it may have been the fault of a commit that never landed
-        if isinstance(failure, CommandFailed):
+        if isinstance(failure, CommandFailed) and not firing.task.may_start_red:
             record.flag(*gate.require_green_base(firing, firing.place.base))
         raise
     if place.base_landed() is None:

@@ -38,6 +38,8 @@ class Task(ABC):
     reverts = 0  # the firing that it rejects
     revises = 0  # the firing whose landing it corrects
     merges: Sequence[str] = ()  # further parents of its commit
+    is_added = False  # its item is in the shared state
+    may_start_red = False  # it is there to mend its base, so a red one is no hold
     is_screened = True  # its change may be refused or flagged for what it holds
     may_propose = True  # its agent's follow-ups and requests for jobs are taken
 

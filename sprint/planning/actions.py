@@ -67,7 +67,7 @@ def _keep_text(sprint: StoredSprint, item: Item, text: str) -> None:
     with sprint.state.changing_item(item.key.id) as item_record:
         item_record.answers += [text]
         item_record.told_before = sprint.repo.state.usage.next_firing_id()
-        if item.state == ItemState.DONE or deliveries.is_pending(item_record):
+        if item.state == ItemState.DONE or deliveries.is_open(item_record):
             item_record.reopen = text
 
 

@@ -18,7 +18,7 @@ def headline(backlog: Backlog) -> str:
     return f"ALL CLEAR: {count(done, 'item')} done, {skipped} skipped"
 
 
-def declare(sprint: StoredSprint, text: str) -> None:
+def declare(sprint: StoredSprint, text: str, *, keeps_schedule: bool = False) -> None:
     """Announce it once, write its file and end the backlog's schedule. Safe to repeat."""
     state = sprint.state
     with state.transaction():
@@ -32,7 +32,7 @@ def declare(sprint: StoredSprint, text: str) -> None:
     if not _file(sprint).exists():
         stamp = sprint.clock().isoformat(timespec="seconds")
         files.write_atomically(_file(sprint), f"{text} ({stamp})\n".encode())
-    if state.progress.get().schedule:
+    if state.progress.get().schedule and not keeps_schedule:
         state.progress.stop_schedule()
 
 

@@ -98,12 +98,16 @@ def _record_success(sprint: StoredSprint, record: FiringRecord) -> None:
     with sprint.state.changing_item(record.item_id) as item_record:
         item_record.restart(record.id + 1)
         del item_record.answers[: record.heard]
-        if item_record.answers and record.kind == TaskKind.ITEM:  # told while it was landing
+        if not item_record.answers:
+            item_record.reopen = ""
+        elif record.kind == TaskKind.ITEM and not record.pull_request:  # told as it landed
             item_record.reopen = item_record.answers[-1]
+    if record.commit:
+        sprint.state.progress.set_protected(is_protected=False)
     if record.kind == TaskKind.ITEM:
         sprint.state.progress.end_parked_streak()
         deliveries.remember(sprint, record)
-    deliveries.announce(sprint.repo, record)
+    deliveries.announce(sprint, record)
     sprint.repo.state.scheduling.add_requests(record.requests)
     if record.question:
         sprint.announce(MessageKind.QUESTION, f"{record.item} asks: {record.question}")

@@ -4,6 +4,7 @@ A named sprint merges its base in. Then the items' checks run again, and then th
 """
 
 from sprint.backlog.model import Item, ItemState
+from sprint.branch import deliveries
 from sprint.branch.view import View, read_view
 from sprint.planning.assignment import Assignment, assign_task
 from sprint.store.records import FiringRecord, Outcome, TaskKind, loop_key
@@ -89,7 +90,8 @@ def _landed_with_checks(view: View, firings: list[FiringRecord]) -> list[Item]:
 
 def _is_behind(sprint: StoredSprint, view: View, firings: list[FiringRecord]) -> bool:
     """Once after the last item is enough, or a busy base would put ALL CLEAR off for ever."""
-    if not (sprint.key and _has_item_after(firings, TaskKind.UPDATE)):
+    has_conflict = sprint.key and sprint.state.item(deliveries.PLAN).tending.has_conflict
+    if not (has_conflict or (sprint.key and _has_item_after(firings, TaskKind.UPDATE))):
         return False
     return not sprint.git.contains(view.branch.tip, sprint.main.branch().tip)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sprint.backlog.model import ItemState
-from sprint.branch import backlog_commits, documents, journal, landing_log, trailers
+from sprint.branch import backlog_commits, deliveries, documents, journal, landing_log, trailers
 from sprint.branch.trailers import CommitOutcome
 from sprint.branch.view import View, read_file, read_view, read_view_without_backlog
 from sprint.remote import remote_firings, transport
@@ -52,14 +52,18 @@ def checked_out(sprint: StoredSprint) -> str:
     return name
 
 
-def create(main: StoredSprint, name: str, plan: Path | None) -> StoredSprint:
+def create(main: StoredSprint, name: str, plan: Path | None, *, with_request: bool) -> StoredSprint:
     """Make the sprint, its branch and its plan. Running it again finishes what was cut short."""
     path = _as_backlog(main, plan) if plan else f"plans/{name.replace('/', '-')}.md"
+    if with_request and not main.repo.remote:
+        raise SprintError("a pull request needs a remote; run `sprint init --remote origin` first")
     with synced(main):
         journal.repair(main.repo)
         require_published(main.repo)
         end_merged(main)
         sprint = _live_or_new(main, name, path, is_given=plan is not None)
+        if with_request and (named := sprint.named):
+            main.repo.state.named.save(sprint.key, replace(named, has_request=True))
         try:
             _commit_plan(sprint)
         except Held as held:
@@ -121,7 +125,8 @@ def _running(sprint: StoredSprint) -> list[int]:
 def _why_over(sprint: StoredSprint) -> str:
     base = sprint.main.branch()
     landing_log.catch_up(sprint.main, base.tip)
-    if merge_id(sprint) in sprint.main.state.landings():
+    is_request_merged = sprint.state.item(deliveries.PLAN).merged
+    if is_request_merged or merge_id(sprint) in sprint.main.state.landings():
         return f"it was merged into {base.name}"
     if not sprint.git.resolve(sprint.ref):
         return "its branch was deleted"

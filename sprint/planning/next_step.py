@@ -2,6 +2,8 @@
 
 import os
 
+from msgspec.structs import replace
+
 from sprint.branch import landing_log, rewording
 from sprint.branch.landing_choice import landing_to_reconcile
 from sprint.branch.view import View
@@ -11,6 +13,7 @@ from sprint.settings import config
 from sprint.settings.message_kinds import MessageKind
 from sprint.store import idle_note
 from sprint.store.claims import claimed, own_claims
+from sprint.store.endings import Held
 from sprint.store.records import HoldKind, SprintState
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.debug import ignoring
@@ -37,7 +40,7 @@ def update_and_plan(
     elif upcoming.state == SprintState.STALLED:
         sprint.repo.announce_change(MessageKind.STALLED, f"Stalled: {upcoming.reason}", sprint.key)
     elif upcoming.state == SprintState.ALL_CLEAR:
-        all_clear.declare(sprint, upcoming.reason)
+        all_clear.declare(sprint, upcoming.reason, keeps_schedule=_expects_more(sprint, view))
     return upcoming
 
 
@@ -68,7 +71,7 @@ def write_idle_note(sprint: StoredSprint, view: View, idle: Idle) -> None:
 
 
 def _update(sprint: StoredSprint, view: View) -> View:
-    view = landing_to_reconcile(sprint, view).reconcile(view)
+    view = _reconcile(sprint, view)
     landing_log.catch_up(sprint, view.branch.tip)
     view = reopening.untick_requested(sprint, view)
     view = parking.write_notes(sprint, parking.park_doubtful_items(sprint, view))
@@ -79,10 +82,31 @@ def _update(sprint: StoredSprint, view: View) -> View:
     return view
 
 
+def _expects_more(sprint: StoredSprint, view: View) -> bool:
+    """Whether the forge may bring work after ALL CLEAR: an issue, or feedback on the plan."""
+    return bool(view.settings.issues.label or ((named := sprint.named) and named.has_request))
+
+
+def _reconcile(sprint: StoredSprint, view: View) -> View:
+    """Read the forge, unless a hold says to leave it alone for now."""
+    progress = sprint.state.progress
+    if (hold := holds.in_force(sprint)) and hold.is_of_forge:
+        return view
+    try:
+        view = landing_to_reconcile(sprint, view).reconcile(view)
+    except Held as held:
+        holds.place(sprint, replace(held.hold, is_of_forge=True))
+    else:
+        if (hold := progress.get().hold) and hold.is_of_forge:
+            progress.lift_hold()
+    return view
+
+
 def _has_chores(sprint: StoredSprint, view: View) -> bool:
     """Whether even an idle firing has something to do."""
     return bool(
         view.settings.notify.heartbeat
+        or view.settings.issues.label
         or any(claimed(sprint.repo))
         or sprint.state.unwritten_notes()
         or reopening.requested(sprint, view)

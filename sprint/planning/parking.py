@@ -1,7 +1,7 @@
 """Parking the items that need a person."""
 
 from sprint.backlog.model import Item, ItemState
-from sprint.branch import backlog_commits, deliveries, index, landing_log
+from sprint.branch import backlog_commits, index, landing_log
 from sprint.branch.documents import entry_at
 from sprint.branch.view import View, read_view
 from sprint.planning import holds
@@ -30,8 +30,8 @@ def note_of(record: FiringRecord, reason: str) -> str:
 
 def write_notes(sprint: StoredSprint, view: View) -> View:
     sprint.repo.assert_locked()
-    with ignoring("the notes stay in the database until the backlog can be edited", Held):
-        for item_id, note in sprint.state.unwritten_notes().items():
+    for item_id, note in sprint.state.unwritten_notes().items():
+        with ignoring("the note stays in the database until the backlog can be edited", Held):
             if item := view.backlog.with_id(item_id):
                 view = backlog_commits.park(sprint, view, item, note)
             with sprint.state.changing_item(item_id) as item_record:
@@ -115,4 +115,4 @@ def _second_look(sprint: StoredSprint, view: View) -> View:
 def _may_land_again(sprint: StoredSprint, item: Item, landing: int) -> bool:
     """Whether the user was asked already, or its delivery has just arrived and will be ticked."""
     item_record = sprint.state.item(item.key.id)
-    return item_record.questioned_landing == landing or deliveries.is_pending(item_record)
+    return item_record.questioned_landing == landing or bool(item_record.request)

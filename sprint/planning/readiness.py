@@ -149,7 +149,7 @@ def _waiting_for_files(sprint: StoredSprint, view: View) -> Idle | None:
 def _last_step_or_all_clear(sprint: StoredSprint, view: View, only: str) -> Assignment | Idle:
     if not (assignment := last_steps.due(sprint, view)):
         headline = all_clear.headline(view.backlog) + last_steps.remark(sprint, view)
-        if sprint.key:
+        if (named := sprint.named) and not named.has_request:
             headline += f"; `sprint merge {sprint.name}` takes it to {sprint.main.branch_name}"
         return Idle(SprintState.ALL_CLEAR, headline)
     if reason := last_steps.why_given_up(assignment):
@@ -166,6 +166,8 @@ def _last_step_or_all_clear(sprint: StoredSprint, view: View, only: str) -> Assi
 def _nothing_open(sprint: StoredSprint, view: View, only: str) -> Assignment | Idle:
     backlog = view.backlog
     if not any(item.unfinished for item in backlog.items):
+        if (hold := holds.in_force(sprint)) and hold.is_of_forge:  # which may have more work
+            return Idle.held(hold)
         if told := reopening.requested(sprint, view):
             reason = f"{told[0].name} was told something, but its box cannot be opened; untick it"
             return Idle(SprintState.STALLED, reason)

@@ -15,6 +15,7 @@ from sprint.system.text import one_line
 
 TIMEOUT = 300
 FETCHED = "refs/sprint-remote"  # our copy of the sprint's own refs on the remote
+HEAD_PREFIXES = ("sprint/", "sprint-work/")  # of the branches of pull requests
 
 _FETCH_TRIES = 3
 _NO_SUCH_REF = 2  # the exit status of `git ls-remote --exit-code`
@@ -35,6 +36,8 @@ def fetch(sprint: StoredSprint, timeout: float = TIMEOUT) -> None:
     wanted = [f"+refs/heads/{setup.branch}:{setup.ref}", f"+{own_refs(sprint)}/*:{FETCHED}/*"]
     # As patterns, since a branch that was merged and deleted must not fail the fetch.
     wanted += (f"+refs/heads/{each.name}*:{each.ref}*" for each in sprint.all_live()[1:])
+    if sprint.main.state.items(having="request"):  # their revisions start from these
+        wanted += (f"+refs/heads/{x}*:refs/remotes/{setup.remote}/{x}*" for x in HEAD_PREFIXES)
     options = ["--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
     if (sprint.repo.common / "shallow").exists():
         options.append("--unshallow")  # the log has the landings
@@ -49,6 +52,16 @@ def fetch(sprint: StoredSprint, timeout: float = TIMEOUT) -> None:
     if not ending.stopped and has_branch(sprint, setup.branch, timeout) is False:
         raise Unreachable(f"{setup.remote} has no branch {setup.branch}; push it there")
     raise Unreachable(f"cannot reach {setup.remote}: {error}")
+
+
+def fetch_branch(sprint: StoredSprint, name: str) -> str:
+    """Fetch one branch, and return its tip."""
+    ref = f"refs/remotes/{sprint.repo.remote}/{name}"
+    options = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--")
+    ending, error = _git(sprint, "fetch", *options, sprint.repo.remote, f"+refs/heads/{name}:{ref}")
+    if not ending.ok:
+        raise Unreachable(f"cannot fetch {name}: {error}")
+    return sprint.git.resolve(ref)
 
 
 def push(sprint: StoredSprint, *refspecs: str, lease: str = "", dry_run: bool = False) -> str:

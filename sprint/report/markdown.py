@@ -40,7 +40,9 @@ def render(overview: Overview) -> str:
     for kind, title in _NOTE_TITLES.items():
         top += _section(title, _fitted(map(_note, overview.said(kind)), _MAX_NOTES_SIZE))
     parked = (_parked(overview.history, item) for item in overview.burndown.parked)
+    requests = (f"- {_quoted(name)}: {url}" for url, name in overview.requests)
     bottom = [
+        *_section("Open pull requests", _fitted(requests, _MAX_NOTES_SIZE)),
         *_section("Parked", _fitted(parked, _MAX_LIST_SIZE)),
         *_section("Findings", _fitted(map(_finding, overview.findings), _MAX_LIST_SIZE)),
     ]

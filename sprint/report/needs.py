@@ -9,7 +9,7 @@ from sprint.planning.assignment import Idle
 from sprint.planning.readiness import is_disabled
 from sprint.remote.forge import forge_for
 from sprint.results import Need
-from sprint.store.records import FiringRecord, HoldKind, Loop, SprintState
+from sprint.store.records import FiringRecord, HoldKind, ItemRecord, Loop, SprintState
 from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.clock import format_time
@@ -79,18 +79,26 @@ def to_review(
     sprint: StoredSprint, items: list[results.ItemResult], landed: list[FiringRecord]
 ) -> list[Need]:
     """List the open pull requests, and the landings that were flagged."""
-    delivered, forge = deliveries.pending(sprint), forge_for(sprint)
+    names = {item.id: item.name for item in items if item.state == ItemState.WAITING}
+    if sprint.state.progress.get().all_clear or sprint.state.item(deliveries.PLAN).tending.trouble:
+        names[deliveries.PLAN] = "the plan"
     requests = [
-        Need(f"review {item.name}", forge.review_command(delivered[item.id].request))
-        for item in items
-        if item.state == ItemState.WAITING and item.id in delivered
+        _request(sprint, names[key], record)
+        for key, record in sprint.state.items(having="request").items()
+        if key in names and deliveries.is_open(record)
     ]
     flagged = [Need(f"{r.item}: {r.flags[0]}", f"sprint log {r.id}") for r in landed if r.flags]
     return requests + flagged
 
 
+def _request(sprint: StoredSprint, name: str, record: ItemRecord) -> Need:
+    trouble = record.tending.trouble
+    text = f"the pull request of {name}: {trouble}" if trouble else f"review {name}"
+    return Need(text, forge_for(sprint).review_command(record.request))
+
+
 def to_merge(sprint: StoredSprint, state: SprintState) -> list[Need]:
-    if not (sprint.key and state == SprintState.ALL_CLEAR):
+    if not ((named := sprint.named) and state == SprintState.ALL_CLEAR) or named.has_request:
         return []
     return [Need(f"it is ready for {sprint.main.branch_name}", f"sprint merge {sprint.name}")]
 

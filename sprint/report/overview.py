@@ -1,9 +1,13 @@
 """The data that the HTML and Markdown reports share, gathered once."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from sprint.backlog.model import ItemState
+from sprint.branch import deliveries
 from sprint.branch.trailers import CommitOutcome
+from sprint.branch.view import read_view_if_any
 from sprint.planning import notes
 from sprint.planning.notes import Note
 from sprint.report import burndown, findings, landings, runs
@@ -14,6 +18,7 @@ from sprint.report.runs import SETBACKS, Cost, FiringSpan, HoldSpan
 from sprint.results import FAILING, Finding
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.records import FiringRecord, TaskKind
+from sprint.store.stored_sprint import StoredSprint
 from sprint.system.text import count
 
 
@@ -28,6 +33,7 @@ class Overview:
     cost: Cost
     earlier_landings: int  # of earlier sprints, which are left out
     notes: list[Note]
+    requests: Sequence[tuple[str, str]] = ()  # each open pull request, with its item's name
 
     def said(self, kind: str) -> list[Note]:
         return [note for note in self.notes if note.kind == kind]
@@ -65,7 +71,8 @@ class Overview:
     @property
     def headline(self) -> str:
         if not self.landings:
-            return "Nothing has landed."
+            waiting = f", with {count(len(self.requests), 'pull request')} open"
+            return f"Nothing has landed{waiting if self.requests else ''}."
         standing = [each.commit for each in self.landings if not each.undone_by]
         items = len({(each.sprint, each.item_id) for each in standing if not each.is_loop})
         loops = sum(commit.is_loop for commit in standing)
@@ -84,8 +91,8 @@ class Overview:
         return [f"{tally[outcome]:,} {outcome}" for outcome in SETBACKS if tally[outcome]]
 
 
-def gather(whole: History, found: list[Finding]) -> Overview:
-    history, found = _latest_sprint(whole, found)
+def gather(whole: History, found: list[Finding], *, is_whole: bool = False) -> Overview:
+    history, found = (whole, found) if is_whole else _latest_sprint(whole, found)
     backlog = findings.backlog_path(history)
     reviewed = landings.review(history, found, backlog, landings.redos(whole))
     fired = runs.gather(history, reviewed)
@@ -100,6 +107,19 @@ def gather(whole: History, found: list[Finding]) -> Overview:
         earlier_landings=len(whole.landings) - len(history.landings),
         notes=_notes(history),
     )
+
+
+def with_shared_state(overview: Overview, sprint: StoredSprint) -> Overview:
+    """Correct it for the items, ticks and questions that are not in the backlog's file."""
+    backlog = read_view_if_any(sprint).backlog
+    burndown = replace(overview.burndown, parked=backlog.in_state(ItemState.PARKED))
+    if burndown.steps and not overview.history.revisions:
+        left = (burndown.steps[-1][0], sum(item.unfinished for item in backlog.items))
+        burndown = replace(burndown, steps=[*burndown.steps[:-1], left], is_whole=True)
+    delivered = {key: x for key, x in deliveries.pending(sprint).items() if deliveries.is_open(x)}
+    waiting = (item for item in backlog.items if item.key.id in delivered)
+    requests = [(delivered[item.key.id].request, item.name) for item in waiting]
+    return replace(overview, burndown=burndown, requests=requests)
 
 
 def _notes(history: History) -> list[Note]:

@@ -12,6 +12,8 @@ from sprint.system import caches
 
 MAX_WORKERS = 64
 MAX_REPAIRS = 5
+MAX_ROUNDS = 20
+MAX_OPEN = 100
 
 # Each has a description in `sprint.agents`. `init` prefers them in this order.
 AgentKind = Literal["claude", "codex", "gemini", "opencode"]
@@ -68,12 +70,27 @@ class Sandbox(Struct, frozen=True):
     command: tuple[str, ...] = ()
 
 
+class PullRequests(Struct, frozen=True):
+    rounds: Annotated[int, Meta(ge=0, le=MAX_ROUNDS)] = 0  # revisions that the forge may start
+    draft: bool = False
+    reviewers: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    max_open: Annotated[int, Meta(ge=1, le=MAX_OPEN)] = 10
+
+
+class Issues(Struct, frozen=True):
+    label: str = ""
+    trusted: tuple[str, ...] = ()  # logins, besides owners, members and collaborators
+
+
 class Settings(Struct, frozen=True):
     backlog: Annotated[str, Meta(min_length=1)] = "backlog.md"
     branch: str = ""
     remote: str = ""
     remote_refs: Annotated[str, Meta(pattern=r"^refs(/[\w-]+)+$")] = "refs/sprint"
     land: Literal["branch", "pr"] = "branch"
+    pr: PullRequests = PullRequests()
+    issues: Issues = Issues()
     section: str = ""
     skip_sections: tuple[str, ...] = SKIPPED_SECTIONS
     order: Order = "free"

@@ -42,6 +42,11 @@ setup = ""  # installs dependencies in a fresh workspace
 # allow = ["make lint"]  # more commands that the agent may run
 # copy = [".env"]  # untracked files that a workspace needs
 """
+_PULL_REQUESTS = b"""
+
+[pr]
+rounds = 3  # revisions that failed checks, reviews and conflicts may start for one request
+"""
 _EXCLUSIVE = ({"agent", "agent_command"}, {"every", "cron"})
 
 
@@ -55,6 +60,8 @@ def set_up(sprint: StoredSprint, backlog: Path | None, given: dict[str, object])
         given = given | {"backlog": _as_setting(backlog, sprint.repo.root)}
     data = _edited(before, given) if path.exists() else _new_settings(sprint.repo, given)
     settings = config.parse(data)
+    if settings.land == "pr" and {"land", "remote"} & given.keys():
+        data = _with_rounds(data)
     branch = settings.branch or sprint.recorded_branch() or sprint.repo.current_branch()
     if settings.remote:
         _require_remote(sprint.repo, settings)
@@ -134,6 +141,11 @@ def _new_settings(repo: Repository, given: dict[str, object]) -> bytes:
     """`prove` is on unless the user gave a `verify`, which may run no tests at all."""
     template = _TEMPLATE.format(prove="# " if "verify" in given else "")
     return _edited(template.encode(), _detected(repo) | given)
+
+
+def _with_rounds(data: bytes) -> bytes:
+    has_table = "pr" in config.load_toml(data, config.FILE_NAME)
+    return data if has_table else data.rstrip(b"\n") + _PULL_REQUESTS
 
 
 def _edited(data: bytes, changes: dict[str, object]) -> bytes:

@@ -124,3 +124,10 @@ class Held(Ending):
 
 class RefusedPush(Held):
     """The remote answers, but refuses a commit. The cause may be the commit's content."""
+
+
+class Protected(Held):
+    """The backlog's file cannot be edited, so the change belongs in the shared state."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(HoldKind.LANDING, reason)

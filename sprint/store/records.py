@@ -10,6 +10,7 @@ from msgspec import Struct, field
 from sprint.backlog.model import Key
 from sprint.settings.loop_spec import LoopSpec
 from sprint.settings.message_kinds import MessageKind
+from sprint.store.forge_records import Added, Tending
 
 Origin = Literal["manifest", "command", "agent", "watcher"]
 WatchKind = Literal[
@@ -160,6 +161,7 @@ class FiringRecord(Struct):
     gate_failure: str = ""  # a fingerprint of how the gate failed in the end
     wording: str = ""  # the item's fingerprint when the agent saw it
     heard: int | None = None  # how many of the item's `answers` its agent got; None means all
+    is_added: bool = False  # its item is in the shared state, so no commit can tick it
     was_edited: bool = False  # it ended because the owner edited its item or the plan
     revises: int = 0  # the firing that had landed the item before it was reopened with a text
     already_done: bool = False
@@ -350,13 +352,20 @@ class ItemRecord(Struct):
     answers: list[str] = []  # what it has been told since it last succeeded
     told_before: int = 0  # the work of earlier firings goes on, for any kind of agent
     reopen: str = ""  # why it must be unticked, until that is done
+    park_after_reopening: bool = False
     decisions: list[OwnDecision] = []
     dismissed: list[str] = []  # the IDs of its notes that the owner has removed
     proposed: bool = False  # by an agent, so its own follow-ups only reach the inbox
     proposed_by: str = ""  # the ID of the item whose agent proposed it
     request: str = ""  # the URL of its pull request, until the backlog shows how that ended
-    merged: bool = False
+    merged: bool = False  # it is done, though the backlog's file does not show that
+    is_unticked: bool = False  # it is open again, though the file shows it as done
     requests: int = 0  # that have ended
+    tending: Tending = field(default_factory=Tending)
+    closed_request: str = ""  # which someone may yet open again
+    merged_as: list[str] = []  # the number and the commits by which a revert would name its request
+    rejection: str = ""  # the owner's reason, while the revert waits in a pull request
+    added: Added | None = None  # only in a record that is no item's own
     questioned_landing: int = 0  # the person has been asked whether to repeat this firing
     reopened_in: int = 0  # the last sprint in which its check failed after it had landed
     last_seen: LastSeen | None = None
@@ -388,6 +397,7 @@ class Hold(Struct):
     repeats: int = 0
     after: int = 0  # the last firing that began before it
     placed: datetime | None = None
+    is_of_forge: bool = False  # it could not be read, so reading it again lifts the hold
 
 
 class Schedule(Struct):

@@ -21,6 +21,7 @@ Fields = TypeVar("Fields")
 
 _SHARED_PROGRESS = (
     *("sprint", "first_firing", "all_clear", "paused", "hold", "parked_in_a_row", "has_fleet"),
+    "is_protected",
 )
 
 
@@ -89,6 +90,7 @@ class NamedSprint(Struct, frozen=True):
     backlog: str
     since: int  # the first ID that a firing of it can have
     ended: str = ""  # why
+    has_request: bool = False  # one pull request takes all of it to the base
 
 
 class NamedSprints(Struct, frozen=True):
@@ -151,6 +153,7 @@ class Progress(Struct, frozen=True):
     parked_in_a_row: int = 0
     schedule: Schedule | None = None
     has_fleet: bool = False
+    is_protected: bool = False  # the remote refuses commits to the branch
     scanned: str = ""  # the commit up to which the log has been searched for landings
 
 
@@ -166,7 +169,7 @@ class ProgressSection(Section[Progress]):
         self._set(paused=True)
 
     def resume(self) -> None:
-        self._set(paused=False, hold=None, parked_in_a_row=0)
+        self._set(paused=False, hold=None, parked_in_a_row=0, is_protected=False)
 
     def set_hold(self, hold: Hold) -> None:
         self._set(hold=hold)
@@ -186,6 +189,9 @@ class ProgressSection(Section[Progress]):
 
     def stop_schedule(self) -> None:
         self._write({f"{self._prefix}schedule": None, "unsynced": True})
+
+    def set_protected(self, *, is_protected: bool) -> None:
+        self._set(is_protected=is_protected)
 
     def set_fleet(self, *, is_running: bool) -> None:
         self._set(has_fleet=is_running)

@@ -40,8 +40,8 @@ class SprintRecords(FiringQueries):
         self.database.run("REPLACE INTO items VALUES (?, ?)", *row)
 
     def items(self, having: str = "") -> dict[str, ItemRecord]:
-        """All of them, or those in which this text is not empty."""
-        condition = f"AND json_extract(data, '$.{having}') != ''" if having else ""
+        """All of them, or those in which this field is not empty or false."""
+        condition = f"AND json_extract(data, '$.{having}') NOT IN ('', 0, '[]')" if having else ""
         found = self.database.load_by_id(ItemRecord, f"{_OWN_ITEMS} {condition}", self._prefix)
         return {key.removeprefix(self._prefix): record for key, record in found.items()}
 

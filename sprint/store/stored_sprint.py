@@ -1,6 +1,7 @@
 """One sprint of a repository: its branch, the settings in force there, and its records."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -45,6 +46,7 @@ class StoredSprint:
         self.repo, self.key = repo, key
         self.git = repo.git
         self.clock = repo.clock
+        self.forge_read: datetime | None = None  # when this process last read it for the sprint
 
     @classmethod
     def find(cls, directory: Path, clock: Clock = now) -> "StoredSprint":
@@ -156,7 +158,9 @@ class StoredSprint:
         """
         if named := self.named:
             of_main = self.main.settings(self.main.branch())
-            return replace(of_main, backlog=named.backlog, branch="", section="", land="branch")
+            issues = replace(of_main.issues, label="")
+            own = {"backlog": named.backlog, "branch": "", "section": "", "land": "branch"}
+            return replace(of_main, **own, issues=issues)
         setup = self.repo.state.setup.get()
         if branch.remote:
             data = self._unpushed_settings(branch) or self.read(branch, config.FILE_NAME)

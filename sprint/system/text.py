@@ -91,3 +91,9 @@ def listed(names: Sequence[str]) -> str:
     """The first few names on one line, and how many more there are."""
     shown = ", ".join(one_line(name, 80) for name in names[:3])
     return f"{shown} and {len(names) - 3:,} more" if len(names) > 3 else shown
+
+
+def fenced(text: str) -> str:
+    """A Markdown code block that the text cannot close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    return f"{fence}\n{text}\n{fence}"

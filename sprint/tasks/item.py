@@ -1,23 +1,23 @@
 """A backlog item: an agent builds it, and the landing ticks it."""
 
-from collections.abc import Callable
+import re
 
-from sprint.backlog.model import Key
-from sprint.branch import add_items, backlog_commits
+from sprint.branch import add_items, added_items, backlog_commits
 from sprint.branch.backlog_edit import BacklogEdit
+from sprint.branch.forge import description
 from sprint.branch.view import View, read_view, read_view_to_land
 from sprint.firing.context import Firing
 from sprint.firing.gate.verify import denials_advice
 from sprint.firing.outcome_file import AgentReport
-from sprint.firing.task import Task, Work
+from sprint.firing.task import Work
 from sprint.firing.work import changed_files
-from sprint.planning import continuing, last_steps, named_sprints, notes, parking
-from sprint.planning.assignment import Assignment, Idle
-from sprint.planning.next_step import update_and_plan, write_idle_note
+from sprint.planning import continuing, notes, parking
+from sprint.planning.assignment import Assignment
+from sprint.planning.next_step import update_and_plan
 from sprint.planning.notes import Note
 from sprint.settings.schema import Settings
 from sprint.store.endings import Edited, Ending, Failed, Held, Parked, RefusedPush, Told
-from sprint.store.records import FiringRecord, SprintState, TaskKind
+from sprint.store.records import FiringRecord, TaskKind
 from sprint.store.stored_sprint import Branch, StoredSprint
 from sprint.system.closing_words import disarmed
 from sprint.system.errors import SettingsError
@@ -25,34 +25,16 @@ from sprint.system.text import head, one_line
 from sprint.tasks import background
 from sprint.tasks.agent_work import AgentTask, AgentWork
 from sprint.tasks.edits import EditWatch, require_wanted
-from sprint.tasks.merges import UpdateTask
 from sprint.tasks.message import landing_message
-from sprint.tasks.planner import AuditTask
-from sprint.tasks.recheck import RecheckTask
 from sprint.tasks.templates import Prompts, describe_call, fill, has_failed
 
 _USUAL_SUBJECT = Settings().subject  # if the template is empty without a proposal
+_CONVENTIONAL = re.compile(
+    r"(?:feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)(?:\([^()]+\))?!?: \S"
+)
 _ATTEMPTS_SHOWN = 3
 _MAX_PROSE = 20_000
 _MAX_PLAN = 40_000
-_LAST_STEPS: dict[Key, Callable[[StoredSprint, Assignment], Task]] = {
-    last_steps.UPDATE: UpdateTask,
-    last_steps.RECHECK: RecheckTask,
-    last_steps.AUDIT: AuditTask,
-}
-
-
-def choose_item(sprint: StoredSprint, workers: int | None, only: str = "") -> Task | Idle:
-    """The top ready item, or only the one with this ID."""
-    named_sprints.end_merged(sprint)
-    if (named := sprint.named) and named.ended:
-        return Idle(SprintState.IDLE, f"{named.name} has ended: {named.ended}")
-    view = read_view(sprint)
-    upcoming = update_and_plan(sprint, view, workers, only)
-    if isinstance(upcoming, Idle):
-        write_idle_note(sprint, view, upcoming)
-        return upcoming
-    return _LAST_STEPS.get(upcoming.key, ItemTask)(sprint, upcoming)
 
 
 class ItemTask(AgentTask):
@@ -65,6 +47,7 @@ class ItemTask(AgentTask):
         self._item = item
         self.checks = [check for each in (item, *item.tests) for check in each.checks]
         self._may_only_check = item.is_checkpoint and bool(assignment.view.settings.verify)
+        self.is_added = added_items.is_added(item)
         self._edits = EditWatch(assignment.view, item)
         self.revises, self._revised_commit = self._standing_landing()
         earlier = [record for record in assignment.earlier if record.work or has_failed(record)]
@@ -122,7 +105,8 @@ class ItemTask(AgentTask):
         number, proposed = firing.record.id, disarmed(firing.record.subject)
         if not (subject := self._subject(number, proposed).strip()):
             subject = self._subject(number, "", _USUAL_SUBJECT)
-        return landing_message(firing, subject, redo=earlier_landing)
+        closes = description.closing_line(self._item) if self.is_added else ""
+        return landing_message(firing, subject, earlier_landing, closes)
 
     def blame_refused_push(self, firing: Firing, view: View, refusal: RefusedPush) -> Ending:
         """If the remote takes the commit that parks the item, the change's content is at fault."""
@@ -137,6 +121,7 @@ class ItemTask(AgentTask):
 
     def finish(self, record: FiringRecord) -> None:
         add_items.add_followups(self.sprint, record)
+        self.sprint.forge_read = None  # so that a question or a reply is posted at once
         update_and_plan(self.sprint, read_view(self.sprint))
 
     def _finished(self, firing: Firing, report: AgentReport, flags: list[str]) -> Work:
@@ -203,5 +188,8 @@ class ItemTask(AgentTask):
         item = self._item
         values = {"name": item.name, "description": item.description, "text": item.title}
         source = source or self.assignment.view.settings.subject
+        own = item.description if item.name.startswith("issue-") else item.title
+        if source == _USUAL_SUBJECT and _CONVENTIONAL.match(own):
+            return own
         others = {"firing": firing_id, "subject": proposed}
         return fill(source, "sprint.toml: `subject`", values | others)

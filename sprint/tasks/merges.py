@@ -100,7 +100,7 @@ class UpdateTask(_Merging):
         begin_work_at(firing, merged)
         values = {
             "base": self.sprint.main.branch_name,
-            "branch": self.sprint.name,
+            "branch": self.assignment.view.branch.name,
             "base_tip": self.assignment.wording,
             "tip": tip,
             "conflicts": [one_line(path) for path in conflicts],
@@ -146,7 +146,10 @@ class MergeTask(_Merging):
         if self.merges:
             subject, outcome = self._merge_subject(firing, name), CommitOutcome.JOINED
         else:
-            subject, outcome = self._subject(firing, name, self._title()), CommitOutcome.LANDED
+            subject, outcome = (
+                self._subject(firing, name, title_of(self._plan)),
+                CommitOutcome.LANDED,
+            )
         built = (r for r in self._named.state.firings() if r.outcome.is_success and r.summary)
         summaries = {record.item_id: f": {one_line(record.summary, 300)}" for record in built}
         body = [f"- {item.title}{summaries.get(item.key.id, '')}" for item in done]
@@ -159,13 +162,6 @@ class MergeTask(_Merging):
         if record.outcome == Outcome.LANDED:
             named_sprints.end(self._named, f"it was merged into {self.sprint.branch_name}")
 
-    def _title(self) -> str:
-        """The plan's own title, or else the names of its items."""
-        done = self._plan.backlog.in_state(ItemState.DONE)
-        headings = (heading.removeprefix("Plan: ") for item in done for heading in item.headings)
-        title = next((text for text in headings if text != self._named.name), "")
-        return title or listed([item.name for item in done]) or self._named.name
-
     def _remove_untracked_plans(self) -> None:
         """The user's copy of a plan that `new` committed would be in the way. Git has it too."""
         if not (checkout := self.assignment.view.branch.checkout):
@@ -176,6 +172,14 @@ class MergeTask(_Merging):
             is_known = git("log", "-1", "--format=%H", f"--find-object={blob}", tip, "--")
             if is_known and entry_at(checkout, tip, path):
                 (checkout / path).unlink()
+
+
+def title_of(plan: View) -> str:
+    """The plan's own heading, or else the names of its items."""
+    items, name = plan.backlog.items, plan.branch.name
+    headings = (heading.removeprefix("Plan: ") for item in items for heading in item.headings)
+    title = next((text for text in headings if text != name), "")
+    return title or listed([item.name for item in items]) or name
 
 
 def choose_merge(named: StoredSprint, *, squash: bool, subject: str, force: bool) -> Task | Idle:

@@ -6,7 +6,7 @@ from sprint.firing.context import Firing
 from sprint.store.records import TaskKind
 
 
-def landing_message(firing: Firing, subject: str, redo: int | None = None) -> str:
+def landing_message(firing: Firing, subject: str, redo: int | None = None, closes: str = "") -> str:
     """`redo` is the firing that landed the same item before it was reopened.
 
     Only the owner's item can close an issue. An agent may have named a follow-up or a loop.
@@ -27,6 +27,7 @@ def landing_message(firing: Firing, subject: str, redo: int | None = None) -> st
         trailers.TOKENS: spend.tokens,
         trailers.SCHEDULE: firing.controls.schedule,
         trailers.REDO: redo,
+        "Closes": closes.removeprefix("Closes "),
     }
     may_close = record.kind == TaskKind.ITEM and not firing.assignment.item_record.proposed
     subject = firing.secrets.mask(subject)

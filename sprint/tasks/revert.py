@@ -3,10 +3,9 @@
 import tempfile
 from pathlib import Path
 
-from sprint.branch import landing_log, trailers
+from sprint.branch import deliveries, landing_log, trailers
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.documents import entry_at
-from sprint.branch.landing_choice import landing_for
 from sprint.branch.trailers import CommitOutcome
 from sprint.branch.view import View, read_view, read_view_to_land
 from sprint.firing.context import Firing
@@ -30,15 +29,22 @@ def choose_revert(sprint: StoredSprint, wanted: int | str, why: str) -> Task | I
     if hold := holds.for_remote(sprint.repo):
         return Idle.held(hold)
     view = read_view(sprint)
-    if reason := landing_for(sprint, view.settings).why_no_revert():
-        raise SprintError(reason)
     landing_log.catch_up(sprint, view.branch.tip)
+    _refuse_open_request(sprint, wanted)
     firing_id = wanted if isinstance(wanted, int) else _landing_named(sprint.repo, view, wanted)
     task = RevertTask(sprint, view, firing_id, why)
     if any(claim.loop == task.loop for claim in live_claims(sprint.repo)):
         raise SprintError(f"firing {firing_id} is being rejected already; see `sprint status`")
     hold = view.busy_hold() or holds.for_full_disk(sprint.repo)
     return Idle.held(hold) if hold else task
+
+
+def _refuse_open_request(sprint: StoredSprint, wanted: int | str) -> None:
+    for item_id, item_record in deliveries.pending(sprint).items():
+        names = {x for r in sprint.state.firings_of(item_id) for x in (r.id, r.item, r.item_id)}
+        if wanted in names and deliveries.is_open(item_record):
+            advice = f'close that, or have it revised with `sprint tell {item_id} "TEXT"`'
+            raise SprintError(f"{wanted} still waits in {item_record.request}; {advice}")
 
 
 class RevertTask(Task):
@@ -87,6 +93,14 @@ class RevertTask(Task):
         return f"{subject}\n\nThis reverts commit {self._commit}.\n\n{rest}"
 
     def finish(self, record: FiringRecord) -> None:
+        """A revert in a pull request reopens the item once it is merged."""
+        if record.pull_request:
+            with self.sprint.state.changing_item(self._item_id) as item_record:
+                item_record.rejection = self._why
+                item_record.merged_as += [self._commit]
+        elif record.commit:
+            with self.sprint.state.changing_item(self._item_id) as item_record:
+                item_record.merged = False  # a tick that is in the shared state
         update_and_plan(self.sprint, read_view(self.sprint))
 
 

@@ -1,6 +1,5 @@
 """Prompts, from the project's own Jinja templates or else the built-in ones."""
 
-import re
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from sprint.store.records import FiringRecord, Outcome
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system import files
 from sprint.system.errors import SprintError
+from sprint.system.text import fenced
 from sprint.tasks import diffs
 from sprint.workspace.workspace import OUTCOME_FILE
 
@@ -93,7 +93,7 @@ def _compile(source: str) -> "jinja2.Template":
     environment = jinja2.Environment(
         undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
-    environment.filters |= {"fenced": _fenced, "conventional": _conventional}
+    environment.filters |= {"fenced": fenced, "conventional": _conventional}
     return environment.from_string(source)
 
 
@@ -103,9 +103,3 @@ def _conventional(text: str) -> str:
     if word[:1].isupper():
         word = word.lower() if word[1:] == word[1:].lower() or word.isupper() else f"'{word}'"
     return word + space + rest or text
-
-
-def _fenced(text: str) -> str:
-    """A code block that the text cannot close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
-    return f"{fence}\n{text}\n{fence}"

@@ -13,7 +13,7 @@ from sprint.settings.message_kinds import MessageKind
 from sprint.store.records import FiringRecord, Loop, Outcome
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import SchedulerError
-from sprint.tasks.item import choose_item
+from sprint.tasks.choice import choose_item
 from sprint.tasks.merges import choose_merge, choose_update
 from sprint.tasks.planner import Goal, choose_planner
 from sprint.tasks.revert import choose_revert

@@ -81,7 +81,7 @@ def test_a_forge_that_is_down_holds_and_then_gets_one_request(repo, home):
     repo.later = timedelta(minutes=1)
     assert (repo.drain(), len(repo.prompts)) == (["done"], 1)
     (request,) = forge.requests
-    assert request["title"] == "feat: --a" and "\n      Thanks @someone" in request["body"]
+    assert request["title"] == "feat: --a" and "```\nThanks @someone" in request["body"]
 
 
 def test_a_branch_left_by_an_earlier_try_is_not_proposed(repo):

@@ -29,6 +29,7 @@ _ITEMS_SHOWN = 8
 @click.option("--setup", metavar="CMD", help="The command that installs dependencies.")
 @click.option("--branch", metavar="B", help="Where work lands. The default is the current branch.")
 @click.option("--remote", metavar="R", help="Work from this remote, and land by pushing to it.")
+@click.option("--land", type=click.Choice(["branch", "pr"]), help="Push, or open pull requests.")
 @click.option("--workers", type=click.IntRange(1, MAX_WORKERS), help="Items to build at once.")
 @click.option("--attempts", type=click.IntRange(1), help="Tries before an item is parked.")
 @click.option("--timeout", metavar="30m", help="The longest that an agent or a command may run.")

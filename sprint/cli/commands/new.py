@@ -15,13 +15,14 @@ from sprint.results import tally
 @click.command("new", cls=NotForAgents)
 @click.argument("name")
 @click.argument("plan", required=False, type=click.Path(path_type=Path))
-def command(name: str, plan: Path | None) -> None:
+@click.option("--pr", is_flag=True, help="Keep one pull request for the whole plan.")
+def command(name: str, plan: Path | None, pr: bool) -> None:
     """Begin a sprint with its own branch and backlog.
 
     The branch NAME starts from the main sprint's, unless it exists. PLAN is a file or a folder, and
     by default a new plans/NAME.md. Then `sprint -s NAME COMMAND` works on that sprint.
     """
-    handle, backlog = sprints.create(open_here(), name, plan)
+    handle, backlog = sprints.create(open_here(), name, plan, with_request=pr)
     items = status.read(handle, ask_scheduler=False).items
     output.say(
         f"The sprint {name} builds {backlog} on the branch {name}: {tally(items) or 'no items'}."
@@ -32,7 +33,9 @@ def command(name: str, plan: Path | None) -> None:
     steps += [("sprint run", "builds them now"), ("sprint start", "builds them while you are away")]
     output.say()
     rows = [(handle.spelt(step), what) for step, what in steps]
-    output.table([*rows, (f"sprint merge {name}", "merges the result, through the gate")])
+    if not pr:
+        rows.append((f"sprint merge {name}", "merges the result, through the gate"))
+    output.table(rows)
 
 
 @click.command("merge", cls=NotForAgents)

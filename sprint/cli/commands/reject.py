@@ -31,6 +31,9 @@ def command(wanted: str, message: str) -> int:
         _print_affected_items(handle, result.commit)
         output.say_if_elsewhere(handle)
         return 0
+    if result.pull_request:
+        output.say("The item is reopened with your reason once that request is merged.")
+        return 0
     original = result.reverts
     if result.outcome == Outcome.FAILED:
         output.say(f"Firing {original} cannot be reverted, so it stays (`sprint log {result.id}`).")

@@ -1,9 +1,8 @@
-"""GitHub as a `Forge`, through its program `gh`."""
+"""GitHub as a `Forge`."""
 
 import os
 import re
-import shutil
-from typing import TypeVar
+from collections.abc import Collection
 from urllib.parse import urlsplit
 
 import msgspec
@@ -11,26 +10,30 @@ from msgspec import Struct, field
 
 from sprint.backlog import imports
 from sprint.backlog.drafts import MAX_DRAFTS, Draft
-from sprint.remote.forge.protocol import EndedRequest, ForgeError, LoggedOut
+from sprint.remote.forge import gh, github_answers
+from sprint.remote.forge.github_answers import Json, marked, nodes, visible
+from sprint.remote.forge.protocol import (
+    Comment,
+    FailedCheck,
+    ForgeError,
+    Issue,
+    LoggedOut,
+    NewRequest,
+    Reading,
+    Thread,
+)
 from sprint.store.repository import Repository
-from sprint.system import process
 from sprint.system.debug import ignoring
 from sprint.system.secrets import scrubbed
 from sprint.system.text import one_line
 
-_TIMEOUT = 60
-_NEEDS_LOGIN = 4  # gh's exit status
-_SSH_URL = re.compile(r"(?:ssh://(?:[^@/]+@)?([^:/]+)(?::\d+)?/|(?:[^@/:]+@)?([^@/:]+):(?!//))(.+)")
-_MAX_LISTED = "1000"
-_FORCE_COLOUR = ("CLICOLOR_FORCE", "GH_FORCE_TTY")  # with which gh colours its JSON too
-
-Answer = TypeVar("Answer")
+_MAX_PAGES = 5  # of 100 issues
+_OTHER_FORGES = re.compile(r"gitlab|bitbucket|codeberg|gitea|forgejo|azure\.com|sr\.ht")
+_NO_GITHUB_THERE = re.compile(r"OWNER/REPO|invalid path|HTTP 40[45]|known GitHub host")
 
 
-class _Request(Struct):
-    url: str = ""
-    state: str = "OPEN"
-    head: str = field(name="headRefName", default="")
+class _Listed(Struct):
+    url: str
     is_from_fork: bool = field(name="isCrossRepository", default=False)
 
 
@@ -49,34 +52,111 @@ class GitHub:
 
     def require_login(self) -> None:
         """Test the account in use. Without `--active`, any stale account fails the test."""
-        status = ["auth", "status"]
-        if host := urlsplit(_repository(self._repo)).hostname:
-            status += ["--hostname", host]
+        status = ["auth", "status", *gh.host_option(self._repo)]
         with ignoring("gh before 2.57 has no such flag", LoggedOut):
-            _gh(self._repo, *status, "--active")
+            gh.run(self._repo, *status, "--active")
             return
-        _gh(self._repo, *status)
+        gh.run(self._repo, *status)
+
+    def why_not_its_remote(self) -> str:
+        """A host with another name may be GitHub Enterprise, so gh is asked about it."""
+        url = gh.repository_url(self._repo)
+        host, reason = urlsplit(url).hostname or "", f"{scrubbed(url)} is not on GitHub"
+        if "github" in host:
+            return ""
+        if _OTHER_FORGES.search(host):
+            return reason
+        try:
+            gh.run(self._repo, "repo", "view", url, "--json", "name")
+        except LoggedOut:
+            return f"{reason}, or `gh auth login --hostname {host}` is due" if host else reason
+        except ForgeError as error:
+            return reason if _NO_GITHUB_THERE.search(str(error)) else ""
+        return ""
+
+    def read(self, urls: Collection[str], label: str) -> Reading:
+        """One query has all the requests and the first hundred issues."""
+        aliases = {f"r{number}": url for number, url in enumerate(urls)}
+        parts = [
+            f"{alias}: pullRequest(number: {_number(url)}) {{ {github_answers.REQUEST} }}"
+            for alias, url in aliases.items()
+        ]
+        trusted = self._repo.last_settings.issues.trusted
+        try:
+            if label:
+                found = self._repository([*parts, github_answers.ISSUES], label=label)
+                listed = self._all_issues(found, label)
+            else:
+                found, listed = self._repository(parts), []
+            known = {url: found[alias] for alias, url in aliases.items() if found[alias]}
+            requests = {url: github_answers.request(node, trusted) for url, node in known.items()}
+            return Reading(requests, [github_answers.issue(node, trusted) for node in listed])
+        except (KeyError, TypeError, AttributeError) as error:
+            raise ForgeError(f"GitHub's answer has another form: {error!r}; upgrade gh") from None
+
+    def log_of(self, check: FailedCheck) -> str:
+        with ignoring("the item is told of the check without its log", ForgeError):
+            if job := re.search(r"/actions/runs/\d+/job/(\d+)", check.link):
+                return visible(gh.run(self._repo, "run", "view", "--job", job[1], "--log-failed"))
+        return ""
+
+    def open_among(self, numbers: Collection[int]) -> set[int]:
+        states = "... on Issue { issue: state } ... on PullRequest { request: state }"
+        parts = [f"n{n}: issueOrPullRequest(number: {n}) {{ {states} }}" for n in numbers]
+        found = self._repository(parts) if parts else {}
+        return {n for n in numbers if "OPEN" in (found.get(f"n{n}") or {}).values()}
+
+    def is_edited_since_labelled(self, issue: Issue, label: str) -> bool:
+        kinds = "[LABELED_EVENT, RENAMED_TITLE_EVENT]"
+        facts = "... on LabeledEvent { createdAt label { name } }"
+        facts += " ... on RenamedTitleEvent { createdAt }"
+        history = f"timelineItems(last: 100, itemTypes: {kinds}) {{ nodes {{ {facts} }} }}"
+        found = self._repository([f"issue(number: {issue.number}) {{ lastEditedAt {history} }}"])
+        events, labelled = nodes(found, "issue", "timelineItems"), ""
+        edited = (found.get("issue") or {}).get("lastEditedAt") or ""
+        for event in events:
+            if "label" not in event:
+                edited = max(edited, event["createdAt"])
+            elif event["label"]["name"].casefold() == label.casefold():
+                labelled = event["createdAt"]
+        return bool(edited >= labelled)
 
     def request_for(self, head: str) -> str:
-        return next(iter(_listed(self._repo, "--head", head, "--state", "open")), "")
+        """`--head` also finds the requests of forks, which are not ours."""
+        options = ("--head", head, "--state", "open", "--limit", "1000")
+        printed = gh.run(self._repo, "pr", "list", *options, "--json", "url,isCrossRepository")
+        try:
+            listed = msgspec.json.decode(printed, type=list[_Listed])
+        except ValueError:
+            raise ForgeError(
+                f"`gh pr list` printed {one_line(printed, 80)!r}; upgrade gh"
+            ) from None
+        return next((each.url for each in listed if not each.is_from_fork), "")
 
-    def open_request(self, head: str, base: str, title: str, body: str) -> str:
-        options = ("--base", base, "--head", head, f"--title={title}", "--body-file", "-")
-        printed = _gh(self._repo, "pr", "create", *options, stdin=body)
+    def open_request(self, request: NewRequest) -> str:
+        options = ["--base", request.base, "--head", request.head, f"--title={request.title}"]
+        options += ["--draft"] if request.is_draft else []
+        options += (f"--reviewer={name}" for name in request.reviewers)
+        options += (f"--label={name}" for name in request.labels)
+        printed = gh.run(
+            self._repo, "pr", "create", *options, "--body-file", "-", stdin=request.body
+        )
         return printed.strip().rpartition("\n")[2]
 
-    def ended_requests(self, urls: set[str]) -> dict[str, EndedRequest]:
-        if not urls:
-            return {}
-        ended = {}
-        fields = ("--json", "state,headRefName,isCrossRepository")
-        for url in urls - set(_listed(self._repo, "--state", "open")):
-            request = _query(self._repo, _Request, "view", url, *fields)
-            # An earlier release may have recorded a fork's request, which is not our work.
-            is_merged = request.state == "MERGED" and not request.is_from_fork
-            if request.state != "OPEN":
-                ended[url] = EndedRequest(request.head, is_merged)
-        return ended
+    def describe_request(self, request_id: str, body: str, *, is_ready: bool) -> None:
+        self._mutate("updatePullRequest", "pullRequestId", request_id, body)
+        if is_ready:
+            self._mutate("markPullRequestReadyForReview", "pullRequestId", request_id)
+
+    def comment(self, subject_id: str, text: str, mark: str) -> None:
+        self._mutate("addComment", "subjectId", subject_id, marked(text, mark))
+
+    def edit_comment(self, comment: Comment, text: str) -> None:
+        self._mutate("updateIssueComment", "id", comment.id, marked(text, comment.mark))
+
+    def reply(self, thread: Thread, text: str, mark: str) -> None:
+        mutation = "addPullRequestReviewThreadReply"
+        self._mutate(mutation, "pullRequestReviewThreadId", thread.id, marked(text, mark))
 
     def review_command(self, url: str) -> str:
         return f"gh pr view {url}"
@@ -87,65 +167,36 @@ class GitHub:
         options += [f"--label={label}" for label in labels]
         if repository:
             options.append(f"--repo={repository}")
-        printed = os.fsencode(_gh(self._repo, "issue", "list", *options))
+        printed = os.fsencode(gh.run(self._repo, "issue", "list", *options))
         issues = imports.decode(printed, list[_Issue], "`gh issue list`")
         issues.sort(key=lambda issue: issue.number)
-        return [Draft(f"issue-{x.number}", x.title, [x.body or ""], source=x.url) for x in issues]
+        return [
+            Draft(f"issue-{x.number}", visible(x.title), [visible(x.body)], source=x.url)
+            for x in issues
+        ]
+
+    def _all_issues(self, first: Json, label: str) -> list[Json]:
+        pages = [first]
+        while (info := pages[-1]["issues"]["pageInfo"])["hasNextPage"] and len(pages) < _MAX_PAGES:
+            parts = [github_answers.ISSUES]
+            pages.append(self._repository(parts, label=label, after=info["endCursor"]))
+        listed = (node for page in pages for node in nodes(page, "issues"))
+        return [node for node in listed if github_answers.has_label(node, label)]
+
+    def _repository(self, parts: list[str], **variables: str) -> Json:
+        more = ", $label: String!, $after: String" if variables else ""
+        top = f"query($owner: String!, $name: String!{more})"
+        query = f"{top} {{ repository(owner: $owner, name: $name) {{ {' '.join(parts)} }} }}"
+        found: Json = gh.graphql(self._repo, query, **variables).get("repository") or {}
+        return found
+
+    def _mutate(self, name: str, id_field: str, node_id: str, body: str = "") -> None:
+        declared, given = (", $text: String!", ", body: $text") if body else ("", "")
+        call = f"{name}(input: {{ {id_field}: $id{given} }}) {{ clientMutationId }}"
+        gh.graphql(self._repo, f"mutation($id: ID!{declared}) {{ {call} }}", id=node_id, text=body)
 
 
-def _listed(repo: Repository, *filters: str) -> list[str]:
-    """List the URLs of requests from our own branches. `--head` also finds those of forks."""
-    options = (*filters, "--limit", _MAX_LISTED, "--json", "url,isCrossRepository")
-    requests = _query(repo, list[_Request], "list", *options)
-    return [request.url for request in requests if not request.is_from_fork]
-
-
-def _query(repo: Repository, shape: type[Answer], verb: str, *arguments: str) -> Answer:
-    printed = _gh(repo, "pr", verb, *arguments)
-    try:
-        return msgspec.json.decode(printed, type=shape)
-    except ValueError:
-        raise ForgeError(f"`gh pr {verb}` printed {one_line(printed, 80)!r}; upgrade gh") from None
-
-
-def _gh(repo: Repository, *arguments: str, stdin: str = "") -> str:
-    name = f"`gh {' '.join(arguments[:2])}`"
-    if not shutil.which("gh"):
-        raise ForgeError(f"{name} needs `gh` on PATH; install it, and run `gh auth login`")
-    env = {key: value for key, value in os.environ.items() if key not in _FORCE_COLOUR}
-    env["GH_PROMPT_DISABLED"] = "1"
-    if repo.remote:
-        env["GH_REPO"] = _repository(repo)
-    command = process.Command(["gh", *arguments], repo.root, env, stdin.encode())
-    ending, output, error = process.capture(command, _TIMEOUT)
-    problem = f"{name} {ending}: {one_line(scrubbed(error or output), 300)}"
-    is_refused = ending.status == _NEEDS_LOGIN or "HTTP 401" in error or arguments[0] == "auth"
-    if not ending.ok and is_refused:
-        raise LoggedOut(f"{problem}; run `gh auth login`")
-    if not ending.ok:
-        raise ForgeError(problem)
-    return output
-
-
-def _repository(repo: Repository) -> str:
-    """The remote's URL for gh, which would take an alias from ~/.ssh/config for the API's host."""
-    url = _remote_url(repo)
-    if not (ssh := _SSH_URL.fullmatch(url)):
-        return url
-    host = ssh[1] or ssh[2]
-    if shutil.which("ssh") and not host.startswith("-"):
-        command = process.Command(["ssh", "-G", host], repo.root, os.environ)
-        found = re.search(r"^hostname (\S+)", process.capture(command, _TIMEOUT)[1], re.MULTILINE)
-        host = found[1] if found else host
-    if host == "ssh.github.com":
-        host = "github.com"
-    return f"https://{host}/{ssh[3].lstrip('/')}"
-
-
-def _remote_url(repo: Repository) -> str:
-    """Expand a short form by `insteadOf`. A web address stays, as does one with a local mirror."""
-    url = repo.git.setting(f"remote.{repo.remote}.url")
-    if url.startswith(("https://", "http://")):
-        return url
-    expanded = repo.git.run("remote", "get-url", "--", repo.remote).text
-    return url if expanded.startswith(("/", "file:")) else expanded
+def _number(url: str) -> int:
+    if not (found := re.search(r"/(\d{1,9})/?$", url)):
+        raise ForgeError(f"{one_line(url, 200)} is no address of a pull request")
+    return int(found[1])

@@ -1,0 +1,180 @@
+"""Keeping an item for each labelled issue, and talking to people there."""
+
+import re
+
+from sprint.backlog import drafts
+from sprint.backlog.drafts import Draft
+from sprint.backlog.model import Item, ItemState
+from sprint.branch import added_items
+from sprint.branch.forge import description
+from sprint.branch.view import View, read_view
+from sprint.remote.forge.protocol import Forge, ForgeError, Issue
+from sprint.store.forge_records import Added, FollowedIssue
+from sprint.store.records import OwnDecision
+from sprint.store.stored_sprint import StoredSprint
+from sprint.system.debug import ignoring
+from sprint.system.text import digest, head, one_line
+
+_DEPENDS_ON = re.compile(r"(?i)\b(?:depends on|blocked by):?((?:[\s,]+(?:and\s+)?#\d{1,9})+)")
+_MAX_ASKED_ABOUT = 100  # issues that others depend on, and that lack the label
+_MAX_DONE = 100  # closed issues whose items stay
+_MAX_WRITES = 20  # in one firing
+_MAX_ANSWER = 4000
+_EDITED = "a maintainer to take the label off and on again, since its author has edited it"
+
+
+def follow(sprint: StoredSprint, view: View, forge: Forge, issues: list[Issue]) -> View:
+    """Add, change and remove items, take the answers to their questions, and report on them."""
+    imported = "\n".join(x.source for x in view.backlog.items if not added_items.is_added(x))
+    issues = [issue for issue in issues if _draft(issue).source_line not in imported]
+    items, known = _items(view), added_items.everything(sprint)
+    blockers = _open_blockers(forge, issues, items)
+    for issue in issues:
+        added = known.get(_name(issue.number))
+        _keep(sprint, view, forge, issue, added, blockers[issue.number])
+    _drop_others(sprint, items, {_name(issue.number) for issue in issues})
+    items, writes = _items(read_view(sprint, view.settings)), 0
+    for issue in issues:
+        if (item := items.get(_name(issue.number))) and writes < _MAX_WRITES:
+            writes += _ask(sprint, forge, issue, item) + _report(sprint, forge, issue, item)
+    return read_view(sprint, view.settings)
+
+
+def _name(number: int) -> str:
+    """Of its item, and of the record that holds that."""
+    return f"issue-{number}"
+
+
+def _items(view: View) -> dict[str, Item]:
+    return {item.name: item for item in view.backlog.items if added_items.is_added(item)}
+
+
+def _draft(issue: Issue) -> Draft:
+    return Draft(_name(issue.number), issue.title, [issue.text], source=issue.url)
+
+
+def _open_blockers(
+    forge: Forge, issues: list[Issue], items: dict[str, Item]
+) -> dict[int, list[int]]:
+    """For each issue, the open ones that it depends on. One whose item is done does not count."""
+    written = {
+        issue.number: [*map(int, re.findall(r"\d+", " ".join(_DEPENDS_ON.findall(issue.text))))]
+        for issue in issues
+    }
+    unknown = sorted({n for numbers in written.values() for n in numbers} - written.keys())
+    are_open = written.keys() | forge.open_among(unknown[:_MAX_ASKED_ABOUT])
+    done = {name for name, item in items.items() if item.state == ItemState.DONE}
+    found = {x.number: {*x.blockers, *are_open.intersection(written[x.number])} for x in issues}
+    return {
+        number: sorted(n for n in numbers if n != number and _name(n) not in done)
+        for number, numbers in found.items()
+    }
+
+
+def _keep(
+    sprint: StoredSprint,
+    view: View,
+    forge: Forge,
+    issue: Issue,
+    added: Added | None,
+    blockers: list[int],
+) -> None:
+    """Store the issue's text, unless an untrusted author has edited it since it was labelled."""
+    followed = (added and added.issue) or FollowedIssue(issue.number)
+    text, label = digest(issue.title, issue.text), view.settings.issues.label
+    markdown = added.markdown if added else ""
+    followed.waits = ", ".join(f"#{number}" for number in blockers)
+    if text != followed.text:
+        is_known_edit = bool(followed.text) or issue.was_edited
+        if not issue.is_trusted and _is_unseen(forge, issue, label, in_doubt=is_known_edit):
+            followed.waits = _EDITED
+            markdown = markdown or _markdown(issue._replace(title="not read yet", text=""))
+        else:
+            followed.text, markdown = text, _markdown(issue)
+    with sprint.state.transaction():
+        if not followed.is_open and (item := _items(view).get(_name(issue.number))):
+            with sprint.state.changing_item(item.key.id) as record:
+                record.reopen, record.park_after_reopening = "Its issue was opened again", True
+        followed.is_open = True
+        with sprint.state.changing_item(_name(issue.number)) as record:
+            record.added = Added(markdown, issue.number, followed)
+
+
+def _is_unseen(forge: Forge, issue: Issue, label: str, *, in_doubt: bool) -> bool:
+    """`in_doubt` is the answer if the forge does not give the issue's history."""
+    with ignoring("what is known of its edits decides", ForgeError):
+        return forge.is_edited_since_labelled(issue, label)
+    return in_doubt
+
+
+def _markdown(issue: Issue) -> str:
+    return "## Issues\n\n" + drafts.as_markdown([_draft(issue)], [], issue.url)
+
+
+def _drop_others(sprint: StoredSprint, items: dict[str, Item], wanted: set[str]) -> None:
+    """Remove the issues that are closed or have lost the label. The last done ones stay."""
+    known = added_items.everything(sprint)
+    others = [name for name, added in known.items() if added.issue and name not in wanted]
+    done = [name for name in others if name in items and items[name].state == ItemState.DONE]
+    for name in others:
+        with sprint.state.changing_item(name) as record:
+            if name in done[-_MAX_DONE:] and record.added and record.added.issue:
+                record.added.issue.is_open = False
+            else:
+                record.added = None
+
+
+def _ask(sprint: StoredSprint, forge: Forge, issue: Issue, item: Item) -> bool:
+    """Post why the item is parked, or take the reply to that. Returns whether it wrote."""
+    record, firings = sprint.state.item(item.key.id), sprint.state.firings_of(item.key.id, last=1)
+    if item.state != ItemState.PARKED or not record.note:
+        return False
+    question = firings[0].question if firings and firings[0].outcome == "parked" else ""
+    mark = f"question-{digest(record.note, record.counted_from)}"
+    marks = [comment.mark for comment in issue.comments]
+    if mark not in marks:
+        text = f"Work on this has stopped.\n\n{description.quoted(question or record.note)}"
+        forge.comment(issue.id, f"{text}\n\nThe next reply of a maintainer restarts it.", mark)
+        return True
+    later = issue.comments[marks.index(mark) + 1 :]
+    if replies := [each.text for each in later if each.is_trusted and each.text and not each.mark]:
+        _answer(sprint, item, head("\n\n".join(replies), _MAX_ANSWER), question)
+    return False
+
+
+def _answer(sprint: StoredSprint, item: Item, text: str, question: str) -> None:
+    next_firing = sprint.repo.state.usage.next_firing_id()
+    decided = f"{text} (asked: {one_line(question, 300)})" if question else text
+    with sprint.state.changing_item(item.key.id) as record:
+        record.restart(next_firing)
+        record.note, record.told_before = "", next_firing
+        record.answers += [text]
+        record.decisions += [OwnDecision(item.name, decided, next_firing)]
+
+
+def _report(sprint: StoredSprint, forge: Forge, issue: Issue, item: Item) -> bool:
+    """Keep one comment up to date with the item's progress. Returns whether it wrote."""
+    record = sprint.state.item(_name(issue.number))
+    assert record.added and record.added.issue
+    followed = record.added.issue
+    own = next((comment for comment in issue.comments if comment.mark == "progress"), None)
+    text = _progress(sprint, item, followed)
+    if not (text or own) or digest(text) == followed.progress:
+        return False
+    if own:
+        forge.edit_comment(own, text or "This is in the backlog.")
+    else:
+        forge.comment(issue.id, text, "progress")
+    followed.progress = digest(text)
+    sprint.state.save_item(_name(issue.number), record)
+    return True
+
+
+def _progress(sprint: StoredSprint, item: Item, followed: FollowedIssue) -> str:
+    """Empty while it only waits for its turn, which is worth no notification."""
+    request = sprint.state.item(item.key.id).request
+    if item.state == ItemState.DONE:
+        return f"This is built, and is on `{sprint.branch_name}`."
+    if request:
+        return f"This is built, and waits in {request}."
+    return f"This waits for {followed.waits}." if followed.waits else ""
