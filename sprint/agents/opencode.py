@@ -59,6 +59,8 @@ class OpenCode(JsonAgent):
     payer = "the model's provider, as `opencode auth list` shows"
 
     _last: _OpenCodeEvent | None = None
+    _is_in_a_step = False  # whose cost comes only at its end
+    _used_a_subagent = False  # whose steps are not shown
 
     def launch(self, brief: Brief) -> Launch:
         # Without `--dir` it follows $PWD, and without `--title` it pays a model to write one.
@@ -78,6 +80,9 @@ class OpenCode(JsonAgent):
             self.progress.finished = bool(event.part and event.part.reason == "stop")
             if event.part:
                 self._take(event.part)
+            if event.type in ("step_start", "step_finish"):
+                self._is_in_a_step = event.type == "step_start"
+            self.progress.cost_is_incomplete = self._is_in_a_step or self._used_a_subagent
 
     def judge(self, ending: Exit, stderr: str, now: datetime) -> Verdict:
         last = self._last
@@ -101,7 +106,7 @@ class OpenCode(JsonAgent):
             progress.summary = part.text
             progress.note("says", part.text)
         if call := part.state:
-            progress.cost_is_incomplete |= part.tool == "task"  # a subagent's steps are not shown
+            self._used_a_subagent |= part.tool == "task"
             target = call.input.get("command") or call.input.get("filePath", "")
             progress.note("does", f"{part.tool}: {target}")
             progress.note("sees", call.output or call.error)
