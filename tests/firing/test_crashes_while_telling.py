@@ -53,9 +53,10 @@ def test_a_kill_at_each_step_of_telling_a_parked_item(repo, kill):
     parked = repo.read()
     for status in each_kill(repo, kill, f"tell a {TEXT}"):
         if stored_texts(repo):
+            (decision,) = repo.json("notes")["notes"]
+            assert decision["text"] == f"{TEXT} (asked: Which currency?)"
             assert repo.drain() == ["landed"] and repo.read() == "- [x] a\n"
             assert repo.git("ls-files", "half", "heard").split() == ["half", "heard"]
-            assert f"The owner, on a: {TEXT}" in repo.prompts[-1]
         else:
             assert (status, repo.drain(), repo.read()) == (-9, [], parked)
 
