@@ -78,7 +78,9 @@ def run_agent(
         firing.check_stop()
     verdict, report = _with_report(firing, agent.judge(ending, errors, firing.sprint.clock()))
     if progress.usd is None and progress.tokens is None:
-        _save_cost(firing, before, AgentCost(report.usd, report.tokens, is_incomplete=False))
+        _save_cost(
+            firing, before, AgentCost(report.usd, report.tokens, progress.cost_is_incomplete)
+        )
     if ending.stopped and report.status and not (progress.finished or progress.awaits_subagent):
         verdict = Verdict(VerdictKind.DONE)  # it reported, and then hung
     return AgentRun(name, verdict, progress, report, output, was_cut_off)

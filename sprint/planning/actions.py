@@ -63,11 +63,11 @@ def tell(sprint: StoredSprint, name: str, text: str) -> Item:
 
 
 def _keep_text(sprint: StoredSprint, item: Item, text: str) -> None:
-    """An item whose work has been delivered is reopened for it, now or once that is merged."""
+    """Store the text, and the wish to reopen an item that is parked, done or delivered."""
     with sprint.state.changing_item(item.key.id) as item_record:
         item_record.answers += [text]
         item_record.told_before = sprint.repo.state.usage.next_firing_id()
-        if item.state == ItemState.DONE or deliveries.is_open(item_record):
+        if item.state in (ItemState.DONE, ItemState.PARKED) or deliveries.is_open(item_record):
             item_record.reopen = text
 
 
@@ -89,6 +89,9 @@ def _unpark(sprint: StoredSprint, view: View, item: Item, answer: str) -> None:
         backlog_commits.unpark(sprint, view, item, answer)
     except Held as held:
         raise MachineError(f"{item.name} stays parked: {held.reason}") from None
+    finally:
+        with sprint.state.changing_item(item.key.id) as item_record:
+            item_record.reopen = ""
 
 
 def decide(sprint: StoredSprint, text: str) -> Note:

@@ -32,6 +32,9 @@ def untick_requested(sprint: StoredSprint, view: View) -> View:
                 restart(sprint, item_id)
                 view = _untick(sprint, view.at(item.file), item, item_record.reopen)
                 all_clear.withdraw(sprint, view.backlog)
+            elif item and item.state == ItemState.PARKED:  # `tell` was killed before it did this
+                restart(sprint, item_id)
+                view = backlog_commits.unpark(sprint, view, item, item_record.reopen)
             with sprint.state.transaction():
                 if item and item_record.park_after_reopening:
                     parking.park(sprint, item_id, item.name, item_record.reopen)

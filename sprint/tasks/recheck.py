@@ -74,14 +74,14 @@ class RecheckTask(Task):
         sprint, what = self.sprint, f"It landed, but after later work {red}"
         with synced(sprint):
             number = sprint.state.progress.get().sprint
-            with sprint.state.changing_item(item.key.id) as item_record:
+            with sprint.state.transaction(), sprint.state.changing_item(item.key.id) as item_record:
                 item_record.answers += [f"{what}:\n\n{red.result.output}"]
                 item_record.reopen = what
                 is_again, item_record.reopened_in = item_record.reopened_in == number, number
+                if not is_again:
+                    sprint.announce(MessageKind.WARNING, f"{item.name} is open again. {what}")
             reopening.untick_requested(sprint, read_view(sprint))
             if is_again:
                 error = one_line(first_error(red.result.output), 200)
                 note = f"{what}, for the second time; items may contradict each other. {error}"
                 parking.park(sprint, item.key.id, item.name, parking.note_of(firing.record, note))
-            else:
-                sprint.announce(MessageKind.WARNING, f"{item.name} is open again. {what}")
