@@ -8,6 +8,7 @@ from sprint.branch.view import read_view
 from sprint.export import github_actions, kubernetes
 from sprint.export.jobs import ExportOptions as ExportOptions
 from sprint.loops import registry
+from sprint.planning import named_sprints
 from sprint.planning.schedule_end import MAX_TIME_WITHOUT_LANDING
 from sprint.remote import sharing
 from sprint.report.status import read_status
@@ -49,13 +50,16 @@ def _catch_up(sprint: StoredSprint) -> None:
     A hold that never reached the remote would be lost with the job's clone.
     """
     earlier = sprint.repo.state.remote.get().unreachable
-    sharing.pull(sprint)
+    with sharing.synced(sprint):
+        named_sprints.end_merged(sprint)
     if trouble := earlier or sprint.repo.state.remote.get().unreachable:
         raise MachineError(f"{trouble}; check that the job's token may fetch and push")
 
 
 def _of_backlog(sprint: StoredSprint, since: datetime | None) -> Answer:
     """Whether the backlog has ended. ALL CLEAR counts only once a firing has announced it."""
+    if (named := sprint.named) and named.ended:
+        return Answer(True, f"{named.name} has ended: {named.ended}")
     status, view = read_status(sprint, ask_scheduler=False), read_view(sprint)
     state = f"{status.state}: {status.reason}"
     if status.state == SprintState.ALL_CLEAR:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from sprint.export.jobs import Export, ExportedJob, ExportOptions, Platform, gather
-from sprint.export.rendering import render, slug
+from sprint.export.rendering import render, slug, unique_slug
 from sprint.results import Rendered
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.text import digest
 
 _PLATFORM = Platform("GitHub Actions", min_interval_minutes=5)
 _MAX_MINUTES = 360  # the time limit of a job on GitHub's own runners
+_MAX_FILE_NAME = 60
 
 
 def workflow(sprint: StoredSprint, options: ExportOptions) -> Rendered:
@@ -19,7 +20,7 @@ def workflow(sprint: StoredSprint, options: ExportOptions) -> Rendered:
         _without_expressions,
         export=export,
         jobs={_key(job): job for job in export.jobs},
-        group=f"sprint-{digest(export.branch)[:8]}",
+        group=f"sprint-{digest(export.sprint or export.branch)[:8]}",
         max_minutes=_MAX_MINUTES,
     )
     return Rendered(text, [*export.warnings, *_warnings(export)], list(_steps(export)))
@@ -45,7 +46,9 @@ def _warnings(export: Export) -> Iterator[str]:
 
 
 def _steps(export: Export) -> Iterator[str]:
-    yield "Commit this as .github/workflows/sprint.yml on the default branch. Its times are in UTC."
+    file = unique_slug(f"sprint-{export.sprint}", _MAX_FILE_NAME) if export.sprint else "sprint"
+    path = f".github/workflows/{file}.yml"
+    yield f"Commit this as {path} on the default branch. Its times are in UTC."
     for name in export.secrets:
         yield f"Store a secret: gh secret set {name}"
     if export.settings.land == "pr":

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC
 from typing import NamedTuple
 
@@ -13,7 +13,6 @@ from sprint.schedule import expression
 from sprint.settings import config
 from sprint.settings.loop_spec import LoopSpec
 from sprint.settings.schema import AGENT_KINDS, Settings
-from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.clock import format_duration, seconds
 from sprint.system.errors import SprintError
@@ -53,7 +52,8 @@ class ExportedJob:
 @dataclass(frozen=True)
 class Export:
     settings: Settings
-    branch: str
+    branch: str  # what a job checks out: the main sprint's, which outlives that of a named one
+    sprint: str  # its name; empty for the main sprint
     requirement: str  # empty if sprint must be on the job's PATH already
     since: str
     jobs: list[ExportedJob]
@@ -66,16 +66,19 @@ class Export:
 
 def gather(sprint: StoredSprint, platform: Platform, options: ExportOptions) -> Export:
     view = read_view(sprint)
+    _require_shared(sprint)
     settings, secrets = view.settings, job_requirements.checked_secrets(options.secrets)
     requirement = job_requirements.requirement(options.install, settings)
-    warnings = list(_fresh_clone_warnings(sprint.repo, view))
+    warnings = list(_fresh_clone_warnings(sprint, view))
     asked = options if options.every or options.cron else settings
     cron = _cron(platform, asked.every, asked.cron, "the backlog", warnings)
     agents = [settings.default_agent, settings.last_attempt]
     agents += [item.agent for item in view.backlog.items if item.unfinished]
     jobs = [_job(settings, LoopSpec(), "", cron, agents, secrets)]
+    if sprint.name:  # the merge of the base follows the last item, in the same job
+        jobs = [replace(jobs[0], minutes=2 * jobs[0].minutes - _MINUTES_TO_PREPARE)]
     ids = {x.spec.name: x.id for x in registry.everything(sprint) if x.origin == "manifest"}
-    for spec in settings.loop:
+    for spec in [] if sprint.name else settings.loop:
         try:
             _require_exportable(spec)
             cron = _cron(platform, spec.every, spec.cron, f"loop {spec.name}", warnings)
@@ -89,7 +92,16 @@ def gather(sprint: StoredSprint, platform: Platform, options: ExportOptions) -> 
     if settings.profiles[settings.default_agent].kind and not jobs[0].secrets:
         warnings.append("the agent's API key is not known; name it with --secret")
     since = sprint.clock().astimezone(UTC).isoformat(timespec="seconds")
-    return Export(settings, view.branch.name, requirement, since, jobs, warnings)
+    branch = sprint.main.branch_name
+    return Export(settings, branch, sprint.name, requirement, since, jobs, warnings)
+
+
+def _require_shared(sprint: StoredSprint) -> None:
+    if sprint.name and not sprint.repo.remote:
+        raise SprintError(
+            f"only this clone knows the sprint {sprint.name}, so a job could not fire it; run "
+            f"`sprint init --remote {DEFAULT_REMOTE}`, and push sprint.toml and the branch"
+        )
 
 
 def _require_exportable(spec: LoopSpec) -> None:
@@ -151,15 +163,15 @@ def _time_limit(settings: Settings, spec: LoopSpec) -> int:
     return math.ceil((own + others) / 60) + _MINUTES_TO_PREPARE
 
 
-def _fresh_clone_warnings(repo: Repository, view: View) -> Iterator[str]:
-    settings, setup = view.settings, repo.state.setup.get()
-    pushed = f"{settings.remote or DEFAULT_REMOTE}/{view.branch.name}"
+def _fresh_clone_warnings(sprint: StoredSprint, view: View) -> Iterator[str]:
+    settings, setup = view.settings, sprint.repo.state.setup.get()
+    pushed = f"{settings.remote or DEFAULT_REMOTE}/{setup.branch}"
     if not settings.remote:
         yield (
             f"this sprint has no `remote`, so the jobs land on {pushed} while firings here land "
             f"in this checkout; run `sprint init --remote {DEFAULT_REMOTE}` so that they agree"
         )
-    if repo.git.file_at(f"refs/remotes/{pushed}", config.FILE_NAME) != setup.settings:
+    if sprint.git.file_at(f"refs/remotes/{pushed}", config.FILE_NAME) != setup.settings:
         yield f"the jobs read {config.FILE_NAME} from {pushed}; commit yours and push it"
     if not view.path:
         yield f"a job cannot see {settings.backlog}; move it into the repository and commit it"

@@ -5,11 +5,10 @@ import zoneinfo
 from collections.abc import Iterator
 
 from sprint.export.jobs import DEFAULT_REMOTE, Export, ExportedJob, ExportOptions, Platform, gather
-from sprint.export.rendering import render, slug
+from sprint.export.rendering import render, slug, unique_slug
 from sprint.results import Rendered
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import SprintError
-from sprint.system.text import digest
 
 _PLATFORM = Platform("Kubernetes", min_interval_minutes=1)
 _DEFAULT_ZONE = "Etc/UTC"
@@ -29,12 +28,12 @@ def cron_jobs(sprint: StoredSprint, options: ExportOptions) -> Rendered:
     remote = export.settings.remote or DEFAULT_REMOTE
     url = _without_login(options.url or repo.git.setting(f"remote.{remote}.url"))
     repository = url.rstrip("/").rpartition("/")[2].removesuffix(".git") or repo.home.name
-    name = options.name or _valid_name(f"sprint-{repository}-{export.branch}")
+    name = options.name or unique_slug(f"sprint-{repository}-{export.branch}", _MAX_NAME)
     text = render(
         "cronjobs.yml.j2",
         _without_references,
         export=export,
-        jobs={_name_of(job, name): job for job in export.jobs},
+        jobs={_name_of(export, job, name): job for job in export.jobs},
         name=name,
         url=url,
         image=options.image or _IMAGE,
@@ -70,15 +69,10 @@ def _without_login(url: str) -> str:
     return _LOGIN.sub("", url)
 
 
-def _name_of(job: ExportedJob, name: str) -> str:
-    return _valid_name(f"{name}-{job.loop}") if job.loop else name
-
-
-def _valid_name(text: str) -> str:
-    """Make a valid Kubernetes name. If that alters the text, add a hash to keep it unique."""
-    if text == slug(text, _MAX_NAME):
-        return text
-    return f"{slug(text, _MAX_NAME - 9)}-{digest(text)[:8]}"
+def _name_of(export: Export, job: ExportedJob, name: str) -> str:
+    if export.sprint:  # the colon forces a hash, so that no loop's CronJob has the same name
+        return unique_slug(f"{name}:{export.sprint}", _MAX_NAME)
+    return unique_slug(f"{name}-{job.loop}", _MAX_NAME) if job.loop else name
 
 
 def _without_references(text: str) -> str:

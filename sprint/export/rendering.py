@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from sprint.export.job_requirements import AGENT_PACKAGES
 from sprint.export.jobs import DEFAULT_REMOTE
+from sprint.system.text import digest
 
 
 def render(template: str, escape: Callable[[str], str], **values: object) -> str:
@@ -33,6 +34,13 @@ def render(template: str, escape: Callable[[str], str], **values: object) -> str
 
 def slug(text: str, width: int) -> str:
     return "-".join(re.findall("[a-z0-9]+", text.lower()))[:width].rstrip("-")
+
+
+def unique_slug(text: str, width: int) -> str:
+    """As `slug`. If that alters the text, add a hash to keep it unique."""
+    if text == slug(text, width):
+        return text
+    return f"{slug(text, width - 9)}-{digest(text)[:8]}"
 
 
 def _quoted(text: str) -> str:

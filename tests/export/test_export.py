@@ -272,3 +272,77 @@ def test_a_loop_that_left_the_manifest_is_over(repo):
     repo.configure(loop=[])
     origin.push_edit({"sprint.toml": repo.read("sprint.toml")})
     assert origin.clone().sprint("export", "over", "--loop", "note").stdout == "yes\n"
+
+
+def with_named_sprint(repo, name="x", **settings):
+    """A remote whose main sprint has two items and a loop, and whose other sprint has two items."""
+    repo.commit("Plan", {"x.md": boxes("x1", "x2")})
+    origin = Remote(repo.set_up(boxes("a", "b"), loop=[loop("note", every="5m")], **settings))
+    repo.sprint("new", name, "x.md")
+    install_sprint(repo.home)
+    return origin
+
+
+def run_pod(job, folder):
+    pod = Pod(job, folder, {})
+    assert pod.run_container(*pod.spec["initContainers"]) == 0, pod.log
+    return pod.ending
+
+
+def test_the_workflows_of_two_sprints_fire_their_own_and_end_apart(repo):
+    origin = with_named_sprint(repo, "feature/x")
+    exported = repo.sprint("-s", "feature/x", "export", "github-actions")
+    named, plain = Actions(exported.stdout, origin), actions(repo, origin)
+    assert "workflows/sprint-feature-x-" in exported.stderr and "push it" not in exported.stderr
+    assert (named.workflow["name"], plain.workflow["name"]) == ("sprint feature/x", "sprint")
+    ours, theirs = (each.workflow["jobs"]["backlog"] for each in (named, plain))
+    assert ours["concurrency"]["group"] != theirs["concurrency"]["group"]
+    assert (ours["timeout-minutes"], theirs["timeout-minutes"]) == (4 * 30 + 15, 2 * 30 + 15)
+    assert named.tick(FIVE) == {"backlog": 0} and origin.landed() == []
+    assert plain.tick(FIVE) == {"backlog": 0, "note": 0}
+    assert named.tick(FIVE) == {"backlog": 0, "switch-off": 0} and "ALL CLEAR" in named.log
+    assert (sorted(origin.landed("feature/x")), origin.landed()) == (["a", "x1", "x2"], ["a"])
+    assert plain.tick(FIVE) == {"backlog": 0, "note": 0, "switch-off": 0}
+    assert origin.landed() == ["a", "b"]
+
+
+def test_a_named_sprint_has_one_cron_job_of_its_own_and_shares_the_secret(repo, tmp_path):
+    origin = with_named_sprint(repo, "note")  # as the loop is called
+    text = repo.sprint("-s", "note", "export", "kubernetes", "--name", "night").stdout
+    (job,), plain = cron_jobs_in(text), cron_jobs(repo, "--name", "night")
+    assert job["metadata"]["name"].startswith("night-note-") and 'secretName: "night"' in text
+    assert [each["metadata"]["name"] for each in plain] == ["night", "night-note"]
+    assert [run_pod(each, tmp_path) for each in (job, job, plain[0])] == ["0 no", "0 yes", "0 no"]
+    assert (origin.landed("note"), origin.landed()) == (["x1", "x2"], ["a"])
+
+
+@pytest.mark.parametrize("ending", ["drop x", "merge x --force", ""])
+def test_the_jobs_of_a_sprint_that_has_ended_switch_off_without_its_branch(repo, tmp_path, ending):
+    origin = with_named_sprint(repo)
+    runner = Actions(repo.sprint("-s", "x", "export", "github-actions").stdout, origin)
+    (job,) = cron_jobs_in(repo.sprint("-s", "x", "export", "kubernetes").stdout)
+    repo.sprint("-s", "x", "fire")
+    if ending:
+        repo.sprint(*ending.split())
+    if ending != "drop x":
+        origin.git("branch", "-D", "x")
+    assert runner.tick(FIVE) == {"backlog": 0, "switch-off": 0}, runner.log
+    assert "x has ended" in runner.log and run_pod(job, tmp_path) == "0 yes"
+    assert len(repo.prompts) == 1
+
+
+def test_a_checkout_of_its_branch_exports_that_sprint_unless_another_is_named(repo):
+    with_named_sprint(repo)
+    plain = repo.sprint("export", "github-actions").stdout
+    repo.git("switch", "-q", "x")
+    for words, name in (((), "x"), (("-s", "main"), None)):
+        env = yaml.safe_load(repo.sprint(*words, "export", "github-actions").stdout)["env"]
+        assert (env["JOB_BRANCH"], env.get("JOB_SPRINT")) == ("main", name)
+    assert "JOB_SPRINT" not in plain
+
+
+def test_a_sprint_that_no_job_could_fire_is_not_exported(repo):
+    repo.set_up(boxes("a")).sprint("new", "x", "backlog.md")
+    assert "init --remote" in repo.sprint("-s", "x", "export", "kubernetes", expect=2).stderr
+    repo.sprint("drop", "x")
+    assert "has ended" in repo.sprint("-s", "x", "export", "kubernetes", expect=2).stderr

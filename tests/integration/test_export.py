@@ -126,12 +126,16 @@ def cluster(api_server):
 
 
 def exported(repo, platform, project):
+    if project == "named":
+        Remote(repo.set_up(boxes("a"))).push_edit({"x.md": boxes("x1")})
+        repo.sprint("new", name := "Feature/" + "x" * 70, "x.md")
+        return repo.sprint("-s", name, "export", platform).stdout
     settings, flags = PROJECTS[project]
     repo.git("switch", "-qC", settings.get("branch", "main"))
     return repo.set_up(boxes("a"), **settings).sprint("export", platform, *flags).stdout
 
 
-@pytest.mark.parametrize("project", PROJECTS)
+@pytest.mark.parametrize("project", [*PROJECTS, "named"])
 def test_the_workflow_passes_actionlint(repo, project):
     text = exported(repo, "github-actions", project)
     argv = [needs.program("actionlint"), "-"]
@@ -139,7 +143,7 @@ def test_the_workflow_passes_actionlint(repo, project):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-@pytest.mark.parametrize("project", PROJECTS)
+@pytest.mark.parametrize("project", [*PROJECTS, "named"])
 def test_the_objects_pass_a_server_side_dry_run(repo, cluster, project):
     text = exported(repo, "kubernetes", project)
     strictly = ("--dry-run=server", "--validate=strict", "--warnings-as-errors")

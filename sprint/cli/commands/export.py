@@ -1,10 +1,9 @@
-from pathlib import Path
 from typing import Any
 
 import click
 
 from sprint.api import export
-from sprint.api.handle import Handle, open_at
+from sprint.api.handle import Handle, open_here
 from sprint.cli import output
 from sprint.cli.common import chosen_expression, schedule_options
 from sprint.results import Rendered
@@ -24,7 +23,7 @@ def command() -> None:
     """Print a schedule for GitHub Actions or Kubernetes.
 
     It fires the backlog and the loops in sprint.toml from fresh clones, and switches itself off
-    when they have all ended.
+    when they have all ended. For a named sprint, it fires only that sprint's backlog.
     """
 
 
@@ -42,7 +41,7 @@ def workflow(**options: Any) -> None:
 @_install_option
 @_secret_option
 @click.option("--image", metavar="IMAGE", help="Needs git, Python 3.11+ and the agent or npm.")
-@click.option("--name", metavar="NAME", help="Names the backlog's CronJob and the Secret.")
+@click.option("--name", metavar="NAME", help="Names the Secret, and begins each CronJob's name.")
 @click.option("--url", metavar="URL", help="What the jobs clone. The default is the remote's.")
 @click.option("--time-zone", metavar="ZONE", help="The default is UTC.")
 def cron_jobs(**options: Any) -> None:
@@ -58,7 +57,7 @@ def print_whether_ended(backlog: bool, since: str | None, loops: tuple[str, ...]
     """Print yes if all the given parts have ended, or else no. Exported jobs call this."""
     if not (backlog or loops):
         raise SprintError("there is no part to ask about; give --backlog or --loop NAME")
-    answers = export.have_ended(open_at(Path.cwd()), loops, since, backlog=backlog)
+    answers = export.have_ended(open_here(sync=False), loops, since, backlog=backlog)
     for answer in answers:
         click.echo(one_line(answer.reason), err=True)
     click.echo("yes" if all(answer.is_over for answer in answers) else "no")
@@ -66,7 +65,7 @@ def print_whether_ended(backlog: bool, since: str | None, loops: tuple[str, ...]
 
 def _open(options: dict[str, Any]) -> Handle:
     chosen_expression(options["every"], options["cron"])
-    return open_at(Path.cwd())
+    return open_here(sync=False)
 
 
 def _show(rendered: Rendered) -> None:
