@@ -8,7 +8,7 @@ from sprint.api.handle import Handle
 from sprint.branch.view import read_view
 from sprint.firing.recover import recover, write_off
 from sprint.notify.heartbeat import pinging
-from sprint.planning import holds, schedule_end
+from sprint.planning import holds, named_sprints, schedule_end
 from sprint.planning.next_step import update_and_plan
 from sprint.planning.readiness import ready_items
 from sprint.remote import remote_firings, sharing
@@ -45,6 +45,9 @@ def record(handle: Handle, *, is_running: bool) -> None:
 def can_build(handle: Handle) -> bool:
     sprint = handle._sprint
     with errors_only_to_inbox(sprint.repo), sharing.synced(sprint):
+        named_sprints.end_merged(sprint)
+        if _if_ended(handle):
+            return True  # it must still take the scheduled run that deletes the Schedule
         upcoming = update_and_plan(sprint, read_view(sprint))
         scheduler_sync.sync_if_needed(sprint)
         return not (isinstance(upcoming, Idle) and is_local_problem(handle, upcoming))
@@ -59,8 +62,11 @@ def is_local_problem(handle: Handle, idle: Idle) -> bool:
 def list_ready(handle: Handle, since: datetime) -> tuple[Idle | None, list[str]]:
     """Return why nothing can start here, if so, and the IDs of the ready items."""
     sprint = handle._sprint
-    with errors_to_inbox(sprint.repo), pinging(sprint), sharing.synced(sprint):
+    with errors_to_inbox(sprint.repo, sprint.key), pinging(sprint), sharing.synced(sprint):
         recover(sprint)
+        named_sprints.end_merged(sprint)
+        if ended := _if_ended(handle):
+            return ended, []
         upcoming = update_and_plan(sprint, read_view(sprint))
         scheduler_sync.sync_if_needed(sprint)
         why = schedule_end.why_over(sprint, Schedule("", since))
@@ -76,8 +82,10 @@ def list_ready(handle: Handle, since: datetime) -> tuple[Idle | None, list[str]]
 
 def build(handle: Handle, item_id: str, is_retry: bool, controls: Controls) -> Idle | None:
     """Fire the item. Returns why it could not be fired, if it could not."""
+    if ended := _if_ended(handle):
+        return ended
     sprint = handle._sprint
-    with errors_to_inbox(sprint.repo):
+    with errors_to_inbox(sprint.repo, sprint.key):
         if is_retry:  # the worker that had it has stopped sending heartbeats
             with sharing.synced(sprint):
                 for running in remote_firings.of(sprint):
@@ -85,3 +93,9 @@ def build(handle: Handle, item_id: str, is_retry: bool, controls: Controls) -> I
                         write_off(sprint, running)
         result = firing.fire(handle, controls, item_id)
     return result if isinstance(result, Idle) else None
+
+
+def _if_ended(handle: Handle) -> Idle | None:
+    if (named := handle._sprint.named) and named.ended:
+        return Idle(SprintState.IDLE, f"{named.name} has ended: {named.ended}")
+    return None

@@ -134,3 +134,51 @@ def test_a_worker_that_cannot_reach_the_remote_leaves_the_items_to_others(repo, 
     finally:
         origin.end_processes()
     assert origin.landed()[0] in "ab"
+
+
+def schedule_of(repo, name):
+    return repo.json("-s", name, "fleet", "status")["schedule"]
+
+
+def test_the_fleets_of_two_sprints_work_side_by_side_and_end_apart(repo, home, temporal):
+    agent = f"touch ~/$SPRINT_ITEM; {wait_file(home / 'a')}; {wait_file(home / 'x1')}; {BUILD}"
+    repo.commit("Plan", {"x.md": boxes("x1", "x2")})
+    origin = Remote(repo.set_up(boxes("a", "b"), f"{agent}; [ $SPRINT_ITEM != b ]", attempts=1))
+    repo.sprint("new", "x", "x.md")
+    origin.push_edit({"mine": ""})
+    assert "`sprint -s x fleet worker`" in repo.sprint("-s", "x", "fleet", "start").stdout
+    repo.sprint("fleet", "start")
+    clone = origin.clone()
+    try:
+        clone.spawn("fleet", "worker"), clone.spawn("-s", "x", "fleet", "worker")
+        wait_until(lambda: repo.json("status")["state"] == "stalled", 200)
+        wait_until(lambda: not schedule_of(repo, "x"), 200)
+    finally:
+        origin.end_processes()
+    assert origin.landed() == ["a"] and schedule_of(repo, "main")
+    assert [item for item in origin.landed("x") if item != "a"] == ["x1", "x2"]
+    assert [text[:12] for text in repo.messages("all-clear")] == ["x: ALL CLEAR"]
+    origin.git("cat-file", "-e", "x:mine")
+
+
+def test_the_schedule_of_a_sprint_goes_when_it_ends(repo, temporal):
+    repo.commit("Plan", {"x.md": boxes("x1")})
+    origin = Remote(repo.set_up(boxes("a")))
+    names, clone = ("dropped", "deleted", "unstaffed"), origin.clone()
+    for name in names:
+        repo.sprint("new", name, "x.md"), repo.sprint("-s", name, "pause")
+        repo.sprint("-s", name, "fleet", "start", "--every", "3s")
+    try:
+        workers = [clone.spawn("-s", name, "fleet", "worker") for name in names[:2]]
+        for name in names[:2]:
+            wait_until(lambda name=name: repo.json("-s", name, "fleet", "status")["workers"])
+        assert all(schedules := [schedule_of(repo, name) for name in names])
+        repo.sprint("drop", "dropped"), repo.sprint("drop", "unstaffed")
+        origin.git("branch", "-D", "deleted")
+        wait_until(lambda: temporal("schedule", "list").stdout.count("sprint-") == 1)
+        assert [worker.poll() for worker in workers] == [None, None]
+    finally:
+        origin.end_processes()
+    assert schedules[2]["id"] in temporal("schedule", "list").stdout
+    assert "deleted" in repo.sprint("-s", "unstaffed", "fleet", "stop").stdout
+    assert repo.prompts == [] and clone.messages("error") == []

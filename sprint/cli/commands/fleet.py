@@ -56,7 +56,9 @@ def start(every: str | None, cron: str | None, heartbeat: str) -> None:
         await fleet.start(when, heartbeat_timeout)
         output.say(f"Schedule {fleet.name} has begun, and deletes itself at ALL CLEAR.")
         if not await fleet.workers():
-            output.say("No worker is running yet; run `sprint fleet worker` in each clone.")
+            chosen = f"-s {handle.name} " if handle.name else ""
+            command = f"sprint {chosen}fleet worker"
+            output.say(f"No worker is running yet; run `{command}` in each clone.")
 
     _with_fleet(handle, create)
 
