@@ -213,6 +213,26 @@ def test_installed_crontab_lines_fire_and_are_not_doubled(old, repo):
     assert repo.crontab == b"0 3 * * * backup\n"
 
 
+def test_a_scheduled_repository_is_the_main_sprint_and_keeps_its_line_beside_a_new_one(old, repo):
+    repo.commit("Plan", {"x.md": boxes("x1")})
+    old.sprint(repo.set_up(boxes("a", "b", "c")), "start")
+    old.sprint(repo, "fire")
+    line, schedule = repo.crontab, old.json(repo, "status")["schedule"]["expression"]
+    status = repo.json("status")
+    assert (status["name"], status["branch"], status["sprints"]) == ("", "main", [])
+    assert (status["schedule"]["expression"], repo.crontab) == (schedule, line)
+
+    repo.sprint("new", "x", "x.md"), repo.sprint("cron", "sync")
+    assert repo.crontab == line
+    repo.sprint("-s", "x", "start", "--quick")
+    assert line in repo.crontab and len(job_ids(repo)) == 2
+    repo.git("switch", "-q", "x")
+    assert repo.cron_tick(line, afresh=True).returncode == 0
+    assert (repo.landings(), repo.landed("x")) == ([(1, "a"), (2, "b")], ["a"])
+    repo.cron_tick(part=r"sprint-x-\w{4}")
+    assert "x1" in repo.landed("x") and repo.crontab == line
+
+
 def test_old_and_new_clones_share_a_remote(old, repo):
     origin = Remote(repo.set_up(MIXED_BACKLOG, MIXED_AGENT, attempts=2))
     fire_mixed_backlog(old, repo)

@@ -417,3 +417,25 @@ def test_a_command_is_started_again_if_its_mounts_fail(repo, home):
     write_program(home / "bin/bwrap", f'{fail_once}; exec {real} "$@"')
     record = sandboxed(repo, f": a-marker; {BUILD}").fire()
     assert (record.outcome, (home / "failed").exists()) == ("landed", True)
+
+
+def test_two_sprints_share_a_workspace_until_the_inputs_of_setup_differ(repo, home):
+    files = {".gitignore": "packages/\n", "lock": "1\n"}
+    repo.commit("Plans", files | {"x.md": boxes("x1", "x2"), "y.md": boxes("y1", "y2")})
+    setup = "mkdir -p packages; cp lock packages; echo $PWD >> ~/notes/setups"
+    script = f"{ESCAPE}; cp packages/lock $SPRINT_ITEM.txt; [ $SPRINT_ITEM != x2 ] || echo 2 > lock"
+    verify = "[ $(cat lock) = $(cat packages/lock) ]"
+    settings = {"setup": setup, "setup_inputs": ["lock"], "verify": verify}
+    sandboxed(repo, script, sandbox={"write": ["~/notes"]}, **settings)
+
+    def setups_after(*names):
+        for name in names:
+            repo.sprint("-s", name, "fire")
+        return (home / "notes/setups").read_text().splitlines()
+
+    repo.sprint("new", "x", "x.md"), repo.sprint("new", "y", "y.md")
+    (workspace,) = setups_after("x", "y")
+    assert repo.git("diff", "--name-only", "main", "y").split() == ["y.md", "y1.txt"]
+    assert set(later := setups_after("x", "y")) == {workspace} and len(later) == 3
+    assert [repo.git("show", each) for each in ("x:lock", "y:y1.txt", "y:y2.txt")] == [*"211"]
+    assert not (home / "escaped").exists()
