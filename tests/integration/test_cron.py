@@ -6,7 +6,7 @@ import pytest
 
 from tests.integration import needs
 from tests.integration.projects import BUILD_COMMAND, VERIFY, buildable
-from tests.support.repo import wait_until
+from tests.support.repo import BUILD, wait_file, wait_until
 
 pytestmark = pytest.mark.integration
 
@@ -31,20 +31,42 @@ def project(machine):
     return checkout
 
 
-def test_cron_takes_a_backlog_through_claude_code_to_all_clear(machine, cron, real_agent):
-    project = buildable(machine, "one", "two", path=AWKWARD_PATH)
+def test_cron_takes_two_sprints_through_claude_code_while_the_user_commits(
+    machine, cron, real_agent
+):
+    script = f"touch ~/began-$SPRINT_ITEM; {wait_file('$HOME/go-$SPRINT_ITEM')}; {BUILD}"
+    project = buildable(machine, "one", "two", path=AWKWARD_PATH, script=script)
     project.configure(**real_agent("claude").settings(), allow=[BUILD_COMMAND])
-    project.sprint("init", "--verify", VERIFY)
+    project.sprint("init", "--verify", f'[ "$SPRINT_ITEM" = "merge main" ] || {VERIFY}')
+    machine.write(project.root / "x.md", f"- [ ] x1\n  - RUN: {BUILD_COMMAND}\n")
+    project.sprint("new", "x", "x.md")
+
+    def commit_while_building(*items):
+        wait_until(lambda: all(machine.path(f"began-{item}").exists() for item in items), 300)
+        machine.write(project.root / (file := f"mine-{items[0]}"), "mine\n")
+        project.git("add", file), project.git("commit", "-qm", "Mine")
+        for item in items:
+            machine.write(f"go-{item}", "")
 
     project.sprint("start", "--every", "1m")
-    assert b"# sprint:" in machine.crontab
+    line_of_main = machine.crontab
+    project.sprint("-s", "x", "start", "--every", "1m")
+    assert machine.crontab.count(b"# sprint:") == 2
+    commit_while_building("one", "x1")
+    wait_until(lambda: machine.crontab == line_of_main, seconds=300)
+    commit_while_building("two")
     wait_until(lambda: not machine.crontab, seconds=300)
 
-    assert project.landings() == [(1, "one"), (2, "two")]
-    assert project.read("two.txt") == "two\n"
-    assert len(project.messages("all-clear")) == 1
-    assert project.json("status")["state"] == "all-clear"
-    project.sprint("report", "--check")
+    ids = {each["item"]: each["id"] for each in project.firings()}
+    assert project.landings() == [(ids["one"], "one"), (ids["two"], "two")]
+    assert [each["outcome"] for each in project.firings()] == ["landed"] * len(ids)
+    assert project.read("two.txt") == "two\n" and project.git("show", "x:x1.txt") == "x1"
+    assert project.git("ls-files", "mine-*", "x1.txt").split() == ["mine-one", "mine-two"]
+    assert project.git("show", "x:mine-one") == "mine"
+    assert sorted(text[:9] for text in project.messages("all-clear")) == ["ALL CLEAR", "x: ALL CL"]
+    for name in ("main", "x"):
+        assert project.json("-s", name, "status")["state"] == "all-clear"
+        project.sprint("-s", name, "report", "--check")
 
 
 def test_other_lines_stay_byte_for_byte(machine, project):
