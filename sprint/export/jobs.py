@@ -99,8 +99,8 @@ def gather(sprint: StoredSprint, platform: Platform, options: ExportOptions) -> 
 def _require_shared(sprint: StoredSprint) -> None:
     if sprint.name and not sprint.repo.remote:
         raise SprintError(
-            f"only this clone knows the sprint {sprint.name}, so a job could not fire it; run "
-            f"`sprint init --remote {DEFAULT_REMOTE}`, and push sprint.toml and the branch"
+            f"only this clone knows the sprint {sprint.name}, so a job could not fire it; push its "
+            f"branch, run `sprint init --remote {DEFAULT_REMOTE}`, then commit and push sprint.toml"
         )
 
 
