@@ -22,6 +22,7 @@ def land(firing: Firing) -> Ending | None:
         edit = firing.task.backlog_edit(view)
         plans = [view.document.path] if edit and view.document.path else []
         candidate = Candidate(claim.candidate, claim.parent, plans, edit)
+        firing.task.before_landing(view)
         try:
             return firing.landing.deliver(view, candidate, firing.record)
         except RefusedPush as refusal:

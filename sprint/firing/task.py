@@ -106,6 +106,9 @@ class Task(ABC):
         """As `work`, but starting from the firing's own work on top of this commit."""
         raise failure
 
+    def before_landing(self, view: View) -> None:  # noqa: B027
+        """Prepare the checkout for a commit that has passed the gate. It runs under the lock."""
+
     def blame_refused_push(self, firing: "Firing", view: View, refusal: RefusedPush) -> Ending:
         """How the firing ends if the remote refuses its commit. It runs under the lock."""
         return refusal

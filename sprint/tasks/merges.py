@@ -133,7 +133,6 @@ class MergeTask(_Merging):
         super().__init__(main, assign_task(main, view, f"merge {named.name}", key, tip))
 
     def work(self, firing: Firing) -> Work:
-        self._remove_untracked_plans()
         return Work(commit=self._as_work(self._plan.branch.tip))
 
     def view_if_wanted(self, branch: Branch) -> View:
@@ -162,9 +161,9 @@ class MergeTask(_Merging):
         if record.outcome == Outcome.LANDED:
             named_sprints.end(self._named, f"it was merged into {self.sprint.branch_name}")
 
-    def _remove_untracked_plans(self) -> None:
-        """The user's copy of a plan that `new` committed would be in the way. Git has it too."""
-        if not (checkout := self.assignment.view.branch.checkout):
+    def before_landing(self, view: View) -> None:
+        """Delete the user's untracked copy of the plan, which is in the way, if git has it too."""
+        if not (checkout := view.branch.checkout):
             return
         git, tip = Git(checkout), self._plan.branch.tip
         for path in git.fields("ls-files", "-z", "--others", "--", literal(self._plan.path)):

@@ -175,6 +175,13 @@ def test_a_merge_keeps_the_landings_and_replaces_the_untracked_plan(repo):
     assert [each["item"] for each in repo.json("-s", "z", "report")["firings"]] == ["z1"]
 
 
+def test_a_merge_that_fails_the_gate_leaves_the_untracked_plan(repo):
+    with_sprints(repo, verify="! ls z1.txt rival").write("z.md", boxes("z1"))
+    repo.sprint("new", "z", "z.md"), run(repo, "z"), repo.commit("Rival", {"rival": ""})
+    repo.sprint("merge", "z", expect=1)
+    assert repo.read("z.md") == boxes("z1")
+
+
 def test_the_base_is_merged_in_before_all_clear_without_an_agent(repo):
     with_sprints(repo, "y").configure(attempts=5)
     repo.commit("Settings and work", {"sprint.toml": repo.read("sprint.toml"), "mine": ""})

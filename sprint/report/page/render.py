@@ -1,5 +1,7 @@
 """The report as one HTML page, with no script and nothing to fetch."""
 
+from functools import cache
+
 import jinja2
 
 from sprint.backlog.model import Item
@@ -58,6 +60,7 @@ def _to_go_on(status: Status) -> list[Need]:
     return []
 
 
+@cache
 def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("sprint.report.page"),
