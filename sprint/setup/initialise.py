@@ -129,6 +129,12 @@ def _require_remote(repo: Repository, settings: Settings) -> None:
         raise SprintError(
             f"other clones cannot see {settings.backlog}; move it into the repository"
         )
+    for named in repo.state.named.live().values() if repo.has_state else ():
+        if not repo.git.resolve(f"refs/remotes/{settings.remote}/{named.name}"):
+            raise SprintError(
+                f"the sprint {named.name} would end, since {settings.remote} lacks its branch; "
+                f"run `git push {settings.remote} {named.name}` or `sprint drop {named.name}` first"
+            )
 
 
 def _detected(repo: Repository) -> dict[str, object]:

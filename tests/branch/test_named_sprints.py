@@ -242,6 +242,14 @@ def test_a_branch_setting_that_a_merge_brought_gets_its_cure(repo):
     assert "if a merge brought that line, delete it" in repo.sprint("run", expect=2).stderr
 
 
+def test_a_remote_is_refused_until_it_has_the_branch_of_each_sprint(repo):
+    with_sprints(repo, "x").git("init", "-q", "--bare", origin := repo.home / "origin.git")
+    repo.git("remote", "add", "origin", origin), repo.git("push", "-q", "origin", "main")
+    assert "git push origin x" in repo.sprint("init", "--remote", "origin", expect=2).stderr
+    repo.git("push", "-q", "origin", "x"), repo.sprint("init", "--remote", "origin")
+    assert live(repo) == ["x"]
+
+
 def test_clones_share_a_sprint_from_its_start_to_its_merge(repo):
     remote = Remote(repo.set_up(boxes("a")))
     repo.write("x.md", boxes("x1", "x2"))
