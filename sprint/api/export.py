@@ -62,15 +62,20 @@ def _of_backlog(sprint: StoredSprint, since: datetime | None) -> Answer:
         return Answer(True, f"{named.name} has ended: {named.ended}")
     status, view = read_status(sprint, ask_scheduler=False), read_view(sprint)
     state = f"{status.state}: {status.reason}"
-    if status.state == SprintState.ALL_CLEAR:
+    if status.state == SprintState.ALL_CLEAR and not view.settings.issues.label:
         return Answer(sprint.state.progress.get().all_clear, status.reason)
     if since and view.path and not status.running:
-        # A landing changes the backlog, and so does a person who brings new work or an answer.
-        last = ("-1", "--format=%ct", view.branch.tip, "--", literal(view.path))
-        changed = datetime.fromtimestamp(int(sprint.git("log", *last) or 0), UTC)
+        changed = _last_change(sprint, view.branch.tip, view.path)
         if status.time - max(since, changed) >= MAX_TIME_WITHOUT_LANDING:
             return Answer(True, f"{MAX_TIME_WITHOUT_LANDING.days} days without a landing; {state}")
     return Answer(False, state)
+
+
+def _last_change(sprint: StoredSprint, tip: str, backlog: str) -> datetime:
+    """When the backlog's file last changed, or an item was built: a protected file shows none."""
+    committed = sprint.git("log", "-1", "--format=%ct", tip, "--", literal(backlog))
+    built = [x.finished for x in sprint.state.firings() if x.finished and x.pull_request]
+    return max([datetime.fromtimestamp(int(committed or 0), UTC), *built])
 
 
 def _of_loop(sprint: StoredSprint, name: str) -> Answer:

@@ -31,8 +31,8 @@ def document(sprint: StoredSprint, settings: Settings, files: list[Document]) ->
 
 
 def add(sprint: StoredSprint, markdown: str) -> None:
-    with sprint.state.changing_item(f"added-{digest(markdown, sprint.clock())}") as record:
-        record.added = Added(markdown, sprint.clock().timestamp())
+    with sprint.state.changing_item(f"added-{digest(markdown, sprint.clock())}") as item_record:
+        item_record.added = Added(markdown, sprint.clock().timestamp())
 
 
 def is_added(item: Item) -> bool:

@@ -6,6 +6,7 @@ from sprint.export.jobs import Export, ExportedJob, ExportOptions, Platform, gat
 from sprint.export.rendering import render, slug, unique_slug
 from sprint.results import Rendered
 from sprint.store.stored_sprint import StoredSprint
+from sprint.system.secrets import FORGE_TOKEN
 from sprint.system.text import digest
 
 _PLATFORM = Platform("GitHub Actions", min_interval_minutes=5)
@@ -22,6 +23,7 @@ def workflow(sprint: StoredSprint, options: ExportOptions) -> Rendered:
         jobs={_key(job): job for job in export.jobs},
         group=f"sprint-{digest(export.sprint or export.branch)[:8]}",
         max_minutes=_MAX_MINUTES,
+        cache_key=lambda job: digest(export.since, export.requirement, *job.programs)[:16],
     )
     return Rendered(text, [*export.warnings, *_warnings(export)], list(_steps(export)))
 
@@ -43,6 +45,11 @@ def _warnings(export: Export) -> Iterator[str]:
         )
     if any(job.minutes > _MAX_MINUTES for job in export.jobs):
         yield "GitHub ends a job after 6 hours, and a slow firing may take longer; lower `timeout`"
+    if export.opens_requests:
+        yield (
+            "pull requests made with the job's own token start no CI; store a token of yours or "
+            f"of an app with `gh secret set {FORGE_TOKEN}`"
+        )
 
 
 def _steps(export: Export) -> Iterator[str]:
@@ -51,5 +58,5 @@ def _steps(export: Export) -> Iterator[str]:
     yield f"Commit this as {path} on the default branch. Its times are in UTC."
     for name in export.secrets:
         yield f"Store a secret: gh secret set {name}"
-    if export.settings.land == "pr":
+    if export.opens_requests:
         yield "In the repository's settings, allow GitHub Actions to create pull requests."

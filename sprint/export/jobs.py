@@ -58,6 +58,7 @@ class Export:
     since: str
     jobs: list[ExportedJob]
     warnings: list[str]
+    opens_requests: bool
 
     @property
     def secrets(self) -> list[str]:
@@ -93,7 +94,8 @@ def gather(sprint: StoredSprint, platform: Platform, options: ExportOptions) -> 
         warnings.append("the agent's API key is not known; name it with --secret")
     since = sprint.clock().astimezone(UTC).isoformat(timespec="seconds")
     branch = sprint.main.branch_name
-    return Export(settings, branch, sprint.name, requirement, since, jobs, warnings)
+    opens_requests = settings.land == "pr" or bool(sprint.named and sprint.named.has_request)
+    return Export(settings, branch, sprint.name, requirement, since, jobs, warnings, opens_requests)
 
 
 def _require_shared(sprint: StoredSprint) -> None:

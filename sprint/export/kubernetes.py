@@ -92,5 +92,5 @@ def _warnings(export: Export, options: ExportOptions, url: str) -> Iterator[str]
         yield f"{url} would get the token unencrypted; give an https address with --url"
     elif not url.startswith("https://"):
         yield f"a pod may not reach {url}; give an https address with --url"
-    if export.settings.land == "pr" and not options.image:
-        yield 'land = "pr" needs `gh`, which the default image lacks; give another with --image'
+    if export.opens_requests and not options.image:
+        yield "pull requests need `gh`, which the default image lacks; give another with --image"

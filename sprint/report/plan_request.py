@@ -21,16 +21,18 @@ def publish(sprint: StoredSprint) -> None:
         return
     with synced(sprint):
         view, forge, state = read_view(sprint), forge_for(sprint), _state(sprint)
-        record, body = sprint.state.item(deliveries.PLAN), _body(sprint, view)
-        url = record.request or forge.request_for(sprint.name) or _open(sprint, view, body)
+        item_record, body = sprint.state.item(deliveries.PLAN), _body(sprint, view)
+        url = item_record.request or forge.request_for(sprint.name) or _open(sprint, view, body)
         is_ready = sprint.state.progress.get().all_clear and not view.settings.pr.draft
         if (request := forge.read([url], "").requests.get(url)) and request.is_open:
             forge.describe_request(request.id, body, is_ready=is_ready)
-        with sprint.state.changing_item(deliveries.PLAN) as record:
-            if not record.request:
+        with sprint.state.changing_item(deliveries.PLAN) as item_record:
+            if not item_record.request:
                 sprint.announce(MessageKind.PULL_REQUEST, url)
-            record.request, record.tending.published = url, state
-            record.tending.reply_for = last.id if last.revises and record.tending.told else 0
+            item_record.request, item_record.tending.published = url, state
+            item_record.tending.reply_for = (
+                last.id if last.revises and item_record.tending.told else 0
+            )
 
 
 def _state(sprint: StoredSprint) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MASK = "[secret]"
+FORGE_TOKEN = "SPRINT_FORGE_TOKEN"  # the variable for sprint's own git and gh, and no agent
 
 _SECRET_NAME = re.compile(r"(?:^|_)(?:API)?(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD)S?(?:_|$)")
 _DOTENV_LINE = re.compile(r"^(?:export )?(\w+)[ \t]*=[ \t]*[\"']?([^\s\"']+)", re.MULTILINE)

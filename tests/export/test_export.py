@@ -221,6 +221,31 @@ def test_a_job_that_may_not_push_fails(repo):
     assert runner.tick(FIVE) == {"backlog": 1} and "may fetch and push" in runner.log
 
 
+def test_a_workflow_gives_its_token_to_git_and_not_to_the_agent(repo):
+    agent = 'env > a.txt; cat "$SPRINT_CHECKOUT/.git/config" >> a.txt'
+    origin = Remote(repo.set_up(boxes("a", "b"), agent, verify='[ -z "$SPRINT_FORGE_TOKEN" ]'))
+    runner = actions(repo, origin)
+    with served(origin) as runner.url:
+        assert runner.tick(FIVE) == {"backlog": 0} and origin.landed() == ["a"]
+    assert "x-access-token" in origin.read("a.txt") and TOKEN not in origin.read("a.txt")
+    assert "::warning" not in runner.log and not runner.summary
+
+
+def test_a_hold_shows_in_the_job(repo):
+    runner = actions(repo, Remote(repo.set_up(boxes("a"), verify="false")))
+    runner.tick(FIVE), runner.tick(FIVE)
+    assert runner.log.endswith("::warning::sprint is on hold; the job's summary says why\n")
+    assert "already fails" in runner.summary
+
+
+def test_a_workflow_that_opens_requests_warns_that_its_token_starts_no_checks(repo):
+    repo.set_up(boxes("a"), land="pr", remote="origin")
+    Remote(repo)
+    result = repo.sprint("export", "github-actions")
+    assert "start no CI" in result.stderr
+    assert yaml.safe_load(result.stdout)["jobs"]["backlog"]["permissions"]["checks"] == "read"
+
+
 def test_a_job_that_is_ended_stops_its_agent_and_keeps_the_work(repo, home):
     origin = Remote(repo.set_up(boxes("a"), f"{BUILD}; echo $$ > ~/pid; sleep 600"))
     runner = actions(repo, origin)

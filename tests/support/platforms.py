@@ -49,6 +49,8 @@ class Actions:
         self.workflow, self.origin, self.log = yaml.safe_load(text), origin, ""
         self.context = {f"secrets.{name}": value for name, value in (secrets or {}).items()}
         self.context |= {"github.token": TOKEN, "github.repository": "me/project", "'${{'": "${{"}
+        self.context["secrets.SPRINT_FORGE_TOKEN || github.token"] = TOKEN
+        self.url, self.summary = "", ""
         self.env, self.meanwhile = env or {}, lambda step, process: None
         write_program(origin.home / "bin/gh", GH)
 
@@ -78,17 +80,21 @@ class Actions:
         scratch = Path(tempfile.mkdtemp(dir=self.origin.root.parent))
         work, path = scratch / "work", path_without_cron(scratch)
         work.mkdir()
-        files = {name: scratch / name for name in ("GITHUB_PATH", "GITHUB_OUTPUT")}
+        names = ("GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")
+        files = {name: scratch / name for name in names}
         for file in files.values():
             file.touch()
         env = {**os.environ, **files, "RUNNER_TEMP": scratch, "GIT_CONFIG_GLOBAL": os.devnull}
         env["GITHUB_WORKFLOW_REF"] = "me/project/.github/workflows/night.yml@refs/heads/main"
+        env["GITHUB_SERVER_URL"] = self.url.rpartition("/")[0] or "https://github.localhost"
         status = 0
         for step in job["steps"]:
             if step.get("uses", "").startswith("actions/checkout@"):
                 assert step["with"]["fetch-depth"] == 0
                 branch = self.expand(step["with"]["ref"])
                 self.origin.git("clone", "-q", "-b", branch, self.origin.root, work)
+                if self.url:
+                    self.origin.git("-C", work, "remote", "set-url", "origin", self.url)
             elif "run" in step and not status:
                 own = self.workflow["env"] | step.get("env", {})
                 own = {name: self.expand(value) for name, value in own.items()}
@@ -97,6 +103,7 @@ class Actions:
                     self.meanwhile(step, process)
                     self.log += process.communicate(timeout=600)[0]
                 status = process.returncode
+        self.summary += files["GITHUB_STEP_SUMMARY"].read_text()
         return status, files["GITHUB_OUTPUT"].read_text()
 
 

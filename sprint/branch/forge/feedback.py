@@ -52,8 +52,8 @@ def tend(
         if trouble and trouble != tending.trouble:
             sprint.announce(MessageKind.PULL_REQUEST, f"{request.url}: {trouble}")
         tending.trouble = trouble
-        with sprint.state.changing_item(record_id) as record:
-            record.tending = tending
+        with sprint.state.changing_item(record_id) as item_record:
+            item_record.tending = tending
         with sprint.state.changing_item(item.key.id) as item_record:
             item_record.answers += texts
             if texts and record_id != item.key.id:  # a plan's request, so the item is done

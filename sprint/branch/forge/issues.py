@@ -93,11 +93,14 @@ def _keep(
             followed.text, markdown = text, _markdown(issue)
     with sprint.state.transaction():
         if not followed.is_open and (item := _items(view).get(_name(issue.number))):
-            with sprint.state.changing_item(item.key.id) as record:
-                record.reopen, record.park_after_reopening = "Its issue was opened again", True
+            with sprint.state.changing_item(item.key.id) as item_record:
+                item_record.reopen, item_record.park_after_reopening = (
+                    "Its issue was opened again",
+                    True,
+                )
         followed.is_open = True
-        with sprint.state.changing_item(_name(issue.number)) as record:
-            record.added = Added(markdown, issue.number, followed)
+        with sprint.state.changing_item(_name(issue.number)) as item_record:
+            item_record.added = Added(markdown, issue.number, followed)
 
 
 def _is_unseen(forge: Forge, issue: Issue, label: str, *, in_doubt: bool) -> bool:
@@ -117,23 +120,26 @@ def _drop_others(sprint: StoredSprint, items: dict[str, Item], wanted: set[str])
     others = [name for name, added in known.items() if added.issue and name not in wanted]
     done = [name for name in others if name in items and items[name].state == ItemState.DONE]
     for name in others:
-        with sprint.state.changing_item(name) as record:
-            if name in done[-_MAX_DONE:] and record.added and record.added.issue:
-                record.added.issue.is_open = False
+        with sprint.state.changing_item(name) as item_record:
+            if name in done[-_MAX_DONE:] and item_record.added and item_record.added.issue:
+                item_record.added.issue.is_open = False
             else:
-                record.added = None
+                item_record.added = None
 
 
 def _ask(sprint: StoredSprint, forge: Forge, issue: Issue, item: Item) -> bool:
     """Post why the item is parked, or take the reply to that. Returns whether it wrote."""
-    record, firings = sprint.state.item(item.key.id), sprint.state.firings_of(item.key.id, last=1)
-    if item.state != ItemState.PARKED or not record.note:
+    item_record, firings = (
+        sprint.state.item(item.key.id),
+        sprint.state.firings_of(item.key.id, last=1),
+    )
+    if item.state != ItemState.PARKED or not item_record.note:
         return False
     question = firings[0].question if firings and firings[0].outcome == "parked" else ""
-    mark = f"question-{digest(record.note, record.counted_from)}"
+    mark = f"question-{digest(item_record.note, item_record.counted_from)}"
     marks = [comment.mark for comment in issue.comments]
     if mark not in marks:
-        text = f"Work on this has stopped.\n\n{description.quoted(question or record.note)}"
+        text = f"Work on this has stopped.\n\n{description.quoted(question or item_record.note)}"
         forge.comment(issue.id, f"{text}\n\nThe next reply of a maintainer restarts it.", mark)
         return True
     later = issue.comments[marks.index(mark) + 1 :]
@@ -145,18 +151,18 @@ def _ask(sprint: StoredSprint, forge: Forge, issue: Issue, item: Item) -> bool:
 def _answer(sprint: StoredSprint, item: Item, text: str, question: str) -> None:
     next_firing = sprint.repo.state.usage.next_firing_id()
     decided = f"{text} (asked: {one_line(question, 300)})" if question else text
-    with sprint.state.changing_item(item.key.id) as record:
-        record.restart(next_firing)
-        record.note, record.told_before = "", next_firing
-        record.answers += [text]
-        record.decisions += [OwnDecision(item.name, decided, next_firing)]
+    with sprint.state.changing_item(item.key.id) as item_record:
+        item_record.restart(next_firing)
+        item_record.note, item_record.told_before = "", next_firing
+        item_record.answers += [text]
+        item_record.decisions += [OwnDecision(item.name, decided, next_firing)]
 
 
 def _report(sprint: StoredSprint, forge: Forge, issue: Issue, item: Item) -> bool:
     """Keep one comment up to date with the item's progress. Returns whether it wrote."""
-    record = sprint.state.item(_name(issue.number))
-    assert record.added and record.added.issue
-    followed = record.added.issue
+    item_record = sprint.state.item(_name(issue.number))
+    assert item_record.added and item_record.added.issue
+    followed = item_record.added.issue
     own = next((comment for comment in issue.comments if comment.mark == "progress"), None)
     text = _progress(sprint, item, followed)
     if not (text or own) or digest(text) == followed.progress:
@@ -166,7 +172,7 @@ def _report(sprint: StoredSprint, forge: Forge, issue: Issue, item: Item) -> boo
     else:
         forge.comment(issue.id, text, "progress")
     followed.progress = digest(text)
-    sprint.state.save_item(_name(issue.number), record)
+    sprint.state.save_item(_name(issue.number), item_record)
     return True
 
 

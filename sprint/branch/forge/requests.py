@@ -26,16 +26,18 @@ def urls(sprint: StoredSprint, view: View) -> list[str]:
     parked = {item.key.id for item in view.backlog.in_state(ItemState.PARKED)}
     closed = sprint.state.items(having="closed_request")
     found = [x.request for x in sprint.state.items(having="request").values() if not x.merged]
-    return found + [record.closed_request for key, record in closed.items() if key in parked]
+    return found + [
+        item_record.closed_request for key, item_record in closed.items() if key in parked
+    ]
 
 
 def follow(sprint: StoredSprint, view: View, forge: Forge, read: dict[str, PullRequest]) -> View:
-    for item_id, record in sprint.state.items(having="closed_request").items():
-        request, item = read.get(record.closed_request), view.backlog.with_id(item_id)
+    for item_id, item_record in sprint.state.items(having="closed_request").items():
+        request, item = read.get(item_record.closed_request), view.backlog.with_id(item_id)
         if request and item and (request.is_open or _is_in_base(sprint, request)):
             view = _take_up_again(sprint, view, item, request)
-    for item_id, record in deliveries.pending(sprint).items():
-        item, request = view.backlog.with_id(item_id), read.get(record.request)
+    for item_id, item_record in deliveries.pending(sprint).items():
+        item, request = view.backlog.with_id(item_id), read.get(item_record.request)
         if not item:
             _forget(sprint, item_id)
         elif request and not request.is_open:
@@ -55,12 +57,12 @@ def _follow_plan(sprint: StoredSprint, view: View, forge: Forge, request: PullRe
     if request.is_open and item:
         feedback.tend(sprint, forge, request, deliveries.PLAN, item)
     elif not request.is_open:
-        with sprint.state.changing_item(deliveries.PLAN) as record:
-            record.merged = _is_in_base(sprint, request)
-            trouble = "" if record.merged else "it was closed; reopen it, or drop the sprint"
-            if trouble and trouble != record.tending.trouble:
+        with sprint.state.changing_item(deliveries.PLAN) as item_record:
+            item_record.merged = _is_in_base(sprint, request)
+            trouble = "" if item_record.merged else "it was closed; reopen it, or drop the sprint"
+            if trouble and trouble != item_record.tending.trouble:
                 sprint.announce(MessageKind.PULL_REQUEST, f"{request.url}: {trouble}")
-            record.tending.trouble = trouble
+            item_record.tending.trouble = trouble
 
 
 def _is_in_base(sprint: StoredSprint, request: PullRequest) -> bool:
@@ -71,59 +73,63 @@ def _record_end(sprint: StoredSprint, item: Item, request: PullRequest) -> None:
     if _is_in_base(sprint, request):
         with ignoring("the next firing fetches again", transport.Unreachable):
             transport.fetch(sprint)  # items that need this one must start from the merge
-    with sprint.state.changing_item(item.key.id) as record:
+    with sprint.state.changing_item(item.key.id) as item_record:
         if _is_in_base(sprint, request):
-            _record_merge(sprint, item, request, record)
+            _record_merge(sprint, item, request, item_record)
         else:
-            _record_close(sprint, item, request, record)
+            _record_close(sprint, item, request, item_record)
     if request.head.startswith(transport.HEAD_PREFIXES):  # the forge may have deleted it already
         transport.push(sprint, f":refs/heads/{request.head}")
 
 
 def _record_merge(
-    sprint: StoredSprint, item: Item, request: PullRequest, record: ItemRecord
+    sprint: StoredSprint, item: Item, request: PullRequest, item_record: ItemRecord
 ) -> None:
     """Feedback that no revision has had is dropped. What the owner has told it is not."""
-    since = f"{record.tending.base}..{sprint.ref}" if record.tending.base else sprint.ref
+    since = f"{item_record.tending.base}..{sprint.ref}" if item_record.tending.base else sprint.ref
     search = ("-n", "100", "--format=%H", "-F", f"--grep={trailers.ITEM_ID}: {item.key.id}")
     commits = sprint.git.run("log", *search, since, "--").text.split()
-    record.merged_as = [*filter(None, (f"#{request.number}", request.merge_commit, *commits))]
-    record.merged, record.is_unticked, record.note = True, False, ""
-    record.answers = [text for text in record.answers if text == record.reopen]
+    item_record.merged_as = [*filter(None, (f"#{request.number}", request.merge_commit, *commits))]
+    item_record.merged, item_record.is_unticked, item_record.note = True, False, ""
+    item_record.answers = [text for text in item_record.answers if text == item_record.reopen]
     sprint.state.progress.extend_schedule(sprint.clock())
 
 
 def _record_close(
-    sprint: StoredSprint, item: Item, request: PullRequest, record: ItemRecord
+    sprint: StoredSprint, item: Item, request: PullRequest, item_record: ItemRecord
 ) -> None:
     """Park the item. Its next agent is told what trusted people last said there."""
-    record.note = f"{_CLOSED}: {request.url}"
+    item_record.note = f"{_CLOSED}: {request.url}"
     if request.is_merged:
-        record.note = f"Its pull request was merged into {request.base}, not here: {request.url}"
+        item_record.note = (
+            f"Its pull request was merged into {request.base}, not here: {request.url}"
+        )
     said = [x for x in (*request.reviews, *request.comments) if x.is_trusted and not x.mark]
     words = "".join(f"\n\n{x.author} wrote:\n{head(x.text, 2000)}" for x in said[-3:] if x.text)
-    record.answers = [*record.answers, record.note + words]
-    record.closed_request, record.reopen = request.url, ""
-    deliveries.forget_request(record)
-    sprint.announce(MessageKind.PARKED, f"{item.name} is parked: {record.note}")
+    item_record.answers = [*item_record.answers, item_record.note + words]
+    item_record.closed_request, item_record.reopen = request.url, ""
+    deliveries.forget_request(item_record)
+    sprint.announce(MessageKind.PARKED, f"{item.name} is parked: {item_record.note}")
 
 
 def _take_up_again(sprint: StoredSprint, view: View, item: Item, request: PullRequest) -> View:
     with ignoring("it stays parked until the backlog can be edited", Held):
         view = backlog_commits.unpark(sprint, view, item, request.url)
-        with sprint.state.changing_item(item.key.id) as record:
-            record.request, record.closed_request, record.note = request.url, "", ""
-            record.answers = [text for text in record.answers if not text.startswith(_CLOSED)]
-            record.requests -= 1
+        with sprint.state.changing_item(item.key.id) as item_record:
+            item_record.request, item_record.closed_request, item_record.note = request.url, "", ""
+            item_record.answers = [
+                text for text in item_record.answers if not text.startswith(_CLOSED)
+            ]
+            item_record.requests -= 1
     return view
 
 
 def _forget(sprint: StoredSprint, item_id: str) -> None:
-    with sprint.state.changing_item(item_id) as record:
-        if not record.merged:
+    with sprint.state.changing_item(item_id) as item_record:
+        if not item_record.merged:
             text = "is for an item that was reworded or removed; close or merge it"
-            sprint.announce(MessageKind.PULL_REQUEST, f"{record.request} {text}")
-        deliveries.forget_request(record)
+            sprint.announce(MessageKind.PULL_REQUEST, f"{item_record.request} {text}")
+        deliveries.forget_request(item_record)
 
 
 def _notice_reverts(sprint: StoredSprint) -> None:
@@ -133,24 +139,30 @@ def _notice_reverts(sprint: StoredSprint) -> None:
     search = ("-n", "100", "--format=%B", "-E", "--grep=This reverts commit|Reverts ")
     found = _REVERTS.findall(sprint.git("log", *search, sprint.ref, "--"))
     reverted = {commit or number for commit, number in found}
-    for item_id in (key for key, record in merged.items() if reverted & {*record.merged_as}):
-        with sprint.state.changing_item(item_id) as record:
-            record.reopen = record.rejection or "Its pull request was reverted after the merge"
-            record.answers += [f"An earlier landing of this was reverted. {record.rejection}"]
-            record.park_after_reopening = not record.rejection
-            record.merged_as, record.rejection = [], ""
+    for item_id in (
+        key for key, item_record in merged.items() if reverted & {*item_record.merged_as}
+    ):
+        with sprint.state.changing_item(item_id) as item_record:
+            item_record.reopen = (
+                item_record.rejection or "Its pull request was reverted after the merge"
+            )
+            item_record.answers += [
+                f"An earlier landing of this was reverted. {item_record.rejection}"
+            ]
+            item_record.park_after_reopening = not item_record.rejection
+            item_record.merged_as, item_record.rejection = [], ""
 
 
 def _write_ticks(sprint: StoredSprint, view: View) -> View:
     """Move the stored ticks into the file, where that can be edited."""
-    stored = {} if sprint.state.progress.get().is_protected else sprint.state.items(having="merged")
+    merged = {} if sprint.state.progress.get().is_protected else sprint.state.items(having="merged")
     in_files = (item for item in view.backlog.items if not added_items.is_added(item))
-    for item in [item for item in in_files if item.key.id in stored]:
+    for item in [item for item in in_files if item.key.id in merged]:
         with ignoring("the item counts as done anyway", Held):
-            url = stored[item.key.id].request
+            url = merged[item.key.id].request
             message = backlog_commits.message_about(item, "tick", CommitOutcome.MERGED, url)
             view = view.at(item.file)
             view = backlog_commits.edit(sprint, view, BacklogEdit.of(view, item.key).apply, message)
-            with sprint.state.changing_item(item.key.id) as record:
-                deliveries.forget_request(record)
+            with sprint.state.changing_item(item.key.id) as item_record:
+                deliveries.forget_request(item_record)
     return view

@@ -25,9 +25,11 @@ class NewCommit(NamedTuple):
     flags: list[str]
 
 
-def make_commit(firing: Firing, base: str, message: str, view: View | None = None) -> NewCommit:
+def make_commit(
+    firing: Firing, parents: list[str], message: str, view: View | None = None
+) -> NewCommit:
     """Run the hooks, add the view's backlog edit and the trailers, and commit."""
-    workspace, sprint = firing.workspace, firing.sprint
+    workspace, sprint, base = firing.workspace, firing.sprint, parents[0]
     workspace.memo.backlog = (view and view.path) or workspace.memo.backlog
     text, own_trailers = trailers.split(message)
     text = hooks.before_commit(firing, base, text)
@@ -37,7 +39,6 @@ def make_commit(firing: Firing, base: str, message: str, view: View | None = Non
         flags = _update_archived_plan(firing, view, base, ticked)
     tree = workspace.git("write-tree")
     text = trailers.with_name(trailers.append(text, own_trailers), sprint.name)
-    parents = [base, *firing.task.merges] if view else [base]
     may_sign = bool(git_config.value_of(workspace.user_config, git_config.SIGNING))
     try:
         commit = commit_tree(sprint.repo, tree, parents, text, may_sign=may_sign)

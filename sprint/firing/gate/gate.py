@@ -40,7 +40,7 @@ def join_queue(firing: Firing) -> tuple[Place, NewCommit]:
         message = firing.task.commit_message(firing)
         ticked = view if landing.commits_backlog_edit else None
         try:
-            commit = make_commit(firing, place.base, message, ticked)
+            commit = make_commit(firing, [place.base, *firing.task.merges], message, ticked)
         except hooks.MessageRefused:
             firing.green_base = ""  # the base passed with the message of before a repair
             raise
@@ -73,6 +73,6 @@ def require_green_base(firing: Firing, base: str) -> list[str]:
 
 def _commit_nothing(firing: Firing, base: str) -> str:
     try:
-        return make_commit(firing, base, firing.task.commit_message(firing)).id
+        return make_commit(firing, [base], firing.task.commit_message(firing)).id
     except hooks.MessageRefused as refusal:
         raise refused_message.ending(firing, refusal) from None

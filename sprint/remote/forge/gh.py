@@ -12,7 +12,7 @@ from sprint.remote.forge.protocol import ForgeError, LoggedOut
 from sprint.store.repository import Repository
 from sprint.system import process
 from sprint.system.debug import ignoring
-from sprint.system.secrets import scrubbed
+from sprint.system.secrets import FORGE_TOKEN, scrubbed
 from sprint.system.text import one_line
 
 _TIMEOUT = 60
@@ -27,6 +27,8 @@ def run(repo: Repository, *arguments: str, stdin: str = "") -> str:
         raise ForgeError(f"{name} needs `gh` on PATH; install it, and run `gh auth login`")
     env = {key: value for key, value in os.environ.items() if key not in _FORCE_COLOUR}
     env["GH_PROMPT_DISABLED"] = "1"
+    if token := env.get(FORGE_TOKEN):
+        env = {"GH_TOKEN": token, "GH_ENTERPRISE_TOKEN": token} | env
     if repo.remote:
         env["GH_REPO"] = repository_url(repo)
     command = process.Command(["gh", *arguments], repo.root, env, stdin.encode())

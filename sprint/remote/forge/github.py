@@ -16,10 +16,10 @@ from sprint.remote.forge.protocol import (
     Comment,
     FailedCheck,
     ForgeError,
+    ForgeState,
     Issue,
     LoggedOut,
     NewRequest,
-    Reading,
     Thread,
 )
 from sprint.store.repository import Repository
@@ -74,7 +74,7 @@ class GitHub:
             return reason if _NO_GITHUB_THERE.search(str(error)) else ""
         return ""
 
-    def read(self, urls: Collection[str], label: str) -> Reading:
+    def read(self, urls: Collection[str], label: str) -> ForgeState:
         """One query has all the requests and the first hundred issues."""
         aliases = {f"r{number}": url for number, url in enumerate(urls)}
         parts = [
@@ -90,7 +90,7 @@ class GitHub:
                 found, listed = self._repository(parts), []
             known = {url: found[alias] for alias, url in aliases.items() if found[alias]}
             requests = {url: github_answers.request(node, trusted) for url, node in known.items()}
-            return Reading(requests, [github_answers.issue(node, trusted) for node in listed])
+            return ForgeState(requests, [github_answers.issue(node, trusted) for node in listed])
         except (KeyError, TypeError, AttributeError) as error:
             raise ForgeError(f"GitHub's answer has another form: {error!r}; upgrade gh") from None
 

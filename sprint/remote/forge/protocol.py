@@ -64,7 +64,7 @@ class Issue(NamedTuple):
     comments: list[Comment]
 
 
-class Reading(NamedTuple):
+class ForgeState(NamedTuple):
     requests: dict[str, PullRequest]  # by URL
     issues: list[Issue]  # the open ones that have the label, oldest first
 
@@ -88,7 +88,7 @@ class Forge(Protocol):
     def why_not_its_remote(self) -> str:
         """Return the reason, if the remote is on another service."""
 
-    def read(self, urls: Collection[str], label: str) -> Reading:
+    def read(self, urls: Collection[str], label: str) -> ForgeState:
         """Read these pull requests, and the issues with this label if there is one."""
 
     def log_of(self, check: FailedCheck) -> str:

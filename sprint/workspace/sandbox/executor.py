@@ -14,6 +14,7 @@ from sprint.agents.description import Description
 from sprint.settings.schema import Sandbox, Settings
 from sprint.system import process
 from sprint.system.process import Command
+from sprint.system.secrets import FORGE_TOKEN
 from sprint.system.text import one_line
 
 _PROBE_TIMEOUT = 120
@@ -53,7 +54,7 @@ class Executor:
         self.scope = scope
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
-        return dict(inherited)
+        return {name: value for name, value in inherited.items() if name != FORGE_TOKEN}
 
     def wrap(self, command: Command, agent: AgentRole | None = None) -> Command:
         return command

@@ -8,6 +8,7 @@ from pathlib import Path
 from sprint import agents
 from sprint.settings import user_config
 from sprint.system import files
+from sprint.system.secrets import FORGE_TOKEN
 from sprint.workspace.sandbox import places
 from sprint.workspace.sandbox.executor import Scope
 from sprint.workspace.sandbox.places import real
@@ -39,6 +40,7 @@ IN_GIT_DIR = ("config", "config.worktree", "logs", "modules", "worktrees", "spri
 _COPIES = (".lock", "~", ".bak", ".backup", ".old", ".orig")
 # Patterns for variables, in any case.
 _WITHHELD = (
+    FORGE_TOKEN,
     *_CREDENTIAL_PLACES,
     *("SSH_AUTH_SOCK", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS", "DOCKER_HOST", "TMUX"),
     *("DISPLAY", "WAYLAND_DISPLAY", "GIT_ASKPASS", "SSH_ASKPASS"),
