@@ -39,7 +39,7 @@ class ToldItem(NamedTuple):
         if state == ItemState.RUNNING:
             return f"{name} is running. Its agent is stopped, and goes on with this."
         if self.request:
-            return f"{name} gets this once {self.request} is merged or closed."
+            return f"{name} will be revised with this, in {self.request}."
         if state == ItemState.DONE:
             return f"{name} will be reopened with this as soon as the backlog can be edited."
         if self.was == ItemState.DONE:

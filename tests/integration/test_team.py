@@ -1,7 +1,6 @@
 """From a labelled issue to a merged pull request on a protected main, with the real `gh`."""
 
 import sys
-from collections import Counter
 
 import pytest
 
