@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from sprint.branch import deliveries, landing_log, trailers
 from sprint.branch.backlog_edit import BacklogEdit
@@ -24,6 +25,13 @@ from sprint.system.git import literal
 from sprint.system.text import one_line
 
 
+class _Landed(NamedTuple):
+    firing_id: int
+    commit: str
+    item: str
+    item_id: str
+
+
 def choose_revert(sprint: StoredSprint, wanted: int | str, why: str) -> Task | Idle:
     """A person asked for it, so a pause or a hold on the backlog does not stop it."""
     if hold := holds.for_remote(sprint.repo):
@@ -31,8 +39,8 @@ def choose_revert(sprint: StoredSprint, wanted: int | str, why: str) -> Task | I
     view = read_view(sprint)
     landing_log.catch_up(sprint, view.branch.tip)
     _refuse_open_request(sprint, wanted)
-    firing_id = wanted if isinstance(wanted, int) else _landing_named(sprint.repo, view, wanted)
-    task = RevertTask(sprint, view, firing_id, why)
+    landed = _squashed_without_trailers(sprint, wanted) or _landing(sprint.repo, view, wanted)
+    task, firing_id = RevertTask(sprint, view, landed, why), landed.firing_id
     if any(claim.loop == task.loop for claim in live_claims(sprint.repo)):
         raise SprintError(f"firing {firing_id} is being rejected already; see `sprint status`")
     hold = view.busy_hold() or holds.for_full_disk(sprint.repo)
@@ -41,25 +49,37 @@ def choose_revert(sprint: StoredSprint, wanted: int | str, why: str) -> Task | I
 
 def _refuse_open_request(sprint: StoredSprint, wanted: int | str) -> None:
     for item_id, item_record in deliveries.pending(sprint).items():
-        names = {x for r in sprint.state.firings_of(item_id) for x in (r.id, r.item, r.item_id)}
-        if wanted in names and deliveries.is_open(item_record):
+        if _delivery(sprint, item_id, wanted) and deliveries.is_open(item_record):
             advice = f'close that, or have it revised with `sprint tell {item_id} "TEXT"`'
             raise SprintError(f"{wanted} still waits in {item_record.request}; {advice}")
+
+
+def _squashed_without_trailers(sprint: StoredSprint, wanted: int | str) -> _Landed | None:
+    """A squash on the forge may keep only the request's title. Then the forge names the commit."""
+    for item_id, item_record in sprint.state.items(having="merged_as").items():
+        commits = {name for name in item_record.merged_as if not name.startswith("#")}
+        if len(commits) == 1 and (record := _delivery(sprint, item_id, wanted)):
+            return _Landed(record.id, commits.pop(), record.item, item_id)
+    return None
+
+
+def _delivery(sprint: StoredSprint, item_id: str, wanted: int | str) -> FiringRecord | None:
+    """The item's last firing that went to a pull request, of those with this ID or name."""
+    delivered = (x for x in reversed(sprint.state.firings_of(item_id)) if x.pull_request)
+    return next((x for x in delivered if wanted in (x.id, x.item, x.item_id)), None)
 
 
 class RevertTask(Task):
     kind = TaskKind.REVERT
     is_screened = False
 
-    def __init__(self, sprint: StoredSprint, view: View, rejected: int, why: str) -> None:
-        self.reverts, self._why = rejected, why
-        self._commit, found = _landing(sprint.repo, view, rejected)
-        self._item_name = found.get(trailers.ITEM, "")
-        self._item_id = found.get(trailers.ITEM_ID, "")
+    def __init__(self, sprint: StoredSprint, view: View, landed: _Landed, why: str) -> None:
+        self.reverts, self._commit, self._item_name, self._item_id = landed
+        self._why = why
         item = view.backlog.with_id(self._item_id)
         view = view.at(item.file) if item else view
         self._ticked = _ticked_lines(sprint.repo, view, self._commit)
-        self.loop = f"reject-{rejected}"
+        self.loop = f"reject-{self.reverts}"
         assignment = assign_task(sprint, view, f"reject {self._item_name}", loop_key(self.loop))
         super().__init__(sprint, assignment)
 
@@ -137,12 +157,14 @@ def _landing_named(repo: Repository, view: View, name: str) -> int:
     return max(latest.values())
 
 
-def _landing(repo: Repository, view: View, firing_id: int) -> tuple[str, dict[str, str]]:
+def _landing(repo: Repository, view: View, wanted: int | str) -> _Landed:
+    firing_id = wanted if isinstance(wanted, int) else _landing_named(repo, view, wanted)
     if commit := rejection_of(repo, view, firing_id):
         raise SprintError(f"firing {firing_id} is rejected already, by commit {commit}")
     for commit, found in _commits_with(repo, view, trailers.FIRING, firing_id).items():
         if found.get(trailers.OUTCOME) == CommitOutcome.LANDED:
-            return commit, found
+            names = found.get(trailers.ITEM, ""), found.get(trailers.ITEM_ID, "")
+            return _Landed(firing_id, commit, *names)
     raise SprintError(
         f"firing {firing_id} has no landing on {view.branch.name}; `sprint report` lists them"
     )

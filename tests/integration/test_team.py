@@ -113,9 +113,7 @@ def test_an_issue_is_merged_with_nothing_done_twice_though_the_runner_is_killed(
     team.squash(101), team.change(5, state="CLOSED")
     fire_until_it_survives(team, "merge")
 
-    assert Counter(team.lines("calls")) == Counter(
-        ["question", "build", "ci", "review", "conflict"]
-    )
+    assert team.lines("calls") == ["question", "build", "ci", "review", "conflict"]
     question, progress = team.said_by_runner(5)
     assert "Which currency?" in question and "pull/101" in progress
     (request,) = team.state()["pulls"]
@@ -203,7 +201,10 @@ def test_the_owners_commands_work_on_a_protected_branch(machine):
 
 
 def test_a_plan_is_added_on_a_protected_branch(machine):
-    team = new_team(machine, agent_command=report(status="done", items=["b — build b"]))
+    team = new_team(
+        machine,
+        agent_command=report(status="done", items=[{"name": "b", "description": "build b"}]),
+    )
     team.project.sprint("plan", "A shop", "--yes")
     assert team.states()["b"] == "open"
 
@@ -259,8 +260,8 @@ def test_a_plans_request_is_a_draft_is_revised_and_ends_the_sprint_when_merged(m
     assert not team.get(101)["draft"] and len(team.state()["pulls"]) == 1
     team.change(101, checks=RED), fire(team, "-s", "shop"), fire(team, "-s", "shop")
     assert FAILED_LOG in prompt(team) and len(team.said_by_runner(101)) == 1
-    team.squash(101)
-    assert "has ended" in fire(team, "-s", "shop").stdout
+    team.squash(101), fire(team, "-s", "shop")
+    assert "has ended" in team.project.sprint("-s", "shop", "list", expect=2).stderr
 
 
 def test_a_remote_on_another_forge_is_refused_before_an_agent_is_paid(machine):
@@ -268,4 +269,6 @@ def test_a_remote_on_another_forge_is_refused_before_an_agent_is_paid(machine):
     url = "https://gitlab.localhost/o/r"
     team.project.git("config", "--add", f"url.{ORIGIN}.insteadOf", url)
     team.project.git("remote", "set-url", "origin", url)
-    assert "is not on GitHub" in fire(team).stdout and not team.lines("calls")
+    fire(team)
+    assert "is not on GitHub" in team.project.json("status")["hold"]["reason"]
+    assert not team.lines("calls")

@@ -161,7 +161,7 @@ class Handler(BaseHTTPRequestHandler):
         if path.endswith("/runs/7/logs"):
             with zipfile.ZipFile(logs := io.BytesIO(), "w") as archive:
                 archive.writestr("test/1_pytest.txt", FAILED_LOG)
-            return self.send(200, logs.getvalue())
+            return self.send(200, logs.getvalue(), "application/zip")
         return self.answer(next((v for end, v in _ACTIONS.items() if path.endswith(end)), {}))
 
     def do_POST(self):
@@ -189,9 +189,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.send(401, b'{"message": "Bad credentials"}')
         return self.send(200, json.dumps(content).encode())
 
-    def send(self, status, body):
+    def send(self, status, body, kind="application/json"):
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
