@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sprint.api.firing import Controls, in_thread
 from sprint.api.handle import Handle, explaining_errors
-from sprint.planning import named_sprints
+from sprint.planning import named_sprints, new_sprint
 from sprint.remote.forge import forge_for
 from sprint.results import FiringRecord, Idle
 from sprint.system.errors import MachineError, SprintError
@@ -20,7 +20,7 @@ def create(
     main = handle._sprint.main
     if with_request and main.repo.remote and (reason := forge_for(main).why_not_its_remote()):
         raise SprintError(f"{reason}; leave out --pr")
-    sprint = named_sprints.create(main, name, plan, with_request=with_request)
+    sprint = new_sprint.create(main, name, plan, with_request=with_request)
     assert sprint.named
     return Handle(sprint), sprint.named.backlog
 

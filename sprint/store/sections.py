@@ -83,6 +83,9 @@ class SetupSection(Section[Setup]):
         self._set(settings=data, settings_blob=committed_blob)
 
 
+MERGED = "it was merged into"  # how the reason begins if a merge ended a named sprint
+
+
 class NamedSprint(Struct, frozen=True):
     """What `sprint new` chose. Its key is made up then, so a name can be used again."""
 

@@ -19,6 +19,7 @@ from sprint.planning.readiness import why_agent_waits
 from sprint.settings.schema import Settings
 from sprint.store.endings import Cancelled, Failed, Parked
 from sprint.store.records import FiringRecord, Outcome, TaskKind, loop_key
+from sprint.store.sections import MERGED
 from sprint.store.stored_sprint import Branch, StoredSprint
 from sprint.system.errors import SprintError
 from sprint.system.git import Git, literal
@@ -80,7 +81,9 @@ class UpdateTask(_Merging):
         tip, work = self.assignment.view.branch.tip, self._as_work(self.assignment.wording)
         conflicts = merge_in_files(firing, work, tip)
         if plans := [path for path in conflicts if is_plan(path, firing.backlog_path)]:
-            raise Parked(f"both branches edited {listed(plans)}, which no agent may change")
+            self._keep_own_plans(firing, plans)
+            work = _commit(self.sprint.git, firing.workspace.git("write-tree"), tip)
+            conflicts = [path for path in conflicts if path not in plans]
         if not (conflicts or self._failure):
             return Work(commit=work)
         flags = self._resolve(firing, tip, conflicts)
@@ -93,6 +96,15 @@ class UpdateTask(_Merging):
 
     def finish(self, record: FiringRecord) -> None:
         update_and_plan(self.sprint, read_view(self.sprint))
+
+    def _keep_own_plans(self, firing: Firing, plans: list[str]) -> None:
+        """Resolve each for the branch, if the base only has an earlier version from the branch."""
+        root, tip, base = firing.repo.root, self.assignment.view.branch.tip, self.assignment.wording
+        for path in plans:
+            ours, theirs = entry_at(root, tip, path), entry_at(root, base, path)
+            if not (ours and theirs and _has_had(self.sprint.git, f"{base}..{tip}", theirs.blob)):
+                raise Parked(f"both branches edited {path}, which no agent may change")
+            firing.workspace.git("update-index", "--add", "--cacheinfo", *ours, path)
 
     def _resolve(self, firing: Firing, tip: str, conflicts: list[str]) -> list[str]:
         """The agent starts at a commit of the merged files, so only its own edits are screened."""
@@ -159,7 +171,7 @@ class MergeTask(_Merging):
 
     def finish(self, record: FiringRecord) -> None:
         if record.outcome == Outcome.LANDED:
-            named_sprints.end(self._named, f"it was merged into {self.sprint.branch_name}")
+            named_sprints.end(self._named, f"{MERGED} {self.sprint.branch_name}")
 
     def before_landing(self, view: View) -> None:
         """Delete the user's untracked copy of the plan, which is in the way, if git has it too."""
@@ -168,8 +180,7 @@ class MergeTask(_Merging):
         git, tip = Git(checkout), self._plan.branch.tip
         for path in git.fields("ls-files", "-z", "--others", "--", literal(self._plan.path)):
             blob = git("hash-object", "--", path)
-            is_known = git("log", "-1", "--format=%H", f"--find-object={blob}", tip, "--")
-            if is_known and entry_at(checkout, tip, path):
+            if _has_had(git, tip, blob) and entry_at(checkout, tip, path):
                 (checkout / path).unlink()
 
 
@@ -206,6 +217,10 @@ def choose_update(named: StoredSprint) -> Task | Idle:
     named_sprints.require_idle(named)
     assignment = last_steps.assign_update(named, read_view(named))
     return why_agent_waits(named, assignment) or UpdateTask(named, assignment)
+
+
+def _has_had(git: Git, commits: str, blob: str) -> bool:
+    return bool(git("log", "-1", "--format=%H", f"--find-object={blob}", commits, "--"))
 
 
 def _commit(git: Git, files: str, parent: str) -> str:
