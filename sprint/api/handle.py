@@ -94,6 +94,14 @@ def open_here(*, or_personal: bool = False, sync: bool = True) -> Handle:
     return handle
 
 
+def open_to_fire() -> Handle:
+    """As `open_here`, but refuse to imply the main sprint where a named one may be meant."""
+    handle = open_here()
+    if _chosen.get() is None and not handle.name:
+        named_sprints.refuse_former_branch(handle._sprint)
+    return handle
+
+
 def find_if_any(directory: Path) -> Handle | None:
     """Return the chosen sprint of this folder's repository, if that has any state yet."""
     with ignoring("a bare clone has no sprint", NotARepository):

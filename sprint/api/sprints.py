@@ -5,9 +5,9 @@ from pathlib import Path
 
 from sprint.api.firing import Controls, in_thread
 from sprint.api.handle import Handle, explaining_errors
-from sprint.planning import named_sprints, new_sprint
+from sprint.planning import named_sprints, new_sprint, notes
 from sprint.remote.forge import forge_for
-from sprint.results import FiringRecord, Idle
+from sprint.results import FiringRecord, Idle, NoteKind
 from sprint.system.errors import MachineError, SprintError
 from sprint.triggers import fire, scheduler_sync
 
@@ -23,6 +23,16 @@ def create(
     sprint = new_sprint.create(main, name, plan, with_request=with_request)
     assert sprint.named
     return Handle(sprint), sprint.named.backlog
+
+
+def remarks(handle: Handle) -> list[str]:
+    """Return what the user may not expect of a sprint that they have just made."""
+    return new_sprint.remarks(handle._sprint)
+
+
+def followups(handle: Handle) -> int:
+    """Return how many of the sprint's follow-ups are neither accepted nor dismissed."""
+    return sum(note.kind == NoteKind.FOLLOWUP for note in notes.of_firings(handle._sprint, 0))
 
 
 def find(handle: Handle, name: str) -> Handle:

@@ -53,15 +53,21 @@ def compose(
 ) -> str:
     """The body is indented and each value is one line, so no text can pass for a trailer.
 
+    A body of several texts becomes a list.
     The message closes no issue. With `may_close` its subject and trailers can, but never its body.
     """
     subject = one_line(subject, SUBJECT_WIDTH)
-    texts = (one_line(each, _BODY_LENGTH) for each in ([body] if isinstance(body, str) else body))
-    indented = (textwrap.indent(textwrap.fill(text, 70), "  ") for text in texts)
-    prose = disarmed(_paragraphs(subject, *indented), start=len(subject))
+    texts = [_indented(body, "  ")] if isinstance(body, str) else [_indented(x, "- ") for x in body]
+    prose = disarmed(_paragraphs(subject, "\n".join(texts)), start=len(subject))
     lines = [f"{key}: {one_line(str(value))}" for key, value in trailers.items() if value]
     message = _paragraphs(prose, "\n".join(lines)) + "\n"
     return message if may_close else disarmed(message)
+
+
+def _indented(text: str, first: str) -> str:
+    return textwrap.fill(
+        one_line(text, _BODY_LENGTH), 72, initial_indent=first, subsequent_indent="  "
+    )
 
 
 def with_name(message: str, name: str) -> str:

@@ -7,6 +7,7 @@ from sprint.branch import deliveries, landing_log, merged_work, trailers
 from sprint.branch.view import read_view
 from sprint.remote import remote_firings
 from sprint.remote.sharing import require_published, synced
+from sprint.settings import config
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.claims import own_claims
 from sprint.store.records import loop_key
@@ -16,6 +17,8 @@ from sprint.system.debug import ignoring
 from sprint.system.errors import BacklogError, SprintError, suggest
 from sprint.system.git import git_dir_of
 from sprint.system.text import count
+
+MADE = "sprint: new"  # in the reflog of a branch that `new` made
 
 
 def select(main: StoredSprint, name: str | None) -> StoredSprint:
@@ -35,11 +38,27 @@ def select(main: StoredSprint, name: str | None) -> StoredSprint:
 
 def checked_out(sprint: StoredSprint) -> str:
     """The name of the branch that is checked out where the command was started, if any."""
-    head = (git_dir_of(sprint.repo.root) / "HEAD").read_text(errors="replace").strip()
-    name = head.removeprefix("ref: refs/heads/")
+    git_dir = git_dir_of(sprint.repo.root)
+    file = next(git_dir.glob("rebase-*/head-name"), git_dir / "HEAD")  # a rebase detaches HEAD
+    name = file.read_text(errors="replace").strip().removeprefix("ref: ")
+    name = name.removeprefix("refs/heads/")
     if name == ".invalid":  # the refs are in a table, which only git can read
         return sprint.git.run("branch", "--show-current").text
     return name
+
+
+def refuse_former_branch(main: StoredSprint) -> None:
+    """Refuse if a named sprint made or built on the checked-out branch, which now has none."""
+    if (name := checked_out(main)) == main.branch_name:
+        return
+    git, log = main.git, ("log", "-1", "--format=%H")
+    was_made = git.run(*log, "-g", f"--grep-reflog=^{MADE}$", f"refs/heads/{name}", "--").text
+    was_built = git.run(*log, f"--grep=^{trailers.NAME}: ", f"{main.ref}..HEAD", "--").text
+    if was_made or was_built:
+        raise SprintError(
+            f"what is checked out here comes from a named sprint, but has none now; "
+            f"`sprint new BRANCH PLAN` gives it one, and `-s {main.branch_name}` means the main one"
+        )
 
 
 def drop(sprint: StoredSprint) -> None:
@@ -61,6 +80,31 @@ def require_idle(sprint: StoredSprint) -> None:
             f"firing {running[0]} of {named.name} is running; wait for it, or run "
             f"`sprint stop --firing {running[0]}`"
         )
+
+
+def unpushed(main: StoredSprint, name: str, pushed: str) -> str:
+    """What to do about commits of the local branch that the remote's, at `pushed`, lacks."""
+    reply = main.git.run("rev-list", "--count", f"{pushed}..refs/heads/{name}", "--")
+    if not (remote := main.repo.remote) or reply.status or not (ahead := int(reply.text)):
+        return ""
+    return (
+        f"{name} has {count(ahead, 'commit')} that {remote}/{name} lacks; in a checkout of {name}, "
+        f"run `git pull --rebase {remote} {name}` and `git push {remote} {name}`"
+    )
+
+
+def unused_settings(sprint: StoredSprint) -> str:
+    """What to do if the branch has edited `sprint.toml`, since only the base's is in force."""
+    git, base, name = sprint.git, sprint.main.branch(), config.FILE_NAME
+    own = git.file_at(sprint.ref, name)
+    if own == sprint.repo.state.setup.get().settings:
+        return ""
+    if own == git.file_at(git.run("merge-base", base.tip, sprint.ref).text or base.tip, name):
+        return ""
+    return (
+        f"the edit to {name} on {sprint.name} is not in force, since sprints use that of "
+        f"{base.name}; make the edit there, or undo it"
+    )
 
 
 def end_merged(sprint: StoredSprint) -> None:
@@ -99,7 +143,7 @@ def _why_over(sprint: StoredSprint) -> str:
     if is_request_merged or merge_id(sprint) in sprint.main.state.landings():
         return f"{MERGED} {base.name}"
     if not sprint.git.resolve(sprint.ref):
-        return "its branch was deleted"
+        return "its branch was deleted or renamed"
     with ignoring("its own commands report a plan that cannot be read", BacklogError):
         if sprint.state.last_landed_item():
             return _merged_by_hand(sprint, base)

@@ -8,7 +8,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sprint.backlog.model import is_plan
-from sprint.branch import backlog_commits, documents, journal, trailers
+from sprint.branch import backlog_commits, documents, journal, merged_work, trailers
+from sprint.branch.landing import Candidate
 from sprint.branch.trailers import CommitOutcome
 from sprint.branch.view import View, read_file, read_view_without_backlog
 from sprint.planning import named_sprints
@@ -18,6 +19,7 @@ from sprint.store.endings import Held
 from sprint.store.sections import NamedSprint
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import MachineError, SprintError
+from sprint.system.git import literal
 
 MAX_LIVE = 100
 
@@ -26,22 +28,50 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_./-]{0,79}")
 
 def create(main: StoredSprint, name: str, plan: Path | None, *, with_request: bool) -> StoredSprint:
     """Make the sprint, its branch and its plan. Running it again finishes what was cut short."""
-    path = _as_backlog(main, plan) if plan else f"plans/{name.replace('/', '-')}.md"
+    given = _as_backlog(main, plan) if plan else ""
     if with_request and not main.repo.remote:
         raise SprintError("a pull request needs a remote; run `sprint init --remote origin` first")
     with synced(main):
         journal.repair(main.repo)
         require_published(main.repo)
         named_sprints.end_merged(main)
-        sprint = _live_or_new(main, name, path, is_given=plan is not None)
+        path = given or _default_plan(main, name)
+        sprint = _live_or_new(main, name, path, is_given=bool(given))
         if with_request and (named := sprint.named):
             main.repo.state.named.save(sprint.key, replace(named, has_request=True))
         try:
+            _catch_up(sprint)
             _commit_plan(sprint)
         except Held as held:
-            raise MachineError(f"{path} is not committed yet: {held.reason}; try again") from None
+            raise MachineError(f"{name} is not ready yet: {held.reason}; try again") from None
     require_published(main.repo)
     return sprint
+
+
+def remarks(sprint: StoredSprint) -> list[str]:
+    """What the user may not expect of the sprint that they have just made."""
+    assert sprint.named
+    name, base, path = sprint.name, sprint.main.branch_name, sprint.named.backlog
+    if (here := named_sprints.checked_out(sprint)) == name:
+        return []
+    found = []
+    if here != base and not sprint.git.contains(sprint.ref, "HEAD"):
+        found.append(f"Its base is {base}, so it lacks the commits that are checked out here.")
+    if sprint.git("ls-files", "--others", "--exclude-standard", "--", literal(path)):
+        found.append(
+            f"It reads that branch's copy of {path}. Delete the untracked one here, "
+            f"since it stops `git switch {name}` and `git merge {name}`."
+        )
+    elif (sprint.repo.root / path).exists():
+        found.append(f"It reads that branch's copy, so later edits to {path} here do not count.")
+    return found
+
+
+def _default_plan(main: StoredSprint, name: str) -> str:
+    """The plan of the latest sprint of this name, or else a new one."""
+    known = (each for each in main.repo.state.named.get().sprints.values() if each.name == name)
+    plans = [each.backlog for each in sorted(known, key=lambda each: (not each.ended, each.since))]
+    return plans[-1] if plans else f"plans/{name.replace('/', '-')}.md"
 
 
 def _live_or_new(main: StoredSprint, name: str, path: str, *, is_given: bool) -> StoredSprint:
@@ -109,10 +139,37 @@ def _ensure_branch(main: StoredSprint, name: str, start: str) -> None:
     if main.repo.remote:
         if not transport.has_branch(main, name):
             error = transport.push_commit(main, start, ref, expected="")
+        elif advice := named_sprints.unpushed(main, name, transport.fetch_branch(main, name)):
+            raise SprintError(advice)
     elif not main.git.resolve(ref):
-        error = main.git.run("update-ref", "-m", "sprint: new", ref, start, "").error
+        error = main.git.run("update-ref", "-m", named_sprints.MADE, ref, start, "").error
     if error:
         raise SprintError(f"cannot create the branch {name}: {error}; choose another name")
+
+
+def _merged_plans(sprint: StoredSprint) -> list[str]:
+    """The plans of the merged sprints that had this one's name."""
+    known = sprint.repo.state.named.get().sprints.values()
+    return [each.backlog for each in known if each.name == sprint.name and each.is_merged]
+
+
+def _catch_up(sprint: StoredSprint) -> None:
+    """Bring a branch that was merged up to the base, so that its old work cannot conflict."""
+    view, git, base = read_view_without_backlog(sprint), sprint.git, sprint.main.branch()
+    tip = view.branch.tip
+    is_merged = (merged_work.has(git, base.tip, tip, plan) for plan in _merged_plans(sprint))
+    if git.contains(tip, base.tip) or not any(is_merged):
+        return
+    view.require_free_branch()
+    commit = base.tip
+    if not git.contains(base.tip, tip):  # it was squashed or rebased
+        subject = f"{view.settings.backlog_prefix}take {sprint.name} up again from {base.name}"
+        message = backlog_commits.message_for(subject, CommitOutcome.JOINED)
+        tree, message = f"{base.tip}^{{tree}}", trailers.with_name(message, sprint.name)
+        commit = backlog_commits.commit_tree(sprint.repo, tree, [tip, base.tip], message)
+    landing = backlog_commits.direct_landing(sprint, view.settings)
+    if not landing.move_branch(view.branch, Candidate(commit, tip, [])):
+        _catch_up(sprint)
 
 
 def _commit_plan(sprint: StoredSprint) -> None:
@@ -134,7 +191,8 @@ def _missing_files(sprint: StoredSprint, view: View) -> dict[str, bytes]:
     """Until the branch has commits of its own, the saved plan replaces the committed one."""
     root, path, tip = sprint.repo.root, view.settings.backlog, view.branch.tip
     is_committed = bool(sprint.git.resolve(f"{tip}:{path}"))
-    if is_committed and not sprint.git.contains(sprint.main.branch().tip, tip):
+    has_history = path in _merged_plans(sprint)
+    if is_committed and (has_history or not sprint.git.contains(sprint.main.branch().tip, tip)):
         return {}
     if (root / path).is_dir():
         names = documents.plan_names(path, (x.name for x in (root / path).iterdir() if x.is_file()))

@@ -59,7 +59,19 @@ def current(sprint: StoredSprint) -> list[Note]:
     """Those of the latest sprint, and the questions and follow-ups of any."""
     latest = set(of_firings(sprint, sprint.state.progress.get().first_firing))
     lasting = (NoteKind.QUESTION, NoteKind.FOLLOWUP)
-    return [note for note in of_firings(sprint, 0) if note.kind in lasting or note in latest]
+    own = [note for note in of_firings(sprint, 0) if note.kind in lasting or note in latest]
+    return [*own, *_inherited(sprint)]
+
+
+def _inherited(sprint: StoredSprint) -> dict[Note, StoredSprint]:
+    """For the main sprint, the follow-ups of those that were merged, each with its sprint."""
+    merged = {key for key, x in sprint.repo.state.named.get().sprints.items() if x.is_merged}
+    if sprint.key or not merged:
+        return {}
+    keys = {r.sprint for r in sprint.repo.state.firings() if r.followups or r.proposed_items}
+    owners = map(sprint.sibling, sorted(keys & merged))
+    said = {note: owner for owner in owners for note in of_firings(owner, 0)}
+    return {note: owner for note, owner in said.items() if note.kind == NoteKind.FOLLOWUP}
 
 
 def for_prompts(sprint: StoredSprint) -> list[Note]:
@@ -68,13 +80,14 @@ def for_prompts(sprint: StoredSprint) -> list[Note]:
 
 
 def find(sprint: StoredSprint, note_id: str) -> Note:
-    if note := next((each for each in of_firings(sprint, 0) if each.id == note_id), None):
+    known = [*of_firings(sprint, 0), *_inherited(sprint)]
+    if note := next((each for each in known if each.id == note_id), None):
         return note
     raise SprintError(f"no note has the ID {note_id!r}; `sprint notes` lists them")
 
 
 def dismiss(sprint: StoredSprint, note: Note) -> None:
-    with sprint.state.changing_item(note.item_id) as item_record:
+    with _inherited(sprint).get(note, sprint).state.changing_item(note.item_id) as item_record:
         item_record.dismissed += [note.id]
 
 

@@ -63,6 +63,7 @@ def set_up(sprint: StoredSprint, backlog: Path | None, given: dict[str, object])
     if settings.land == "pr" and {"land", "remote"} & given.keys():
         data = _with_rounds(data)
     branch = settings.branch or sprint.recorded_branch() or sprint.repo.current_branch()
+    _refuse_named_sprints_branch(sprint, branch)
     if settings.remote:
         _require_remote(sprint.repo, settings)
         data = _edited(data, {"branch": branch})  # which a clone could not otherwise know
@@ -118,6 +119,14 @@ def _refuse_other_worktree(sprint: StoredSprint) -> None:
             f"this repository has a sprint already, on {branch} in {sprint.repo.home}, and its "
             "worktrees share that one; run `sprint init` there to change it, or "
             "`sprint new NAME` for another sprint on a branch of its own"
+        )
+
+
+def _refuse_named_sprints_branch(sprint: StoredSprint, branch: str) -> None:
+    if sprint.repo.has_state and any(each.name == branch for each in sprint.all_live()):
+        raise SprintError(
+            f"{branch} has a sprint of its own, which `-s {branch}` names; "
+            f"to move the main sprint there, run `sprint drop {branch}` first"
         )
 
 

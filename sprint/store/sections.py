@@ -95,6 +95,10 @@ class NamedSprint(Struct, frozen=True):
     ended: str = ""  # why
     has_request: bool = False  # one pull request takes all of it to the base
 
+    @property
+    def is_merged(self) -> bool:
+        return self.ended.startswith(MERGED)
+
 
 class NamedSprints(Struct, frozen=True):
     sprints: dict[str, NamedSprint] = {}  # by key

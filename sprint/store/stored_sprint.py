@@ -124,7 +124,9 @@ class StoredSprint:
     def branch(self) -> Branch:
         setup, name = self.repo.state.setup.get(), self.branch_name
         if (named := self.named) and named.ended:
-            raise SettingsError(f"{name} has ended: {named.ended}; `sprint new {name}` begins anew")
+            notes = f", and `sprint -s {setup.branch} notes` has its follow-ups" * named.is_merged
+            advice = f"`sprint new {name}` takes it up again{notes}"
+            raise SettingsError(f"{name} has ended: {named.ended}; {advice}")
         if not setup.remote:
             return self._local_branch(name)
         tip = self.git.resolve(self.ref) or self._local_branch(name).tip

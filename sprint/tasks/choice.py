@@ -10,6 +10,7 @@ from sprint.firing.task import Task
 from sprint.planning import holds, last_steps, named_sprints
 from sprint.planning.assignment import Assignment, Idle
 from sprint.planning.next_step import update_and_plan, write_idle_note
+from sprint.settings.message_kinds import MessageKind
 from sprint.store.records import Hold, HoldKind, SprintState
 from sprint.store.stored_sprint import StoredSprint
 from sprint.tasks import request_revision
@@ -31,6 +32,8 @@ def choose_item(sprint: StoredSprint, workers: int | None, only: str = "") -> Ta
     if (named := sprint.named) and named.ended:
         return Idle(SprintState.IDLE, f"{named.name} has ended: {named.ended}")
     view = read_view(sprint)
+    if named and (advice := named_sprints.unused_settings(sprint)):
+        sprint.repo.announce_once(MessageKind.ERROR, advice)
     upcoming = update_and_plan(sprint, view, workers, only)
     if isinstance(upcoming, Idle):
         write_idle_note(sprint, view, upcoming)

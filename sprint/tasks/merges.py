@@ -27,6 +27,7 @@ from sprint.system.text import count, listed, one_line
 from sprint.tasks.templates import Prompts, fill
 
 _ITEMS_IN_A_MESSAGE = 100
+_GENERIC = ("backlog", "plan", "tasks", "todo", "to do")  # as headings, these say nothing
 
 
 class _Merging(Task):
@@ -163,7 +164,7 @@ class MergeTask(_Merging):
             )
         built = (r for r in self._named.state.firings() if r.outcome.is_success and r.summary)
         summaries = {record.item_id: f": {one_line(record.summary, 300)}" for record in built}
-        body = [f"- {item.title}{summaries.get(item.key.id, '')}" for item in done]
+        body = [f"{item.title}{summaries.get(item.key.id, '')}" for item in done]
         if (more := len(body) - _ITEMS_IN_A_MESSAGE) > 0:
             body[_ITEMS_IN_A_MESSAGE:] = [f"And {count(more, 'more item')}."]
         values = self._trailers(firing, outcome)
@@ -188,7 +189,7 @@ def title_of(plan: View) -> str:
     """The plan's own heading, or else the names of its items."""
     items, name = plan.backlog.items, plan.branch.name
     headings = (heading.removeprefix("Plan: ") for item in items for heading in item.headings)
-    title = next((text for text in headings if text != name), "")
+    title = next((text for text in headings if text.lower() not in (name.lower(), *_GENERIC)), "")
     return title or listed([item.name for item in items]) or name
 
 
@@ -199,18 +200,32 @@ def choose_merge(named: StoredSprint, *, squash: bool, subject: str, force: bool
     named_sprints.end_merged(named)
     named_sprints.require_idle(named)
     plan, base = read_view(named), named.main.branch()
-    if not force and (left := sum(item.unfinished for item in plan.backlog.items)):
-        raise SprintError(
-            f"{named.name} has {count(left, 'item')} left; `sprint -s {named.name} run` builds "
-            "them, and --force merges without them"
-        )
-    if named.git.contains(base.tip, plan.branch.tip):
+    if not force:
+        _refuse_unready(named, plan)
+    if named.git.contains(base.tip, tip := plan.branch.tip) or _is_same(named.git, base.tip, tip):
         raise SprintError(
             f"{named.name} has no commit of its own; `sprint drop {named.name}` ends it"
         )
     task = MergeTask(named, plan, squash=squash, subject=subject)
     hold = task.assignment.view.busy_hold()
     return Idle.held(hold) if hold else task
+
+
+def _refuse_unready(named: StoredSprint, plan: View) -> None:
+    if left := sum(item.unfinished for item in plan.backlog.items):
+        raise SprintError(
+            f"{named.name} has {count(left, 'item')} left; `sprint -s {named.name} run` builds "
+            "them, and --force merges without them"
+        )
+    if advice := named_sprints.unpushed(named, named.name, plan.branch.tip):
+        raise SprintError(f"{advice}, or leave that out with --force")
+    if advice := named_sprints.unused_settings(named):
+        raise SprintError(f"{advice}, or merge it untried with --force")
+
+
+def _is_same(git: Git, base: str, tip: str) -> bool:
+    """Whether the branch's files are those of the base where the two parted."""
+    return not git.run("diff-tree", "--quiet", "-r", "--merge-base", base, tip, "--").status
 
 
 def choose_update(named: StoredSprint) -> Task | Idle:

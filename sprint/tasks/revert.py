@@ -32,6 +32,7 @@ def choose_revert(sprint: StoredSprint, wanted: int | str, why: str) -> Task | I
     landing_log.catch_up(sprint, view.branch.tip)
     _refuse_open_request(sprint, wanted)
     firing_id = wanted if isinstance(wanted, int) else _landing_named(sprint.repo, view, wanted)
+    _refuse_other_sprints(sprint, firing_id)
     task = RevertTask(sprint, view, firing_id, why)
     if any(claim.loop == task.loop for claim in live_claims(sprint.repo)):
         raise SprintError(f"firing {firing_id} is being rejected already; see `sprint status`")
@@ -45,6 +46,20 @@ def _refuse_open_request(sprint: StoredSprint, wanted: int | str) -> None:
         if wanted in names and deliveries.is_open(item_record):
             advice = f'close that, or have it revised with `sprint tell {item_id} "TEXT"`'
             raise SprintError(f"{wanted} still waits in {item_record.request}; {advice}")
+
+
+def _refuse_other_sprints(sprint: StoredSprint, firing_id: int) -> None:
+    """Only the sprint that built an item has the plan in which to reopen it."""
+    record = sprint.repo.state.firing(firing_id)
+    if not record or (owner := sprint.sibling(record.sprint)).name == sprint.name:
+        return
+    name = owner.branch_name
+    is_live = any(each.name == owner.name for each in sprint.all_live())
+    first = "" if is_live else f"`sprint new {name}` to take that up again, and then "
+    raise SprintError(
+        f"firing {firing_id} belongs to the sprint {name}; "
+        f"run {first}`sprint -s {name} reject {firing_id} -m WHY`"
+    )
 
 
 class RevertTask(Task):

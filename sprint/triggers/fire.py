@@ -49,15 +49,22 @@ def fire_revert(
 def fire_merge(
     sprint: StoredSprint, controls: Controls, *, squash: bool, subject: str, force: bool
 ) -> FiringRecord | Idle:
-    """Merge a named sprint into its base. After a conflict, its agent merges the base in first."""
+    """Merge a named sprint into its base.
+
+    If the two conflict or fail the gate together, its agent first merges the base in.
+    """
     choose = partial(choose_merge, sprint, squash=squash, subject=subject, force=force)
     result = _fire(sprint.main, controls, choose)
-    if isinstance(result, Idle) or result.gate_failure:
+    if isinstance(result, Idle) or result.outcome != Outcome.FAILED:
         return result
-    if result.outcome == Outcome.FAILED:
+    if sprint.git.contains(sprint.ref, sprint.main.branch().tip):  # the branch fails by itself
+        return result
+    for _ in range(2 if result.gate_failure else 1):  # a clean merge is tried without an agent
         result = _fire(sprint, controls, partial(choose_update, sprint))
-        if isinstance(result, FiringRecord) and result.outcome == Outcome.LANDED:
-            return _fire(sprint.main, controls, choose)
+        if isinstance(result, Idle) or result.outcome != Outcome.FAILED:
+            break
+    if isinstance(result, FiringRecord) and result.outcome == Outcome.LANDED:
+        return _fire(sprint.main, controls, choose)
     return result
 
 

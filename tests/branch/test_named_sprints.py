@@ -154,7 +154,9 @@ def test_a_squash_passes_the_gate_says_what_the_plan_did_and_ends_the_sprint(rep
     before = repo.commit("No rival")
     repo.sprint("merge", "x", "--squash")
     assert repo.git("log", "-1", "--format=%P") == before and repo.read("x2.txt") == "x2\n"
-    assert repo.git("log", "-1", "--format=%B").startswith("feat(x): search\n\n  - x1: It works\n")
+    assert repo.git("log", "-1", "--format=%B").startswith(
+        "feat(x): search\n\n- x1: It works\n- x2"
+    )
     assert (live(repo), repo.drain(), repo.status) == ([], ["landed"], "")
     assert repo.json("report", "--check")["findings"] == []
     assert "has ended: it was merged" in repo.sprint("merge", "x", expect=2).stderr

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from sprint.api import firing
-from sprint.api.handle import Handle, open_here, refuse_inside_firing
+from sprint.api.handle import Handle, open_here, open_to_fire, refuse_inside_firing
 from sprint.cli.common import INTERRUPTED
 from sprint.cli.signals import catch_signals
 from sprint.results import FiringRecord, Idle
@@ -29,7 +29,7 @@ def command(loop: str, item: str, dry_run: bool, scheduled: Path | None) -> int:
     refuse_inside_firing()
     if scheduled:
         return _on_schedule(scheduled, loop)
-    return _by_hand(open_here(or_personal=bool(loop)), loop, item)
+    return _by_hand(open_here(or_personal=True) if loop else open_to_fire(), loop, item)
 
 
 def _by_hand(handle: Handle, loop: str, item: str) -> int:

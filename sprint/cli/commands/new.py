@@ -9,7 +9,8 @@ from sprint.api.handle import Handle, open_here
 from sprint.cli import output
 from sprint.cli.common import INTERRUPTED, NotForAgents
 from sprint.cli.progress import Display
-from sprint.results import tally
+from sprint.results import Outcome, tally
+from sprint.system.text import count
 
 
 @click.command("new", cls=NotForAgents)
@@ -27,8 +28,8 @@ def command(name: str, plan: Path | None, pr: bool) -> None:
     output.say(
         f"The sprint {name} builds {backlog} on the branch {name}: {tally(items) or 'no items'}."
     )
-    if handle.other_branch and (handle.root / backlog).exists():
-        output.say(f"It reads that branch's copy, so later edits to {backlog} here do not count.")
+    for remark in sprints.remarks(handle):
+        output.say(remark)
     steps = [] if items else [("sprint plan GOAL", "has the agent write the items")]
     steps += [("sprint run", "builds them now"), ("sprint start", "builds them while you are away")]
     output.say()
@@ -42,11 +43,12 @@ def command(name: str, plan: Path | None, pr: bool) -> None:
 @click.argument("name", default="")
 @click.option("--squash", is_flag=True, help="Land it as one commit.")
 @click.option("-m", "--message", default="", metavar="SUBJECT", help="The commit's subject.")
-@click.option("--force", is_flag=True, help="Merge although items are left.")
+@click.option("--force", is_flag=True, help="Despite items left, unpushed commits or new settings.")
 def merge(name: str, squash: bool, message: str, force: bool) -> int:
     """Merge a sprint's branch into the main one, through the gate.
 
-    That ends the sprint, and its branch stays. If the two conflict, the agent resolves that first.
+    That ends the sprint, and its branch stays. If the two conflict or fail the gate together, the
+    agent mends that first.
     """
     handle = _named(name)
     with Display() as progress:
@@ -57,8 +59,16 @@ def merge(name: str, squash: bool, message: str, force: bool) -> int:
         output.say(f"{handle.name} ends when that request is merged.")
     elif result.outcome.is_success:
         output.say(f"Merged {handle.name}, which ends its sprint. The branch stays.")
+        if waiting := sprints.followups(handle):
+            text = f"It leaves {count(waiting, 'follow-up')}; see `sprint notes`."
+            output.say(handle.main.spelt(text))
     else:
         output.say(f"{handle.name} is not merged; `sprint log {result.id}` says why.")
+        if result.outcome == Outcome.FAILED:
+            output.say(
+                "Mend that on its branch, with the base merged in, or have the agent do so with "
+                f"`sprint -s {handle.name} add TEXT` and `run`. Then merge again."
+            )
         return INTERRUPTED if progress.controls.closing.is_set() else 1
     return 0
 

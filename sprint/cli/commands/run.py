@@ -5,7 +5,7 @@ import click
 
 from sprint import results
 from sprint.api import firing, items, log
-from sprint.api.handle import Handle, open_here
+from sprint.api.handle import Handle, open_to_fire
 from sprint.cli import output
 from sprint.cli.common import INTERRUPTED, NotForAgents, at_terminal
 from sprint.cli.progress import Display
@@ -22,7 +22,7 @@ from sprint.system.text import count
 )
 def command(jobs: int | None, wait: bool | None) -> int:
     """Fire until nothing is ready, with no waiting between items."""
-    return run_sprint(open_here(), jobs, wait=at_terminal() if wait is None else wait)
+    return run_sprint(open_to_fire(), jobs, wait=at_terminal() if wait is None else wait)
 
 
 def run_sprint(handle: Handle, jobs: int | None, *, wait: bool) -> int:

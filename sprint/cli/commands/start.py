@@ -4,7 +4,7 @@ from itertools import islice
 import click
 
 from sprint.api import doctor, schedule, status
-from sprint.api.handle import Handle, open_here
+from sprint.api.handle import Handle, open_to_fire
 from sprint.cli import output
 from sprint.cli.commands.doctor import show
 from sprint.cli.common import NotForAgents, chosen_expression, schedule_options
@@ -28,7 +28,7 @@ def command(
     every: str | None, cron: str | None, drain: bool, until: str | None, quick: bool
 ) -> None:
     """Schedule the sprint, until ALL CLEAR."""
-    handle = open_here()
+    handle = open_to_fire()
     end = parse_time(until, now()) if until else None
     if end and end <= now():
         raise SprintError(f"--until {until} is in the past; give a later time")

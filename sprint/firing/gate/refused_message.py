@@ -22,8 +22,10 @@ _SAMPLE = 5  # of the next items, and as many of the shortest
 def ending(firing: Firing, refusal: hooks.MessageRefused) -> Ending:
     """Park the task, or hold the sprint if the hook refuses the other items' subjects too."""
     reason = f"hook refuses the commit subject {one_line(refusal.subject, 80)!r}"
+    if firing.record.kind == TaskKind.MERGE:
+        return Parked(f"A {reason}; give another with `merge -m SUBJECT`", refusal.output)
     if firing.record.kind != TaskKind.ITEM:
-        return Parked(f"A {reason}; have it accept that, as `subject` is for items", refusal.output)
+        return Parked(f"A {reason}; change the hook so that it accepts this one", refusal.output)
     if any(hooks.accepts(firing, message) for message in _other_messages(firing)):
         return Parked(f"A {reason}; reword the item, or change `subject`", refusal.output)
     advice = f"set `subject` in sprint.toml to a form that it takes, such as {_EXAMPLE}"
