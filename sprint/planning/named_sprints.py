@@ -3,8 +3,9 @@
 from msgspec.structs import replace
 
 from sprint.backlog.model import ItemState
-from sprint.branch import deliveries, landing_log, merged_work, trailers
+from sprint.branch import deliveries, landing_log, trailers
 from sprint.branch.view import read_view
+from sprint.planning import merged_work
 from sprint.remote import remote_firings
 from sprint.remote.sharing import require_published, synced
 from sprint.settings import config

@@ -8,11 +8,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sprint.backlog.model import is_plan
-from sprint.branch import backlog_commits, documents, journal, merged_work, trailers
+from sprint.branch import backlog_commits, documents, journal, trailers
 from sprint.branch.landing import Candidate
 from sprint.branch.trailers import CommitOutcome
 from sprint.branch.view import View, read_file, read_view_without_backlog
-from sprint.planning import named_sprints
+from sprint.planning import merged_work, named_sprints
 from sprint.remote import transport
 from sprint.remote.sharing import require_published, synced
 from sprint.store.endings import Held
