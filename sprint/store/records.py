@@ -364,7 +364,8 @@ class ItemRecord(Struct):
     tending: Tending = field(default_factory=Tending)
     closed_request: str = ""  # which someone may yet open again
     merged_as: list[str] = []  # the number and the commits by which a revert would name its request
-    rejection: str = ""  # the owner's reason, while the revert waits in a pull request
+    revert_request: str = ""  # the open pull request of `sprint reject`,
+    rejection: str = ""  # and the owner's reason
     added: Added | None = None  # only in a record that is no item's own
     questioned_landing: int = 0  # the person has been asked whether to repeat this firing
     reopened_in: int = 0  # the last sprint in which its check failed after it had landed

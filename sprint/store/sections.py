@@ -83,6 +83,9 @@ class SetupSection(Section[Setup]):
         self._set(settings=data, settings_blob=committed_blob)
 
 
+MERGED = "it was merged into"  # how the reason begins if a merge ended a named sprint
+
+
 class NamedSprint(Struct, frozen=True):
     """What `sprint new` chose. Its key is made up then, so a name can be used again."""
 
@@ -91,6 +94,10 @@ class NamedSprint(Struct, frozen=True):
     since: int  # the first ID that a firing of it can have
     ended: str = ""  # why
     has_request: bool = False  # one pull request takes all of it to the base
+
+    @property
+    def is_merged(self) -> bool:
+        return self.ended.startswith(MERGED)
 
 
 class NamedSprints(Struct, frozen=True):

@@ -19,6 +19,7 @@ from sprint.planning.readiness import why_agent_waits
 from sprint.settings.schema import Settings
 from sprint.store.endings import Cancelled, Failed, Parked
 from sprint.store.records import FiringRecord, Outcome, TaskKind, loop_key
+from sprint.store.sections import MERGED
 from sprint.store.stored_sprint import Branch, StoredSprint
 from sprint.system.errors import SprintError
 from sprint.system.git import Git, literal
@@ -26,6 +27,7 @@ from sprint.system.text import count, listed, one_line
 from sprint.tasks.templates import Prompts, fill
 
 _ITEMS_IN_A_MESSAGE = 100
+_GENERIC = ("backlog", "plan", "tasks", "todo", "to do")  # as headings, these say nothing
 
 
 class _Merging(Task):
@@ -80,7 +82,9 @@ class UpdateTask(_Merging):
         tip, work = self.assignment.view.branch.tip, self._as_work(self.assignment.wording)
         conflicts = merge_in_files(firing, work, tip)
         if plans := [path for path in conflicts if is_plan(path, firing.backlog_path)]:
-            raise Parked(f"both branches edited {listed(plans)}, which no agent may change")
+            self._keep_own_plans(firing, plans)
+            work = _commit(self.sprint.git, firing.workspace.git("write-tree"), tip)
+            conflicts = [path for path in conflicts if path not in plans]
         if not (conflicts or self._failure):
             return Work(commit=work)
         flags = self._resolve(firing, tip, conflicts)
@@ -93,6 +97,15 @@ class UpdateTask(_Merging):
 
     def finish(self, record: FiringRecord) -> None:
         update_and_plan(self.sprint, read_view(self.sprint))
+
+    def _keep_own_plans(self, firing: Firing, plans: list[str]) -> None:
+        """Resolve each for the branch, if the base only has an earlier version from the branch."""
+        root, tip, base = firing.repo.root, self.assignment.view.branch.tip, self.assignment.wording
+        for path in plans:
+            ours, theirs = entry_at(root, tip, path), entry_at(root, base, path)
+            if not (ours and theirs and _has_had(self.sprint.git, f"{base}..{tip}", theirs.blob)):
+                raise Parked(f"both branches edited {path}, which no agent may change")
+            firing.workspace.git("update-index", "--add", "--cacheinfo", *ours, path)
 
     def _resolve(self, firing: Firing, tip: str, conflicts: list[str]) -> list[str]:
         """The agent starts at a commit of the merged files, so only its own edits are screened."""
@@ -151,7 +164,7 @@ class MergeTask(_Merging):
             )
         built = (r for r in self._named.state.firings() if r.outcome.is_success and r.summary)
         summaries = {record.item_id: f": {one_line(record.summary, 300)}" for record in built}
-        body = [f"- {item.title}{summaries.get(item.key.id, '')}" for item in done]
+        body = [f"{item.title}{summaries.get(item.key.id, '')}" for item in done]
         if (more := len(body) - _ITEMS_IN_A_MESSAGE) > 0:
             body[_ITEMS_IN_A_MESSAGE:] = [f"And {count(more, 'more item')}."]
         values = self._trailers(firing, outcome)
@@ -159,7 +172,7 @@ class MergeTask(_Merging):
 
     def finish(self, record: FiringRecord) -> None:
         if record.outcome == Outcome.LANDED:
-            named_sprints.end(self._named, f"it was merged into {self.sprint.branch_name}")
+            named_sprints.end(self._named, f"{MERGED} {self.sprint.branch_name}")
 
     def before_landing(self, view: View) -> None:
         """Delete the user's untracked copy of the plan, which is in the way, if git has it too."""
@@ -168,8 +181,7 @@ class MergeTask(_Merging):
         git, tip = Git(checkout), self._plan.branch.tip
         for path in git.fields("ls-files", "-z", "--others", "--", literal(self._plan.path)):
             blob = git("hash-object", "--", path)
-            is_known = git("log", "-1", "--format=%H", f"--find-object={blob}", tip, "--")
-            if is_known and entry_at(checkout, tip, path):
+            if _has_had(git, tip, blob) and entry_at(checkout, tip, path):
                 (checkout / path).unlink()
 
 
@@ -177,7 +189,7 @@ def title_of(plan: View) -> str:
     """The plan's own heading, or else the names of its items."""
     items, name = plan.backlog.items, plan.branch.name
     headings = (heading.removeprefix("Plan: ") for item in items for heading in item.headings)
-    title = next((text for text in headings if text != name), "")
+    title = next((text for text in headings if text.lower() not in (name.lower(), *_GENERIC)), "")
     return title or listed([item.name for item in items]) or name
 
 
@@ -188,12 +200,9 @@ def choose_merge(named: StoredSprint, *, squash: bool, subject: str, force: bool
     named_sprints.end_merged(named)
     named_sprints.require_idle(named)
     plan, base = read_view(named), named.main.branch()
-    if not force and (left := sum(item.unfinished for item in plan.backlog.items)):
-        raise SprintError(
-            f"{named.name} has {count(left, 'item')} left; `sprint -s {named.name} run` builds "
-            "them, and --force merges without them"
-        )
-    if named.git.contains(base.tip, plan.branch.tip):
+    if not force:
+        _refuse_unready(named, plan)
+    if named.git.contains(base.tip, tip := plan.branch.tip) or _is_same(named.git, base.tip, tip):
         raise SprintError(
             f"{named.name} has no commit of its own; `sprint drop {named.name}` ends it"
         )
@@ -202,10 +211,31 @@ def choose_merge(named: StoredSprint, *, squash: bool, subject: str, force: bool
     return Idle.held(hold) if hold else task
 
 
+def _refuse_unready(named: StoredSprint, plan: View) -> None:
+    if left := sum(item.unfinished for item in plan.backlog.items):
+        raise SprintError(
+            f"{named.name} has {count(left, 'item')} left; `sprint -s {named.name} run` builds "
+            "them, and --force merges without them"
+        )
+    if advice := named_sprints.unpushed(named, named.name, plan.branch.tip):
+        raise SprintError(f"{advice}, or leave that out with --force")
+    if advice := named_sprints.unused_settings(named):
+        raise SprintError(f"{advice}, or merge it untried with --force")
+
+
+def _is_same(git: Git, base: str, tip: str) -> bool:
+    """Whether the branch's files are those of the base where the two parted."""
+    return not git.run("diff-tree", "--quiet", "-r", "--merge-base", base, tip, "--").status
+
+
 def choose_update(named: StoredSprint) -> Task | Idle:
     named_sprints.require_idle(named)
     assignment = last_steps.assign_update(named, read_view(named))
     return why_agent_waits(named, assignment) or UpdateTask(named, assignment)
+
+
+def _has_had(git: Git, commits: str, blob: str) -> bool:
+    return bool(git("log", "-1", "--format=%H", f"--find-object={blob}", commits, "--"))
 
 
 def _commit(git: Git, files: str, parent: str) -> str:

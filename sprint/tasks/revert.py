@@ -39,8 +39,11 @@ def choose_revert(sprint: StoredSprint, wanted: int | str, why: str) -> Task | I
     view = read_view(sprint)
     landing_log.catch_up(sprint, view.branch.tip)
     _refuse_open_request(sprint, wanted)
+    if isinstance(wanted, int):
+        _refuse_other_sprints(sprint, wanted)
     landed = _squashed_without_trailers(sprint, wanted) or _landing(sprint.repo, view, wanted)
-    task, firing_id = RevertTask(sprint, view, landed, why), landed.firing_id
+    _refuse_other_sprints(sprint, firing_id := landed.firing_id)
+    task = RevertTask(sprint, view, landed, why)
     if any(claim.loop == task.loop for claim in live_claims(sprint.repo)):
         raise SprintError(f"firing {firing_id} is being rejected already; see `sprint status`")
     hold = view.busy_hold() or holds.for_full_disk(sprint.repo)
@@ -67,6 +70,20 @@ def _delivery(sprint: StoredSprint, item_id: str, wanted: int | str) -> FiringRe
     """The item's last firing that went to a pull request, of those with this ID or name."""
     delivered = (x for x in reversed(sprint.state.firings_of(item_id)) if x.pull_request)
     return next((x for x in delivered if wanted in (x.id, x.item, x.item_id)), None)
+
+
+def _refuse_other_sprints(sprint: StoredSprint, firing_id: int) -> None:
+    """Only the sprint that built an item has the plan in which to reopen it."""
+    record = sprint.repo.state.firing(firing_id)
+    if not record or (owner := sprint.sibling(record.sprint)).name == sprint.name:
+        return
+    name = owner.branch_name
+    is_live = any(each.name == owner.name for each in sprint.all_live())
+    first = "" if is_live else f"`sprint new {name}` to take that up again, and then "
+    raise SprintError(
+        f"firing {firing_id} belongs to the sprint {name}; "
+        f"run {first}`sprint -s {name} reject {firing_id} -m WHY`"
+    )
 
 
 class RevertTask(Task):
@@ -116,8 +133,7 @@ class RevertTask(Task):
         """A revert in a pull request reopens the item once it is merged."""
         if record.pull_request:
             with self.sprint.state.changing_item(self._item_id) as item_record:
-                item_record.rejection = self._why
-                item_record.merged_as += [self._commit]
+                item_record.rejection, item_record.revert_request = self._why, record.pull_request
         elif record.commit:
             with self.sprint.state.changing_item(self._item_id) as item_record:
                 item_record.merged = False  # a tick that is in the shared state

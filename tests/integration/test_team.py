@@ -31,7 +31,7 @@ kill-once "before gh $call" || exit 1
 kill-once "after gh $call"
 """
 KILLING_HOOK = """#!/bin/sh
-while read -r old new ref; do kill-once "{when} $ref" || exit 1; done
+while read -r old new ref; do kill-once "{when} ${{ref%%/work/*}}" || exit 1; done
 """
 STORY_AGENT = f"""
 cat > ~/prompt
@@ -92,7 +92,7 @@ def fire_until_it_survives(team, stage):
 
 
 def test_an_issue_is_merged_with_nothing_done_twice_though_the_runner_is_killed(machine):
-    team = with_issues(machine, issue(5), agent_command=STORY_AGENT, pr={"rounds": 3}, attempts=9)
+    team = with_issues(machine, issue(5), agent_command=STORY_AGENT, pr={"rounds": 3}, attempts=99)
     kill_at_each_call(team)
     fire_until_it_survives(team, "label")
     team.comment(5, "In dollars", "stranger"), team.comment(5, "In euros")

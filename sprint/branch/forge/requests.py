@@ -1,11 +1,9 @@
-"""Following pull requests through their lives: merged, closed, reopened and reverted."""
-
-import re
+"""Following pull requests through their lives: merged, closed and reopened."""
 
 from sprint.backlog.model import Item, ItemState
 from sprint.branch import added_items, backlog_commits, deliveries, trailers
 from sprint.branch.backlog_edit import BacklogEdit
-from sprint.branch.forge import feedback
+from sprint.branch.forge import feedback, reverts
 from sprint.branch.trailers import CommitOutcome
 from sprint.branch.view import View, read_view
 from sprint.remote import transport
@@ -17,7 +15,6 @@ from sprint.store.stored_sprint import StoredSprint
 from sprint.system.debug import ignoring
 from sprint.system.text import head
 
-_REVERTS = re.compile(r"(?m)^\s*(?:This reverts commit ([0-9a-f]{40,64})|Reverts \S*(#\d+))")
 _CLOSED = "Its pull request was closed"
 
 
@@ -26,9 +23,8 @@ def urls(sprint: StoredSprint, view: View) -> list[str]:
     parked = {item.key.id for item in view.backlog.in_state(ItemState.PARKED)}
     closed = sprint.state.items(having="closed_request")
     found = [x.request for x in sprint.state.items(having="request").values() if not x.merged]
-    return found + [
-        item_record.closed_request for key, item_record in closed.items() if key in parked
-    ]
+    found += (x.revert_request for x in sprint.state.items(having="revert_request").values())
+    return found + [x.closed_request for key, x in closed.items() if key in parked]
 
 
 def follow(sprint: StoredSprint, view: View, forge: Forge, read: dict[str, PullRequest]) -> View:
@@ -46,7 +42,7 @@ def follow(sprint: StoredSprint, view: View, forge: Forge, read: dict[str, PullR
             feedback.tend(sprint, forge, request, item_id, item)
     if request := read.get(sprint.state.item(deliveries.PLAN).request):
         _follow_plan(sprint, view, forge, request)
-    _notice_reverts(sprint)
+    reverts.notice(sprint, read)
     return _write_ticks(sprint, read_view(sprint, view.settings))
 
 
@@ -130,27 +126,6 @@ def _forget(sprint: StoredSprint, item_id: str) -> None:
             text = "is for an item that was reworded or removed; close or merge it"
             sprint.announce(MessageKind.PULL_REQUEST, f"{item_record.request} {text}")
         deliveries.forget_request(item_record)
-
-
-def _notice_reverts(sprint: StoredSprint) -> None:
-    """Reopen each item whose merge was reverted. It is parked, unless the owner rejected it."""
-    if not (merged := sprint.state.items(having="merged_as")):
-        return
-    search = ("-n", "100", "--format=%B", "-E", "--grep=This reverts commit|Reverts ")
-    found = _REVERTS.findall(sprint.git("log", *search, sprint.ref, "--"))
-    reverted = {commit or number for commit, number in found}
-    for item_id in (
-        key for key, item_record in merged.items() if reverted & {*item_record.merged_as}
-    ):
-        with sprint.state.changing_item(item_id) as item_record:
-            item_record.reopen = (
-                item_record.rejection or "Its pull request was reverted after the merge"
-            )
-            item_record.answers += [
-                f"An earlier landing of this was reverted. {item_record.rejection}"
-            ]
-            item_record.park_after_reopening = not item_record.rejection
-            item_record.merged_as, item_record.rejection = [], ""
 
 
 def _write_ticks(sprint: StoredSprint, view: View) -> View:
