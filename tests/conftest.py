@@ -20,6 +20,13 @@ TOOLS = (
 KILLER = Path(__file__).parent / "support/killer.py"
 INTEGRATION = Path(__file__).parent / "integration"
 OUTER_ENVIRONMENT = dict(os.environ)
+IN_MEMORY, LEAST_FREE_BYTES = Path("/dev/shm"), 2_000_000_000
+GIT_CONFIG = """[user]
+name = Tester
+email = tester@example.invalid
+[maintenance]
+auto = false
+"""
 FAKE_CRONTAB = """
 table="$HOME/crontab"
 case "$1" in
@@ -31,10 +38,27 @@ esac
 """
 
 
+def is_quick(config):
+    return config.option.markexpr.startswith("not integration and")
+
+
+def suits_tests(folder):
+    """Whether it has room and can hold programs. In a container, /dev/shm often fails both."""
+    if sys.platform != "linux" or not os.access(folder, os.W_OK):
+        return False
+    allows_programs = not os.statvfs(folder).f_flag & os.ST_NOEXEC
+    return allows_programs and shutil.disk_usage(folder).free > LEAST_FREE_BYTES
+
+
+def pytest_configure(config):
+    """Keep a quick run's files in memory, where a sync costs nothing, unless TMPDIR is set."""
+    if is_quick(config) and "TMPDIR" not in os.environ and suits_tests(IN_MEMORY):
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(IN_MEMORY))
+
+
 def pytest_ignore_collect(collection_path, config):
     """Leave out the integration tests' folder from a quick run, which spares its imports."""
-    is_quick = config.option.markexpr.startswith("not integration and")
-    return True if is_quick and collection_path == INTEGRATION else None
+    return True if is_quick(config) and collection_path == INTEGRATION else None
 
 
 def pytest_collection_finish():
@@ -52,11 +76,10 @@ def tools(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(autouse=True)
-def home(tmp_path, tools, monkeypatch):
-    folder = tmp_path / "home"
+def move_in(folder, tools, monkeypatch):
+    """Make this folder the home directory, and clear the rest of the environment."""
     (folder / "bin").mkdir(parents=True)
-    (folder / ".gitconfig").write_text("[user]\nname = Tester\nemail = tester@example.invalid\n")
+    (folder / ".gitconfig").write_text(GIT_CONFIG)
     for name in list(os.environ):
         if name != "PYTEST_CURRENT_TEST":
             monkeypatch.delenv(name)
@@ -64,8 +87,22 @@ def home(tmp_path, tools, monkeypatch):
     monkeypatch.setenv("PATH", f"{folder / 'bin'}:{tools}")
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, tools, monkeypatch):
+    move_in(folder := tmp_path / "home", tools, monkeypatch)
     monkeypatch.chdir(tmp_path)
-    return Path(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def prepared_repository(tmp_path_factory, tools):
+    """The folder that `repo` copies, which costs less than running git."""
+    folder = tmp_path_factory.mktemp("prepared")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        move_in(folder / "home", tools, monkeypatch)
+        return Repo.create(folder / "project").root
 
 
 @pytest.fixture
@@ -94,7 +131,7 @@ def kill(repo):
 
 
 @pytest.fixture
-def repo(tmp_path):
-    repository = Repo.create(tmp_path / "project")
+def repo(tmp_path, prepared_repository):
+    repository = Repo(shutil.copytree(prepared_repository, tmp_path / "project"))
     yield repository
     repository.end_processes()

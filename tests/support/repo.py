@@ -132,7 +132,8 @@ class Repo:
     def commit(self, message, files=None):
         for name, content in (files or {}).items():
             self.write(name, content)
-            self.git("add", "--", name)
+        if files:
+            self.git("add", "--", *files)
         self.git("-c", "maintenance.auto=false", "commit", "-q", "--allow-empty", "-m", message)
         return self.git("rev-parse", "HEAD")
 
