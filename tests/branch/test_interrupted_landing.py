@@ -139,6 +139,7 @@ def cut_the_power(repo, moment):
 
 
 @pytest.mark.parametrize("lock", ["stays", "is deleted by the user"])
+@pytest.mark.usefixtures("brief_patience")
 def test_a_power_cut_before_the_branch_moves_is_undone_and_the_work_lands(repo, lock):
     repo.commit("More", {"file": "", "old": ""})
     repo.set_up(boxes("a"), f"{BUILD}; rm old file; mkdir file; touch file/new")

@@ -5,10 +5,15 @@ import shlex
 import shutil
 import signal
 import sys
-from datetime import datetime
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
 
 import pytest
 
+from sprint.api import schedule
+from sprint.api.handle import Handle
+from sprint.firing.context import Controls
 from sprint.settings import config
 from sprint.system import files
 from sprint.system.errors import SprintError
@@ -275,14 +280,37 @@ def test_serve_drains_the_example_backlog_and_exits_at_all_clear(tmp_path):
     assert (len(repo.landed()), repo.crontab, len(repo.messages("all-clear"))) == (4, b"", 1)
 
 
-def test_serve_stands_in_for_cron_and_hears_of_new_loops(repo):
+@pytest.mark.parametrize(
+    "has_canary",
+    [False, pytest.param(True, marks=pytest.mark.slow)],  # it waits for a real minute
+)
+def test_serve_stands_in_for_cron(repo, has_canary):
     repo.commit("Done", {"backlog.md": "- [x] a\n"})
     yearly = create(repo, cron="@yearly", command="true")
     before, server = repo.crontab, repo.spawn("serve")
     assert "Serving" in server.stdout.readline()
     assert "running here already" in repo.sprint("serve", expect=2).stderr
-    assert "fired it" in repo.sprint("doctor", "--canary").stdout
+    if has_canary:
+        assert "fired it" in repo.sprint("doctor", "--canary").stdout
     repo.cron_tick(part=yearly.id)
-    assert (outcomes(repo), repo.crontab) == (["done"], before)
+    assert (outcomes(repo), repo.crontab) == (["done"] if has_canary else [], before)
     server.send_signal(signal.SIGTERM)
     assert wait_until(server.poll) == 130
+
+
+def test_serve_hears_of_the_canarys_new_loop(repo):
+    repo.commit("Done", {"backlog.md": "- [x] a\n"})
+    create(repo, cron="@yearly", command="true")
+    handle, controls, started = Handle(repo.stored_sprint()), Controls(), threading.Event()
+    with ThreadPoolExecutor() as threads:
+        served = threads.submit(schedule.serve, handle, controls, "", lambda _: started.set())
+        try:
+            wait_until(started.is_set)
+            canary = repo.spawn("doctor", "--canary")
+            wait_until(lambda: len(repo.repository().state.loops()) > 1 or repo.firings())
+            repo.later += timedelta(minutes=1)
+            printed, _ = canary.communicate(timeout=120)
+        finally:
+            controls.closing.set()
+    assert "fired it" in printed and not served.exception()
+    assert outcomes(repo) == ["done"]

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from sprint.api.handle import Handle
-from sprint.cli.top_screen import Top
 from sprint.settings.schema import AGENT_KINDS
 from tests.support.repo import BUILD, boxes, report, sprint, wait_file, wait_until
 
@@ -77,6 +76,8 @@ def test_stopping_one_firing_keeps_its_work_and_parks_its_item(repo):
 
 
 def test_top_shows_the_sprint_and_its_keys_steer_it(repo):
+    from sprint.cli.top_screen import Top  # here, so that only one of pytest's workers loads it
+
     agent = f'[ "$SPRINT_ITEM" = b ] && echo [red]thinking && sleep 99; {QUESTION}'
     repo.set_up(boxes("a", "b"), agent).fire()
     runner, stored = repo.spawn("fire"), repo.stored_sprint()
