@@ -3,20 +3,30 @@
 import json
 import shlex
 import sys
+from types import SimpleNamespace
 
 import pytest
 
+from sprint.agents import acp
 from sprint.agents.acp.permissions import Call, is_allowed
-from tests.support import acp_agent
-from tests.support.repo import BUILD, boxes, wait_until
+from tests.support import acp_agent, launch
+from tests.support.repo import BUILD, boxes, wait_until, write_program
 
 RUN, END = ("run", BUILD), ("result", {"stopReason": "end_turn"})
 SYSTEM_ERROR = {"_meta": {"codex": {"threadStatus": {"type": "systemError"}}}}
 
 
+@pytest.fixture
+def repo(repo, home, monkeypatch):
+    """A firing in this process forks the client, since the SDK takes a second to import."""
+    write_program(home / "python", launch.python_with("acp"))
+    monkeypatch.setattr(acp, "sys", SimpleNamespace(executable=str(home / "python")))
+    return repo
+
+
 def scripted(repo, steps, answers=None, **settings):
     script = [json.dumps(steps), json.dumps(answers or {})]
-    command = shlex.join([sys.executable, acp_agent.__file__, *script])
+    command = shlex.join([sys.executable, "-IS", acp_agent.__file__, *script])
     agents = {"any": {"kind": "acp", "command": command}}
     return repo.set_up(boxes("a"), agent="any", agents=agents, **settings)
 

@@ -1,6 +1,7 @@
-"""Stands in for `python -m sprint` in a shell script, and has the fork server run the command.
+"""Stands in for `python -m MODULE`, and has the fork server run the command.
 
-The first argument is the server's address. Signals are passed on, and it ends as the command does.
+The arguments are the server's address, the module and its arguments. The command has a session of
+its own. Signals are passed on, and this ends as the command does.
 """
 
 import json
@@ -25,9 +26,10 @@ def read_number(channel):
 
 
 def main():
-    address, *arguments = sys.argv[1:]
+    address, module, *arguments = sys.argv[1:]
     surroundings = {"cwd": os.getcwd(), "env": dict(os.environ)}  # noqa: PTH109 (pathlib is slow)
-    channel = request(address, [0, 1, 2], arguments=arguments, detached=False, **surroundings)
+    command = {"module": module, "arguments": arguments, "detached": True}
+    channel = request(address, [0, 1, 2], **command, **surroundings)
     pid = read_number(channel)
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: os.kill(pid, number))

@@ -1,8 +1,9 @@
 """Imports sprint once, and forks a `python -m sprint` for each request.
 
-The imports take longer than most commands. The argument is the descriptor of a listening socket. A
-connection brings the command's three streams and a line of JSON, and takes back two lines: the
-command's pid, and then its exit status. The server ends with its stdin.
+The imports take longer than most commands. The arguments are the descriptor of a listening socket,
+and any more libraries to import. A connection brings the command's three streams and a line of
+JSON, and takes back two lines: the command's pid, and then its exit status. The server ends
+with its stdin.
 """
 
 import atexit
@@ -15,10 +16,12 @@ import runpy
 import select
 import signal
 import socket
+import subprocess
 import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import sprint
 
@@ -31,15 +34,30 @@ LEFT_OUT = (
     "sprint.fleet.",
 )
 # Sprint imports these only where it uses them.
-LIBRARIES = ("croniter", "jinja2", "pathspec", "yaml")
+LIBRARIES = ("cron_descriptor", "croniter", "encodings.utf_8_sig", "jinja2", "pathspec", "yaml")
+COMMON_PROMPTS = ("decisions.md", "item.md", "loop.md")
+REAL_START = [sys.executable, "-P", "-m", "sprint"]
+CLIENT = [sys.executable, "-IS", str(Path(__file__).with_name("fork_client.py"))]
 
 
 def import_modules():
     ours = [module.name for module in pkgutil.walk_packages(sprint.__path__, "sprint.")]
-    for name in (*ours, *LIBRARIES):
+    for name in (*ours, *LIBRARIES, *sys.argv[2:]):
         if not name.startswith(LEFT_OUT):
             importlib.import_module(name)
-    gc.freeze()  # a collection in a fork would copy every page
+
+
+def compile_templates():
+    """Fill sprint's caches of its built-in templates, which take longer to compile than to use."""
+    from sprint.report.page import render
+    from sprint.system import files
+    from sprint.tasks import templates
+
+    for name in COMMON_PROMPTS:
+        templates._compile((files.bundled("prompts") / name).read_text())
+    page = render._templates()
+    for name in page.list_templates():
+        page.get_template(name)
 
 
 def serve():
@@ -100,10 +118,22 @@ def take_surroundings(request):
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
-def run_sprint():
-    """Do what `python -m sprint` does, and return the exit status."""
+def fork_nested_commands(address):
+    """Have the server also fork the sprint that a command starts, as `start` and `doctor` do."""
+
+    class Popen(subprocess.Popen):
+        def __init__(self, args, *more, **options):
+            if list(args[: len(REAL_START)]) == REAL_START:
+                args = [*CLIENT, address, "sprint", *args[len(REAL_START) :]]
+            super().__init__(args, *more, **options)
+
+    subprocess.Popen = Popen
+
+
+def run_module(name):
+    """Do what `python -m NAME` does, and return the exit status."""
     try:
-        runpy.run_module("sprint", run_name="__main__", alter_sys=True)
+        runpy.run_module(name, run_name="__main__", alter_sys=True)
     except SystemExit as ending:
         if not isinstance(ending.code, int):
             raise
@@ -122,6 +152,10 @@ def leave(status):
 
 def main():
     import_modules()
+    is_installed = not os.environ["PYTHONPATH"]  # or else it is an earlier release
+    if is_installed:
+        compile_templates()
+    gc.freeze()  # a collection in a fork would copy every page
     channel = serve()
     streams = socket.recv_fds(channel, 1, 3)[1]
     with channel.makefile() as lines:
@@ -131,9 +165,11 @@ def main():
         report_ending(child, channel)
     take_streams(streams)
     take_surroundings(request)
+    if is_installed:
+        fork_nested_commands(channel.getsockname())
     channel.sendall(b"%d\n" % os.getpid())
     channel.close()
-    leave(run_sprint())
+    leave(run_module(request["module"]))
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from tests.support import fork_client
 
 SPRINT = [sys.executable, "-m", "sprint"]
 SERVER = Path(__file__).with_name("fork_server.py")
+CLIENT = [sys.executable, "-IS", fork_client.__file__]
 SERVER_ENVIRONMENT = {"LANG": "C.UTF-8"}
 READ_AT_START = ("PYTHON", "LANG", "LC_", "LD_")  # how the names of these variables begin
 # On macOS, a fork cannot use the system's libraries safely.
@@ -35,7 +36,7 @@ def start(arguments, cwd, env, *, detached=False):
 def can_fork(env):
     """Whether the server's interpreter is set up as one with this environment would be."""
     read_at_start = {name: env[name] for name in env if name.startswith(READ_AT_START)}
-    return FORKS and read_at_start == SERVER_ENVIRONMENT
+    return FORKS and "SPRINT_TEST_NO_FORK" not in env and read_at_start == SERVER_ENVIRONMENT
 
 
 def start_afresh(arguments, cwd, env, detached):
@@ -61,11 +62,18 @@ def shell_command():
     """What a shell script runs in place of `python -P -m sprint`."""
     if not FORKS:
         return shlex.join([sys.executable, "-P", "-m", "sprint"])
-    return shlex.join([sys.executable, "-IS", fork_client.__file__, server("")])
+    return shlex.join([*CLIENT, server(""), "sprint"])
+
+
+def python_with(library):
+    """The text of a script that does `python OPTIONS -m MODULE` with this library imported."""
+    if not FORKS:
+        return f'exec {shlex.quote(sys.executable)} "$@"'
+    return f'shift 2; exec {shlex.join([*CLIENT, server("", library)])} "$@"'
 
 
 @cache
-def server(python_path):
+def server(python_path, *libraries):
     """Start a fork server for the sprint on this path, or else the installed one.
 
     Returns its address, which is in a folder that no other user can enter.
@@ -75,7 +83,7 @@ def server(python_path):
     env = SERVER_ENVIRONMENT | {"PYTHONPATH": python_path}
     with socket.create_server(address, family=socket.AF_UNIX) as listener:
         number = listener.fileno()
-        argv = [sys.executable, "-P", SERVER, str(number)]
+        argv = [sys.executable, "-P", SERVER, str(number), *libraries]
         process = subprocess.Popen(argv, cwd="/", env=env, stdin=subprocess.PIPE, pass_fds=[number])
     atexit.register(shutil.rmtree, folder)
     atexit.register(process.communicate)
@@ -91,8 +99,9 @@ class Fork:
         self.stderr, err = (None, os.dup(out)) if detached else text_pipe()
         address = server(env.get("PYTHONPATH", ""))
         streams = [os.open(os.devnull, os.O_RDWR), out, err]
+        command = {"module": "sprint", "arguments": arguments, "detached": detached}
         self._channel = fork_client.request(
-            address, streams, arguments=arguments, cwd=str(cwd), env=dict(env), detached=detached
+            address, streams, **command, cwd=str(cwd), env=dict(env)
         )
         for stream in streams:
             os.close(stream)

@@ -62,7 +62,8 @@ def test_the_line_works_with_odd_paths_and_programs_off_crons_path(tmp_path, hom
     (home / "sprint").mkdir()
     (home / "sprint/__init__.py").write_text("raise SystemExit('the wrong sprint')")
     monkeypatch.setenv("PATH", f"{home}/my agents:{home}/more:{os.environ['PATH']}")
-    repo.set_up(boxes("a"), agent_command="helper", verify="checker").sprint("start")
+    repo.set_up(boxes("a"), agent_command="helper", verify="checker")
+    repo.sprint("start", env={"SPRINT_TEST_NO_FORK": "1"})
     assert b"my agents" in repo.crontab
     tick = repo.cron_tick(afresh=True)
     assert (tick.returncode, repo.landed(), repo.crontab) == (0, ["a"], b"")
