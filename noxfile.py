@@ -4,12 +4,13 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 import nox
 
-nox.options.sessions = ["lint", "types", "tests"]
+nox.options.sessions = ["lint", "types_and_tests"]
 nox.options.error_on_missing_interpreters = True
 
 CHECKOUT = Path(__file__).resolve().parent
@@ -70,6 +71,19 @@ def types(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the quick tests, which need only git."""
     run_tool(session, "pytest", *PARALLEL, *session.posargs)
+
+
+@nox.session(venv_backend="none")
+def types_and_tests(session: nox.Session) -> None:
+    """Check types and run the quick tests side by side, since mypy uses only one core."""
+    python = dev_programs(session) / "python"
+    with ThreadPoolExecutor() as threads:
+        typed = threads.submit(session.run, python, "-m", "mypy", env=KEEP_BYTECODE, silent=True)
+        # This compiles the tests once, where each worker would compile them all.
+        session.run(python, "-m", "pytest", "--collect-only", "-qq", env=KEEP_BYTECODE, silent=True)
+        tests(session)
+    if printed := typed.result():
+        session.log(printed.strip())
 
 
 @nox.session(venv_backend="none")
