@@ -60,6 +60,21 @@ def compile_templates():
         page.get_template(name)
 
 
+def fill_library_caches():
+    """Have the libraries compile what nearly every command needs, such as patterns and decoders."""
+    import msgspec
+    from markdown_it import MarkdownIt
+
+    from sprint.settings import schema
+    from sprint.store import records
+
+    pkgutil.resolve_name("sprint")
+    MarkdownIt("commonmark").parse("- [ ] a")
+    for value in (*vars(records).values(), schema.Settings):
+        if isinstance(value, type) and issubclass(value, msgspec.Struct):
+            msgspec.json.Decoder(value)
+
+
 def serve():
     """Return a connection in a new process. Exit once the tests have ended."""
     with socket.socket(fileno=int(sys.argv[1])) as listener:
@@ -155,6 +170,7 @@ def main():
     is_installed = not os.environ["PYTHONPATH"]  # or else it is an earlier release
     if is_installed:
         compile_templates()
+        fill_library_caches()
     gc.freeze()  # a collection in a fork would copy every page
     channel = serve()
     streams = socket.recv_fds(channel, 1, 3)[1]
