@@ -10,6 +10,7 @@ import pytest
 from sprint.agents import acp
 from sprint.agents.acp.permissions import Call, is_allowed
 from tests.support import acp_agent, launch
+from tests.support.marks import slow
 from tests.support.repo import BUILD, boxes, wait_until, write_program
 
 RUN, END = ("run", BUILD), ("result", {"stopReason": "end_turn"})
@@ -39,15 +40,19 @@ def error(code, **data):
     ("steps", "outcome", "hold"),
     [
         ([RUN, END], "landed", None),
-        ([END], "held", "program"),
+        slow([END], "held", "program"),
         ([("exit", 1)], "held", "program"),
         ([error(-32000)], "held", "login"),
-        ([error(-32603)], "held", "program"),
+        slow([error(-32603)], "held", "program"),
         ([RUN, error(-32603)], "failed", None),
         ([RUN, error(429)], "held", "limit"),
-        ([error(-32603, errorKind="rate_limit")], "held", "limit"),
-        ([RUN, ("update", {"kind": "session_info_update", **SYSTEM_ERROR}), END], "held", "outage"),
-        ([RUN, ("result", {"stopReason": "max_tokens"})], "failed", None),
+        slow([error(-32603, errorKind="rate_limit")], "held", "limit"),
+        slow(
+            [RUN, ("update", {"kind": "session_info_update", **SYSTEM_ERROR}), END],
+            "held",
+            "outage",
+        ),
+        slow([RUN, ("result", {"stopReason": "max_tokens"})], "failed", None),
     ],
 )
 def test_how_a_turn_is_judged(repo, steps, outcome, hold):

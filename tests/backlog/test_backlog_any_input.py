@@ -30,7 +30,7 @@ def assert_is_read_or_refused(data, rules):
         assert len({item.key for item in items}) == len(items)
 
 
-@examples(300, quick=60)
+@examples(300, quick=30)
 @given(MARKDOWN, one_of("free", "sections", "strict"))
 def test_any_markdown_is_read_or_refused(text, order):
     assert_is_read_or_refused(text.encode(), Rules(order=order))

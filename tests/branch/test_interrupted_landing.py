@@ -8,6 +8,7 @@ import pytest
 
 from sprint.system import ref_locks
 from sprint.system.git import Git, GitError
+from tests.support.marks import slow
 from tests.support.remote import Remote
 from tests.support.repo import BUILD, boxes, wait_file, wait_for_pid, wait_until, write_program
 
@@ -177,7 +178,7 @@ def test_the_repair_leaves_alone_what_the_user_did_after_a_power_cut(repo):
     [("update-ref HEAD HEAD~2", [(2, "a")]), ("symbolic-ref HEAD refs/heads/old", [(1, "a")])],
     ids=["reset", "switch"],
 )
-@pytest.mark.parametrize("delay", [0, 1])
+@pytest.mark.parametrize("delay", [slow(0), 1])
 def test_a_half_done_reset_or_switch_parks_nothing(repo, last_step, landings, delay):
     repo.set_up(boxes("a")).git("branch", "old")
     repo.fire()

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.support.marks import slow
 from tests.support.repo import BUILD, Repo, boxes, write_program
 
 
@@ -59,7 +60,8 @@ def test_held_work_that_then_conflicts_is_built_again_for_free(repo):
 
 
 @pytest.mark.parametrize(
-    ("mine", "theirs"), [("x", "x"), ("x", "x/y"), ("x/y", "x"), ("x/y", "x/y"), ("x/*", "x/*")]
+    ("mine", "theirs"),
+    [("x", "x"), ("x", "x/y"), ("x/y", "x"), slow("x/y", "x/y"), slow("x/*", "x/*")],
 )
 def test_an_ignored_file_is_not_overwritten(repo, mine, theirs):
     repo.commit("Ignore", {".gitignore": "x\n"})
@@ -93,7 +95,7 @@ def test_a_landing_keeps_a_sparse_index_sparse(repo):
     assert not (repo.root / "hidden").exists()
 
 
-@pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
+@pytest.mark.parametrize("flag", ["--skip-worktree", slow("--assume-unchanged")])
 def test_an_edit_that_git_was_told_to_overlook_stops_only_its_item(repo, flag):
     repo.set_up(boxes("a", "b"), f"[ $SPRINT_ITEM = b ] || echo agent >> README; {BUILD}")
     repo.git("update-index", flag, "README")
@@ -163,7 +165,7 @@ def test_saved_edits_are_committed_first_and_on_their_own(repo):
     assert (repo.git("show", "main^:backlog.md"), repo.status) == (boxes("a", "b").strip(), "")
 
 
-@pytest.mark.parametrize("step", ["agent", "verify"])
+@pytest.mark.parametrize("step", [slow("agent"), "verify"])
 @pytest.mark.parametrize(
     "edit", ["", "- [x] a\\n", "- [ ] a, but better\\n", "- [ ] a\\n  - [ ] and more\\n"]
 )
@@ -270,7 +272,7 @@ def test_a_locked_index_holds_and_then_lands(repo):
     assert (repo.fire().outcome, len(repo.prompts), repo.status) == ("landed", 1, "")
 
 
-@pytest.mark.parametrize("firings", [2, 3])
+@pytest.mark.parametrize("firings", [2, slow(3)])
 def test_an_old_buffer_does_not_get_landed_items_built_again(repo, firings):
     repo.set_up(boxes("a", "b", "c"))
     for _ in range(firings):

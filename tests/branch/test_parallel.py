@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.marks import slow
 from tests.support.repo import BUILD, boxes, wait_file, wait_for_pid, wait_until
 
 NOTE_TREE = "git rev-parse 'HEAD^{tree}' >> \"$HOME/verified\""
@@ -36,7 +37,7 @@ def test_eight_firings_at_once_on_one_item(repo, workers):
     assert len(repo.messages("all-clear")) == 1
 
 
-@pytest.mark.parametrize("how", ["threads", "processes"])
+@pytest.mark.parametrize("how", [slow("threads"), "processes"])
 def test_neighbours_verify_side_by_side_and_each_landed_tree_was_verified(repo, home, how):
     script = f'echo "$SPRINT_WORKER" > "$SPRINT_ITEM.txt"; {meet(4)}'
     repo.set_up(

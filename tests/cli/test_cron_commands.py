@@ -18,6 +18,7 @@ from sprint.settings import config
 from sprint.system import files
 from sprint.system.errors import SprintError
 from tests.support.loops import DONE, create, crontab_times, loops, outcomes, tick
+from tests.support.marks import slow
 from tests.support.repo import BUILD, Repo, boxes, wait_until, write_program
 
 REVIEW = {"name": "review", "cron": "0 9 * * 1-5", "prompt": "Review", "until": "forever"}
@@ -212,8 +213,8 @@ def test_a_jobs_file_is_imported_once(repo, tmp_path):
     "damage",
     [
         lambda other: other.write("sprint.toml", "= broken"),
-        lambda other: other.write(".git/HEAD", ""),
-        lambda other: other.git("branch", "-m", "renamed"),
+        slow(lambda other: other.write(".git/HEAD", "")),
+        slow(lambda other: other.git("branch", "-m", "renamed")),
         lambda other: other.repository().state.database.run("UPDATE loops SET data = ''"),
     ],
 )
@@ -245,8 +246,10 @@ def test_list_all_and_doctor_see_other_repositories(repo, tmp_path):
     ("damage", "fault"),
     [
         (lambda table: table * 2, "is there twice"),
-        (lambda table: b"#" + table, "is missing"),
-        (lambda table: table.replace(sys.executable.encode(), b"/gone/python"), "which is gone"),
+        slow(lambda table: b"#" + table, "is missing"),
+        slow(
+            lambda table: table.replace(sys.executable.encode(), b"/gone/python"), "which is gone"
+        ),
     ],
 )
 def test_doctor_finds_a_damaged_entry_and_sync_mends_it(repo, home, damage, fault):

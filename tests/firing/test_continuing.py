@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from tests.support.marks import slow
 from tests.support.remote import Remote
 from tests.support.replays import SAMPLES, edited, events_of, replay
 from tests.support.repo import BUILD, boxes, report, wait_until, write_program
@@ -48,8 +49,8 @@ def test_the_work_of_a_killed_runner_is_continued(repo, home):
 @pytest.mark.parametrize(
     ("agent", "files", "settings", "continues"),
     [
-        ("claude", {}, {}, True),
-        ("claude", {}, {"continue_work": False, "repairs": 0}, False),
+        slow("claude", {}, {}, True),
+        slow("claude", {}, {"continue_work": False, "repairs": 0}, False),
         ("claude", {".sprint/prompts/item.md": "{{ item.source }} {{ diff }}"}, {}, False),
         ("command", {}, {}, False),
     ],
@@ -79,10 +80,10 @@ def test_a_conflict_is_handed_to_the_agent_with_its_markers(repo):
     ("theirs", "mine"),
     [
         ("echo x >> README", "git rm -q README"),
-        ("rm README", "echo x >> README"),
+        slow("rm README", "echo x >> README"),
         ("echo x > new", "mkdir new; touch new/x"),
-        ("mkdir new; touch new/x", "echo x > new"),
-        ("mv README one", "mv README two"),
+        slow("mkdir new; touch new/x", "echo x > new"),
+        slow("mv README one", "mv README two"),
     ],
 )
 def test_a_conflict_that_has_no_markers_keeps_the_rest_of_the_work(repo, theirs, mine):
@@ -133,7 +134,7 @@ def test_partial_work_goes_on_for_free_even_with_a_shell_agent(repo):
     assert "the docs are left" in repo.prompts[1]
 
 
-@pytest.mark.parametrize("ending", [PARTIAL, f"{report(usd=1)}; exit 75"])
+@pytest.mark.parametrize("ending", [PARTIAL, slow(f"{report(usd=1)}; exit 75")])
 def test_ten_unfinished_sittings_park_the_item(repo, ending):
     repo.set_up(boxes("a"), f"{STEP}; {ending}", attempts=1, continue_work=True)
     for hours in range(12):
@@ -146,10 +147,10 @@ def test_ten_unfinished_sittings_park_the_item(repo, ending):
 @pytest.mark.parametrize(
     ("second", "outcome"),
     [
-        (PARTIAL, "parked"),
+        slow(PARTIAL, "parked"),
         ("true", "parked"),
         (report(status="done"), "landed"),
-        (report(status="already-done"), "landed"),
+        slow(report(status="already-done"), "landed"),
     ],
 )
 def test_partial_work_that_is_left_as_it_is_lands_only_on_the_agents_word(repo, second, outcome):
@@ -214,7 +215,7 @@ def test_an_uncommitted_file_in_a_loops_way_does_not_stop_the_backlog(repo):
     assert repo.read("README") == "hello\nx\n"
 
 
-@pytest.mark.parametrize("refs", ["*", "refs/heads/main"])
+@pytest.mark.parametrize("refs", ["*", slow("refs/heads/main")])
 def test_a_push_that_is_refused_for_its_content_parks_only_its_item(repo, refs):
     origin = Remote(repo.set_up(boxes("a", "b")))
     rule = f'case "$1" in {refs}) ! git cat-file -e "$3:a.txt" 2>/dev/null;; esac'

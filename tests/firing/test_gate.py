@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from sprint.branch import trailers
+from tests.support.marks import slow
 from tests.support.repo import BUILD, boxes, report, write_program
 
 
@@ -85,10 +86,12 @@ def test_the_agents_commits_and_unstaged_work_become_one_commit(repo):
     "mess",
     [
         "git checkout -qb side; git add -A; git commit -qm mine",
-        "git add -A; git commit -qm x; "
-        "GIT_SEQUENCE_EDITOR='sed -i.old s/pick/edit/' git rebase -qi HEAD^",
-        'touch "$(git rev-parse --git-dir)/index.lock"',
-        "rm -r .git",
+        slow(
+            "git add -A; git commit -qm x; "
+            "GIT_SEQUENCE_EDITOR='sed -i.old s/pick/edit/' git rebase -qi HEAD^"
+        ),
+        slow('touch "$(git rev-parse --git-dir)/index.lock"'),
+        slow("rm -r .git"),
         'rm -r .git; ln -s "$REPO/.git" .git',
     ],
 )

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.marks import slow
 from tests.support.repo import BUILD, boxes, report, write_program
 
 FIXER = "grep -qs ' $' a.txt || exit 0; echo x > a.txt"
@@ -56,7 +57,7 @@ def test_what_a_hook_changes_is_checked_like_the_agents_work(repo, monkeypatch, 
         f'printf "PROJ-1\\n---\\n# {"-" * 24} >8 {"-" * 24}\\nmore" >> "$1"',
     ],
 )
-@pytest.mark.parametrize("name", ["prepare-commit-msg", "commit-msg"])
+@pytest.mark.parametrize("name", [slow("prepare-commit-msg"), "commit-msg"])
 def test_a_hook_may_edit_the_message_and_the_trailers_survive(repo, name, edit):
     repo.set_up(boxes("a"))
     hook(repo, name, edit)
@@ -65,7 +66,7 @@ def test_a_hook_may_edit_the_message_and_the_trailers_survive(repo, name, edit):
     assert ("Change-Id" in edit) == ("Change-Id" in repo.git("log", "-1", "--format=%(trailers)"))
 
 
-@pytest.mark.parametrize("accepted", ["APP-[0-9]", "chore: "])
+@pytest.mark.parametrize("accepted", ["APP-[0-9]", slow("chore: ")])
 def test_a_hook_that_refuses_every_subject_is_one_hold_that_names_the_setting(repo, accepted):
     repo.set_up(boxes(*"abc"), repairs=2)
     hook(repo, "commit-msg", f'grep -q "^{accepted}" "$1"')

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.marks import slow
 from tests.support.repo import BUILD, boxes, report
 
 VERIFY = 'echo >> ~/verified; for each in tests/*; do sh "$each" || exit; done'
@@ -131,11 +132,13 @@ def test_rejecting_a_landing_takes_its_tests_back_unflagged(repo):
     [
         ("echo 'ls new' > tests/t.sh", {"prove": True}, "its new tests fail without it"),
         ("echo true > tests/t.sh", {"prove": True}, "unproved: its tests pass without it too"),
-        ("echo true > tests/t.sh", {}, "the tests passed, with its new ones"),
-        (":", {"markdown": "- [ ] a\n  - check: `ls new`\n", "prove": True}, "its check passed"),
+        slow("echo true > tests/t.sh", {}, "the tests passed, with its new ones"),
+        slow(
+            ":", {"markdown": "- [ ] a\n  - check: `ls new`\n", "prove": True}, "its check passed"
+        ),
         (":", {}, "only the existing tests passed"),
-        (":", {"prove": True}, "unproved: it changes source and no test"),
-        ("mv new new.md", {"prove": True}, "only the existing tests passed"),
+        slow(":", {"prove": True}, "unproved: it changes source and no test"),
+        slow("mv new new.md", {"prove": True}, "only the existing tests passed"),
         (":", {"verify": ""}, "nothing tested it: there is no `verify` or check"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.marks import slow
 from tests.support.replays import SAMPLES, replay
 from tests.support.repo import BUILD, boxes, report, wait_until, write_program
 
@@ -61,7 +62,7 @@ def test_a_conversation_is_not_resumed_in_another_folder(repo):
     assert resumed == [False, True, False]
 
 
-@pytest.mark.parametrize("judge", ["check", "hook", "review", "protect", "setup"])
+@pytest.mark.parametrize("judge", ["check", slow("hook"), "review", slow("protect"), slow("setup")])
 def test_each_objection_can_be_repaired(repo, judge):
     verdict = (
         f"if [ -e bug ]; then {report(status='rejected')}; else {report(status='approved')}; fi"

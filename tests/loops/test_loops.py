@@ -6,6 +6,7 @@ import pytest
 
 from sprint.system.errors import SprintError
 from tests.support.loops import DONE, create, crontab_times, loops, outcomes, set_clock, tick
+from tests.support.marks import slow
 from tests.support.repo import boxes, report, wait_file, wait_for_pid, wait_until
 
 
@@ -114,7 +115,8 @@ def test_ticks_missed_in_sleep_are_skipped_or_run_once(repo, policy, firings):
 
 
 @pytest.mark.parametrize(
-    ("asked", "delay"), [(5, 60), (270, 270), (300, 270), (330, 270), (1200, 1200), (9e9, 3600)]
+    ("asked", "delay"),
+    [(5, 60), slow(270, 270), (300, 270), slow(330, 270), slow(1200, 1200), (9e9, 3600)],
 )
 def test_a_wakeup_comes_when_the_agent_asked_within_bounds(repo, asked, delay):
     repo.set_agent(report(status="done", wake_in=asked, reason="the build is running"))

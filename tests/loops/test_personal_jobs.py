@@ -17,6 +17,7 @@ from sprint.setup import projects
 from sprint.system import clock
 from tests.conftest import OUTER_ENVIRONMENT
 from tests.support import launch
+from tests.support.marks import slow
 from tests.support.replays import SAMPLES, edited, events_of, replay
 from tests.support.repo import Repo, boxes, report, wait_for_pid, write_program
 
@@ -166,11 +167,11 @@ def test_a_missed_run_is_told_once(repo):
 @pytest.mark.parametrize(
     ("flags", "gone"),
     [
-        (("--command", "./job.sh"), "./job.sh"),
+        slow(("--command", "./job.sh"), "./job.sh"),
         (("--command", "A=1 sh job.sh | cat", "--in", "."), "job.sh"),
-        (("--command", "tool --now"), "`tool`"),
-        (("--command", "cd / && ls", "--in", "data"), "the folder"),
-        (("--command", "true", "--until-command", "~/bin/tool"), "~/bin/tool"),
+        slow(("--command", "tool --now"), "`tool`"),
+        slow(("--command", "cd / && ls", "--in", "data"), "the folder"),
+        slow(("--command", "true", "--until-command", "~/bin/tool"), "~/bin/tool"),
     ],
 )
 def test_doctor_finds_what_a_job_has_lost(repo, home, flags, gone):
@@ -264,7 +265,7 @@ def test_importing_again_updates_the_times(outside, home):
     assert sorted(loop["schedule"] for loop in loops) == ["0 20 * * *", "0 9 * * *"]
 
 
-@pytest.mark.parametrize("minutes", [(0, 5, 10), (58, 40, 20, 2), (30, 59, 45)])
+@pytest.mark.parametrize("minutes", [slow((0, 5, 10)), (58, 40, 20, 2), slow((30, 59, 45))])
 def test_jitter_keeps_the_written_order(repo, minutes):
     repo.set_up("")
     for minute in minutes:

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.loops import DONE, crontab_times, loops, outcomes, tick
+from tests.support.marks import slow
 from tests.support.repo import BUILD, boxes, report
 
 
@@ -42,12 +43,12 @@ def test_without_the_setting_or_a_success_nothing_is_scheduled(repo):
         ({"prompt": "x", "at": "1h", "command": "touch ran"}, "unknown field `command`"),
         ({"prompt": "x", "watch": "shell"}, "'shell'"),
         ({"prompt": "x", "every": "5m"}, "every 15 minutes"),
-        ({"prompt": "x", "cron": "0,1 9 * * *"}, "every 15 minutes"),
-        ({"prompt": "x", "at": "30d"}, "end on"),
-        ({"prompt": "x"}, "exactly one of"),
+        slow({"prompt": "x", "cron": "0,1 9 * * *"}, "every 15 minutes"),
+        slow({"prompt": "x", "at": "30d"}, "end on"),
+        slow({"prompt": "x"}, "exactly one of"),
         ({"prompt": "x", "watch": "url_changed", "url": "file:///x"}, "begins with http"),
-        ({"prompt": "x", "watch": "file_exists", "path": "a\0b"}, "must be text"),
-        ("tomorrow", "Expected `object`"),
+        slow({"prompt": "x", "watch": "file_exists", "path": "a\0b"}, "must be text"),
+        slow("tomorrow", "Expected `object`"),
     ],
 )
 def test_a_bad_follow_up_is_refused_and_the_work_lands(repo, wish, cause):

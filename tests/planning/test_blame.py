@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from tests.support.marks import slow
 from tests.support.replays import SAMPLES, replay
 from tests.support.repo import BUILD, boxes, report, write_program
 
@@ -140,7 +141,7 @@ def test_a_misspelt_command_holds_until_the_settings_change(repo):
     assert repo.drain() == ["landed"]
 
 
-@pytest.mark.parametrize("setting", ["verify", "setup"])
+@pytest.mark.parametrize("setting", ["verify", slow("setup")])
 def test_a_red_branch_holds_and_charges_nothing(repo, setting):
     repo.set_up(boxes("a"), attempts=1, **{setting: "test -f fixed"})
     assert (repo.drain(), repo.drain()) == (["held"], [])
@@ -247,7 +248,7 @@ def test_full_permissions_lift_the_list(repo, home):
     assert (home / "argv").read_text().endswith("--permission-mode\nbypassPermissions\n")
 
 
-@pytest.mark.parametrize("limit", [{"usd": 1.0}, {"tokens": 200}, {"firings": 2}])
+@pytest.mark.parametrize("limit", [{"usd": 1.0}, slow({"tokens": 200}), slow({"firings": 2})])
 @pytest.mark.parametrize("scope", ["day", "sprint"])
 def test_a_spent_budget_holds_and_only_a_days_renews(repo, scope, limit):
     repo.set_up(

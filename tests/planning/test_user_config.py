@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from sprint.store import known_projects
+from tests.support.marks import slow
 from tests.support.remote import Remote
 from tests.support.repo import BUILD, Repo, boxes, report, write_program
 
@@ -27,7 +28,7 @@ def other(tmp_path):
     return project
 
 
-@pytest.mark.parametrize("limit", ["usd = 3", "tokens = 20", "firings = 2"])
+@pytest.mark.parametrize("limit", ["usd = 3", slow("tokens = 20"), slow("firings = 2")])
 def test_projects_share_the_day_and_resume_does_not_lift_the_hold(repo, other, home, limit):
     file = configure(home, f"[budget]\nday = {{ {limit} }}")
     assert repo.set_up(boxes("a", "b"), SPENDS).drain() == ["landed"]
@@ -132,10 +133,10 @@ def test_a_mistake_names_the_file_and_starts_no_agent(repo, home, text, said):
     ("own", "sent"),
     [
         ({}, "user all-clear\n"),
-        ({"desktop": False}, "user all-clear\n"),
+        slow({"desktop": False}, "user all-clear\n"),
         ({"command": "echo project $SPRINT_KIND >> ~/sent"}, "project all-clear\n"),
-        ({"command": ""}, ""),
-        ({"kinds": []}, ""),
+        slow({"command": ""}, ""),
+        slow({"kinds": []}, ""),
     ],
 )
 def test_notify_has_the_users_keys_unless_the_project_sets_them(repo, home, own, sent):

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from tests.support.marks import slow
 from tests.support.remote import Remote
 from tests.support.repo import BUILD, boxes
 
@@ -14,7 +15,7 @@ def follow(repo, said):
     subprocess.run(["sh", "-ec", "\n".join(commands)], cwd=repo.root, check=True)
 
 
-@pytest.mark.parametrize("has_fired", [False, True])
+@pytest.mark.parametrize("has_fired", [slow(False), True])
 def test_a_new_branch_is_pushed_and_the_printed_commands_finish_the_move(repo, has_fired):
     origin = Remote(repo.set_up(boxes("a", "b")))
     if has_fired:
@@ -38,7 +39,7 @@ def test_unpublished_commits_are_left_for_the_user_to_push(repo):
     assert repo.drain() == ["landed"] and origin.landed("night") == ["a"]
 
 
-@pytest.mark.parametrize("is_committed", [False, True])
+@pytest.mark.parametrize("is_committed", [slow(False), True])
 def test_a_branch_that_only_the_remote_has_is_taken_from_there(repo, tmp_path, is_committed):
     repo.git("init", "-q", "--bare", "-b", "main", bare := tmp_path / "bare.git")
     repo.git("remote", "add", "shared", bare)

@@ -8,6 +8,7 @@ import pytest
 from sprint.notify.heartbeat import pinging
 from sprint.schedule.crontab import Crontab
 from sprint.schedule.protocol import Job
+from tests.support.marks import slow
 from tests.support.remote import Remote
 from tests.support.repo import boxes, write_program
 
@@ -37,8 +38,8 @@ def test_a_remote_that_was_rewritten_with_the_same_landings_is_no_hold(repo):
     ("url", "expected"),
     [
         ("git@work:o/r.git", "https://github.com/o/r.git"),
-        ("ssh://git@work:22/o/r", "https://github.com/o/r"),
-        ("https://forge.invalid/o/r", "https://forge.invalid/o/r"),
+        slow("ssh://git@work:22/o/r", "https://github.com/o/r"),
+        slow("https://forge.invalid/o/r", "https://forge.invalid/o/r"),
     ],
 )
 def test_gh_gets_the_real_host_and_a_branch_called_sprint_is_no_obstacle(repo, home, url, expected):

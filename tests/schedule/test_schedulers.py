@@ -22,6 +22,7 @@ from sprint.system.errors import SprintError
 from sprint.triggers.serve import is_run_due
 from tests.integration import needs
 from tests.support.loops import create, outcomes, set_clock, tick
+from tests.support.marks import slow
 from tests.support.properties import cron_fields, cron_texts, examples
 from tests.support.repo import Repo, boxes, write_program
 
@@ -213,7 +214,7 @@ def test_a_sprint_moves_to_another_scheduler_fires_and_leaves_nothing(
     assert (awkward.landed(), made_up().installed()) == (["a"], [])
 
 
-@pytest.mark.parametrize("name", ["systemd", "launchd"])
+@pytest.mark.parametrize("name", ["systemd", slow("launchd")])
 def test_a_refusal_leaves_no_file_behind(awkward, home, name):
     (home / "refuse").touch()
     awkward.configure(scheduler=name)

@@ -3,12 +3,13 @@
 import pytest
 
 from sprint.system.git import Git, GitError
+from tests.support.marks import slow
 from tests.support.repo import BUILD, boxes, is_running, wait_for_pid
 
 KEY = "made-up-0123456789"
 
 
-@pytest.mark.parametrize(("flags", "env"), [(["-v"], {}), ([], {"SPRINT_DEBUG": "1"})])
+@pytest.mark.parametrize(("flags", "env"), [(["-v"], {}), slow([], {"SPRINT_DEBUG": "1"})])
 def test_steps_and_git_commands_are_logged_without_secrets(repo, flags, env):
     repo.set_up(boxes("a"), f"{BUILD}; echo using $MY_TOKEN", verify="true")
     log = repo.sprint(*flags, "fire", env=env | {"MY_TOKEN": KEY}).stderr

@@ -12,6 +12,7 @@ import pytest
 
 from sprint.system import descendants
 from tests.support import launch
+from tests.support.marks import slow
 from tests.support.repo import (
     BUILD,
     SPRINT,
@@ -90,7 +91,7 @@ def interrupt(runner, how):
     os.killpg(runner.pid, how)
 
 
-@pytest.mark.parametrize("command", ["fire", "run"])
+@pytest.mark.parametrize("command", [slow("fire"), "run"])
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_stopping_the_runner_keeps_the_work_and_charges_nothing(repo, home, command, how):
     runner = repo.set_up(boxes("a"), f"{BUILD}; {HANG}", attempts=1).spawn(command)
@@ -180,7 +181,7 @@ def assert_memory_and_log_stay_bounded(repo, flood, size):
     assert len(log) < 10_001_000 and b"bytes left out" in log and log.endswith(b"the-end\n")
 
 
-@pytest.mark.parametrize("flood", FLOODS)
+@pytest.mark.parametrize("flood", [FLOODS[0], slow(FLOODS[1])])
 def test_more_output_than_the_memory_allowed_leaves_memory_and_log_bounded(repo, flood):
     assert_memory_and_log_stay_bounded(repo, flood, 120_000_000)
 
@@ -195,16 +196,16 @@ def test_a_gigabyte_of_output_leaves_memory_and_log_bounded(repo, flood):
     "command",
     [
         "fire",
-        "run",
+        slow("run"),
         "start",
-        "serve",
-        "init --every 5m",
-        "loop 5m x",
+        slow("serve"),
+        slow("init --every 5m"),
+        slow("loop 5m x"),
         "cron create @daily x",
-        "cron sync",
-        "watch sweep",
-        "monitor true",
-        "doctor --canary",
+        slow("cron sync"),
+        slow("watch sweep"),
+        slow("monitor true"),
+        slow("doctor --canary"),
     ],
 )
 def test_an_agent_cannot_fire_or_schedule(repo, command):

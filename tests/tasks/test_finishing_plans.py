@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.marks import slow
 from tests.support.remote import Remote
 from tests.support.repo import BUILD, boxes, report, write_program
 
@@ -14,7 +15,7 @@ def with_folder(repo, script=UNIQUE, plans=PLANS, **settings):
     return repo.set_up("", script, backlog="plans", **settings)
 
 
-@pytest.mark.parametrize("place", ["checked out", "another branch", "remote"])
+@pytest.mark.parametrize("place", ["checked out", slow("another branch"), slow("remote")])
 def test_a_folder_is_one_backlog_in_file_order(repo, place):
     with_folder(repo, f"{UNIQUE}; echo '- [ ] mine' >> plans/10.md; echo '- [ ] new' > plans/3.md")
     source = Remote(repo) if place == "remote" else repo

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from tests.support.marks import slow
 from tests.support.repo import BUILD, SPRINT, boxes, report, write_program
 
 ITEMS = [
@@ -19,7 +20,9 @@ def planning(repo, items=ITEMS, backlog=""):
     return repo.set_up(backlog, script)
 
 
-@pytest.mark.parametrize("backlog", ["", "## Done\n- [x] old\n", "# Task 1: old\n- [x] it\n"])
+@pytest.mark.parametrize(
+    "backlog", [slow(""), "## Done\n- [x] old\n", slow("# Task 1: old\n- [x] it\n")]
+)
 def test_a_goal_becomes_items_that_run(repo, backlog):
     said = planning(repo, backlog=backlog).sprint("plan", "A guest", "book", "--yes").stdout
     assert "test -e store.txt" in said and "A guest book" in repo.prompts[0]
@@ -37,7 +40,7 @@ def test_without_a_terminal_it_only_prints(repo):
 
 @pytest.mark.parametrize(
     ("answers", "names"),
-    [("yes\n", ["page", "store"]), ("no\n", []), ("edit\nyes\n", ["view", "store"])],
+    [slow("yes\n", ["page", "store"]), ("no\n", []), ("edit\nyes\n", ["view", "store"])],
 )
 def test_at_a_terminal_the_person_decides(repo, home, answers, names):
     write_program(home / "bin/editor", 'sed s/page/view/ "$1" > ~/new; cat ~/new > "$1"')
@@ -86,7 +89,10 @@ def test_the_audit_adds_what_is_missing_before_all_clear(repo):
 
 @pytest.mark.parametrize(
     "script",
-    ["exit 1", """echo '{"items": [{"name": "n'$$'", "description": "x"}]}' > $SPRINT_OUTCOME"""],
+    [
+        slow("exit 1"),
+        """echo '{"items": [{"name": "n'$$'", "description": "x"}]}' > $SPRINT_OUTCOME""",
+    ],
 )
 def test_audits_are_capped(repo, script):
     auditing(repo, script).drain()

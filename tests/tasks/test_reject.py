@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from tests.support.marks import slow
 from tests.support.repo import BUILD, Repo, boxes
 
 BACKLOG = (
@@ -11,7 +12,7 @@ BACKLOG = (
 )
 
 
-@pytest.mark.parametrize("strike", [False, True])
+@pytest.mark.parametrize("strike", [False, slow(True)])
 def test_a_landing_from_the_middle_is_rejected_and_built_again(repo, strike):
     repo.set_up(BACKLOG, verify="echo >> ~/verified", strike=strike).drain()
     ticked = repo.read()

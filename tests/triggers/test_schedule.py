@@ -12,6 +12,7 @@ from sprint.planning import schedule_end
 from sprint.schedule.crontab import Crontab
 from sprint.schedule.protocol import Job
 from sprint.system.errors import SprintError
+from tests.support.marks import slow
 from tests.support.repo import BUILD, Repo, boxes, wait_file, wait_for_pid, write_program
 
 THEIRS = b"MAILTO=me\n\n 1-31  *\t* * *  echo caf\xe9 50\\% # sprint\nA=1\n# no newline"
@@ -80,7 +81,7 @@ def test_an_item_added_after_all_clear_starts_a_new_sprint(repo):
     repo.sprint("report", "--check")
 
 
-@pytest.mark.parametrize("deleted", ["", ".git", ".git/sprint"])
+@pytest.mark.parametrize("deleted", ["", slow(".git"), slow(".git/sprint")])
 def test_the_next_tick_removes_the_entry_of_a_deleted_repository(repo, home, deleted):
     (home / "crontab").write_bytes(THEIRS)
     repo.set_up(boxes("a")).sprint("start")
@@ -172,11 +173,8 @@ def test_seven_days_without_a_landing_end_the_schedule(repo):
 
     def is_over(days):
         repo.later = timedelta(days=days)
-        return bool(
-            schedule_end.why_over(
-                repo.repository(), repo.stored_sprint().state.progress.get().schedule
-            )
-        )
+        stored = repo.stored_sprint()
+        return bool(schedule_end.why_over(stored, stored.state.progress.get().schedule))
 
     assert (is_over(6.9), is_over(7)) == (False, True)
     repo.fire()

@@ -10,6 +10,7 @@ from sprint.system.errors import SettingsError
 from sprint.workspace.sandbox import refusals
 from sprint.workspace.sandbox.bubblewrap import Bubblewrap
 from sprint.workspace.sandbox.executor import Scope
+from tests.support.marks import slow
 from tests.support.repo import BUILD, boxes, report, write_program
 
 
@@ -100,14 +101,14 @@ def test_pipenv_and_the_maven_wrapper_write_to_the_projects_cache(repo, home):
     ("prompts", "script"),
     [
         ("./own//prompts/", "mkdir -p own/prompts; touch own/prompts/item.md"),
-        ("x/../own", "mkdir own; touch own/item.md"),
+        slow("x/../own", "mkdir own; touch own/item.md"),
         ("own/prompts", "ln -s elsewhere own"),
-        ("own", "mkdir OWN; touch OWN/item.md"),
+        slow("own", "mkdir OWN; touch OWN/item.md"),
         ("link", "touch texts/item.md"),
-        ("link/deep", "ln -sfn elsewhere link"),
+        slow("link/deep", "ln -sfn elsewhere link"),
         ("texts", "echo x > notes"),
-        (".", "touch item.md"),
-        ("{root}/own", "mkdir own; touch own/item.md"),
+        slow(".", "touch item.md"),
+        slow("{root}/own", "mkdir own; touch own/item.md"),
     ],
 )
 def test_a_custom_prompts_folder_is_protected_however_it_is_named(repo, prompts, script):

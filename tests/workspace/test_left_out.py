@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.marks import slow
 from tests.support.repo import BUILD, Repo, boxes, report
 
 COMMIT = "git add -A; git commit -qm mine"
@@ -59,12 +60,14 @@ def test_the_flag_outlasts_a_repair(repo):
     assert (record.outcome, len(record.repairs), len(record.left_out)) == ("landed", 1, 1)
 
 
-@pytest.mark.parametrize("setup", ["", "git -c protocol.file.allow=always submodule update --init"])
+@pytest.mark.parametrize(
+    "setup", [slow(""), "git -c protocol.file.allow=always submodule update --init"]
+)
 @pytest.mark.parametrize(
     ("script", "expected"),
     [
         ("git rm -q lib", []),
-        ("git rm -q --cached lib; : > .gitmodules; rm -rf lib; mkdir lib", []),
+        slow("git rm -q --cached lib; : > .gitmodules; rm -rf lib; mkdir lib", []),
         ("git rm -q lib; mkdir -p lib; touch lib/own", ["lib/own"]),
     ],
 )
@@ -82,7 +85,9 @@ def test_a_file_that_the_agent_untracks_and_ignores_leaves_the_branch(repo):
     assert repo.fire().flags == [] and not repo.git("ls-tree", "main", "README")
 
 
-@pytest.mark.parametrize("action", ["echo pinned > package-lock.json", "git add package-lock.json"])
+@pytest.mark.parametrize(
+    "action", ["echo pinned > package-lock.json", slow("git add package-lock.json")]
+)
 def test_a_lock_file_that_setup_made_lands_once_the_agent_wants_it(repo, action):
     script = f'{BUILD}; [ "$SPRINT_ITEM" != b ] || {action}'
     repo.set_up(boxes("a", "b", "c"), script, setup=LOCK, setup_inputs=[], verify="true").fire()

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tests.support.marks import slow
 from tests.support.repo import BUILD, Repo, boxes, write_program
 
 READS_HISTORY = f'test -z "$(git status --porcelain)" && git log -p > /dev/null && {BUILD}'
@@ -38,9 +39,10 @@ KINDS = {
     "linked worktree": linked_worktree,
     "SHA-256": sha_256,
 }
+QUICK_KINDS = ("linked worktree", "SHA-256")
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [name if name in QUICK_KINDS else slow(name) for name in KINDS])
 def test_items_land_in_every_kind_of_repository(repo, kind):
     repo.commit("More", {"README": "newer\n"})
     repo = KINDS[kind](repo).set_up(boxes("a", "b"), READS_HISTORY, verify="git diff --quiet HEAD")

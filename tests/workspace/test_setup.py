@@ -6,6 +6,7 @@ from sprint.settings import config
 from sprint.system.errors import SettingsError
 from sprint.workspace import plain_install
 from sprint.workspace.workspace import Workspace
+from tests.support.marks import slow
 from tests.support.repo import BUILD, boxes, write_program
 
 COUNT = 'echo >> "$HOME/setups"'
@@ -18,14 +19,14 @@ def project(repo):
     repo.commit("Code", {".gitignore": ignored, "src/a": "good\n", "web/app": ""})
 
 
-@pytest.mark.parametrize("output", ["dist", "node_modules/own", "target"])
+@pytest.mark.parametrize("output", ["dist", slow("node_modules/own"), slow("target")])
 @pytest.mark.parametrize("change", ["echo bad > src/a", "echo bad > src/new"])
 def test_verify_tests_what_setup_builds_from_the_change(repo, output, change):
     repo.set_up(boxes("a"), change, setup=COMPILE.format(output), verify=f"! grep -r bad {output}")
     assert repo.fire().reason == "`verify` exited 1"
 
 
-@pytest.mark.parametrize("output", ["dist", "node_modules/own", "target"])
+@pytest.mark.parametrize("output", [slow("dist"), "node_modules/own", slow("target")])
 def test_what_was_built_from_a_deleted_file_is_gone(repo, output):
     setup = COMPILE.format(output)
     repo.set_up(boxes("a"), "mv src/a src/b", setup=setup, verify=f"test -e {output}/a")
@@ -66,7 +67,7 @@ def test_a_new_file_that_setup_only_looked_for_runs_it_again(repo):
     assert repo.fire().reason == "`setup` exited 1"
 
 
-@pytest.mark.parametrize("judge", ["verify", "check", "hook"])
+@pytest.mark.parametrize("judge", ["verify", slow("check"), slow("hook")])
 def test_inputs_that_are_too_narrow_do_not_fail_good_work(repo, judge):
     test = "test ! -e src/new || test -e dist/new"
     backlog = boxes("a") + f"  - check: `{test}`\n" * (judge == "check")
@@ -163,7 +164,13 @@ def test_a_pattern_that_cannot_match_is_named(setting, pattern):
 
 
 @pytest.mark.parametrize(
-    "file", ["local.cfg", "node_modules/x/index.js", "node_modules/x/new", "web/node_modules/y"]
+    "file",
+    [
+        "local.cfg",
+        "node_modules/x/index.js",
+        slow("node_modules/x/new"),
+        slow("web/node_modules/y"),
+    ],
 )
 def test_a_change_cannot_depend_on_an_edit_to_what_is_installed(repo, file):
     setup = "mkdir -p node_modules/x; touch local.cfg node_modules/x/index.js"

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.support.marks import slow
 from tests.support.repo import BUILD, Repo, boxes, write_program
 
 UPDATE = "git -c protocol.file.allow=always submodule update --init"
@@ -22,8 +23,8 @@ def library(repo, tmp_path):
     ("setup", "script"),
     [
         (UPDATE, "echo fix > lib/README"),
-        (UPDATE, "echo fix > lib/README; git -C lib commit -qam fix"),
-        ("", "echo fix > lib/README"),
+        slow(UPDATE, "echo fix > lib/README; git -C lib commit -qam fix"),
+        slow("", "echo fix > lib/README"),
     ],
 )
 def test_work_inside_a_submodule_is_kept_and_earns_no_tick(repo, library, setup, script):
@@ -135,8 +136,8 @@ def test_a_link_out_of_the_repository_fails(repo, links):
     ("script", "flag"),
     [
         ("mkdir .cache; touch $(printf '.cache/%s ' {names})", "adds 40 cache or build files"),
-        (r"for n in {names}; do printf '\0' > $n; done", "adds 40 binary files"),
-        ("yes | head -c 6000000 > dump", "adds 1 file over 5 MB"),
+        slow(r"for n in {names}; do printf '\0' > $n; done", "adds 40 binary files"),
+        slow("yes | head -c 6000000 > dump", "adds 1 file over 5 MB"),
         ("touch {names}", ""),
     ],
 )
@@ -149,7 +150,7 @@ def test_a_mass_of_generated_files_is_flagged(repo, script, flag):
 @pytest.mark.parametrize(
     "script",
     [
-        "{ yes | head -c 1048570; echo $MY_TOKEN; yes | head -c 30000000; } > dump",
+        slow("{ yes | head -c 1048570; echo $MY_TOKEN; yes | head -c 30000000; } > dump"),
         "touch $MY_TOKEN",
         "ln -s $MY_TOKEN link",
         "cp local.cfg published.cfg",
