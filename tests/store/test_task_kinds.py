@@ -8,6 +8,7 @@ import msgspec
 import pytest
 
 from sprint.backlog.model import Key
+from sprint.planning import notes
 from sprint.store.claims import Claim
 from sprint.store.repository_state import RepositoryRecords
 
@@ -25,7 +26,8 @@ def test_an_old_record_has_the_same_kind_in_python_and_in_sql(tmp_path, loop, ki
     is_item = kind == "item"
     assert state.firing(1).kind == kind
     assert state.has_fired(items=is_item) and not state.has_fired(items=not is_item)
-    assert bool(state.last_landed_item()) == bool(state.latest_with_notes(1)) == is_item
+    assert bool(state.last_landed_item()) == is_item
+    assert bool(notes.gather([state.firing(1)], {}, 0)) == (kind != "loop")
 
 
 @pytest.mark.parametrize(("loop", "kind"), KINDS.items())
