@@ -41,9 +41,9 @@ SUPPORT = Path(__file__).parent  # which is not on the path
 CLIENT = [sys.executable, "-IS", str(SUPPORT / "fork_client.py")]
 
 
-def import_modules():
+def import_modules(*libraries):
     ours = [module.name for module in pkgutil.walk_packages(sprint.__path__, "sprint.")]
-    for name in (*ours, *LIBRARIES, *sys.argv[2:]):
+    for name in (*ours, *LIBRARIES, *libraries):
         if not name.startswith(LEFT_OUT):
             importlib.import_module(name)
 
@@ -167,7 +167,7 @@ def leave(status):
 
 
 def main():
-    import_modules()
+    import_modules(*sys.argv[2:])
     runpy.run_path(str(SUPPORT / "quick_limits.py"))["install"]()
     is_installed = not os.environ["PYTHONPATH"]  # or else it is an earlier release
     if is_installed:

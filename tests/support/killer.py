@@ -5,14 +5,17 @@ renaming or deleting a file, or writing to the database. `time SECONDS ARGS` kil
 long. The answer to each line is the exit status.
 """
 
-import importlib
+import gc
 import itertools
 import os
 import re
 import signal
+import sqlite3
 import sys
-import threading
 import time
+from functools import partial
+
+import fork_server
 
 from sprint.cli.app import run
 
@@ -34,32 +37,25 @@ def die_at_step(number):
         if next(steps) == number:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    def on_call(frame, event, function):
-        is_sql = event == "c_call" and function.__qualname__ == "Connection.execute"
-        if is_sql and frame.f_locals["statement"].startswith(WRITES):
-            step()
+    class Connection(sqlite3.Connection):
+        def execute(self, statement, *values):
+            if statement.startswith(WRITES):
+                step()
+            return super().execute(statement, *values)
 
     def on_event(event, arguments):
         if event in EVENTS and not (event == "os.remove" and is_scratch(*arguments)):
             step()
 
     sys.addaudithook(on_event)
-    sys.setprofile(on_call)
-    threading.setprofile(on_call)
+    sqlite3.connect = partial(sqlite3.connect, factory=Connection)
 
 
 def main():
-    for module in (
-        "sprint.cli.commands.fire",
-        "sprint.cli.commands.run",
-        "sprint.cli.commands.watch",
-        "sprint.cli.commands.reject",
-        "sprint.cli.progress",
-        "sprint.report.listing",
-        "sprint.triggers.scheduled_run",
-        "jinja2",
-    ):
-        importlib.import_module(module)
+    fork_server.import_modules()
+    fork_server.compile_templates()
+    fork_server.fill_library_caches()
+    gc.freeze()
     for line in sys.stdin:
         mode, amount, *arguments = line.split()
         if not (child := os.fork()):
