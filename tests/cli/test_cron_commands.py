@@ -5,14 +5,20 @@ import shlex
 import shutil
 import signal
 import sys
-from datetime import datetime
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
 
 import pytest
 
+from sprint.api import schedule
+from sprint.api.handle import Handle
+from sprint.firing.context import Controls
 from sprint.settings import config
 from sprint.system import files
 from sprint.system.errors import SprintError
 from tests.support.loops import DONE, create, crontab_times, loops, outcomes, tick
+from tests.support.marks import slow
 from tests.support.repo import BUILD, Repo, boxes, wait_until, write_program
 
 REVIEW = {"name": "review", "cron": "0 9 * * 1-5", "prompt": "Review", "until": "forever"}
@@ -207,8 +213,8 @@ def test_a_jobs_file_is_imported_once(repo, tmp_path):
     "damage",
     [
         lambda other: other.write("sprint.toml", "= broken"),
-        lambda other: other.write(".git/HEAD", ""),
-        lambda other: other.git("branch", "-m", "renamed"),
+        slow(lambda other: other.write(".git/HEAD", "")),
+        slow(lambda other: other.git("branch", "-m", "renamed")),
         lambda other: other.repository().state.database.run("UPDATE loops SET data = ''"),
     ],
 )
@@ -240,8 +246,10 @@ def test_list_all_and_doctor_see_other_repositories(repo, tmp_path):
     ("damage", "fault"),
     [
         (lambda table: table * 2, "is there twice"),
-        (lambda table: b"#" + table, "is missing"),
-        (lambda table: table.replace(sys.executable.encode(), b"/gone/python"), "which is gone"),
+        slow(lambda table: b"#" + table, "is missing"),
+        slow(
+            lambda table: table.replace(sys.executable.encode(), b"/gone/python"), "which is gone"
+        ),
     ],
 )
 def test_doctor_finds_a_damaged_entry_and_sync_mends_it(repo, home, damage, fault):
@@ -275,14 +283,37 @@ def test_serve_drains_the_example_backlog_and_exits_at_all_clear(tmp_path):
     assert (len(repo.landed()), repo.crontab, len(repo.messages("all-clear"))) == (4, b"", 1)
 
 
-def test_serve_stands_in_for_cron_and_hears_of_new_loops(repo):
+@pytest.mark.parametrize(
+    "has_canary",
+    [False, pytest.param(True, marks=pytest.mark.slow)],  # it waits for a real minute
+)
+def test_serve_stands_in_for_cron(repo, has_canary):
     repo.commit("Done", {"backlog.md": "- [x] a\n"})
     yearly = create(repo, cron="@yearly", command="true")
     before, server = repo.crontab, repo.spawn("serve")
     assert "Serving" in server.stdout.readline()
     assert "running here already" in repo.sprint("serve", expect=2).stderr
-    assert "fired it" in repo.sprint("doctor", "--canary").stdout
+    if has_canary:
+        assert "fired it" in repo.sprint("doctor", "--canary").stdout
     repo.cron_tick(part=yearly.id)
-    assert (outcomes(repo), repo.crontab) == (["done"], before)
+    assert (outcomes(repo), repo.crontab) == (["done"] if has_canary else [], before)
     server.send_signal(signal.SIGTERM)
     assert wait_until(server.poll) == 130
+
+
+def test_serve_hears_of_the_canarys_new_loop(repo):
+    repo.commit("Done", {"backlog.md": "- [x] a\n"})
+    create(repo, cron="@yearly", command="true")
+    handle, controls, started = Handle(repo.stored_sprint()), Controls(), threading.Event()
+    with ThreadPoolExecutor() as threads:
+        served = threads.submit(schedule.serve, handle, controls, "", lambda _: started.set())
+        try:
+            wait_until(started.is_set)
+            canary = repo.spawn("doctor", "--canary")
+            wait_until(lambda: len(repo.repository().state.loops()) > 1 or repo.firings())
+            repo.later += timedelta(minutes=1)
+            printed, _ = canary.communicate(timeout=120)
+        finally:
+            controls.closing.set()
+    assert "fired it" in printed and not served.exception()
+    assert outcomes(repo) == ["done"]

@@ -12,6 +12,7 @@ from sprint.planning import schedule_end
 from sprint.schedule.crontab import Crontab
 from sprint.schedule.protocol import Job
 from sprint.system.errors import SprintError
+from tests.support.marks import slow
 from tests.support.repo import BUILD, Repo, boxes, wait_file, wait_for_pid, write_program
 
 THEIRS = b"MAILTO=me\n\n 1-31  *\t* * *  echo caf\xe9 50\\% # sprint\nA=1\n# no newline"
@@ -62,7 +63,8 @@ def test_the_line_works_with_odd_paths_and_programs_off_crons_path(tmp_path, hom
     (home / "sprint").mkdir()
     (home / "sprint/__init__.py").write_text("raise SystemExit('the wrong sprint')")
     monkeypatch.setenv("PATH", f"{home}/my agents:{home}/more:{os.environ['PATH']}")
-    repo.set_up(boxes("a"), agent_command="helper", verify="checker").sprint("start")
+    repo.set_up(boxes("a"), agent_command="helper", verify="checker")
+    repo.sprint("start", env={"SPRINT_TEST_NO_FORK": "1"})
     assert b"my agents" in repo.crontab
     tick = repo.cron_tick(afresh=True)
     assert (tick.returncode, repo.landed(), repo.crontab) == (0, ["a"], b"")
@@ -79,7 +81,7 @@ def test_an_item_added_after_all_clear_starts_a_new_sprint(repo):
     repo.sprint("report", "--check")
 
 
-@pytest.mark.parametrize("deleted", ["", ".git", ".git/sprint"])
+@pytest.mark.parametrize("deleted", ["", slow(".git"), slow(".git/sprint")])
 def test_the_next_tick_removes_the_entry_of_a_deleted_repository(repo, home, deleted):
     (home / "crontab").write_bytes(THEIRS)
     repo.set_up(boxes("a")).sprint("start")
@@ -171,11 +173,8 @@ def test_seven_days_without_a_landing_end_the_schedule(repo):
 
     def is_over(days):
         repo.later = timedelta(days=days)
-        return bool(
-            schedule_end.why_over(
-                repo.repository(), repo.stored_sprint().state.progress.get().schedule
-            )
-        )
+        stored = repo.stored_sprint()
+        return bool(schedule_end.why_over(stored, stored.state.progress.get().schedule))
 
     assert (is_over(6.9), is_over(7)) == (False, True)
     repo.fire()
