@@ -52,9 +52,13 @@ def suits_tests(folder):
 
 
 def pytest_configure(config):
-    """Keep a quick run's files in memory, where a sync costs nothing, unless TMPDIR is set."""
-    if is_quick(config) and "TMPDIR" not in os.environ and suits_tests(IN_MEMORY):
+    """Make a quick run cheaper. Its files go in memory, where a sync costs nothing."""
+    if not is_quick(config):
+        return
+    if "TMPDIR" not in os.environ and suits_tests(IN_MEMORY):
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(IN_MEMORY))
+    if launch.FORKS:
+        quick_limits.install()
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -95,12 +99,6 @@ def home(tmp_path, tools, monkeypatch):
     move_in(folder := tmp_path / "home", tools, monkeypatch)
     monkeypatch.chdir(tmp_path)
     return folder
-
-
-@pytest.fixture(autouse=True)
-def limits_without_a_copy(request, monkeypatch):
-    if launch.FORKS and not request.node.get_closest_marker("integration"):
-        quick_limits.install(monkeypatch.setattr)
 
 
 @pytest.fixture(scope="session")

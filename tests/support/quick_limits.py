@@ -15,8 +15,8 @@ PRLIMIT = "/usr/bin/prlimit"
 SHEBANG = b"#!/bin/sh\n"
 
 
-def install(set_attribute=setattr):
-    """Change `Popen`, if there is a `prlimit`."""
+def install():
+    """Change `Popen` for the rest of this process, if there is a `prlimit`."""
     if not os.access(PRLIMIT, os.X_OK):
         return
     start = subprocess.Popen.__init__
@@ -26,7 +26,7 @@ def install(set_attribute=setattr):
             args, preexec_fn = [PRLIMIT, f"--locks={limit}:", "--", *args], None
         start(self, args, *more, preexec_fn=preexec_fn, **options)
 
-    set_attribute(subprocess.Popen, "__init__", start_quickly)
+    subprocess.Popen.__init__ = start_quickly
 
 
 def limit_set_by(function):
