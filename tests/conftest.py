@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import launch, quick_limits
 from tests.support.repo import Repo, write_program
 from tests.support.stopwatch import Stopwatch
 from tests.support.web import Web
@@ -52,13 +51,9 @@ def suits_tests(folder):
 
 
 def pytest_configure(config):
-    """Make a quick run cheaper. Its files go in memory, where a sync costs nothing."""
-    if not is_quick(config):
-        return
-    if "TMPDIR" not in os.environ and suits_tests(IN_MEMORY):
+    """Keep a quick run's files in memory, where a sync costs nothing, unless TMPDIR is set."""
+    if is_quick(config) and "TMPDIR" not in os.environ and suits_tests(IN_MEMORY):
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(IN_MEMORY))
-    if launch.FORKS:
-        quick_limits.install()
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from sprint import Sprint
+from tests.support.marks import slow
 from tests.support.remote import Remote
 from tests.support.repo import BUILD, boxes, report, wait_file, wait_until
 
@@ -191,7 +192,7 @@ def test_the_base_is_merged_in_before_all_clear_without_an_agent(repo):
     repo.git("merge-base", "--is-ancestor", "main", "y")
 
 
-@pytest.mark.parametrize("when", ["before ALL CLEAR", "at the merge"])
+@pytest.mark.parametrize("when", [slow("before ALL CLEAR"), "at the merge"])
 def test_a_conflict_with_the_base_goes_to_the_agent(repo, when):
     with_sprints(repo, "x", script=RESOLVE)
     repo.sprint("-s", "x", "fire" if when == "before ALL CLEAR" else "run")
@@ -216,7 +217,9 @@ def test_a_conflict_that_the_agent_leaves_stalls_the_sprint_until_it_is_resumed(
     repo.sprint("-s", "y", "resume"), run(repo, "y")
 
 
-@pytest.mark.parametrize("how", ["merge --no-edit x", "merge --squash x", "branch -D x"])
+@pytest.mark.parametrize(
+    "how", [slow("merge --no-edit x"), "merge --squash x", slow("branch -D x")]
+)
 def test_a_sprint_that_is_merged_or_deleted_by_hand_ends_with_its_schedule(repo, how):
     with_sprints(repo, "x").sprint("-s", "x", "start", "--every", "5m", "--quick")
     repo.sprint("-s", "x", "fire")

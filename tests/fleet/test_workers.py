@@ -7,15 +7,17 @@ import asyncio
 from types import SimpleNamespace
 
 import pytest
-from temporalio.api.taskqueue.v1 import PollerInfo
-from temporalio.api.workflowservice.v1 import DescribeTaskQueueResponse
-from temporalio.service import RPCError, RPCStatusCode
-
-from sprint.fleet.service import Fleet
 
 
 @pytest.mark.parametrize("refuses", [True, False])
 def test_the_default_mode_is_asked_next(refuses):
+    # These are imported here, so that only one of pytest's workers loads them.
+    from temporalio.api.taskqueue.v1 import PollerInfo
+    from temporalio.api.workflowservice.v1 import DescribeTaskQueueResponse
+    from temporalio.service import RPCError, RPCStatusCode
+
+    from sprint.fleet.service import Fleet
+
     async def describe(request):
         if request.api_mode and refuses:
             raise RPCError("unknown mode", RPCStatusCode.INVALID_ARGUMENT, b"")

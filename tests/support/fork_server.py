@@ -37,8 +37,7 @@ LEFT_OUT = (
 LIBRARIES = ("cron_descriptor", "croniter", "encodings.utf_8_sig", "jinja2", "pathspec", "yaml")
 COMMON_PROMPTS = ("decisions.md", "item.md", "loop.md")
 REAL_START = [sys.executable, "-P", "-m", "sprint"]
-SUPPORT = Path(__file__).parent  # which is not on the path
-CLIENT = [sys.executable, "-IS", str(SUPPORT / "fork_client.py")]
+CLIENT = [sys.executable, "-IS", str(Path(__file__).with_name("fork_client.py"))]
 
 
 def import_modules(*libraries):
@@ -168,7 +167,6 @@ def leave(status):
 
 def main():
     import_modules(*sys.argv[2:])
-    runpy.run_path(str(SUPPORT / "quick_limits.py"))["install"]()
     is_installed = not os.environ["PYTHONPATH"]  # or else it is an earlier release
     if is_installed:
         compile_templates()
