@@ -75,6 +75,11 @@ def choose(name: str | None) -> None:
     _chosen.set(name)
 
 
+def chosen_name() -> str:
+    """The name that `-s` gave, if any."""
+    return _chosen.get() or ""
+
+
 def open_at(directory: Path, *, or_personal: bool = False, name: str | None = None) -> Handle:
     """Open a sprint of the repository that holds this folder.
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from sprint.api.firing import Controls, keeping_house
-from sprint.api.handle import Handle, explaining_errors
+from sprint.api.handle import Handle, chosen_name, explaining_errors
 from sprint.backlog.model import ItemState
-from sprint.branch.view import read_view, read_view_if_any
+from sprint.branch.view import read_view, read_view_if_any, read_view_without_backlog
 from sprint.loops import registry
 from sprint.planning import actions, last_steps, schedule_end
 from sprint.planning.next_step import update_and_plan
@@ -43,6 +43,7 @@ class Serving(NamedTuple):
     items: int
     loops: int
     idle: Idle | None
+    others: list[str]  # the branches of the other sprints that are scheduled
 
 
 class Served(NamedTuple):
@@ -122,27 +123,39 @@ def serve(
 ) -> Served:
     """Be the scheduler until nothing is left. `times` replaces the stored cron expression."""
     sprint = handle._sprint
-    schedule = sprint.state.progress.get().schedule
-    if times or not schedule:
-        schedule = Schedule(times or "* * * * *", sprint.clock(), drain=not times)
+    schedule = _schedule_to_serve(sprint, times)
     with Foreground(sprint.repo.directory).running(), keeping_house(handle, controls) as controls:
-        serving = _prepare_to_serve(sprint)
+        others = [each for each in scheduler_sync.scheduled(sprint) if each.key != sprint.key]
+        serving = _prepare_to_serve(sprint, others, with_own=schedule is not None)
         on_start(serving)
         serve_parts(sprint, controls, schedule, has_backlog=serving.has_backlog)
     if controls.closing.is_set():
         return Served(needs_sync=any(change.job for change in scheduler_sync.drift(sprint)))
-    if serving.has_backlog and not handle.is_all_clear:
+    if schedule and serving.has_backlog and not handle.is_all_clear:
         return Served(is_unfinished=True, why_over=schedule_end.why_over(sprint, schedule))
-    return Served()
+    return Served(is_unfinished=not all(Handle(each).is_all_clear for each in others))
 
 
-def _prepare_to_serve(sprint: StoredSprint) -> Serving:
+def _schedule_to_serve(sprint: StoredSprint, times: str) -> Schedule | None:
+    """None if only other sprints are scheduled, and the user has not asked for this one."""
+    if times:
+        return Schedule(times, sprint.clock())
+    if stored := sprint.state.progress.get().schedule:
+        return stored
+    if scheduler_sync.scheduled(sprint) and not chosen_name():
+        return None
+    return Schedule("* * * * *", sprint.clock(), drain=True)
+
+
+def _prepare_to_serve(
+    sprint: StoredSprint, others: list[StoredSprint], *, with_own: bool
+) -> Serving:
     with sprint.repo.lock():
         with sprint.state.transaction():
             registry.adopt_manifest(sprint)
             loop_sync.plan_sweep(sprint.repo)
-        view = read_view_if_any(sprint)
-        upcoming = update_and_plan(sprint, view)
+        view = read_view_if_any(sprint) if with_own else read_view_without_backlog(sprint)
+        upcoming = update_and_plan(sprint, view) if with_own else None
         scheduler_sync.sync_if_needed(sprint)
     return Serving(
         has_backlog=bool(view.documents),
@@ -150,4 +163,5 @@ def _prepare_to_serve(sprint: StoredSprint) -> Serving:
         items=sum(item.unfinished for item in view.backlog.items),
         loops=sum(loop.active for loop in sprint.repo.state.loops()),
         idle=upcoming if isinstance(upcoming, Idle) else None,
+        others=[each.branch_name for each in others],
     )

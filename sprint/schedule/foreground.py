@@ -42,6 +42,9 @@ class Foreground(Scheduler):
     @contextmanager
     def running(self) -> Iterator[None]:
         if not (lock := FileLock(self._lock_file)).take(wait=1):
-            raise SprintError("`sprint serve` is running here already; one is enough")
+            raise SprintError(
+                "`sprint serve` is running here already; it builds every sprint that "
+                "`sprint start` schedules"
+            )
         with lock:
             yield

@@ -45,9 +45,9 @@ def errors_to_inbox(repo: Repository, about: str = "") -> Iterator[None]:
 
 
 @contextmanager
-def errors_only_to_inbox(repo: Repository) -> Iterator[None]:
+def errors_only_to_inbox(repo: Repository, about: str = "") -> Iterator[None]:
     """For a process that must go on. Any expected error is announced, and ends only the block."""
-    with ignoring("it is in the inbox", SprintError, OSError), errors_to_inbox(repo):
+    with ignoring("it is in the inbox", SprintError, OSError), errors_to_inbox(repo, about):
         yield
 
 

@@ -40,6 +40,11 @@ def sprint_for(sprint: StoredSprint, part: str) -> StoredSprint | None:
     return next((each for each in sprint.all_live() if part_of(each) == part), None)
 
 
+def scheduled(sprint: StoredSprint) -> list[StoredSprint]:
+    """The repository's sprints that have a schedule."""
+    return [each for each in sprint.all_live() if each.state.progress.get().schedule]
+
+
 def expressions(sprint: StoredSprint) -> dict[str, str]:
     """When each part of the repository should be fired."""
     schedules = {part_of(each): each.state.progress.get().schedule for each in sprint.all_live()}

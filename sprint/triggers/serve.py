@@ -19,14 +19,20 @@ _POLL = 0.25
 
 
 def serve(
-    sprint: StoredSprint, controls: Controls, schedule: Schedule, *, has_backlog: bool
+    sprint: StoredSprint, controls: Controls, schedule: Schedule | None, *, has_backlog: bool
 ) -> None:
-    """Fire each part on its expression, until no part is left. The backlog starts at once."""
+    """Fire each part on its expression, until no part is left.
+
+    With a schedule, this sprint's backlog runs on that and starts at once. Without one, the
+    backlogs that are scheduled start at once.
+    """
     threads: list[threading.Thread] = []
     last, known = sprint.clock(), set[str]()
+    backlogs = [sprint] if schedule else scheduler_sync.scheduled(sprint)
+    eager = {*map(scheduler_sync.part_of, backlogs), scheduler_sync.SWEEP}
     while not controls.closing.is_set() and (parts := _parts(sprint, schedule, has_backlog)):
         now = sprint.clock()
-        at_once = {scheduler_sync.part_of(sprint), scheduler_sync.SWEEP} - known
+        at_once = eager - known
         for part, text in parts.items():
             if part in at_once or is_run_due(text, last, now):
                 arguments = (sprint, controls, schedule, part)
@@ -46,13 +52,15 @@ def is_run_due(text: str, last: datetime, now: datetime) -> bool:
     return next(expression.parse(text).after(max(last, now - ON_TIME))) <= now
 
 
-def _parts(sprint: StoredSprint, schedule: Schedule, has_backlog: bool) -> dict[str, str]:
+def _parts(sprint: StoredSprint, schedule: Schedule | None, has_backlog: bool) -> dict[str, str]:
     """The parts to fire.
 
     While loops keep `serve` running, the backlog stays among them, so that items added after ALL
     CLEAR are built.
     """
     parts = scheduler_sync.expressions(sprint)
+    if not schedule or ((named := sprint.named) and named.ended):
+        return parts
     parts.pop(own := scheduler_sync.part_of(sprint), None)
     is_clear = sprint.state.progress.get().all_clear or not has_backlog
     if schedule_end.why_over(sprint, schedule) or (is_clear and not parts):
@@ -60,9 +68,10 @@ def _parts(sprint: StoredSprint, schedule: Schedule, has_backlog: bool) -> dict[
     return parts | {own: schedule.expression}
 
 
-def _run(sprint: StoredSprint, controls: Controls, schedule: Schedule, part: str) -> None:
-    with errors_only_to_inbox(sprint.repo), pinging(sprint):
-        if part != scheduler_sync.part_of(sprint):
+def _run(sprint: StoredSprint, controls: Controls, schedule: Schedule | None, part: str) -> None:
+    owner = scheduler_sync.sprint_for(sprint, part) or sprint.main
+    with errors_only_to_inbox(sprint.repo, owner.key), pinging(owner):
+        if not schedule or part != scheduler_sync.part_of(sprint):
             scheduled_run.dispatch(sprint, controls, part)
         elif read_view_if_any(sprint).documents:
             scheduled_run.run_backlog(sprint, controls, schedule)

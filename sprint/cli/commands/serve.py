@@ -15,7 +15,7 @@ def command(every: str | None, cron: str | None) -> int:
 
     It builds the backlog and fires loops and watchers, and exits when none is left. With an
     interval, given here or to `sprint start`, each scheduled run builds one item. Without one, it
-    builds the items one after another.
+    builds the items one after another. It also runs the schedules of the repository's other sprints.
     """
     schedule.refuse_if_disabled()
     handle = open_here(or_personal=True)
@@ -23,8 +23,9 @@ def command(every: str | None, cron: str | None) -> int:
 
     def on_start(serving: schedule.Serving) -> None:
         if serving.items or serving.has_jobs:
-            work = f"{count(serving.items, 'item')} and {count(serving.loops, 'loop')}"
-            output.say(f"Serving {work}. Ctrl-C ends it.")
+            own = [count(serving.items, "item")] if serving.items or not serving.others else []
+            backlogs = ", ".join([*own, *(f"the sprint {name}" for name in serving.others)])
+            output.say(f"Serving {backlogs} and {count(serving.loops, 'loop')}. Ctrl-C ends it.")
         if serving.idle:
             output.say(output.state(serving.idle.state, 10), serving.idle.reason)
         progress.follow_inbox(handle)
@@ -35,6 +36,6 @@ def command(every: str | None, cron: str | None) -> int:
         output.warn("some loops or watchers now have no scheduler; run `sprint cron sync`")
     if progress.controls.closing.is_set():
         return INTERRUPTED
-    if served.is_unfinished:
+    if served.why_over:
         output.say(served.why_over)
     return int(served.is_unfinished)

@@ -1,0 +1,21 @@
+"""Schedules, status and printed commands in a repository that has several sprints."""
+
+from tests.branch.test_named_sprints import run, with_sprints
+
+
+def start(repo, *names):
+    for name in names:
+        repo.sprint("-s", name, "start", "--cron", "@yearly", "--drain", "--quick")
+    return repo
+
+
+def test_serve_builds_the_scheduled_sprints_and_another_only_if_it_is_named(repo):
+    start(with_sprints(repo, "x", "y", scheduler="serve"), "x", "y")
+    assert "Serving the sprint x, the sprint y" in repo.sprint("serve").stdout
+    assert (repo.landed("x"), repo.landed("y"), repo.landed()) == (["x1", "x2"], ["y1"], [])
+    repo.sprint("-s", "x", "add", "x3")
+    server = start(repo, "x").spawn("-s", "main", "serve")
+    assert "Serving 1 item, the sprint x" in server.stdout.readline()
+    assert "`sprint -s y start`" in repo.sprint("-s", "y", "serve", expect=2).stderr
+    repo.sprint("-s", "x", "stop")
+    assert (server.wait(60), repo.landed(), repo.landed("x")) == (1, ["a"], ["x1", "x2"])
