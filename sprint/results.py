@@ -137,6 +137,7 @@ class SprintInfo(Struct, frozen=True):
     state: SprintState
     reason: str
     items: dict[ItemState, int]
+    schedule: ScheduleInfo | None = None
 
 
 class Status(Struct, frozen=True):

@@ -35,6 +35,7 @@ class Stopped(NamedTuple):
     has_jobs: bool  # loops or watchers that go on
     has_fleet: bool
     running: int
+    others: list[str]  # the branches of the sprints that are still scheduled
 
 
 class Serving(NamedTuple):
@@ -72,7 +73,20 @@ def stop(handle: Handle) -> Stopped:
         has_jobs=bool(scheduler_sync.of_jobs(sprint.repo)),
         has_fleet=sprint.state.progress.get().has_fleet,
         running=len(own_claims(sprint)),
+        others=[each.branch_name for each in scheduler_sync.scheduled(sprint)],
     )
+
+
+def stop_others(handle: Handle) -> list[str]:
+    """End the schedules of the repository's other sprints. Returns their branches."""
+    others = _scheduled_others(handle._sprint)
+    for each in others:
+        scheduler_sync.stop(each)
+    return [each.branch_name for each in others]
+
+
+def _scheduled_others(sprint: StoredSprint) -> list[StoredSprint]:
+    return [each for each in scheduler_sync.scheduled(sprint) if each.key != sprint.key]
 
 
 def drop_jobs(handle: Handle) -> tuple[bool, list[str]]:
@@ -125,7 +139,7 @@ def serve(
     sprint = handle._sprint
     schedule = _schedule_to_serve(sprint, times)
     with Foreground(sprint.repo.directory).running(), keeping_house(handle, controls) as controls:
-        others = [each for each in scheduler_sync.scheduled(sprint) if each.key != sprint.key]
+        others = _scheduled_others(sprint)
         serving = _prepare_to_serve(sprint, others, with_own=schedule is not None)
         on_start(serving)
         serve_parts(sprint, controls, schedule, has_backlog=serving.has_backlog)

@@ -49,7 +49,8 @@ def _in_brief(sprint: StoredSprint) -> tuple[results.SprintInfo, list[Need]]:
         status = _of_one(sprint, ask_scheduler=False)
     except SprintError as error:
         return results.SprintInfo(*names, SprintState.STALLED, str(error), {}), []
-    return results.SprintInfo(*names, status.state, status.reason, status.items), status.needs
+    info = results.SprintInfo(*names, status.state, status.reason, status.items, status.schedule)
+    return info, status.needs
 
 
 def _naming(sprint: StoredSprint, found: list[Need]) -> list[Need]:

@@ -19,3 +19,11 @@ def test_serve_builds_the_scheduled_sprints_and_another_only_if_it_is_named(repo
     assert "`sprint -s y start`" in repo.sprint("-s", "y", "serve", expect=2).stderr
     repo.sprint("-s", "x", "stop")
     assert (server.wait(60), repo.landed(), repo.landed("x")) == (1, ["a"], ["x1", "x2"])
+
+
+def test_status_and_stop_name_the_other_schedules_and_stop_all_ends_them(repo):
+    start(with_sprints(repo, "x", "y"), "x", "y")
+    assert repo.sprint("status").stdout.count("open; next ") == 2
+    said = repo.sprint("stop").stdout
+    assert "`sprint -s y stop`" in said and "Nothing" not in said and repo.crontab.count(b"\n") == 2
+    assert "Stopped the sprint y" in repo.sprint("stop", "--all").stdout and repo.crontab == b""

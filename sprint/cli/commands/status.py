@@ -12,7 +12,7 @@ from sprint.backlog.model import ItemState
 from sprint.cli import output
 from sprint.cli.common import json_option, print_json
 from sprint.cli.output import Cell
-from sprint.results import SprintState, Status, describe_spend, tally
+from sprint.results import ScheduleInfo, SprintState, Status, describe_spend, tally
 from sprint.settings.config import FILE_NAME
 from sprint.system.clock import format_duration, format_time
 from sprint.system.debug import ignoring
@@ -83,8 +83,7 @@ def overview(status: Status) -> Rows:
     yield "progress", _bar(status.items) + output.styled(f"  {tally(status.items)}")
     yield "backlog", f"{status.backlog} on {status.remote}{status.remote and '/'}{status.branch}"
     if schedule := status.schedule:
-        until = f", until {format_time(schedule.until)}" if schedule.until else ""
-        yield "next", f"{format_time(schedule.next)} ({schedule.expression}){until}"
+        yield "next", _next_run(schedule)
     elif status.fleet:
         yield "next", "Temporal fires it; see `sprint fleet status`"
     elif status.state in (SprintState.READY, SprintState.HELD, SprintState.PAUSED):
@@ -95,6 +94,11 @@ def overview(status: Status) -> Rows:
         yield "finish", f"about {format_time(status.finish)}, in {left}"
     if (spend := status.spend).firings or spend.usd:
         yield "cost", f"{count(spend.firings, 'firing')}: {describe_spend(spend)}"
+
+
+def _next_run(schedule: ScheduleInfo) -> str:
+    until = f", until {format_time(schedule.until)}" if schedule.until else ""
+    return f"{format_time(schedule.next)} ({schedule.expression}){until}"
 
 
 def _bar(states: dict[ItemState, int]) -> Text:
@@ -127,6 +131,8 @@ def _activity(status: Status) -> Rows:
 def _others(status: Status) -> Rows:
     for number, other in enumerate(status.sprints):
         facts = output.styled(f"  {tally(other.items) or one_line(other.reason, _WIDTH)}", "dim")
+        if other.schedule:
+            facts += output.styled(f"; next {_next_run(other.schedule)}", "dim")
         name = output.styled(f"{other.branch}: ")
         yield "" if number else "sprints", name + output.state(other.state) + facts
 

@@ -11,7 +11,7 @@ from sprint.system.text import count, one_line
 
 
 @click.command("stop", cls=NotForAgents)
-@click.option("--all", "everything", is_flag=True, help="Remove loops and watchers too.")
+@click.option("--all", "everything", is_flag=True, help="Other sprints, loops and watchers too.")
 @click.option("--firing", metavar="ID", type=int, help="Stop only this firing, and park its item.")
 def command(everything: bool, firing: int | None) -> None:
     """Remove the backlog's schedule. Running firings will finish."""
@@ -23,6 +23,8 @@ def command(everything: bool, firing: int | None) -> None:
     had_jobs, ended = schedule.drop_jobs(handle) if everything else (False, [])
     for job in ended:
         output.say(f"Stopped the {one_line(job)}.")
+    for name in schedule.stop_others(handle) if everything else []:
+        output.say(f"Stopped the sprint {name}.")
     stopped = schedule.stop(handle)
     if stopped.has_jobs:
         click.echo("The backlog is not scheduled. Loops and watchers go on; --all ends them too.")
@@ -30,8 +32,12 @@ def command(everything: bool, firing: int | None) -> None:
         click.echo("Nothing is scheduled here. The fleet goes on; `sprint fleet stop` ends it.")
     elif stopped.had_schedule or had_jobs:
         click.echo("The schedule is removed.")
+    elif stopped.others:
+        click.echo("This sprint was not scheduled.")
     else:
         click.echo("Nothing was scheduled.")
+    for name in stopped.others:
+        click.echo(f"{name} is still scheduled; `sprint -s {name} stop` or --all ends that.")
     if running := stopped.running:
         click.echo(f"{count(running, 'firing')} still running will finish; see `sprint status`.")
 
