@@ -141,7 +141,8 @@ class Top(App[None]):
     def _read(self, *, fetch: bool) -> tuple[Status, list[results.ItemResult]]:
         if fetch:
             self._handle.sync()
-        return status.read(self._handle, ask_scheduler=False), items.listed(self._handle)
+        now = status.read(self._handle, ask_scheduler=False)
+        return now, items.listed(self._handle) if now.backlog else []
 
     def _show(self, now: Status, listed: list[results.ItemResult]) -> None:
         cost = f"  cost {results.describe_spend(now.spend)}" if now.spend.firings else ""

@@ -1,5 +1,9 @@
 """Schedules, status and printed commands in a repository that has several sprints."""
 
+import asyncio
+
+from sprint.api.handle import Handle
+from sprint.cli.top_screen import Top
 from tests.branch.test_named_sprints import run, with_sprints
 
 
@@ -27,3 +31,14 @@ def test_status_and_stop_name_the_other_schedules_and_stop_all_ends_them(repo):
     said = repo.sprint("stop").stdout
     assert "`sprint -s y stop`" in said and "Nothing" not in said and repo.crontab.count(b"\n") == 2
     assert "Stopped the sprint y" in repo.sprint("stop", "--all").stdout and repo.crontab == b""
+
+
+def test_top_shows_the_other_sprints_when_the_main_backlog_is_empty(repo):
+    async def headline(top):
+        async with top.run_test() as pilot, asyncio.timeout(60):
+            while not (text := str(top.query_one("#headline").render())):
+                await pilot.pause()
+            return text
+
+    stored = with_sprints(repo, "x", markdown="# Backlog\n").stored_sprint()
+    assert "x: ready  2 open" in asyncio.run(headline(Top(Handle(stored))))
