@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from sprint.planning import named_sprints
+from sprint.planning import named_sprints, spelling
 from sprint.remote import sharing
 from sprint.setup import projects
 from sprint.store import known_projects
@@ -40,8 +40,12 @@ class Handle:
         return "" if named_sprints.checked_out(self._sprint) == name else name
 
     def spelt(self, text: str) -> str:
-        """Make the commands in a text name this sprint, unless its branch is checked out here."""
-        return for_sprint(text, self.name if self.other_branch else "")
+        """Make the commands in a text name this sprint, unless it is implied here."""
+        return spelling.spelt(self._sprint, text)
+
+    def sibling(self, key: str) -> "Handle":
+        """The sprint with the key that a firing or a message has."""
+        return Handle(self._sprint.sibling(key))
 
     @property
     def is_scheduled(self) -> bool:
@@ -78,6 +82,11 @@ def choose(name: str | None) -> None:
 def chosen_name() -> str:
     """The name that `-s` gave, if any."""
     return _chosen.get() or ""
+
+
+def spelt_as_chosen(text: str) -> str:
+    """Make the commands in a text repeat the user's `-s`, even if no sprint could be opened."""
+    return for_sprint(text, chosen_name())
 
 
 def open_at(directory: Path, *, or_personal: bool = False, name: str | None = None) -> Handle:

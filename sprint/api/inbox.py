@@ -1,7 +1,10 @@
 """The messages that a sprint has for its user."""
 
+from msgspec.structs import replace
+
 from sprint.api.handle import Handle
 from sprint.results import Message
+from sprint.settings.message_kinds import MessageKind
 
 
 def check(handle: Handle, *, mark_read: bool) -> list[Message]:
@@ -9,7 +12,7 @@ def check(handle: Handle, *, mark_read: bool) -> list[Message]:
     from sprint.loops import watchdog
 
     watchdog.check(handle._sprint)
-    return handle._sprint.repo.state.messages(mark_read=mark_read)
+    return [_spelt(handle, x) for x in handle._sprint.repo.state.messages(mark_read=mark_read)]
 
 
 def last_number(handle: Handle) -> int:
@@ -17,4 +20,12 @@ def last_number(handle: Handle) -> int:
 
 
 def after(handle: Handle, number: int) -> dict[int, Message]:
-    return handle._sprint.repo.state.messages_after(number)
+    found = handle._sprint.repo.state.messages_after(number)
+    return {key: _spelt(handle, message) for key, message in found.items()}
+
+
+def _spelt(handle: Handle, message: Message) -> Message:
+    """A named sprint's message is stored with its `-s`, and a loop's result is not our text."""
+    if message.about or message.kind == MessageKind.RESULT:
+        return message
+    return replace(message, text=handle.main.spelt(message.text))

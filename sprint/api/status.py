@@ -53,7 +53,7 @@ def mark_looked(handle: Handle, time: datetime) -> None:
 def hold(handle: Handle) -> str:
     """Describe the hold that is in force, if there is one."""
     found = holds.in_force(handle._sprint)
-    return holds.describe(found) if found else ""
+    return handle.spelt(holds.describe(found)) if found else ""
 
 
 def upcoming(handle: Handle) -> str | Idle:

@@ -155,7 +155,9 @@ def run(arguments: list[str]) -> int:
     except (click.Abort, KeyboardInterrupt):
         return _INTERRUPTED
     except SprintError as error:
-        return _fail(str(error), error.exit_code)
+        from sprint.api.handle import spelt_as_chosen
+
+        return _fail(spelt_as_chosen(str(error)), error.exit_code)
     except UnicodeEncodeError as error:
         return _fail(f"{error.object[:80]!a} is not UTF-8; type it again, or rename it", 2)
     except OSError as error:

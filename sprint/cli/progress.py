@@ -28,8 +28,10 @@ _SHOWN_WITH_FIRING = (MessageKind.FAILED, MessageKind.RESULT)
 
 
 class Display(ExitStack):
-    def __init__(self) -> None:
+    def __init__(self, handle: Handle | None = None) -> None:
+        """With a handle, the commands in a reason name their sprint."""
         super().__init__()
+        self._handle = handle
         self.ended: list[FiringRecord] = []
         self._running: dict[int, tuple[FiringRecord, str, float]] = {}
         self._lock = threading.Lock()
@@ -50,7 +52,8 @@ class Display(ExitStack):
         self._waiting, hold = idle.reason, idle.hold
         if hold and self.ended and self.ended[-1].outcome == Outcome.HELD:  # that line said why
             idle = Idle.held(replace(hold, reason="on hold"))
-        self._say("waiting", output.styled(f"{idle.reason}; Ctrl-C leaves"))
+        reason = self._handle.spelt(idle.reason) if self._handle else idle.reason
+        self._say("waiting", output.styled(f"{reason}; Ctrl-C leaves"))
 
     def follow_inbox(self, handle: Handle) -> None:
         """Print inbox messages as they arrive, until this display is closed."""
@@ -94,6 +97,7 @@ class Display(ExitStack):
             flags = [f"look: {flag}" for flag in record.flags]
             asks = record.question and f"asks: {record.question}"
             reason = "" if asks and record.outcome == "parked" else record.reason
+            reason = self._handle.sibling(record.sprint).spelt(reason) if self._handle else reason
             for line in filter(None, (result, reason, record.pull_request, *flags, asks)):
                 self._say("", output.styled(line))
 

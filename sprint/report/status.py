@@ -12,7 +12,7 @@ from sprint import results
 from sprint.backlog.model import ItemState
 from sprint.branch.view import View, read_view_if_any
 from sprint.loops import timing
-from sprint.planning import named_sprints, readiness
+from sprint.planning import readiness, spelling
 from sprint.planning.assignment import Idle
 from sprint.planning.readiness import DISABLED, is_disabled
 from sprint.remote import remote_firings
@@ -32,9 +32,7 @@ _MAX_FORECAST = 2000
 def read_status(sprint: StoredSprint, *, ask_scheduler: bool = True) -> Status:
     """The sprint's own status, with the state and the needs of the repository's other sprints."""
     status, others = _of_one(sprint, ask_scheduler=ask_scheduler), []
-    to_do, default = status.needs[:], named_sprints.select(sprint.main, None)
-    if sprint.key != default.key:
-        to_do = _naming(sprint, to_do)
+    to_do = status.needs[:] if spelling.is_implied(sprint) else _naming(sprint, status.needs)
     for other in (each for each in sprint.all_live() if each.key != sprint.key):
         info, its_needs = _in_brief(other)
         others.append(info)
@@ -54,7 +52,8 @@ def _in_brief(sprint: StoredSprint) -> tuple[results.SprintInfo, list[Need]]:
 
 
 def _naming(sprint: StoredSprint, found: list[Need]) -> list[Need]:
-    return [Need(need.text, for_sprint(need.command, sprint.branch_name)) for need in found]
+    name = sprint.branch_name
+    return [Need(for_sprint(need.text, name), for_sprint(need.command, name)) for need in found]
 
 
 def _of_one(sprint: StoredSprint, *, ask_scheduler: bool) -> Status:
@@ -72,9 +71,10 @@ def _of_one(sprint: StoredSprint, *, ask_scheduler: bool) -> Status:
     loops = [loop for loop in state.loops() if loop.active and not sprint.key]
     unread = sum(not message.read for message in state.messages())
     hold = idle.hold if idle else None
+    reason = upcoming.reason if isinstance(upcoming, Idle) else f"next is {upcoming.name}"
     return Status(
         state=sprint_state,
-        reason=upcoming.reason if isinstance(upcoming, Idle) else f"next is {upcoming.name}",
+        reason=spelling.spelt(sprint, reason),
         hold=results.HoldInfo(hold.kind, hold.reason, hold.until) if hold else None,
         branch=view.branch.name,
         items=results.count_states(items),

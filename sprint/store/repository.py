@@ -39,13 +39,13 @@ _FOR_EVERY_CLONE = (
     MessageKind.PULL_REQUEST,
 )
 _COMMAND_OF_A_SPRINT = re.compile(
-    r"(?<![^`])sprint (?=add|fire|import|list|notes|pause|plan|reject|report|resume|retry|run|start"
-    r"|status|stop|tell)"
+    r"(?<![^`])sprint (?=add|doctor|fire|fleet|import|list|log(?! [0-9])|notes|pause|plan|reject"
+    r"|report|resume|retry|run|start|status|stop|tell)"
 )
 
 
 def for_sprint(text: str, name: str) -> str:
-    """Make a command, or those that a text quotes, name the sprint. The main one has no name."""
+    """Make a command, or those that a text quotes, name the sprint, if there is a name."""
     return _COMMAND_OF_A_SPRINT.sub(f"sprint -s {name} ", text) if name else text
 
 

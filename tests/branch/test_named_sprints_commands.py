@@ -1,10 +1,12 @@
 """Schedules, status and printed commands in a repository that has several sprints."""
 
 import asyncio
+import re
 
 from sprint.api.handle import Handle
 from sprint.cli.top_screen import Top
 from tests.branch.test_named_sprints import run, with_sprints
+from tests.support.repo import BUILD, report
 
 
 def start(repo, *names):
@@ -42,3 +44,17 @@ def test_top_shows_the_other_sprints_when_the_main_backlog_is_empty(repo):
 
     stored = with_sprints(repo, "x", markdown="# Backlog\n").stored_sprint()
     assert "x: ready  2 open" in asyncio.run(headline(Top(Handle(stored))))
+
+
+def test_printed_commands_name_a_sprint_that_is_not_implied(repo):
+    script = f"{BUILD}; {report(status='done', followups=['More'])}"
+    with_sprints(repo, "x", script=script).sprint("-s", "x", "fire")
+    repo.sprint("-s", "x", "report", "--html", page := repo.home / "page.html")
+    said = [repo.sprint("-s", "x", each).stdout for each in ("notes", "pause", "status")]
+    for text in (*said, page.read_text().partition("<h1>")[2]):
+        assert "sprint -s x " in text and not re.search("[`>]sprint (?!-s x |inbox|log 1)", text)
+    repo.git("switch", "-q", "x")
+    assert "`sprint resume`" in repo.sprint("pause").stdout
+    assert "`sprint -s main run`" in repo.sprint("-s", "main", "add", "b").stdout
+    repo.stored_sprint().announce("hold", "run `sprint resume`")
+    assert "`sprint -s main resume`" in repo.sprint("inbox").stdout

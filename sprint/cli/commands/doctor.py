@@ -4,7 +4,7 @@ import click
 from click.shell_completion import get_completion_class
 
 from sprint.api import doctor
-from sprint.api.handle import open_here, refuse_inside_firing
+from sprint.api.handle import Handle, open_here, refuse_inside_firing
 from sprint.cli import output
 from sprint.cli.common import json_option, print_json
 from sprint.results import Check
@@ -19,11 +19,12 @@ def command(here: bool, canary: bool, as_json: bool) -> int:
     """Check what the night depends on, and which login pays."""
     if canary:
         refuse_inside_firing()
-    checks = doctor.examine(open_here(or_personal=True), output.working, here=here, canary=canary)
+    handle = open_here(or_personal=True)
+    checks = doctor.examine(handle, output.working, here=here, canary=canary)
     if as_json:
         print_json(checks=checks)
     else:
-        show(checks)
+        show(handle, checks)
     return int(any(check.status == "problem" for check in checks))
 
 
@@ -39,8 +40,8 @@ def clean() -> None:
         output.say(f"Removed the {scheduler} entry {entry}, since {gone} is gone.")
 
 
-def show(checks: list[Check]) -> None:
-    output.table((output.state(check.status), check.subject, check.text) for check in checks)
+def show(handle: Handle, checks: list[Check]) -> None:
+    output.table((output.state(x.status), x.subject, handle.spelt(x.text)) for x in checks)
 
 
 @click.command("completion")

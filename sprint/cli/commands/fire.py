@@ -40,10 +40,10 @@ def _by_hand(handle: Handle, loop: str, item: str) -> int:
         firing.refuse_item_as_loop(handle, loop)
     item_id = item and firing.open_item_id(handle, item)
     was_clear = handle.is_all_clear
-    with Display() as progress:
+    with Display(handle) as progress:
         result = firing.fire(handle, progress.controls, item_id, loop)
     if isinstance(result, Idle) and (item or sys.stdout.isatty()):
-        output.say(output.state(result.state, 10), result.reason)
+        output.say(output.state(result.state, 10), handle.spelt(result.reason))
     elif handle.is_all_clear and not was_clear:
         output.say(output.styled("ALL CLEAR", "bold green"))
     if isinstance(result, FiringRecord) and result.commit:
@@ -77,7 +77,7 @@ def _preview(handle: Handle, loop: str, item: str) -> int:
     else:
         preview = previews.of_item(handle, item and firing.open_item_id(handle, item))
     if preview.idle:
-        output.say(output.state(preview.idle.state, 10), preview.idle.reason)
+        output.say(output.state(preview.idle.state, 10), handle.spelt(preview.idle.reason))
     if preview.heading:
         output.say(output.styled(f"{preview.heading}\n", "bold"))
         click.echo(printable(preview.prompt), nl=False)

@@ -76,7 +76,7 @@ def worker(jobs: int | None) -> None:
         output.say(f"Working for {fleet.name}, {count(slots, 'item')} at a time. Ctrl-C ends it.")
         await work(fleet, handle, controls, slots)
 
-    with Display() as progress, keeping_house(handle, progress.controls) as controls:
+    with Display(handle) as progress, keeping_house(handle, progress.controls) as controls:
         progress.follow_inbox(handle)
         _with_fleet(handle, serve)
 

@@ -34,7 +34,7 @@ def command(wanted: str, follow: bool, as_json: bool) -> None:
     if as_json:
         print_json(firings=[log.result(handle, record) for record in records])
     elif not records:
-        output.say("No firings yet; `sprint fire` makes the first.")
+        output.say(handle.spelt("No firings yet; `sprint fire` makes the first."))
     elif follow and wanted:
         _follow(handle, records[0])
     elif follow:
@@ -105,7 +105,7 @@ def _show_facts(handle: Handle, record: FiringRecord) -> None:
         ("firing", f"{record.id}, attempt {record.attempt}{agent}"),
         ("item", record.item),
         ("outcome", output.state(record.outcome)),
-        ("reason", record.reason),
+        ("reason", handle.sibling(record.sprint).spelt(record.reason)),
         ("evidence", _evidence(record)),
         ("old tests", record.old_tests or ""),
         ("revises", f"what firing {record.revises} landed" if record.revises else ""),

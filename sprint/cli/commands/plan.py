@@ -31,7 +31,7 @@ def command(words: tuple[str, ...], file: Path | None, yes: bool) -> int:
     It reads the repository and changes nothing. You accept, edit or refuse its items.
     """
     goal, handle = _goal(printable(" ".join(words)).strip(), file), open_here()
-    with Display() as progress:
+    with Display(handle) as progress:
         record, saved = plans.propose(handle, progress.controls, goal)
     release_signals()
     if not record.outcome.is_success:

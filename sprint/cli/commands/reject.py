@@ -24,7 +24,7 @@ def command(wanted: str, message: str) -> int:
     """
     handle = open_here()
     number = re.fullmatch("#?([0-9]{1,16})", wanted)
-    with Display() as progress:
+    with Display(handle) as progress:
         landing = int(number[1]) if number else wanted
         result = firing.reject(handle, progress.controls, landing, message)
     if result.outcome == Outcome.LANDED:

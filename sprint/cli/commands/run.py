@@ -29,7 +29,7 @@ def run_sprint(handle: Handle, jobs: int | None, *, wait: bool) -> int:
     listing = items.read(handle)
     output.warn(*listing.warnings, *listing.checkout_warnings)
     began = time.monotonic()
-    with Display() as progress:
+    with Display(handle) as progress:
         run = firing.run(handle, progress.controls, jobs, wait=wait)
     _summarise(handle, run.firings, time.monotonic() - began)
     if run.state is None or progress.controls.closing.is_set():

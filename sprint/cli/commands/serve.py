@@ -27,15 +27,15 @@ def command(every: str | None, cron: str | None) -> int:
             backlogs = ", ".join([*own, *(f"the sprint {name}" for name in serving.others)])
             output.say(f"Serving {backlogs} and {count(serving.loops, 'loop')}. Ctrl-C ends it.")
         if serving.idle:
-            output.say(output.state(serving.idle.state, 10), serving.idle.reason)
+            output.say(output.state(serving.idle.state, 10), handle.spelt(serving.idle.reason))
         progress.follow_inbox(handle)
 
-    with Display() as progress:
+    with Display(handle) as progress:
         served = schedule.serve(handle, progress.controls, times, on_start)
     if served.needs_sync:
         output.warn("some loops or watchers now have no scheduler; run `sprint cron sync`")
     if progress.controls.closing.is_set():
         return INTERRUPTED
     if served.why_over:
-        output.say(served.why_over)
+        output.say(handle.spelt(served.why_over))
     return int(served.is_unfinished)

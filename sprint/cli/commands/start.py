@@ -57,18 +57,18 @@ def start_schedule(
     wanted = Schedule(times.text, now(), drain, until)
     schedule.start(handle, wanted)
     say_if_rounded(every or "")
-    _forecast(items, times, wanted)
+    _forecast(handle, items, times, wanted)
     warn_of_trouble(handle, [])
     idle = status.upcoming(handle)
     if isinstance(idle, Idle) and idle.hold:
-        output.warn(f"the sprint is on hold, so nothing fires yet: {idle.reason}")
+        output.warn(f"the sprint is on hold, so nothing fires yet: {handle.spelt(idle.reason)}")
 
 
 def _try_gate(handle: Handle) -> None:
     """A red gate is only a warning, since the first item may be what turns it green."""
     with output.working("Running `setup` and `verify` once; --quick skips this"):
         checks = doctor.try_gate(handle)
-    show([check.as_warning() for check in checks])
+    show(handle, [check.as_warning() for check in checks])
     if any(check.status == "problem" for check in checks):
         output.warn("unless the first item fixes that, nothing lands and the sprint goes on hold")
 
@@ -78,7 +78,7 @@ def _check_environment(handle: Handle, settings: Settings) -> None:
         "Checking the setup in the scheduler's minimal environment, without calling a model:"
     )
     checks = doctor.rehearse(handle)
-    show(checks)
+    show(handle, checks)
     for name in doctor.keys_left_behind(settings):
         output.warn(f"{name} stays in this shell; for scheduled runs, set `credentials`")
     # A login can be fixed later: until then the sprint is on hold, at no cost.
@@ -86,7 +86,7 @@ def _check_environment(handle: Handle, settings: Settings) -> None:
         raise MachineError("nothing is scheduled; fix the problem above and run `sprint start`")
 
 
-def _forecast(items: int, times: Expression, wanted: Schedule) -> None:
+def _forecast(handle: Handle, items: int, times: Expression, wanted: Schedule) -> None:
     needed = 1 if wanted.drain else min(max(items, 1), _MAX_FORECAST)
     runs = list(islice(times.after(wanted.since), max(needed, 3)))
     output.say(f"Scheduled `{times.text}`. Next: {', '.join(map(format_time, runs[:3]))}.")
@@ -97,6 +97,6 @@ def _forecast(items: int, times: Expression, wanted: Schedule) -> None:
     else:
         output.say(f"At one item per run, {work} will take at least {least}.")
     end = f"at ALL CLEAR or {format_time(wanted.until)}" if wanted.until else "at ALL CLEAR"
-    output.say(f"The schedule deletes itself {end}; `sprint stop` does so now.")
+    output.say(handle.spelt(f"The schedule deletes itself {end}; `sprint stop` does so now."))
     if wanted.until and runs[needed - 1] >= wanted.until:
         output.warn("that is before the last item would start; fire more often, or add --drain")

@@ -1,5 +1,5 @@
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import click
@@ -39,9 +39,8 @@ def command(everywhere: bool = False, as_json: bool = False) -> None:
     if as_json:
         print_json(status)
         return
-    output.table(
-        [*_home(handle), *overview(status), *_activity(status), *_others(status), *_needs(status)]
-    )
+    own = [*_home(handle), *overview(status, handle.spelt), *_activity(status)]
+    output.table([*own, *_others(status), *_needs(status, spelt=handle.spelt)])
     mark_looked(handle, status.time)
 
 
@@ -73,7 +72,7 @@ def _home(handle: Handle) -> Rows:
         yield "personal", f"this is no repository; the settings are {handle.root / FILE_NAME}"
 
 
-def overview(status: Status) -> Rows:
+def overview(status: Status, spelt: Callable[[str], str] = str) -> Rows:
     if not status.backlog:
         is_busy = status.state == SprintState.IDLE and (status.loops or status.watchers)
         yield from () if is_busy else [(output.state(status.state), status.reason)]
@@ -85,10 +84,9 @@ def overview(status: Status) -> Rows:
     if schedule := status.schedule:
         yield "next", _next_run(schedule)
     elif status.fleet:
-        yield "next", "Temporal fires it; see `sprint fleet status`"
+        yield "next", spelt("Temporal fires it; see `sprint fleet status`")
     elif status.state in (SprintState.READY, SprintState.HELD, SprintState.PAUSED):
-        program = f"sprint -s {status.name}" if status.name else "sprint"
-        yield "next", f"not scheduled; `{program} start` does that, `{program} run` builds now"
+        yield "next", spelt("not scheduled; `sprint start` does that, `sprint run` builds now")
     if status.finish:
         left = format_duration((status.finish - status.time).total_seconds())
         yield "finish", f"about {format_time(status.finish)}, in {left}"
@@ -137,7 +135,7 @@ def _others(status: Status) -> Rows:
         yield "" if number else "sprints", name + output.state(other.state) + facts
 
 
-def _needs(status: Status, root: Path | None = None) -> Rows:
+def _needs(status: Status, root: Path | None = None, spelt: Callable[[str], str] = str) -> Rows:
     """With a root, each command is written so that it works from any folder."""
     program = f"sprint -C {shlex.quote(str(root))} " if root else "sprint "
     for number, need in enumerate(status.needs[:_SHOWN]):
@@ -145,7 +143,8 @@ def _needs(status: Status, root: Path | None = None) -> Rows:
         yield output.styled("" if number else "needs you", "yellow"), one_line(first, _WIDTH)
         yield from (("", one_line(line, _WIDTH)) for line in more[:_MORE_LINES])
         if len(more) > _MORE_LINES:
-            yield "", "… `sprint log` with the item's name has all of it"
+            yield "", spelt("… `sprint log` with the item's name has all of it")
         yield "", output.styled(f"  {need.command.replace('sprint ', program, 1)}", "bold")
     if len(status.needs) > _SHOWN:
-        yield "", f"and {len(status.needs) - _SHOWN} more; see `sprint list` and `sprint inbox`"
+        left = len(status.needs) - _SHOWN
+        yield "", spelt(f"and {left} more; see `sprint list` and `sprint inbox`")

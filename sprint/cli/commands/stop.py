@@ -2,7 +2,7 @@
 
 import click
 
-from sprint.api import schedule, status
+from sprint.api import log, schedule, status
 from sprint.api.handle import open_here
 from sprint.cli import output
 from sprint.cli.common import NotForAgents
@@ -18,7 +18,9 @@ def command(everything: bool, firing: int | None) -> None:
     handle = open_here(or_personal=True)
     if firing is not None:
         schedule.stop_firing(handle, firing)
-        click.echo(f"Firing {firing} is stopping. Its work is kept; `sprint retry` reopens it.")
+        record = log.peek(handle, firing)
+        text = f"Firing {firing} is stopping. Its work is kept; `sprint retry` reopens it."
+        click.echo(handle.sibling(record.sprint if record else "").spelt(text))
         return
     had_jobs, ended = schedule.drop_jobs(handle) if everything else (False, [])
     for job in ended:
@@ -29,7 +31,8 @@ def command(everything: bool, firing: int | None) -> None:
     if stopped.has_jobs:
         click.echo("The backlog is not scheduled. Loops and watchers go on; --all ends them too.")
     elif stopped.has_fleet:
-        click.echo("Nothing is scheduled here. The fleet goes on; `sprint fleet stop` ends it.")
+        text = "Nothing is scheduled here. The fleet goes on; `sprint fleet stop` ends it."
+        click.echo(handle.spelt(text))
     elif stopped.had_schedule or had_jobs:
         click.echo("The schedule is removed.")
     elif stopped.others:
@@ -39,14 +42,16 @@ def command(everything: bool, firing: int | None) -> None:
     for name in stopped.others:
         click.echo(f"{name} is still scheduled; `sprint -s {name} stop` or --all ends that.")
     if running := stopped.running:
-        click.echo(f"{count(running, 'firing')} still running will finish; see `sprint status`.")
+        text = f"{count(running, 'firing')} still running will finish; see `sprint status`."
+        click.echo(handle.spelt(text))
 
 
 @click.command("pause")
 def pause() -> None:
     """Start no more firings until `sprint resume`."""
-    schedule.pause(open_here(or_personal=True, sync=False))
-    click.echo("Paused. What is running will finish; `sprint resume` continues the sprint.")
+    schedule.pause(handle := open_here(or_personal=True, sync=False))
+    text = "Paused. What is running will finish; `sprint resume` continues the sprint."
+    click.echo(handle.spelt(text))
 
 
 @click.command("resume", cls=NotForAgents)
@@ -57,6 +62,6 @@ def resume() -> None:
         output.say(f"{name} is resumed.")
     upcoming = status.upcoming(handle)
     if isinstance(upcoming, Idle):
-        output.say(output.state(upcoming.state), ": ", upcoming.reason)
+        output.say(output.state(upcoming.state), ": ", handle.spelt(upcoming.reason))
     else:
         output.say(f"Ready: the next firing builds {upcoming}.")

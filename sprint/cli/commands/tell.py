@@ -88,7 +88,7 @@ def show_notes(
         if accept:
             output.say_if_elsewhere(handle)
     else:
-        _show(notes.listed(handle))
+        _show(handle, notes.listed(handle))
 
 
 def _change_notes(
@@ -107,14 +107,15 @@ def _change_notes(
     ]
 
 
-def _show(listed: list[Note]) -> None:
+def _show(handle: Handle, listed: list[Note]) -> None:
     if not listed:
         output.say("No notes yet. Agents leave them with their work, and `--decide` adds your own.")
         return
     in_order = [note for kind in NoteKind for note in listed if note.kind == kind]
     output.table((row for note in in_order for row in _rows(note)), ("id", "kind", "from", "text"))
     hints = [text for kind, text in _NOTE_COMMANDS.items() if kind in {x.kind for x in listed}]
-    output.say("\n" + "; ".join([*hints, "`sprint notes --dismiss ID` removes one"]) + ".")
+    hints.append("`sprint notes --dismiss ID` removes one")
+    output.say(handle.spelt(f"\n{'; '.join(hints)}."))
 
 
 def _rows(note: Note) -> list[tuple[str, ...]]:

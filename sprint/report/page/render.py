@@ -1,11 +1,12 @@
 """The report as one HTML page, with no script and nothing to fetch."""
 
-from functools import cache
+from functools import cache, partial
 
 import jinja2
 
 from sprint.backlog.model import Item
 from sprint.branch import trailers
+from sprint.planning.spelling import spelt
 from sprint.report import excerpts, needs, runs
 from sprint.report.overview import Overview
 from sprint.report.page import charts, failures, timeline
@@ -28,6 +29,7 @@ def render(overview: Overview, sprint: StoredSprint | None) -> str:
         report=overview,
         status=status,
         needs=to_do,
+        spelt=partial(spelt, sprint) if sprint else str,
         failures=failures.gather(overview.history, overview.runs),
         panels=timeline.panels(overview),
         curve=charts.draw_curve(steps, charts.longest_pause(overview.runs)) if steps else None,
@@ -45,8 +47,12 @@ def _opening(sprint: StoredSprint | None, parked: list[Item]) -> tuple[Status | 
     try:
         status = read_status(sprint)
     except SprintError as error:
-        return None, [Need(str(error), "sprint doctor"), *answers]
-    return status, [*status.needs, *_to_go_on(status)]
+        return None, _spelt(sprint, [Need(str(error), "sprint doctor"), *answers])
+    return status, [*status.needs, *_spelt(sprint, _to_go_on(status))]
+
+
+def _spelt(sprint: StoredSprint, found: list[Need]) -> list[Need]:
+    return [Need(spelt(sprint, need.text), spelt(sprint, need.command)) for need in found]
 
 
 def _to_go_on(status: Status) -> list[Need]:
