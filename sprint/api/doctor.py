@@ -47,7 +47,7 @@ def examine(handle: Handle, working: Working, *, here: bool, canary: bool) -> li
 def rehearse(handle: Handle) -> list[Check]:
     """Make the quick checks with only what a schedule would carry over from this shell."""
     sprint = handle._sprint
-    return basics.rehearse(sprint.repo, environment.carried(os.environ, sprint.repo.home))
+    return basics.rehearse(sprint, environment.carried(os.environ, sprint.repo.home))
 
 
 def try_gate(handle: Handle) -> list[Check]:
@@ -76,7 +76,7 @@ def _under_scheduler(handle: Handle, here: list[Check]) -> list[Check]:
     """Return what differs there, and who pays. It is no problem until there is a schedule."""
     sprint = handle._sprint
     if is_scheduled := bool(scheduler_sync.expressions(sprint)):
-        there = basics.rehearse(sprint.repo, sprint.repo.state.scheduling.get().env)
+        there = basics.rehearse(sprint, sprint.repo.state.scheduling.get().env)
     else:
         there = rehearse(handle)
     new = [check for check in there if check not in here or check.subject == "login"]

@@ -75,10 +75,11 @@ def sandbox_problem(sprint: StoredSprint, sandbox: Sandbox) -> str:
         return executor_for(scope).problem()
 
 
-def rehearse(repo: Repository, env: dict[str, str]) -> list[Check]:
+def rehearse(sprint: StoredSprint, env: dict[str, str]) -> list[Check]:
     """The same checks, made by the scheduled program in the scheduler's bare environment."""
-    argv = [*scheduler_sync.PROGRAM, "-C", str(repo.home), "doctor", "--here", "--json"]
-    bare = scheduler_sync.scheduler(repo).environment()
+    chosen = ("-C", str(sprint.repo.home), "-s", sprint.branch_name)
+    argv = [*scheduler_sync.PROGRAM, *chosen, "doctor", "--here", "--json"]
+    bare = scheduler_sync.scheduler(sprint.repo).environment()
     command = process.Command(argv, Path("/"), bare | env)
     ending, output, error = process.capture(command, _REHEARSAL_TIMEOUT)
     try:

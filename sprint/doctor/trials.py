@@ -17,14 +17,17 @@ from sprint.loops import registry
 from sprint.results import Check
 from sprint.settings.loop_spec import LoopSpec
 from sprint.store.claims import Claim, Worker
-from sprint.store.endings import Ending, Held
+from sprint.store.endings import Ending, Failed, Held
 from sprint.store.records import FiringRecord, Outcome, loop_key
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system import files, process
 from sprint.system.clock import format_duration
+from sprint.system.errors import SprintError
 from sprint.system.text import one_line
 from sprint.tasks.command import CommandTask
 from sprint.tasks.loop import LoopRun
+from sprint.tasks.message import landing_message
+from sprint.tasks.templates import fill
 from sprint.triggers import loop_sync
 from sprint.workspace.sandbox import refusals
 from sprint.workspace.sandbox.executor import AgentRole
@@ -32,9 +35,23 @@ from sprint.workspace.sandbox.executor import AgentRole
 _CANARY_PATIENCE = timedelta(seconds=150)
 
 
+class _Trial(CommandTask):
+    def commit_message(self, firing: Firing) -> str:
+        """Its subject has the form that `subject` gives to the items."""
+        words = self.assignment.name
+        values = {"name": "doctor", "description": words, "text": words, "subject": ""}
+        try:
+            subject = fill(
+                firing.settings.subject, "sprint.toml: `subject`", values | {"firing": 1}
+            )
+        except SprintError as error:
+            raise Failed(str(error)) from None
+        return landing_message(firing, subject.strip() or f"feat: {words}")
+
+
 def baseline(sprint: StoredSprint, view: View) -> list[Check]:
     """The gate on the branch as it is, by a worker that claims nothing and lands nothing."""
-    task = CommandTask(sprint, view, LoopRun("doctor", LoopSpec("try the gate")))
+    task = _Trial(sprint, view, LoopRun("doctor", LoopSpec("try the gate")))
     name, key = task.assignment.name, task.assignment.key
     record = FiringRecord(0, name, key.id, sprint.clock(), worker=0, kind=task.kind)
     with Worker(sprint.repo, 0) as worker:

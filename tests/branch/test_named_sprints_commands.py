@@ -6,7 +6,7 @@ import re
 from sprint.api.handle import Handle
 from sprint.cli.top_screen import Top
 from tests.branch.test_named_sprints import run, with_sprints
-from tests.support.repo import BUILD, report
+from tests.support.repo import BUILD, report, write_program
 
 
 def start(repo, *names):
@@ -58,3 +58,12 @@ def test_printed_commands_name_a_sprint_that_is_not_implied(repo):
     assert "`sprint -s main run`" in repo.sprint("-s", "main", "add", "b").stdout
     repo.stored_sprint().announce("hold", "run `sprint resume`")
     assert "`sprint -s main resume`" in repo.sprint("inbox").stdout
+
+
+def test_start_and_doctor_check_the_chosen_sprint_with_its_subject(repo):
+    with_sprints(repo, "x", subject="APP-1 {{ text }}").git("rm", "-q", "backlog.md")
+    repo.commit("No backlog")
+    write_program(repo.root / ".git/hooks/commit-msg", 'grep -q ^APP-1 "$1"')
+    said = repo.sprint("-s", "x", "start").stdout
+    assert "plans/x.md has 2 items" in said and "pass on x" in said
+    repo.sprint("-s", "x", "doctor")
