@@ -3,8 +3,9 @@
 from sprint import results
 from sprint.backlog.model import ItemState
 from sprint.branch import deliveries
+from sprint.branch.view import View
 from sprint.loops.listing import last_firing
-from sprint.planning import notes
+from sprint.planning import budget, last_steps, notes
 from sprint.planning.assignment import Idle
 from sprint.planning.readiness import is_disabled
 from sprint.remote.forge import forge_for
@@ -21,12 +22,23 @@ from sprint.triggers import scheduler_sync
 _HOLDS_THAT_NEED_A_PERSON = (HoldKind.LOGIN, HoldKind.PROGRAM, HoldKind.BUDGET, HoldKind.STREAK)
 
 
-def to_resume(idle: Idle | None) -> list[Need]:
+def to_resume(sprint: StoredSprint, idle: Idle | None) -> list[Need]:
     if idle and idle.state == SprintState.PAUSED and not is_disabled():
         return [Need("the sprint is paused", "sprint resume")]
-    if idle and idle.hold and idle.hold.kind in _HOLDS_THAT_NEED_A_PERSON:
-        return [Need("fix the cause of the hold, then", "sprint resume")]
-    return []
+    if not (idle and idle.hold and idle.hold.kind in _HOLDS_THAT_NEED_A_PERSON):
+        return []
+    if idle.hold.kind == HoldKind.BUDGET and any(x.spent for x in budget.user_account(sprint)):
+        return []  # no command lifts it, and it ends at midnight
+    return [Need("fix the cause of the hold, then", "sprint resume")]
+
+
+def to_update(sprint: StoredSprint, view: View, state: SprintState) -> list[Need]:
+    """The merge of the base, if the sprint has given that up."""
+    if state != SprintState.STALLED or any(item.unfinished for item in view.backlog.items):
+        return []
+    step = last_steps.due(sprint, view)
+    reason = last_steps.why_given_up(step) if step else ""
+    return [Need(reason, "sprint resume")] if reason else []
 
 
 def of_scheduler(sprint: StoredSprint) -> list[Need]:

@@ -86,7 +86,8 @@ def _of_one(sprint: StoredSprint, *, ask_scheduler: bool) -> Status:
         loops=[_loop_info(loop, now) for loop in loops],
         watchers=[results.WatcherInfo(each.id, each.spec.title) for each in state.watchers()],
         needs=[
-            *needs.to_resume(idle),
+            *needs.to_resume(sprint, idle),
+            *needs.to_update(sprint, view, sprint_state),
             *(needs.of_scheduler(sprint) if ask_scheduler else ()),
             *needs.to_answer(sprint, items, loops),
             *needs.of_loops(sprint.repo, loops),

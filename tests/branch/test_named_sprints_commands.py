@@ -67,3 +67,20 @@ def test_start_and_doctor_check_the_chosen_sprint_with_its_subject(repo):
     said = repo.sprint("-s", "x", "start").stdout
     assert "plans/x.md has 2 items" in said and "pass on x" in said
     repo.sprint("-s", "x", "doctor")
+
+
+def test_a_stalled_merge_of_the_base_needs_you(repo):
+    with_sprints(repo, "y").commit("Edit the plan", {"plans/y.md": "- [ ] other\n"})
+    run(repo, "y", expect=1)
+    need = repo.json("status")["needs"][0]
+    assert need["text"].startswith("y: cannot merge main")
+    assert need["command"] == "sprint -s y resume"
+
+
+def test_the_users_own_budget_does_not_ask_for_resume(repo):
+    (file := repo.home / ".config/sprint/config.toml").parent.mkdir(parents=True, exist_ok=True)
+    file.write_text("[budget.day]\nfirings = 1\n")
+    with_sprints(repo, "x").fire()
+    status = repo.json("-s", "x", "status")
+    assert "does not lift it" in status["reason"]
+    assert not [need for need in status["needs"] if "resume" in need["command"]]
