@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from sprint.api.handle import Handle, explaining_errors
+from sprint.api.other_sprints import has_landing, pointing_to_owner
 from sprint.backlog.model import ItemState
 from sprint.branch.view import read_view
 from sprint.firing.context import Controls as Controls
@@ -50,7 +51,9 @@ def reject(handle: Handle, controls: Controls, firing: int | str, why: str) -> F
     """Revert a landing through the gate. Returns the revert's firing."""
     if not 0 < len(reason := one_line(why)) <= MAX_REASON:
         raise SprintError(f"say what was wrong, in 1 to {MAX_REASON:,} characters")
-    result = in_thread(handle, controls, partial(triggers.fire_revert, firing=firing, why=reason))
+    revert = partial(triggers.fire_revert, firing=firing, why=reason)
+    with pointing_to_owner(handle, "reject", str(firing), has_landing):
+        result = in_thread(handle, controls, revert)
     if isinstance(result, Idle):
         what = f"firing {firing}" if isinstance(firing, int) else firing
         raise MachineError(f"{what} stays: {result.reason}")

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sprint.api.handle import Handle, explaining_errors, find_if_any
+from sprint.api.other_sprints import has_item, pointing_to_owner
 from sprint.backlog.model import ItemState, Rules
 from sprint.backlog.waiting import dependents
 from sprint.branch import add_items, trailers
@@ -81,14 +82,17 @@ def add(handle: Handle, texts: list[str]) -> list[ItemResult]:
 @explaining_errors()
 def retry(handle: Handle, name: str, answer: str = "", *, fresh: bool = False) -> ItemResult:
     sprint = handle._sprint
-    reopened = actions.retry(sprint, name, answer.encode(errors="replace").decode(), fresh=fresh)
+    answer = answer.encode(errors="replace").decode()
+    with pointing_to_owner(handle, "retry", name, has_item):
+        reopened = actions.retry(sprint, name, answer, fresh=fresh)
     return listing.item_result(read_view(sprint).backlog.find(reopened.key) or reopened)
 
 
 @explaining_errors()
 def tell(handle: Handle, name: str, text: str) -> ToldItem:
     sprint = handle._sprint
-    before = actions.tell(sprint, name, text.encode(errors="replace").decode())
+    with pointing_to_owner(handle, "tell", name, has_item):
+        before = actions.tell(sprint, name, text.encode(errors="replace").decode())
     item = next((i for i in listed(handle) if i.id == before.key.id), listing.item_result(before))
     is_elsewhere = any(each.item_id == item.id for each in remote_firings.of(sprint))
     return ToldItem(item, before.state, sprint.state.item(item.id).request, is_elsewhere)

@@ -84,3 +84,10 @@ def test_the_users_own_budget_does_not_ask_for_resume(repo):
     status = repo.json("-s", "x", "status")
     assert "does not lift it" in status["reason"]
     assert not [need for need in status["needs"] if "resume" in need["command"]]
+
+
+def test_an_item_or_a_landing_of_another_sprint_is_pointed_to(repo):
+    with_sprints(repo, "x").sprint("-s", "x", "fire")
+    for command, *words in (("reject", "1", "-m", "No"), ("tell", "x1", "No"), ("retry", "x2")):
+        assert f"`sprint -s x {command}`" in repo.sprint(command, *words, expect=2).stderr
+    assert "no item is called" in repo.sprint("tell", "z", "No", expect=2).stderr
