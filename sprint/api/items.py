@@ -9,7 +9,7 @@ from sprint.backlog.model import ItemState, Rules
 from sprint.backlog.waiting import dependents
 from sprint.branch import add_items, trailers
 from sprint.branch.view import View, read_file, read_view
-from sprint.planning import actions
+from sprint.planning import actions, spelling
 from sprint.remote import remote_firings
 from sprint.report import listing
 from sprint.results import ItemResult
@@ -63,7 +63,8 @@ def read(handle: Handle) -> Listing:
     sprint = handle._sprint
     view = read_view(sprint)
     items = listing.items(view.backlog, sprint)
-    return Listing(items, view.backlog.warnings, _checkout_warnings(sprint.repo, view))
+    of_checkout = _checkout_warnings(sprint.repo, view) if spelling.is_implied(sprint) else []
+    return Listing(items, view.backlog.warnings, of_checkout)
 
 
 def read_from(file: Path) -> Listing:

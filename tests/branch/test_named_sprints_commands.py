@@ -91,3 +91,9 @@ def test_an_item_or_a_landing_of_another_sprint_is_pointed_to(repo):
     for command, *words in (("reject", "1", "-m", "No"), ("tell", "x1", "No"), ("retry", "x2")):
         assert f"`sprint -s x {command}`" in repo.sprint(command, *words, expect=2).stderr
     assert "no item is called" in repo.sprint("tell", "z", "No", expect=2).stderr
+
+
+def test_a_sprint_that_is_chosen_by_name_need_not_be_checked_out(repo):
+    assert with_sprints(repo, "y").sprint("-s", "y", "list").stderr == ""
+    result = run(repo, "y")
+    assert (result.stdout + result.stderr).count("not checked out") == 1
