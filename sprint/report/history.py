@@ -14,7 +14,7 @@ from sprint.branch.trailers import CommitOutcome
 from sprint.results import LandedFiring
 from sprint.settings import config
 from sprint.store import database
-from sprint.store.records import FiringRecord, ItemRecord, Message, ScheduledRun
+from sprint.store.records import FiringRecord, ItemRecord, Message, ScheduledRun, TaskKind
 from sprint.store.repository_state import RepositoryRecords
 from sprint.store.sections import NamedSprint, Setup
 from sprint.store.sprint_state import SprintRecords
@@ -251,7 +251,23 @@ def _add_local_records(history: History, local: RepositoryRecords, sprint: str) 
         record = history.firings.get(commit.firing or 0)
         if record and record.commit == commit.id:
             commit.started, commit.finished = record.started, record.finished
+        if record and record.kind == TaskKind.MERGE:
+            history.firings[record.id] = squash = _with_cost_of_sprint(record, records)
+            if squash.usd is not None:
+                commit.trailers.setdefault(trailers.COST, f"{squash.usd:.4f}")
     if history.revisions:
         period = history.period
         history.scheduled_runs = [r for r in history.scheduled_runs if is_within(r.time, period)]
         history.messages = [m for m in history.messages if is_within(m.time, period)]
+
+
+def _with_cost_of_sprint(squash: FiringRecord, records: list[FiringRecord]) -> FiringRecord:
+    """A squash is the only landing of its sprint, so it has the cost of all that one's firings."""
+    called = [r for r in records if r.called and squash.loop == f"merge-{r.sprint}"]
+    known = [record.usd for record in called if record.usd is not None]
+    return replace(
+        squash,
+        called=bool(called),
+        usd=sum(known) if known else None,
+        cost_is_incomplete=any(r.usd is None or r.cost_is_incomplete for r in called),
+    )

@@ -132,7 +132,7 @@ def _recorded(record: FiringRecord, outcome: str, commit: str = "") -> FiringSpa
         outcome=outcome,
         start=record.started,
         end=max(record.started, record.finished or record.started),
-        is_loop=record.kind != TaskKind.ITEM,
+        is_loop=record.kind not in (TaskKind.ITEM, TaskKind.UPDATE, TaskKind.MERGE),
         is_charged=record.called or record.usd is not None,
         usd=record.usd,
         worker=record.worker,

@@ -97,3 +97,13 @@ def test_a_sprint_that_is_chosen_by_name_need_not_be_checked_out(repo):
     assert with_sprints(repo, "y").sprint("-s", "y", "list").stderr == ""
     result = run(repo, "y")
     assert (result.stdout + result.stderr).count("not checked out") == 1
+
+
+def test_the_reports_after_a_squash_have_its_cost_and_need_nothing(repo):
+    run(with_sprints(repo, "x", script=f"{BUILD}; {report(status='done', usd=0.25)}"), "x")
+    repo.sprint("merge", "x", "--squash")
+    repo.sprint("-s", "x", "report", "--html", page := repo.home / "page.html")
+    assert "merged into main" in page.read_text() and "Needs you" not in page.read_text()
+    repo.sprint("report", "--html", page)
+    assert "Cost <b>$0.50" in page.read_text() and "landed loop" not in page.read_text()
+    assert [each["usd"] for each in repo.json("report")["firings"]] == [0.5]

@@ -29,6 +29,7 @@ def render(overview: Overview, sprint: StoredSprint | None) -> str:
         report=overview,
         status=status,
         needs=to_do,
+        ended=_why_ended(sprint),
         spelt=partial(spelt, sprint) if sprint else str,
         failures=failures.gather(overview.history, overview.runs),
         panels=timeline.panels(overview),
@@ -44,11 +45,17 @@ def _opening(sprint: StoredSprint | None, parked: list[Item]) -> tuple[Status | 
     answers = [needs.answer(item.name, item.key.id, item.reason) for item in parked]
     if not sprint:
         return None, answers
+    if _why_ended(sprint):
+        return None, []
     try:
         status = read_status(sprint)
     except SprintError as error:
         return None, _spelt(sprint, [Need(str(error), "sprint doctor"), *answers])
     return status, [*status.needs, *_spelt(sprint, _to_go_on(status))]
+
+
+def _why_ended(sprint: StoredSprint | None) -> str:
+    return sprint.named.ended if sprint and sprint.named else ""
 
 
 def _spelt(sprint: StoredSprint, found: list[Need]) -> list[Need]:
