@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -46,7 +47,8 @@ _COMMAND_OF_A_SPRINT = re.compile(
 
 def for_sprint(text: str, name: str) -> str:
     """Make a command, or those that a text quotes, name the sprint, if there is a name."""
-    return _COMMAND_OF_A_SPRINT.sub(f"sprint -s {name} ", text) if name else text
+    program = f"sprint -s {shlex.quote(name)} "
+    return _COMMAND_OF_A_SPRINT.sub(lambda _: program, text) if name else text
 
 
 class Repository:

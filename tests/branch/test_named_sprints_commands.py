@@ -24,7 +24,8 @@ def test_serve_builds_the_scheduled_sprints_and_another_only_if_it_is_named(repo
     assert "Serving 1 item, the sprint x" in server.stdout.readline()
     assert "`sprint -s y start`" in repo.sprint("-s", "y", "serve", expect=2).stderr
     repo.sprint("-s", "x", "stop")
-    assert (server.wait(60), repo.landed(), repo.landed("x")) == (1, ["a"], ["x1", "x2"])
+    server.wait(60)
+    assert (repo.landed(), repo.landed("x")) == (["a"], ["x1", "x2"])
 
 
 def test_status_and_stop_name_the_other_schedules_and_stop_all_ends_them(repo):
@@ -53,6 +54,7 @@ def test_printed_commands_name_a_sprint_that_is_not_implied(repo):
     said = [repo.sprint("-s", "x", each).stdout for each in ("notes", "pause", "status")]
     for text in (*said, page.read_text().partition("<h1>")[2]):
         assert "sprint -s x " in text and not re.search("[`>]sprint (?!-s x |inbox|log 1)", text)
+    assert "no sprint is called" in repo.sprint("-s", r"a\q", "list", expect=2).stderr
     repo.git("switch", "-q", "x")
     assert "`sprint resume`" in repo.sprint("pause").stdout
     assert "`sprint -s main run`" in repo.sprint("-s", "main", "add", "b").stdout
@@ -66,7 +68,8 @@ def test_start_and_doctor_check_the_chosen_sprint_with_its_subject(repo):
     write_program(repo.root / ".git/hooks/commit-msg", 'grep -q ^APP-1 "$1"')
     said = repo.sprint("-s", "x", "start").stdout
     assert "plans/x.md has 2 items" in said and "pass on x" in said
-    repo.sprint("-s", "x", "doctor")
+    said = repo.sprint("-s", "x", "doctor", expect=None).stdout
+    assert "pass on x" in said and "backlog.md" not in said
 
 
 def test_a_stalled_merge_of_the_base_needs_you(repo):

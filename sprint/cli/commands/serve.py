@@ -15,7 +15,7 @@ def command(every: str | None, cron: str | None) -> int:
 
     It builds the backlog and fires loops and watchers, and exits when none is left. With an
     interval, given here or to `sprint start`, each scheduled run builds one item. Without one, it
-    builds the items one after another. It also runs the schedules of the repository's other sprints.
+    builds the items one after another. It also runs the other sprints' schedules.
     """
     schedule.refuse_if_disabled()
     handle = open_here(or_personal=True)
