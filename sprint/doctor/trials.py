@@ -17,7 +17,7 @@ from sprint.loops import registry
 from sprint.results import Check
 from sprint.settings.loop_spec import LoopSpec
 from sprint.store.claims import Claim, Worker
-from sprint.store.endings import Ending, Failed, Held
+from sprint.store.endings import Ending, Failed, Held, Parked
 from sprint.store.records import FiringRecord, Outcome, loop_key
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system import files, process
@@ -73,12 +73,17 @@ def baseline(sprint: StoredSprint, view: View) -> list[Check]:
 
 def _gate(firing: Firing, tip: str) -> Check:
     branch, settings = firing.assignment.view.branch.name, firing.settings
+    log = firing.logs / "gate.log"
     try:
         try_without_change(firing, tip)
+    except Parked:  # with no change and no checks, only a refused message parks
+        subject = firing.task.commit_message(firing).partition("\n")[0]
+        reason = f"a hook refuses the commit subject {subject!r}"
+        advice = f"set `subject` in sprint.toml to a form that it takes; the output is in {log}"
+        return Check("baseline", "problem", f"{reason}; {advice}")
     except Ending as failure:
         reason = missing_sibling(firing, failure) or f"on {branch}, {failure.reason}"
         reason += refusals.advice(firing.refused_writes)
-        log = firing.logs / "gate.log"
         return Check("baseline", "problem", f"{reason}; the output is in {log}")
     passing = "hooks, signing and `verify`" if settings.verify else "hooks and signing"
     where = ", inside the sandbox" if settings.sandbox.enabled else ""

@@ -70,6 +70,8 @@ def test_start_and_doctor_check_the_chosen_sprint_with_its_subject(repo):
     assert "plans/x.md has 2 items" in said and "pass on x" in said
     said = repo.sprint("-s", "x", "doctor", expect=None).stdout
     assert "pass on x" in said and "backlog.md" not in said
+    repo.configure(subject="{{ text }}")
+    assert "'try the gate'; set `subject`" in repo.sprint("-s", "x", "doctor", expect=1).stdout
 
 
 def test_a_stalled_merge_of_the_base_needs_you(repo):
