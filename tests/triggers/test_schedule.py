@@ -173,7 +173,7 @@ def test_seven_days_without_a_landing_end_the_schedule(repo):
         repo.later = timedelta(days=days)
         return bool(
             schedule_end.why_over(
-                repo.repository(), repo.stored_sprint().state.progress.get().schedule
+                repo.stored_sprint(), repo.stored_sprint().state.progress.get().schedule
             )
         )
 
