@@ -51,7 +51,7 @@ def merge(name: str, squash: bool, message: str, force: bool) -> int:
     agent mends that first.
     """
     handle = _named(name)
-    with Display() as progress:
+    with Display(handle) as progress:
         result = sprints.merge(
             handle, progress.controls, squash=squash, subject=message, force=force
         )
