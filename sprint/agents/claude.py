@@ -269,6 +269,8 @@ DESCRIPTION = Description(
     tested_version="2.1.358",
     least_version="2.1.259",  # for --permission-prompts
     key_variables=("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"),
+    hosts=("api.anthropic.com", "platform.claude.com", "claude.ai"),
+    url_variables=("ANTHROPIC_BASE_URL",),
     state_folders=(
         StateFolder(
             ".claude",

@@ -150,6 +150,8 @@ DESCRIPTION = Description(
     package="@openai/codex",
     tested_version="0.177.3",
     key_variables=("CODEX_API_KEY", "OPENAI_API_KEY"),
+    hosts=("api.openai.com", "chatgpt.com", "auth.openai.com"),
+    url_variables=("OPENAI_BASE_URL",),
     state_folders=(
         StateFolder(
             ".codex",

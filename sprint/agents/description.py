@@ -45,6 +45,8 @@ class Description:
     least_version: str = ""  # if an older one is known to fail
     key_variables: tuple[str, ...] = ()  # that it can log in with, the usual one first
     provider_keys: Mapping[str, str] = field(default_factory=dict)  # for `model = "provider/name"`
+    hosts: tuple[str, ...] = ()  # of its model and its login, as `sandbox.network` has them
+    url_variables: tuple[str, ...] = ()  # that name another
     state_folders: tuple[StateFolder, ...] = ()
     settings_in_home: tuple[str, ...] = ()  # files that are outside those folders
     takes_instructions: bool = False

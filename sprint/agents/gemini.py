@@ -135,6 +135,11 @@ DESCRIPTION = Description(
     package="@google/gemini-cli",
     tested_version="0.72.0",
     key_variables=("GEMINI_API_KEY",),
+    hosts=(
+        *("generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com"),
+        *("*aiplatform.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com"),
+    ),
+    url_variables=("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL"),
     state_folders=(
         StateFolder(
             ".gemini",

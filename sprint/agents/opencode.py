@@ -130,6 +130,8 @@ DESCRIPTION = Description(
     tested_version="1.19.5",
     acp_env={"OPENCODE_PERMISSION": '{"bash": "ask", "webfetch": "ask"}'},  # or it asks nothing
     provider_keys={"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"},
+    hosts=("opencode.ai", "models.opencode.ai", "api.anthropic.com", "api.openai.com"),
+    url_variables=("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"),
     state_folders=(
         StateFolder(".local/share/opencode", "XDG_DATA_HOME", "opencode", ("bin",), ("auth.json",)),
         StateFolder(".local/state/opencode", "XDG_STATE_HOME", "opencode", ("model.json",)),

@@ -33,7 +33,10 @@ def examine(handle: Handle, working: Working, *, here: bool, canary: bool) -> li
         checks += _under_scheduler(handle, checks)
         if not sprint.repo.is_personal:
             with working("Running the gate on the branch as it is"):
-                checks += trials.baseline(sprint, view)
+                checks += (tried := trials.baseline(sprint, view))
+            if view.settings.sandbox.enabled and tried and tried[0].status == "problem":
+                with working("Running it again outside the sandbox"):
+                    checks.append(trials.outside_sandbox(sprint, view))
         checks += jobs.checks(sprint, view)
         checks += schedules.checks(sprint)
     if canary and (trouble := scheduler_sync.scheduler(sprint.repo).trouble()):

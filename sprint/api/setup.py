@@ -11,7 +11,7 @@ from sprint.report import listing
 from sprint.results import ItemResult
 from sprint.settings import config
 from sprint.settings.schema import Sandbox, Settings
-from sprint.setup import detect, example, initialise, linters, remote_branch
+from sprint.setup import detect, example, initialise, linters, network, remote_branch
 from sprint.store import known_projects
 from sprint.store.stored_sprint import Branch, StoredSprint
 
@@ -65,6 +65,11 @@ def set_up(handle: Handle, backlog: Path | None, given: dict[str, object]) -> Se
 def add_linters(handle: Handle, here: Path) -> str:
     """Add the linters that pass to the proposed `verify`. Returns a line about the others."""
     return linters.add_passing(handle._sprint, here)
+
+
+def close_network(handle: Handle) -> None:
+    """Turn the sandbox on, and list the hosts that `setup` uses."""
+    network.close(handle._sprint)
 
 
 def set_up_example(folder: Path, agent: str | None) -> Handle:

@@ -1,14 +1,18 @@
 """Checks that do the real thing: the gate on the branch, and a trip through the scheduler."""
 
+import dataclasses
 import re
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
+
+from msgspec.structs import replace
 
 from sprint import agents
 from sprint.agents.protocol import simple_commands
 from sprint.branch.view import View
-from sprint.firing.baseline import missing_sibling
+from sprint.firing.baseline import differences, missing_sibling
 from sprint.firing.context import Controls, Firing
 from sprint.firing.gate.gate import try_without_change
 from sprint.firing.prepare import open_workspace
@@ -16,6 +20,7 @@ from sprint.firing.settle import release
 from sprint.loops import registry
 from sprint.results import Check
 from sprint.settings.loop_spec import LoopSpec
+from sprint.settings.schema import Sandbox
 from sprint.store.claims import Claim, Worker
 from sprint.store.endings import Ending, Failed, Held, Parked
 from sprint.store.records import FiringRecord, Outcome, loop_key
@@ -49,8 +54,33 @@ class _Trial(CommandTask):
         return landing_message(firing, subject.strip() or f"feat: {words}")
 
 
-def baseline(sprint: StoredSprint, view: View) -> list[Check]:
-    """The gate on the branch as it is, by a worker that claims nothing and lands nothing."""
+def baseline(sprint: StoredSprint, view: View, *, keeps_log: bool = False) -> list[Check]:
+    """The gate on the branch as it is. With `keeps_log`, it adds to the last trial's output."""
+    with trial(sprint, view, keeps_log=keeps_log) as firing:
+        if not firing:
+            return [Check("baseline", "warning", "another `sprint doctor` is checking it")]
+        try:
+            open_workspace(firing)
+            return [_gate(firing, view.branch.tip), *_agent_in_sandbox(firing)]
+        except Held:
+            return []  # the quick checks say why the sandbox cannot start
+
+
+def outside_sandbox(sprint: StoredSprint, view: View) -> Check:
+    """For a gate that fails inside. It runs in a new workspace, which no agent has touched."""
+    settings = replace(view.settings, sandbox=Sandbox(enabled=False))
+    outside = baseline(sprint, dataclasses.replace(view, settings=settings), keeps_log=True)[0]
+    if outside.status != "ok":
+        return Check("baseline", "warning", "it fails outside the sandbox too")
+    cures = "`sandbox.read`, `write` and `network` open more, and [services] start servers inside"
+    return Check("baseline", "problem", f"it passes outside, so the sandbox is the cause; {cures}")
+
+
+@contextmanager
+def trial(
+    sprint: StoredSprint, view: View, slot: str = "doctor", *, keeps_log: bool = False
+) -> Iterator[Firing | None]:
+    """A firing that claims nothing and lands nothing. None while there is another."""
     task = _Trial(sprint, view, LoopRun("doctor", LoopSpec("try the gate")))
     name, key = task.assignment.name, task.assignment.key
     record = FiringRecord(0, name, key.id, sprint.clock(), worker=0, kind=task.kind)
@@ -58,15 +88,14 @@ def baseline(sprint: StoredSprint, view: View) -> list[Check]:
         with sprint.repo.lock():
             is_ours = worker.take()
         if not is_ours:
-            return [Check("baseline", "warning", "another `sprint doctor` is checking it")]
-        worker.claim = Claim.of(record, key, sprint.repo.pool / "doctor")
+            yield None
+            return
+        worker.claim = Claim.of(record, key, sprint.repo.pool / slot)
         firing = Firing(sprint, Controls(), task, worker, record)
-        files.remove(firing.logs)
+        if not keeps_log:
+            files.remove(firing.logs)
         try:
-            open_workspace(firing)
-            return [_gate(firing, view.branch.tip), *_agent_in_sandbox(firing)]
-        except Held:
-            return []  # the quick checks say why the sandbox cannot start
+            yield firing
         finally:
             release(sprint.repo, worker, discard=firing.stopped_a_command)
 
@@ -83,7 +112,8 @@ def _gate(firing: Firing, tip: str) -> Check:
         return Check("baseline", "problem", f"{reason}; {advice}")
     except Ending as failure:
         reason = missing_sibling(firing, failure) or f"on {branch}, {failure.reason}"
-        reason += refusals.advice(firing.refused_writes)
+        reason += refusals.advice(firing.refused_writes) + differences(firing, failure)
+        reason += refusals.advice_on_hosts([*firing.refused_hosts])
         return Check("baseline", "problem", f"{reason}; the output is in {log}")
     passing = "hooks, signing and `verify`" if settings.verify else "hooks and signing"
     where = ", inside the sandbox" if settings.sandbox.enabled else ""

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from sprint import agents
@@ -15,13 +17,13 @@ from sprint.agents.protocol import (
     VerdictKind,
     simple_commands,
 )
-from sprint.firing import outcome_file
+from sprint.firing import baseline, outcome_file, refused_model, with_services
 from sprint.firing.context import Firing
 from sprint.firing.credentials import agent_variables
 from sprint.firing.outcome_file import AgentReport
 from sprint.planning import budget
-from sprint.store.endings import Failed
-from sprint.store.records import AgentCost, Conversation
+from sprint.store.endings import Failed, Held
+from sprint.store.records import AgentCost, Conversation, HoldKind
 from sprint.system import process
 from sprint.workspace.sandbox import logins
 from sprint.workspace.sandbox.executor import AgentRole
@@ -64,15 +66,27 @@ def run_agent(
     firing.check_stop()
     firing.doing(role)
     agent, before = agents.for_profile(firing.settings.profiles[name]), firing.record.cost
-    command, progress = _command(firing, name, agent, prompt, role, resume), agent.progress
+    command, client = _command(firing, name, agent, prompt, role, resume)
+    own_role = AgentRole(agents.describe(firing.settings.profiles[name]), role, bool(resume))
+    progress, is_on_base, firing.is_on_base = agent.progress, firing.is_on_base, False
     with firing.open_log(f"{role}-prompt.md") as log:
         log.write(prompt.text.encode(errors="replace"))
     firing.record.note_call(before)
     firing.save()
     try:
-        ending, output, errors = _supervise(firing, agent, command, role)
+        with with_services.launching(
+            firing, command, f"{role}.log", own_role, are_needed=is_on_base
+        ) as launched:
+            command = replace(launched.command, argv=[*client, *launched.command.argv])
+            is_stuck = partial(refused_model.is_stuck, launched, own_role, progress)
+            ending, output, errors = _supervise(firing, agent, command, role, is_stuck)
     finally:
         logins.sync(firing.workspace.private)
+    if failed := is_on_base and with_services.failure(firing, ending):
+        raise baseline.hold_for_service(firing, *failed)
+    if not firing.news and refused_model.explains(ending, launched, own_role, progress):
+        firing.check_stop()
+        raise Held(HoldKind.PROGRAM, f"{name} cannot reach its model", output)
     was_cut_off = ending.stopped == process.Stop.ASKED and firing.news is not None
     if not (progress.finished or ending.ok or was_cut_off):
         firing.check_stop()
@@ -98,7 +112,8 @@ def _with_report(firing: Firing, verdict: Verdict) -> tuple[Verdict, AgentReport
 
 def _command(
     firing: Firing, name: str, agent: Agent, prompt: Prompt, role: str, resume: Conversation | None
-) -> process.Command:
+) -> tuple[process.Command, Sequence[str]]:
+    """The agent's command, and the words of a client that runs it from outside any sandbox."""
     settings, site = firing.settings, firing.site
     profile, sandbox = settings.profiles[name], firing.task.sandbox
     description = agents.describe(profile)
@@ -116,9 +131,7 @@ def _command(
     found = not sandbox.command and shutil.which(program, path=profile.env.get("PATH"))
     argv = [os.path.abspath(found) if found else program, *arguments]  # noqa: PTH100
     stdin = (message or prompt.text).encode(errors="replace")
-    command = process.Command(argv, site.path, env, stdin, description.interrupt)
-    command = site.executor.wrap(command, AgentRole(description, role, bool(resume)))
-    return replace(command, argv=[*launch.client, *command.argv])
+    return process.Command(argv, site.path, env, stdin, description.interrupt), launch.client
 
 
 def _allowed(firing: Firing) -> tuple[str, ...] | None:
@@ -132,7 +145,7 @@ def _allowed(firing: Firing) -> tuple[str, ...] | None:
 
 
 def _supervise(
-    firing: Firing, agent: Agent, command: process.Command, role: str
+    firing: Firing, agent: Agent, command: process.Command, role: str, is_stuck: Callable[[], bool]
 ) -> tuple[process.Exit, str, str]:
     progress, errors = agent.progress, bytearray()
     stopwatch, cost = firing.controls.stopwatch, firing.record.cost
@@ -153,13 +166,13 @@ def _supervise(
         log.write(data)
         errors[:] = (errors + data)[-4000:]
 
-    def lingers() -> bool:
+    def is_over() -> bool:
         nonlocal synced
         if stopwatch() - synced > _LOGIN_SYNC:
             synced = stopwatch()
             logins.sync(firing.workspace.private)
-        return progress.finished and stopwatch() - last_heard > _LINGER
+        return is_stuck() or (progress.finished and stopwatch() - last_heard > _LINGER)
 
     with firing.open_log(f"{role}.log") as log:
-        ending = firing.supervise(command, firing.task.timeout, on_stdout, on_stderr, lingers)
+        ending = firing.supervise(command, firing.task.timeout, on_stdout, on_stderr, is_over)
     return ending, log.tail(2000), firing.secrets.mask(errors.decode(errors="replace"))

@@ -1,16 +1,40 @@
 """The hold for a gate that fails without any change."""
 
 import re
+from pathlib import Path
 
 from sprint.firing.context import Firing
-from sprint.store.endings import Ending, Held
+from sprint.store.endings import Ending, Failed, Held
 from sprint.store.records import HoldKind
+from sprint.system.text import one_line
+from sprint.workspace.sandbox import sockets
 
+_PATH = re.compile(r"(?<![\w.])/[\w./@+-]{1,106}\w")
 _NAME = r"[\w@+-][\w.@+-]*"
 
 
 def hold(firing: Firing, reason: str, failure: Ending) -> Held:
-    return Held(HoldKind.BASELINE, missing_sibling(firing, failure) or reason, failure.output)
+    reason = missing_sibling(firing, failure) or reason + differences(firing, failure)
+    if firing.task.sandbox.enabled:
+        reason += "; it ran in the sandbox, and `sprint doctor` compares that with outside"
+    return Held(HoldKind.BASELINE, reason, failure.output)
+
+
+def hold_for_service(firing: Firing, reason: str, output: str) -> Held:
+    said = one_line(output.rpartition("\n")[2], 200) or "it printed nothing"
+    branch = firing.assignment.view.branch.name
+    return hold(firing, f"{reason} on {branch} ({said}); fix it", Failed(reason, output))
+
+
+def differences(firing: Firing, failure: Ending) -> str:
+    """What is known to differ from the user's own run, to go after a reason."""
+    found = ""
+    if firing.workspace.memo.setup_left_processes:
+        found += "; what `setup` left running was stopped, so a server belongs in [services]"
+    named = map(Path, _PATH.findall(failure.output)[:100])
+    if firing.task.sandbox.enabled and (hidden := next(filter(sockets.is_socket, named), None)):
+        found += f"; the sandbox hides the socket {hidden}, which `sandbox.read` can open"
+    return found
 
 
 def missing_sibling(firing: Firing, failure: Ending) -> str:

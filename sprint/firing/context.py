@@ -4,7 +4,8 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -27,9 +28,12 @@ from sprint.system.debug import log
 from sprint.system.log_file import Log
 from sprint.system.secrets import Secrets
 from sprint.system.text import one_line
-from sprint.workspace import copies
+from sprint.workspace import copies, launch
+from sprint.workspace.launch import Launch
 from sprint.workspace.refs import Ref
 from sprint.workspace.sandbox import refusals
+from sprint.workspace.sandbox.executor import AgentRole
+from sprint.workspace.services import Services
 from sprint.workspace.site import Site
 from sprint.workspace.workspace import Workspace
 
@@ -57,6 +61,7 @@ class Controls:
 class Result:
     ending: process.Exit
     output: str  # its start and its end; after a failure, also its first error
+    service_failure: str = ""  # why the command never ran
 
 
 @dataclass
@@ -72,6 +77,9 @@ class Firing:
     green_base: str = ""  # a commit on which the gate has passed without the change
     given_refs: list[Ref] = field(default_factory=list)  # to the private repository
     refused_writes: list[str] = field(default_factory=list)  # by the sandbox
+    refused_hosts: dict[str, None] = field(default_factory=dict)  # this and the next in their order
+    reached_hosts: dict[str, None] = field(default_factory=dict)
+    is_on_base: bool = False  # the workspace has no work in it yet, and should be in order
     stopped_a_command: bool = False  # so a container that it started may still be running
     news: Ending | None = None  # what the owner has done that stops the work
     _next_look: float | None = None  # for news, on the stopwatch
@@ -177,8 +185,28 @@ class Firing:
         """Run a command at its site. Without a log of its own it is a step of the gate."""
         if not log_name:
             self.write_heading(step)
-        command = self.site.executor.wrap(process.Command(argv, self.site.path, self.env))
-        return self.execute(step, command, log_name or "gate.log", timeout or self.settings.timeout)
+        log_name, timeout = log_name or "gate.log", timeout or self.settings.timeout
+        with self.launching(process.Command(argv, self.site.path, self.env), log_name) as launched:
+            return self.execute(step, launched.command, log_name, timeout)
+
+    @contextmanager
+    def launching(
+        self,
+        command: process.Command,
+        log_name: str,
+        agent: AgentRole | None = None,
+        services: Services | None = None,
+    ) -> Iterator[Launch]:
+        """Prepare a command for its site, and afterwards note the hosts that it asked for."""
+        with launch.prepared(self.site.executor, command, agent, services) as launched:
+            try:
+                yield launched
+            finally:
+                if proxy := launched.proxy:
+                    self.reached_hosts |= proxy.reached
+                    self.refused_hosts = proxy.refused | self.refused_hosts
+                if proxy and proxy.refused:
+                    self.write_heading(f"the sandbox refused {', '.join(proxy.refused)}", log_name)
 
     def execute(self, step: str, command: process.Command, log_name: str, timeout: str) -> Result:
         self.check_stop()

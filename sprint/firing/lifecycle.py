@@ -10,7 +10,7 @@ from sprint.firing.gate import forbidden, gate, hooks
 from sprint.firing.gate.old_tests import flag_weakened_tests, run_old_tests
 from sprint.firing.gate.prove import prove
 from sprint.firing.gate.review import review
-from sprint.firing.gate.verify import verify
+from sprint.firing.gate.verify import keep_evidence, verify
 from sprint.firing.judges.change import CommitChange
 from sprint.firing.judges.division import Judges
 from sprint.firing.land import land, wait_for_user
@@ -176,7 +176,10 @@ def _pass_gate(firing: Firing) -> bool:
     try:
         place, commit = gate.join_queue(firing)
         record.flag(*commit.flags)
-        record.flag(*verify(firing, commit.id, firing.task.checks))
+        try:
+            record.flag(*verify(firing, commit.id, firing.task.checks))
+        finally:
+            keep_evidence(firing)
         judges = _judges_of(firing, place.base, commit.id)
         record.old_tests, record.old_tests_output, flags = run_old_tests(firing, judges)
         record.flag(*flags, *flag_weakened_tests(firing, judges))

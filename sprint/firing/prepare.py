@@ -1,5 +1,7 @@
 """Preparing the workspace: its sandbox, the files that `copy` brings, and `setup`."""
 
+import re
+
 from sprint.firing.context import Firing
 from sprint.store.endings import FailedGate, Held
 from sprint.store.records import HoldKind
@@ -8,6 +10,8 @@ from sprint.system.text import digest, listed, matching
 from sprint.workspace import copies, installed, repository, rewritten, setup_inputs
 from sprint.workspace.plain_install import MANIFESTS
 from sprint.workspace.setup_inputs import IndexChange
+
+_BACKGROUND = re.compile(r"(?<![&>|<])&(?![&>])|\bnohup\b|--daemonize")
 
 
 class CommandFailed(FailedGate):
@@ -86,6 +90,11 @@ def _run_setup(firing: Firing, head: str, reason: str) -> None:
     result = firing.run("setup", process.shell(settings.setup), "gate.log")
     if not result.ending.ok:
         raise CommandFailed(f"`setup` {result.ending}", result.output)
+    # In a sandbox they end unseen, so there the command's text decides.
+    is_hidden, seen = firing.task.sandbox.enabled, result.ending.left_processes
+    workspace.memo.setup_left_processes = (
+        bool(_BACKGROUND.search(settings.setup)) if is_hidden else seen
+    )
     rewritten.put_aside(workspace)
     installed.note_what_setup_made(workspace)
     setup_inputs.note(workspace, settings.setup, settings.setup_inputs)

@@ -19,6 +19,8 @@ from sprint.store.stored_sprint import StoredSprint
 from sprint.system import descendants
 from sprint.system.debug import ignoring, log
 from sprint.system.secrets import Secrets
+from sprint.system.text import one_line
+from sprint.workspace import services
 from sprint.workspace.workspace import Workspace
 
 
@@ -47,6 +49,11 @@ def _settle_dead(sprint: StoredSprint, worker: Worker) -> None:
     claim = worker.claim
     log("firing %d: recovering, since its runner died", claim.firing)
     descendants.stop(claim.marker, worker.living_child())
+    workspace = Workspace(sprint.repo, Path(claim.workspace))
+    for output in services.stop(
+        workspace.executor, workspace.environment(os.environ, sprint.repo.home)
+    ):
+        log("firing %d: %s", claim.firing, one_line(output, 200))
     lost = FiringRecord(claim.firing, claim.item, claim.key.id, sprint.clock())
     lost = replace(lost, worker=claim.worker, kind=claim.kind, loop=claim.loop, sprint=claim.sprint)
     record = sprint.repo.state.firing(claim.firing) or lost

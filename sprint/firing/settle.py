@@ -98,6 +98,7 @@ def _true_ending(firing: Firing, ending: Ending) -> Ending:
         return Held(hold.kind, hold.reason, ending.output)
     if isinstance(ending, Failed | Held | Parked):
         ending.reason += refusals.advice(firing.refused_writes)
+        ending.reason += refusals.advice_on_hosts([*firing.refused_hosts])
     return ending
 
 

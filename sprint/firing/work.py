@@ -34,6 +34,7 @@ def begin_work(firing: Firing, earlier_work: str = "", base: str = "") -> Start:
         start = _start_clean(firing, base)
     copies.replace_linked_backlog(workspace, view.settings.backlog, view.document.data)
     snapshot.begin(workspace, base, firing.backlog_path)
+    firing.is_on_base = not (start.has_earlier_work or firing.task.may_start_red)
     return start
 
 

@@ -15,6 +15,7 @@ SECTIONS = {
     "command.log": "Output",
     "gate.log": "Gate",
     "review.log": "Review",
+    "services.log": "Services",
 }
 
 _OUTPUT_LINES = 8  # lines shown of each tool call's output

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, get_args, get_origin
 import msgspec
 from msgspec import Struct
 
+from sprint.settings import hosts
 from sprint.settings.loop_spec import LoopSpec, check_manifest
 from sprint.settings.message_kinds import MessageKind
 from sprint.settings.schema import AGENT_KINDS, Notify, Profile, Sandbox, Settings
@@ -22,6 +23,7 @@ FILE_NAME = "sprint.toml"
 MAX_BYTES = 1_000_000
 
 _Shape = TypeVar("_Shape", bound=Struct)
+_FIRST_UNPRIVILEGED_PORT = 1024
 
 
 @lru_cache(maxsize=2)
@@ -35,6 +37,8 @@ def parse(data: bytes, origin: str = FILE_NAME) -> Settings:
         _check_patterns(settings)
         check_notify(settings.notify)
         _check_sandbox(settings.sandbox)
+        _check_network(settings.sandbox)
+        _check_services(settings)
         if settings.sandbox.enabled and "permissions" not in table:
             settings = msgspec.structs.replace(settings, permissions="full")
         if settings.land == "pr" and not settings.remote:
@@ -177,6 +181,36 @@ def _check_sandbox(sandbox: Sandbox) -> None:
                 )
     if sandbox.command and not sandbox.command[0]:
         raise SettingsError('`sandbox.command` must begin with a program, as in ["srt"]')
+
+
+def _check_network(sandbox: Sandbox) -> None:
+    if sandbox.network is not None and sandbox.command:
+        raise SettingsError(
+            "`sandbox.network` has no effect on `sandbox.command`, which decides all by itself; "
+            "remove one of the two"
+        )
+    for entry in sandbox.network or ():
+        try:
+            host = hosts.parse(entry)
+        except ValueError:
+            raise SettingsError(
+                f"`sandbox.network` cannot have {entry!r}; write a host, with or without a port, "
+                'such as "*.example.com" or "127.0.0.1:5432"'
+            ) from None
+        if host.is_loopback and (host.port or 0) < _FIRST_UNPRIVILEGED_PORT:
+            raise SettingsError(
+                f"`sandbox.network` cannot have {entry!r}; a server on this machine needs a port "
+                f'of {_FIRST_UNPRIVILEGED_PORT} or more, as in "127.0.0.1:5432"'
+            )
+
+
+def _check_services(settings: Settings) -> None:
+    for name in settings.services:
+        if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
+            raise SettingsError(
+                f"a service cannot be called {name!r}, since its name goes into a variable; use "
+                "small letters, digits and _"
+            )
 
 
 def check_notify(notify: Notify) -> None:

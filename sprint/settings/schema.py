@@ -14,6 +14,8 @@ MAX_WORKERS = 64
 MAX_REPAIRS = 5
 MAX_ROUNDS = 20
 MAX_OPEN = 100
+MAX_HOSTS = 500
+MAX_SERVICES = 20
 
 # Each has a description in `sprint.agents`. `init` prefers them in this order.
 AgentKind = Literal["claude", "codex", "gemini", "opencode"]
@@ -68,6 +70,13 @@ class Sandbox(Struct, frozen=True):
     hide: tuple[str, ...] = ()
     read: tuple[str, ...] = ()
     command: tuple[str, ...] = ()
+    network: Annotated[tuple[str, ...], Meta(max_length=MAX_HOSTS)] | None = None  # unset: open
+
+
+class Service(Struct, frozen=True):
+    command: Annotated[str, Meta(min_length=1)]
+    ready: str = ""
+    stop: str = ""
 
 
 class PullRequests(Struct, frozen=True):
@@ -112,6 +121,7 @@ class Settings(Struct, frozen=True):
     setup_inputs: tuple[str, ...] | None = None  # unset, they depend on the kind of `setup`
     copy: tuple[str, ...] = ()
     keep: tuple[str, ...] = caches.WORTH_KEEPING
+    services: Annotated[dict[str, Service], Meta(max_length=MAX_SERVICES)] = {}
 
     verify: str = ""
     protect: tuple[str, ...] = ()

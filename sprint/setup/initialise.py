@@ -173,6 +173,8 @@ def _edited(data: bytes, changes: dict[str, object]) -> bytes:
             document.pop(rival, None)
         if name == "sandbox":
             document.setdefault(name, tomlkit.table())["enabled"] = value
+        elif name == "network":
+            document["sandbox"][name] = value
         elif name == "allow" and isinstance(value, tuple):
             known = before.get(name)
             document[name] = [*dict.fromkeys((*(known if isinstance(known, list) else ()), *value))]

@@ -72,18 +72,22 @@ def noted(file: Path) -> int | None:
     return None
 
 
-def stop(marker: str, session: int | None = None) -> None:
-    """End the processes that carry the marker or are in the session, and all that they started."""
+def stop(marker: str, session: int | None = None) -> bool:
+    """End the processes that carry the marker or are in the session, and all that they started.
+
+    Returns whether there were any.
+    """
     deadline = time.monotonic() + GRACE
     known: set[psutil.Process] = set()
     while alive := {p for p in known if _runs(p)} | _find(marker, session):
         late = time.monotonic() - deadline
         if late > _AFTER_KILL:
-            return  # stuck in the kernel, or not ours to signal
+            break  # stuck in the kernel, or not ours to signal
         for process in _oldest_first(alive if late > 0 else alive - known):
             _send(process, signal.SIGKILL if late > 0 else signal.SIGTERM)
         known |= alive
         time.sleep(0.02)
+    return bool(known)
 
 
 def interrupt(marker: str, session: int) -> None:

@@ -78,6 +78,7 @@ class Exit:
     status: int
     stopped: Stop | None = None
     after: float = 0
+    left_processes: bool = field(default=False, compare=False)  # which were then stopped
 
     @property
     def ok(self) -> bool:
@@ -132,10 +133,10 @@ def _run_once(command: Command, watch: Watch) -> Exit:
             if stopped and command.interrupt != Interrupt.NOBODY:
                 _interrupt(child, output, watch, command.interrupt)
         finally:
-            descendants.stop(watch.marker, session=child.pid)
+            left_processes = descendants.stop(watch.marker, session=child.pid)
         output.drain()
     limit = watch.silence if stopped == Stop.SILENCE else watch.timeout
-    ending = Exit(child.returncode, stopped, limit)
+    ending = Exit(child.returncode, stopped, limit, left_processes)
     log("%s %s (in %s)", command.argv[0], ending, command.directory)  # arguments may hold secrets
     return ending
 

@@ -64,7 +64,7 @@ class RecheckTask(Task):
     def _run(self, firing: Firing, checks: list[str], *, exact: bool) -> Red | None:
         branch = self.assignment.view.branch
         try:
-            return run_once(firing, branch.tip, checks, exact=exact)
+            return run_once(firing, branch.tip, checks, exact=exact, alone=exact)
         except CommandFailed as failure:
             reason = f"{failure.reason} on {branch.name}; fix it"
             raise baseline.hold(firing, reason, failure) from None

@@ -41,6 +41,7 @@ class Memo(Struct):
 
     setup_command: str = ""
     setup_stamp: str = ""  # a digest of its command, and of the untracked files that it was given
+    setup_left_processes: bool = False
     setup_tree: str = ""  # the tracked files that it ran on
     setup_inputs: list[str] = []  # patterns for those that it depends on
     setup_looks_for: list[str] = []  # and for those of which only the presence matters
@@ -91,7 +92,7 @@ class Workspace:
     @property
     def executor(self) -> Executor:
         repo = self.repo
-        places = (repo.home, repo.common, self.path, self.private, repo.pool / "cache")
+        places = (repo.home, repo.common, self.path, self.private, self._slot.with_name("cache"))
         return choice.executor_for(Scope(self._sandbox, *places))
 
     @cached_property

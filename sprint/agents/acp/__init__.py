@@ -116,6 +116,8 @@ def describe(profile: Profile, clis: Mapping[str, Description]) -> Description:
     return replace(
         own,
         key_variables=known.key_variables,
+        hosts=known.hosts,
+        url_variables=known.url_variables,
         state_folders=known.state_folders,
         settings_in_home=known.settings_in_home,
         reports_usd=known.reports_usd,

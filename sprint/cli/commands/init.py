@@ -34,6 +34,7 @@ _ITEMS_SHOWN = 8
 @click.option("--attempts", type=click.IntRange(1), help="Tries before an item is parked.")
 @click.option("--timeout", metavar="30m", help="The longest that an agent or a command may run.")
 @click.option("--sandbox/--no-sandbox", default=None, help="Confine the agent and your tests.")
+@click.option("--network", is_flag=True, help="Let the sandbox reach only what `setup` needs.")
 @click.option("--permissions", type=click.Choice(["edit", "full"]), help="What the agent may run.")
 @click.option("--allow", multiple=True, metavar="CMD", help="One more command that it may run.")
 @schedule_options
@@ -44,11 +45,13 @@ def command(backlog: Path | None, every: str | None, cron: str | None, **flags: 
     """
     if flags["agent"] and flags["agent_command"]:
         raise SprintError("--agent and --agent-command both say who builds; give one")
+    if (closes_network := flags.pop("network")) and flags["sandbox"] is False:
+        raise SprintError("--network closes the network of the sandbox; leave out --no-sandbox")
     chosen_expression(every, cron)
     handle = setup.find(Path.cwd())
     flags |= {"every": every, "cron": cron}
     given = {name: value for name, value in flags.items() if value not in (None, ())}
-    if "sandbox" not in given and _wants_sandbox(handle):
+    if "sandbox" not in given and not closes_network and _wants_sandbox(handle):
         given["sandbox"] = True
     proposes_gate = setup.is_new(handle) and "verify" not in given
     written, warning = setup.set_up(handle, backlog, given)
@@ -57,6 +60,9 @@ def command(backlog: Path | None, every: str | None, cron: str | None, **flags: 
     output.warn(warning, handle.remote_trouble)
     if proposes_gate:
         _add_linters(handle)
+    if closes_network:
+        with output.working("Running `setup`, to see which hosts it needs"):
+            setup.close_network(handle)
     if advice := setup.awaited_push(handle):
         output.say(advice)
         return
@@ -107,6 +113,7 @@ def _show_settings(found: ProjectDescription) -> None:
         ("agent", settings.profiles[settings.default_agent].command or settings.default_agent),
         ("it may", _powers(found)),
         ("sandbox", _sandbox(settings)),
+        ("network", _network(settings)),
         ("setup", settings.setup),
         ("verify", settings.verify),
     ]
@@ -135,6 +142,14 @@ def _sandbox(settings: Settings) -> str:
     if not settings.sandbox.enabled:
         return "off, so the agent and your tests run as you; `sprint init --sandbox` turns it on"
     return " ".join(settings.sandbox.command) or "on: only the workspace and caches can be written"
+
+
+def _network(settings: Settings) -> str:
+    if not settings.sandbox.enabled:
+        return ""
+    if (hosts := settings.sandbox.network) is None:
+        return "open; `sprint init --network` closes it"
+    return ", ".join(["closed, apart from the agent's model", *hosts])
 
 
 def _powers(found: ProjectDescription) -> str:

@@ -63,7 +63,7 @@ def _run(firing: Firing, judges: Judges) -> Red | None:
     mixed = change.commit_with(change.commit, judges.old_versions, "With the old tests")
     firing.write_heading(f"the old tests on the new source, since {listed(judges.altered)} changed")
     red = run_as_installed(firing, mixed, judges.checks)
-    if red and not red.result.ending.stopped:
+    if red and (red.was_shared or not red.result.ending.stopped):
         firing.write_heading("the old tests once more, in case they are flaky")
-        red = run_as_installed(firing, mixed, judges.checks)
+        red = run_as_installed(firing, mixed, judges.checks, alone=True)
     return red

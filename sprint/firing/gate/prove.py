@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from sprint.firing.context import Firing
 from sprint.firing.gate import risks
+from sprint.firing.gate.turns import PORT_IN_USE
 from sprint.firing.gate.verify import run_once
 from sprint.firing.judges import inline_tests, names
 from sprint.firing.judges.division import Judges
@@ -65,5 +66,9 @@ def _fail_without_change(firing: Firing, judges: Judges) -> bool:
     commit = change.commit_with(change.base, tests, "Only the tests")
     firing.write_heading("its tests against the old source, where they should fail")
     with ignoring("the tests cannot run there, so they do not pass", CommandFailed):
-        return bool(run_once(firing, commit, () if firing.settings.verify else firing.task.checks))
+        checks = () if firing.settings.verify else firing.task.checks
+        red = run_once(firing, commit, checks)
+        if red and red.was_shared and PORT_IN_USE.search(red.result.output):
+            red = run_once(firing, commit, checks, alone=True)
+        return bool(red)
     return True

@@ -4,21 +4,33 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from sprint.firing import with_services
 from sprint.firing.context import Firing, Result
+from sprint.firing.gate import turns
 from sprint.firing.prepare import CommandFailed, install, is_setup_exact
+from sprint.settings.message_kinds import MessageKind
 from sprint.store.endings import Ending, FailedGate, Parked
 from sprint.store.records import FiringRecord
 from sprint.system import process
 from sprint.system.log_file import first_error
-from sprint.system.text import one_line
-from sprint.workspace import installed, paths, repository, rewritten
+from sprint.system.text import listed, one_line
+from sprint.workspace import evidence, installed, paths, repository, rewritten
+
+_SHARED_PORT = "flaky, since gates seem to share a port"
+_ADVICE_ON_PORTS = (
+    "A gate failed beside another and passed alone, so they probably share a port. Let the tests "
+    "pick a free one, make the server one of the [services], or set `sandbox.network`"
+)
 
 
 class Red(NamedTuple):
     check: str  # empty for `verify`
     result: Result
+    was_shared: bool = False  # another gate ran beside it
 
     def __str__(self) -> str:
+        if self.result.service_failure:
+            return self.result.service_failure
         name = f"its check `{one_line(self.check, 120)}`" if self.check else "`verify`"
         return f"{name} {self.result.ending}"
 
@@ -27,21 +39,33 @@ def verify(firing: Firing, commit: str, checks: Sequence[str]) -> list[str]:
     """Raise the failure of a command that fails twice. Returns a flag for each flaky one.
 
     For the second run, `setup` has run on this very commit. Only that earns one for a time-out.
+    A failure beside another gate is never final, and the next run is alone.
     """
     flags: dict[str, str] = {}  # by check
-    while red := run_once(firing, commit, checks, exact=bool(flags)):
+    is_alone = False
+    while red := run_once(firing, commit, checks, exact=bool(flags), alone=is_alone):
         is_exact = is_setup_exact(firing)
-        if red.check in flags or (red.result.ending.stopped and is_exact):
+        is_final = red.check in flags or (red.result.ending.stopped and is_exact)
+        if is_final and not red.was_shared:
             raise _failure(firing.record, red)
-        doubt = "flaky" if is_exact else "flaky, or `setup_inputs` lacks a file"
-        error = one_line(first_error(red.result.output), 120)
-        flags[red.check] = f"{doubt}: {red}, then passed{error and ': '}{error}"
-        firing.write_heading("the same once more, in case it is flaky")
+        flags[red.check] = _doubt(red, is_exact)
+        is_alone |= red.was_shared
+        firing.write_heading(f"the same once more{', alone' * is_alone}, in case it is flaky")
+    if any(flag.startswith(_SHARED_PORT) for flag in flags.values()):
+        firing.repo.announce_once(MessageKind.WARNING, _ADVICE_ON_PORTS)
     return [*flags.values()]
 
 
+def _doubt(red: Red, is_exact: bool) -> str:
+    doubt = "flaky" if is_exact else "flaky, or `setup_inputs` lacks a file"
+    if red.was_shared and turns.PORT_IN_USE.search(red.result.output):
+        doubt = _SHARED_PORT
+    error = one_line(first_error(red.result.output), 120)
+    return f"{doubt}: {red}, then passed{' alone' * red.was_shared}{error and ': '}{error}"
+
+
 def run_once(
-    firing: Firing, commit: str, checks: Sequence[str], *, exact: bool = False
+    firing: Firing, commit: str, checks: Sequence[str], *, exact: bool = False, alone: bool = False
 ) -> Red | None:
     """The first command that fails. Each run starts clean, so none passes by what the last left."""
     settings = firing.settings
@@ -49,19 +73,28 @@ def run_once(
         return None
     check_out(firing, commit)
     install(firing, commit, exact=exact)
-    return _run_commands(firing, checks)
+    return _run_in_turn(firing, checks, alone)
 
 
-def run_as_installed(firing: Firing, commit: str, checks: Sequence[str]) -> Red | None:
+def run_as_installed(
+    firing: Firing, commit: str, checks: Sequence[str], *, alone: bool = False
+) -> Red | None:
     """As `run_once`, but with whatever `setup` installed for the last commit that was run."""
     check_out(firing, commit)
     repository.rebuild(firing.workspace, commit)
-    return _run_commands(firing, checks)
+    return _run_in_turn(firing, checks, alone)
+
+
+def _run_in_turn(firing: Firing, checks: Sequence[str], alone: bool) -> Red | None:
+    with turns.taking_turn(firing, alone=alone) as turn:
+        red = _run_commands(firing, checks)
+    return red._replace(was_shared=turn.was_shared) if red else None
 
 
 def _run_commands(firing: Firing, checks: Sequence[str]) -> Red | None:
     settings = firing.settings
     rewritten.put_back(firing.workspace)
+    evidence.clear(firing.workspace.path)
     if settings.verify:
         if not (result := _run(firing, "verify", settings.verify)).ending.ok:
             return Red("", result)
@@ -72,9 +105,23 @@ def _run_commands(firing: Firing, checks: Sequence[str]) -> Red | None:
     return None
 
 
-def _run(firing: Firing, step: str, command: str) -> Result:
+def _run(firing: Firing, step: str, line: str) -> Result:
     """Run a command with `CI=true`, so that it starts its own server and never waits for keys."""
-    return firing.run(step, process.shell(f"export CI=true; {command}"))
+    folder = firing.workspace.path
+    env = firing.env | {"CI": "true", "SPRINT_EVIDENCE": str(folder / evidence.FOLDER)}
+    firing.write_heading(step)
+    command = process.Command(process.shell(line), folder, env)
+    with with_services.launching(firing, command, "gate.log") as launched:
+        result = firing.execute(step, launched.command, "gate.log", firing.settings.timeout)
+    if failed := with_services.failure(firing, result.ending):
+        return Result(result.ending, failed[1], service_failure=failed[0])
+    return result
+
+
+def keep_evidence(firing: Firing) -> None:
+    """Keep what the last run wrote to `$SPRINT_EVIDENCE`."""
+    if left_out := evidence.keep(firing.workspace.path, firing.logs, firing.secrets):
+        firing.write_heading(f"not kept as evidence, for their kind or size: {listed(left_out)}")
 
 
 def denials_advice(record: FiringRecord) -> str:

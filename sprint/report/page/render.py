@@ -10,6 +10,7 @@ from sprint.planning.spelling import spelt
 from sprint.report import excerpts, needs, runs
 from sprint.report.overview import Overview
 from sprint.report.page import charts, failures, timeline
+from sprint.report.page.attachments import Attachments
 from sprint.report.runs import SETBACKS
 from sprint.report.status import read_status
 from sprint.results import FAILING, Need, Status
@@ -29,6 +30,7 @@ def render(overview: Overview, sprint: StoredSprint | None) -> str:
         report=overview,
         status=status,
         needs=to_do,
+        attachments=Attachments(sprint.repo if sprint else None),
         ended=_why_ended(sprint),
         spelt=partial(spelt, sprint) if sprint else str,
         failures=failures.gather(overview.history, overview.runs),

@@ -2,15 +2,16 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 from sprint.system import files
 from sprint.workspace import paths
-from sprint.workspace.sandbox import access, hidden, logins, placeholders, places, view
+from sprint.workspace.sandbox import access, hidden, logins, placeholders, places, toolchains, view
 from sprint.workspace.sandbox.access import Access
-from sprint.workspace.sandbox.executor import AgentRole, Sandboxed, program_path
+from sprint.workspace.sandbox.executor import PROXY_INSIDE, AgentRole, Sandboxed, program_path
 from sprint.workspace.sandbox.places import real
 from sprint.workspace.sandbox.view import Mounts
 
@@ -39,6 +40,9 @@ class Bubblewrap(Sandboxed):
         given |= self._agent_mounts(env, agent) if agent else {}
         argv = [program, *view.options(self.scope, rules, given)]
         argv += ["--unshare-user", *(() if os.getuid() else _NOT_ROOT), *_ISOLATION]
+        if self.scope.closed_network is not None:
+            argv += ["--unshare-net", "--bind-try", str(self.scope.proxy), PROXY_INSIDE]
+        toolchains.link_into(self.scope.cache)
         return [*argv, "--new-session", "--chdir", str(self.scope.workspace), "--"]
 
     def guarding(self) -> AbstractContextManager[None]:
@@ -81,6 +85,7 @@ def _needed_in_emptied_folders(env: Mapping[str, str]) -> Iterator[Path]:
     programs = [Path(folder) for folder in env.get("PATH", "").split(os.pathsep)]
     emptied = (*map(real, _TEMPORARY), _RUN)
     installations = [folder.parent for folder in programs if folder.name in ("bin", ".bin")]
-    for place in map(real, (Path.home(), *programs, *installations, *map(Path, _NEEDED_IN_RUN))):
+    others = map(Path, (sys.base_prefix, *_NEEDED_IN_RUN))  # Python runs the starter
+    for place in map(real, (Path.home(), *programs, *installations, *others)):
         if any(folder in place.parents for folder in emptied) and places.exists(place):
             yield place

@@ -17,6 +17,8 @@ from sprint.system.process import Command
 from sprint.system.secrets import FORGE_TOKEN
 from sprint.system.text import one_line
 
+PROXY_INSIDE = "/dev/sprint-proxy"
+
 _PROBE_TIMEOUT = 120
 _SEARCH_PATHS = ("PATH", "PYTHONPATH")
 
@@ -33,6 +35,16 @@ class Scope:
     cache: Path  # of packages, shared by the project's workspaces
     is_in_place: bool = False  # the workspace is a folder of the user's own
     prompts: str = Settings().prompts  # for when the checkout has no sprint.toml
+
+    @property
+    def closed_network(self) -> tuple[str, ...] | None:
+        """The hosts that may be reached, or None if the network is open."""
+        return self.settings.network if self.settings.enabled else None
+
+    @property
+    def proxy(self) -> Path:
+        """The socket through which they are reached, while a command runs."""
+        return self.private / "proxy"
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,13 @@ def find(output: bytes, error_pattern: str) -> list[str]:
     return found
 
 
+def advice_on_hosts(refused: list[str]) -> str:
+    if not refused:
+        return ""
+    named = ", ".join(f'"{entry}"' for entry in refused[:_SHOWN])
+    return f"; the sandbox refused a host, which `network = [{named}]` under [sandbox] allows"
+
+
 def advice(refused: list[str]) -> str:
     if not refused:
         return ""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sprint.system import files
 from sprint.system.text import digest
-from sprint.workspace.sandbox import access, hidden
+from sprint.workspace.sandbox import access, hidden, toolchains
 from sprint.workspace.sandbox.access import Access
 from sprint.workspace.sandbox.executor import AgentRole, Sandboxed, program_path
 from sprint.workspace.sandbox.places import real
@@ -51,6 +51,7 @@ class SandboxExec(Sandboxed):
         rules |= _agent_rules(env, agent) if agent else {}
         lines = [(_RULES[rules[place]], "subpath", place) for place in sorted(rules)]
         lines += [(_PIN, "literal", folder) for folder in sorted(access.pinned(rules))]
+        toolchains.link_into(self.scope.cache)
         argv, profile = [program_path("sandbox-exec")], _START
         for number, (rule, extent, place) in enumerate(lines):
             argv += ["-D", f"P{number}={place}"]
@@ -63,6 +64,11 @@ class SandboxExec(Sandboxed):
             yield
         finally:
             files.remove(self._temporary)
+
+    def problem(self) -> str:
+        if self.scope.closed_network is not None:
+            return "`sandbox.network` can be enforced only on Linux; remove it from sprint.toml"
+        return super().problem()
 
     def cure(self) -> str:
         return "name another in `sandbox.command`, or run `sprint init --no-sandbox`"

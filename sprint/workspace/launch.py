@@ -1,0 +1,90 @@
+"""One command at its site, with the project's services and the way out of a closed network."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sprint.settings import hosts
+from sprint.settings.hosts import Host
+from sprint.system.debug import ignoring
+from sprint.system.process import Command
+from sprint.workspace import services
+from sprint.workspace.sandbox.executor import PROXY_INSIDE, AgentRole, Executor
+from sprint.workspace.services import Services
+
+if TYPE_CHECKING:
+    from sprint.workspace.sandbox.proxy import Proxy
+
+_PROXY_PORT = 31280  # on the sandbox's own loopback
+_NO_PROXY = "localhost,127.0.0.1,::1"
+
+
+@dataclass
+class Launch:
+    command: Command
+    proxy: "Proxy | None" = None
+    stop_output: list[str] = field(default_factory=list)  # of the services, once it has ended
+
+
+@contextmanager
+def prepared(
+    executor: Executor, command: Command, agent: AgentRole | None, wanted: Services | None
+) -> Iterator[Launch]:
+    """The command to run within the block, wrapped in its sandbox."""
+    launch, env = Launch(command), dict(command.env)
+    plan: dict[str, object] = {}
+    with ExitStack() as stack:
+        if (entries := executor.scope.closed_network) is not None:
+            from sprint.workspace.sandbox import proxy
+
+            listed = [*map(hosts.parse, entries), *(_hosts_of(agent, env) if agent else ())]
+            launch.proxy = stack.enter_context(proxy.serving(executor.scope.proxy, listed))
+            plan |= {"proxy": PROXY_INSIDE, "forwards": _forwards(listed)}
+            env |= _proxy_variables(env)
+        if wanted and wanted.by_name:
+            part, ports = services.prepare(executor, wanted, env)
+            stack.callback(lambda: launch.stop_output.extend(services.stop(executor, command.env)))
+            plan, env = plan | part, env | ports
+        argv = [*_starter(plan), *command.argv] if plan else command.argv
+        launch.command = executor.wrap(replace(command, argv=argv, env=env), agent)
+        yield launch
+
+
+def _starter(plan: Mapping[str, object]) -> list[str]:
+    """Its source is an argument, since the sandbox may hide the folder that sprint is in."""
+    source = Path(__file__).with_name("starter.py").read_text("utf-8")
+    whole = json.dumps({"forwards": [], "services": [], **plan})
+    return [os.path.realpath(sys.executable), "-I", "-S", "-c", source, whole]
+
+
+def _hosts_of(agent: AgentRole, env: Mapping[str, str]) -> list[Host]:
+    """Those of its model and its login."""
+    found = [*map(hosts.parse, agent.description.hosts)]
+    for name in filter(env.get, agent.description.url_variables):
+        with ignoring("the agent will say what is wrong with it", ValueError):
+            found.append(hosts.of_url(env[name]))
+    return found
+
+
+def _forwards(listed: list[Host]) -> list[tuple[str, int, str]]:
+    """Where the starter listens, and for which server outside. The first is the proxy itself."""
+    local = {
+        ("::1" if x.name == "::1" else "127.0.0.1", x.port): x for x in listed if x.is_loopback
+    }
+    servers = [(address, port, str(host)) for (address, port), host in local.items() if port]
+    return [("127.0.0.1", _PROXY_PORT, ""), *servers]
+
+
+def _proxy_variables(env: Mapping[str, str]) -> dict[str, str]:
+    url = f"http://127.0.0.1:{_PROXY_PORT}"
+    found = {"HTTP_PROXY": url, "HTTPS_PROXY": url, "ALL_PROXY": url, "NO_PROXY": _NO_PROXY}
+    for_java = [f"-D{scheme}.proxyHost=127.0.0.1" for scheme in ("http", "https")]
+    for_java += [f"-D{scheme}.proxyPort={_PROXY_PORT}" for scheme in ("http", "https")]
+    options = {x: " ".join([env.get(x, ""), *for_java]) for x in ("GRADLE_OPTS", "MAVEN_OPTS")}
+    lower = {name.lower(): value for name, value in found.items()}
+    return found | lower | options | {"NODE_USE_ENV_PROXY": "1"}

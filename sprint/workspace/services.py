@@ -1,0 +1,93 @@
+"""The project's own servers for one command: their ports, their output and their end."""
+
+import socket
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from sprint.settings.schema import Service
+from sprint.system import process
+from sprint.system.debug import ignoring
+from sprint.system.text import one_line
+from sprint.workspace import paths
+from sprint.workspace.sandbox.executor import Executor
+
+NOT_READY = 97  # the exit status of the starter, if a service that is needed does not start
+
+_FOLDER = ".git/services"  # in the workspace
+_STOPS = "services.json"  # in the runner's folder, so that they can be run after a crash
+_MAX_OUTPUT = 1_000_000  # bytes of each, from the end
+_STOP_TIMEOUT = 60
+
+
+@dataclass(frozen=True)
+class Services:
+    by_name: Mapping[str, Service]
+    wait: float  # seconds, for each to be ready
+    are_needed: bool  # if not, the command also runs when one of them does not start
+
+
+class _Stop(msgspec.Struct):
+    command: str
+    env: dict[str, str]
+
+
+def port_variable(name: str) -> str:
+    return f"SPRINT_PORT_{name.upper()}"
+
+
+def prepare(
+    executor: Executor, services: Services, env: Mapping[str, str]
+) -> tuple[dict[str, object], dict[str, str]]:
+    """Returns their part of the starter's plan, and the variables that have their ports."""
+    ports = dict(zip(services.by_name, map(str, _free_ports(len(services.by_name))), strict=True))
+    variables = {port_variable(name): port for name, port in ports.items()}
+    (folder := paths.make_room(executor.scope.workspace, _FOLDER)).mkdir()
+    own = variables | {name: env[name] for name in env if name.startswith("SPRINT_")}
+    stops = [_Stop(x.stop, own | {"PORT": ports[name]}) for name, x in services.by_name.items()]
+    (executor.scope.private / _STOPS).write_bytes(msgspec.json.encode([*reversed(stops)]))
+    listed = [
+        {"name": name, "command": each.command, "ready": each.ready, "port": ports[name]}
+        for name, each in services.by_name.items()
+    ]
+    plan = {"services": listed, "folder": str(folder), "wait": services.wait}
+    return plan | {"status_if_not_ready": NOT_READY if services.are_needed else 0}, variables
+
+
+def stop(executor: Executor, env: Mapping[str, str]) -> Iterator[str]:
+    """Run the `stop` commands that are due, and yield what they print."""
+    file = executor.scope.private / _STOPS
+    with ignoring("none is due, or the workspace is gone", FileNotFoundError, msgspec.DecodeError):
+        for each in msgspec.json.decode(file.read_bytes(), type=list[_Stop]):
+            if each.command:
+                argv, folder = process.shell(each.command), executor.scope.workspace
+                command = executor.wrap(process.Command(argv, folder, {**env, **each.env}))
+                ending, output, error = process.capture(command, _STOP_TIMEOUT)
+                yield f"`{one_line(each.command, 120)}` {ending}\n{output}{error}"
+    file.unlink(missing_ok=True)
+
+
+def output_of(workspace: Path, name: str) -> bytes:
+    if not paths.is_plain_file(workspace, path := f"{_FOLDER}/{name}.log"):
+        return b""
+    with (workspace / path).open("rb") as file:
+        file.seek(max(file.seek(0, 2) - _MAX_OUTPUT, 0))
+        return file.read(_MAX_OUTPUT)
+
+
+def failure(workspace: Path) -> tuple[str, str]:
+    """The name of the one that did not start, and what became of it."""
+    data = paths.read(workspace, f"{_FOLDER}/failure", 200)
+    name, _, problem = one_line(data.decode(errors="replace")).partition(" ")
+    return name, problem
+
+
+def _free_ports(number: int) -> list[int]:
+    with ExitStack() as stack:
+        probes = [stack.enter_context(socket.socket()) for _ in range(number)]
+        for probe in probes:
+            probe.bind(("127.0.0.1", 0))
+        return [probe.getsockname()[1] for probe in probes]
