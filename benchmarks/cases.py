@@ -64,6 +64,14 @@ def sandboxed(bench):
     return Figures(seconds(True), seconds(False))
 
 
+def closed_network(bench):
+    def seconds(**sandbox):
+        root = bench.sprint(INSTANT, verify="true", sandbox={"enabled": True, **sandbox})
+        return bench.seconds_to_build(root, len(INSTANT), SPRINT, "run") / len(INSTANT)
+
+    return Figures(seconds(network=[]), seconds())
+
+
 def ralphy(bench):
     return bench.ralphy, "--prd", "backlog.md", "--no-browser"
 
@@ -171,6 +179,7 @@ CASES = {
     "workers-instant": Case("64 instant items, 64 workers; 8 workers", 1.2, many_workers_instant),
     "instant": Case("40 instant items, one worker; a shell loop", 7, instant),
     "sandbox": Case("An instant item with a verify, in the sandbox; outside it", None, sandboxed),
+    "network": Case("The same with a closed network; an open one", None, closed_network),
     "idle": Case("The crontab line when idle; python -c pass", 9, idle),
     "files": Case("A firing among 20,000 files; git worktree add", None, large_repository),
     "items": Case("A firing among 10,000 items; among 1,000", 12, long_backlog),

@@ -28,12 +28,13 @@ from sprint.system.debug import log
 from sprint.system.log_file import Log
 from sprint.system.secrets import Secrets
 from sprint.system.text import one_line
-from sprint.workspace import copies, launch
-from sprint.workspace.launch import Launch
+from sprint.workspace import copies
 from sprint.workspace.refs import Ref
+from sprint.workspace.running import launch
+from sprint.workspace.running.launch import Prepared
+from sprint.workspace.running.services import Services
 from sprint.workspace.sandbox import refusals
 from sprint.workspace.sandbox.executor import AgentRole
-from sprint.workspace.services import Services
 from sprint.workspace.site import Site
 from sprint.workspace.workspace import Workspace
 
@@ -196,7 +197,7 @@ class Firing:
         log_name: str,
         agent: AgentRole | None = None,
         services: Services | None = None,
-    ) -> Iterator[Launch]:
+    ) -> Iterator[Prepared]:
         """Prepare a command for its site, and afterwards note the hosts that it asked for."""
         with launch.prepared(self.site.executor, command, agent, services) as launched:
             try:

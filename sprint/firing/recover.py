@@ -20,7 +20,7 @@ from sprint.system import descendants
 from sprint.system.debug import ignoring, log
 from sprint.system.secrets import Secrets
 from sprint.system.text import one_line
-from sprint.workspace import services
+from sprint.workspace.running import services
 from sprint.workspace.workspace import Workspace
 
 

@@ -7,26 +7,26 @@ import time
 
 from sprint.agents.protocol import AgentProgress
 from sprint.system.process import Exit
-from sprint.workspace.launch import Launch
+from sprint.workspace.running.launch import Prepared
 from sprint.workspace.sandbox.executor import AgentRole
 
 _PATIENCE = 15.0  # seconds without a connection
 
 
-def is_stuck(launched: Launch, role: AgentRole, progress: AgentProgress) -> bool:
+def is_stuck(launched: Prepared, role: AgentRole, progress: AgentProgress) -> bool:
     if not ((proxy := launched.proxy) and _lacks_answer(launched, role, progress)):
         return False
     return not proxy.connections and time.monotonic() - proxy.last_used > _PATIENCE
 
 
-def explains(ending: Exit, launched: Launch, role: AgentRole, progress: AgentProgress) -> bool:
+def explains(ending: Exit, launched: Prepared, role: AgentRole, progress: AgentProgress) -> bool:
     """Whether a run failed for this reason: it had to be stopped, or it reached no host at all."""
     if ending.ok or not ((proxy := launched.proxy) and _lacks_answer(launched, role, progress)):
         return False
     return bool(ending.stopped) or not proxy.reached
 
 
-def _lacks_answer(launched: Launch, role: AgentRole, progress: AgentProgress) -> bool:
+def _lacks_answer(launched: Prepared, role: AgentRole, progress: AgentProgress) -> bool:
     was_refused = bool(launched.proxy and launched.proxy.refused)
     has_answer = progress.used_a_tool or progress.tokens
     return was_refused and bool(role.description.program) and not has_answer

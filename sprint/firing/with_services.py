@@ -7,10 +7,10 @@ from sprint.firing.context import Firing
 from sprint.system import process
 from sprint.system.clock import seconds
 from sprint.system.text import printable
-from sprint.workspace import services
-from sprint.workspace.launch import Launch
+from sprint.workspace.running import services
+from sprint.workspace.running.launch import Prepared
+from sprint.workspace.running.services import Services
 from sprint.workspace.sandbox.executor import AgentRole
-from sprint.workspace.services import Services
 
 LOG = "services.log"
 _MAX_WAIT = 300  # seconds
@@ -25,7 +25,7 @@ def launching(
     agent: AgentRole | None = None,
     *,
     are_needed: bool = True,
-) -> Iterator[Launch]:
+) -> Iterator[Prepared]:
     """As `Firing.launching`. The services start afresh, and their output is logged at the end."""
     wanted, launched = _wanted(firing, are_needed), None
     try:
@@ -55,7 +55,7 @@ def _wanted(firing: Firing, are_needed: bool) -> Services:
     return Services(by_name, wait, are_needed)
 
 
-def _log(firing: Firing, wanted: Services, launched: Launch, role: str) -> None:
+def _log(firing: Firing, wanted: Services, launched: Prepared, role: str) -> None:
     with firing.open_log(LOG) as log:
         for name in wanted.by_name:
             log.write(f"\n== {name}, for the {role}\n".encode())

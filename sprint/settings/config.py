@@ -24,6 +24,7 @@ MAX_BYTES = 1_000_000
 
 _Shape = TypeVar("_Shape", bound=Struct)
 _FIRST_UNPRIVILEGED_PORT = 1024
+_MAX_SERVICES = 20
 
 
 @lru_cache(maxsize=2)
@@ -205,6 +206,8 @@ def _check_network(sandbox: Sandbox) -> None:
 
 
 def _check_services(settings: Settings) -> None:
+    if len(settings.services) > _MAX_SERVICES:
+        raise SettingsError(f"there are over {_MAX_SERVICES} services; start several by one script")
     for name in settings.services:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
             raise SettingsError(

@@ -49,4 +49,6 @@ def name_exactly(listed: Iterable[Host], wanted: Host) -> bool:
 
 
 def _has_port(entry: Host, wanted: Host) -> bool:
+    if entry == Host("*"):
+        return True
     return wanted.port in ((entry.port,) if entry.port else _WEB_PORTS)

@@ -15,7 +15,6 @@ MAX_REPAIRS = 5
 MAX_ROUNDS = 20
 MAX_OPEN = 100
 MAX_HOSTS = 500
-MAX_SERVICES = 20
 
 # Each has a description in `sprint.agents`. `init` prefers them in this order.
 AgentKind = Literal["claude", "codex", "gemini", "opencode"]
@@ -121,7 +120,7 @@ class Settings(Struct, frozen=True):
     setup_inputs: tuple[str, ...] | None = None  # unset, they depend on the kind of `setup`
     copy: tuple[str, ...] = ()
     keep: tuple[str, ...] = caches.WORTH_KEEPING
-    services: Annotated[dict[str, Service], Meta(max_length=MAX_SERVICES)] = {}
+    services: dict[str, Service] = {}
 
     verify: str = ""
     protect: tuple[str, ...] = ()

@@ -46,16 +46,18 @@ def test_a_service_that_the_change_broke_fails_the_gate_and_can_be_repaired(repo
 
 def test_a_killed_runners_service_is_stopped_by_the_next_firing(repo, home):
     service = {"command": "echo $$ > ~/pid; exec sleep 600", "stop": "touch ~/stopped"}
-    repo.set_up(boxes("a"), "echo $$ > ~/agent; sleep 600", services={"db": service}, attempts=1)
+    repo.set_up(
+        boxes("a"), "echo $$ > ~/agent-pid; sleep 600", services={"db": service}, attempts=1
+    )
     runner = repo.spawn("fire")
-    wait_for_pid(home / "agent"), runner.kill(), runner.wait()
+    wait_for_pid(home / "agent-pid"), runner.kill(), runner.wait()
     pid = wait_for_pid(home / "pid")
     repo.sprint("fire")
     assert (home / "stopped").exists() and not is_running(pid)
 
 
 def test_a_gate_that_fails_beside_another_runs_alone_and_blames_nobody(repo):
-    first = f"{wait_file('~/failed')}; rmdir ~/port"
+    first = f"{wait_file('$HOME/failed')}; rm -r ~/port"
     taken = "echo 'Address already in use'; touch ~/failed; exit 1"
     verify = f"if mkdir ~/port; then {first}; else {taken}; fi"
     repo.set_up(boxes("a", "b"), verify=verify).sprint("run", "-j", "2")
@@ -73,7 +75,7 @@ def test_evidence_is_kept_within_its_limits_and_shown_as_data(repo, home):
     verify = f"""cd "$SPRINT_EVIDENCE"; printf '{PNG}' > home.png; echo '<script>' > a.html
         ln -s ~/secret.txt link.txt; ln -s ~ folder; mkfifo pipe.txt; echo '<svg/>' > b.svg
         head -c {evidence.MAX_FILE + 1} /dev/zero > big.txt
-        for n in $(seq 10 40); do echo $n > z$n.txt; done"""
+        for n in {" ".join(map(str, range(10, 40)))}; do echo $n > z$n.txt; done"""
     repo.set_up(boxes("a"), verify=verify).fire()
     kept = [each.path.name for each in evidence.kept_in(repo.repository().logs_of(1))]
     assert kept[:3] == ["01-a.html", "02-home.png", "03-z10.txt"]

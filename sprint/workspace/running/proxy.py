@@ -20,7 +20,7 @@ from urllib.parse import urlsplit
 from sprint.settings import hosts
 from sprint.settings.hosts import Host
 from sprint.system.debug import ignoring, log
-from sprint.workspace.starter import relay
+from sprint.workspace.running.starter import relay
 
 _CONNECT_TIMEOUT = 30
 _MAX_CONNECTIONS = 256

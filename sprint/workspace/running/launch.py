@@ -13,19 +13,19 @@ from sprint.settings import hosts
 from sprint.settings.hosts import Host
 from sprint.system.debug import ignoring
 from sprint.system.process import Command
-from sprint.workspace import services
+from sprint.workspace.running import services
+from sprint.workspace.running.services import Services
 from sprint.workspace.sandbox.executor import PROXY_INSIDE, AgentRole, Executor
-from sprint.workspace.services import Services
 
 if TYPE_CHECKING:
-    from sprint.workspace.sandbox.proxy import Proxy
+    from sprint.workspace.running.proxy import Proxy
 
 _PROXY_PORT = 31280  # on the sandbox's own loopback
 _NO_PROXY = "localhost,127.0.0.1,::1"
 
 
 @dataclass
-class Launch:
+class Prepared:
     command: Command
     proxy: "Proxy | None" = None
     stop_output: list[str] = field(default_factory=list)  # of the services, once it has ended
@@ -34,13 +34,13 @@ class Launch:
 @contextmanager
 def prepared(
     executor: Executor, command: Command, agent: AgentRole | None, wanted: Services | None
-) -> Iterator[Launch]:
+) -> Iterator[Prepared]:
     """The command to run within the block, wrapped in its sandbox."""
-    launch, env = Launch(command), dict(command.env)
+    launch, env = Prepared(command), dict(command.env)
     plan: dict[str, object] = {}
     with ExitStack() as stack:
         if (entries := executor.scope.closed_network) is not None:
-            from sprint.workspace.sandbox import proxy
+            from sprint.workspace.running import proxy
 
             listed = [*map(hosts.parse, entries), *(_hosts_of(agent, env) if agent else ())]
             launch.proxy = stack.enter_context(proxy.serving(executor.scope.proxy, listed))

@@ -1,0 +1,1 @@
+"""What runs beside a command: the project's services, and the proxy of a closed network."""
