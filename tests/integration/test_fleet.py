@@ -162,11 +162,11 @@ def test_the_fleets_of_two_sprints_work_side_by_side_and_end_apart(repo, home, t
 
 
 def test_the_schedule_of_a_sprint_goes_when_it_ends(repo, temporal):
-    repo.commit("Plan", {"x.md": boxes("x1")})
-    origin = Remote(repo.set_up(boxes("a")))
-    names, clone = ("dropped", "deleted", "unstaffed"), origin.clone()
+    names = ("dropped", "deleted", "unstaffed")
+    repo.commit("Plans", {f"{name}.md": boxes("x1") for name in names})
+    clone = (origin := Remote(repo.set_up(boxes("a")))).clone()
     for name in names:
-        repo.sprint("new", name, "x.md"), repo.sprint("-s", name, "pause")
+        repo.sprint("new", name, f"{name}.md"), repo.sprint("-s", name, "pause")
         repo.sprint("-s", name, "fleet", "start", "--every", "3s")
     try:
         workers = [clone.spawn("-s", name, "fleet", "worker") for name in names[:2]]
