@@ -272,3 +272,18 @@ def test_a_remote_on_another_forge_is_refused_before_an_agent_is_paid(machine):
     fire(team)
     assert "is not on GitHub" in team.project.json("status")["hold"]["reason"]
     assert not team.lines("calls")
+
+
+def test_neither_a_templates_label_nor_a_maintainers_earlier_edit_vouches_for_a_stranger(machine):
+    def event(hour, login, **facts):
+        actor = {"__typename": "User", "login": login}
+        return {"createdAt": f"2026-01-01T{hour}:00:00Z", "actor": actor, **facts}
+
+    ready, renamed = {"label": {"name": "ready"}}, {"__typename": "RenamedTitleEvent"}
+    by_template, labelled = event(10, "stranger", **ready), event(10, "colleague", **ready)
+    tidied = {"lastEditedAt": "2026-01-01T11:00:00Z", "editor": labelled["actor"]}
+    histories = {1: [by_template], 2: [labelled, event(12, "stranger", **renamed)], 3: [labelled]}
+    issues = (issue(n, author="stranger", labelled=x, **tidied) for n, x in histories.items())
+    team = with_issues(machine, *issues)
+    team.project.sprint("run", expect=1)
+    assert [firing["item"] for firing in team.project.firings()] == ["issue-3"]

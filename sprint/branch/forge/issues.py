@@ -8,11 +8,10 @@ from sprint.backlog.model import Item, ItemState
 from sprint.branch import added_items
 from sprint.branch.forge import description
 from sprint.branch.view import View, read_view
-from sprint.remote.forge.protocol import Forge, ForgeError, Issue
+from sprint.remote.forge.protocol import Forge, Issue
 from sprint.store.forge_records import Added, FollowedIssue
 from sprint.store.records import OwnDecision
 from sprint.store.stored_sprint import StoredSprint
-from sprint.system.debug import ignoring
 from sprint.system.text import digest, head, one_line
 
 _DEPENDS_ON = re.compile(r"(?i)\b(?:depends on|blocked by):?((?:[\s,]+(?:and\s+)?#\d{1,9})+)")
@@ -20,7 +19,7 @@ _MAX_ASKED_ABOUT = 100  # issues that others depend on, and that lack the label
 _MAX_DONE = 100  # closed issues whose items stay
 _MAX_WRITES = 20  # in one firing
 _MAX_ANSWER = 4000
-_EDITED = "a maintainer to take the label off and on again, since its author has edited it"
+_NOT_VOUCHED_FOR = "a maintainer to read it as it is now, and take the label off and on again"
 
 
 def follow(sprint: StoredSprint, view: View, forge: Forge, issues: list[Issue]) -> View:
@@ -79,35 +78,25 @@ def _keep(
     added: Added | None,
     blockers: list[int],
 ) -> None:
-    """Store the issue's text, unless an untrusted author has edited it since it was labelled."""
+    """Store the issue's text, unless a stranger wrote it and no maintainer has labelled it since."""
     followed = (added and added.issue) or FollowedIssue(issue.number)
     text, label = digest(issue.title, issue.text), view.settings.issues.label
     markdown = added.markdown if added else ""
     followed.waits = ", ".join(f"#{number}" for number in blockers)
     if text != followed.text:
-        is_known_edit = bool(followed.text) or issue.was_edited
-        if not issue.is_trusted and _is_unseen(forge, issue, label, in_doubt=is_known_edit):
-            followed.waits = _EDITED
-            markdown = markdown or _markdown(issue._replace(title="not read yet", text=""))
-        else:
+        if issue.is_trusted or forge.is_vouched_for(issue, label):
             followed.text, markdown = text, _markdown(issue)
+        else:
+            followed.waits = _NOT_VOUCHED_FOR
+            markdown = markdown or _markdown(issue._replace(title="not read yet", text=""))
     with sprint.state.transaction():
         if not followed.is_open and (item := _items(view).get(_name(issue.number))):
             with sprint.state.changing_item(item.key.id) as item_record:
-                item_record.reopen, item_record.park_after_reopening = (
-                    "Its issue was opened again",
-                    True,
-                )
+                item_record.reopen = "Its issue was opened again"
+                item_record.park_after_reopening = True
         followed.is_open = True
         with sprint.state.changing_item(_name(issue.number)) as item_record:
             item_record.added = Added(markdown, issue.number, followed)
-
-
-def _is_unseen(forge: Forge, issue: Issue, label: str, *, in_doubt: bool) -> bool:
-    """`in_doubt` is the answer if the forge does not give the issue's history."""
-    with ignoring("what is known of its edits decides", ForgeError):
-        return forge.is_edited_since_labelled(issue, label)
-    return in_doubt
 
 
 def _markdown(issue: Issue) -> str:

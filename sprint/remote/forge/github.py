@@ -106,20 +106,9 @@ class GitHub:
         found = self._repository(parts) if parts else {}
         return {n for n in numbers if "OPEN" in (found.get(f"n{n}") or {}).values()}
 
-    def is_edited_since_labelled(self, issue: Issue, label: str) -> bool:
-        kinds = "[LABELED_EVENT, RENAMED_TITLE_EVENT]"
-        facts = "... on LabeledEvent { createdAt label { name } }"
-        facts += " ... on RenamedTitleEvent { createdAt }"
-        history = f"timelineItems(last: 100, itemTypes: {kinds}) {{ nodes {{ {facts} }} }}"
-        found = self._repository([f"issue(number: {issue.number}) {{ lastEditedAt {history} }}"])
-        events, labelled = nodes(found, "issue", "timelineItems"), ""
-        edited = (found.get("issue") or {}).get("lastEditedAt") or ""
-        for event in events:
-            if "label" not in event:
-                edited = max(edited, event["createdAt"])
-            elif event["label"]["name"].casefold() == label.casefold():
-                labelled = event["createdAt"]
-        return bool(edited >= labelled)
+    def is_vouched_for(self, issue: Issue, label: str) -> bool:
+        found = self._repository([f"issue(number: {issue.number}) {{ {github_answers.HISTORY} }}"])
+        return bool(found.get("issue")) and github_answers.is_vouched_for(found["issue"], label)
 
     def request_for(self, head: str) -> str:
         """`--head` also finds the requests of forks, which are not ours."""

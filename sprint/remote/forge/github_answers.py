@@ -32,10 +32,13 @@ ISSUES = f"""issues(
         orderBy: {{ field: CREATED_AT, direction: ASC }}
     ) {{ pageInfo {{ hasNextPage endCursor }} nodes {{
         id number url title body author {{ login }} authorAssociation
-        editor {{ login }} lastEditedAt
         labels(first: 100) {{ nodes {{ name }} }}
         blockedBy(first: 50) {{ nodes {{ number state }} }}
         comments(last: 50) {{ nodes {{ {_WORDS} }} }} }} }}"""
+HISTORY = """author { login } editor { login } lastEditedAt
+    timelineItems(last: 100, itemTypes: [LABELED_EVENT, RENAMED_TITLE_EVENT]) { nodes {
+        ... on LabeledEvent { createdAt actor { login } label { name } }
+        ... on RenamedTitleEvent { createdAt actor { login } } } }"""
 
 
 def visible(text: str | None) -> str:
@@ -70,23 +73,34 @@ def request(node: Json, trusted: Collection[str]) -> PullRequest:
 
 
 def issue(node: Json, trusted: Collection[str]) -> Issue:
-    """Only its author and people with write access can edit one, so another editor is trusted."""
-    editor = _login(node["editor"])
     return Issue(
         id=node["id"],
         number=node["number"],
         url=node["url"],
         title=visible(node["title"]),
         text=visible(node["body"]),
-        is_trusted=_is_trusted(node, trusted) or editor not in ("", _login(node["author"])),
-        was_edited=bool(node["lastEditedAt"]),
+        is_trusted=_is_trusted(node, trusted),
         blockers=[each["number"] for each in nodes(node, "blockedBy") if each["state"] == "OPEN"],
         comments=_comments(node, trusted),
     )
 
 
+def is_vouched_for(history: Json, label: str) -> bool:
+    """Whether someone else has put the label on since the issue's author last changed it.
+
+    Only people with write access can edit another's issue. A template labels in the author's name.
+    """
+    author, events = _login(history["author"]), nodes(history, "timelineItems")
+    changes = [x["createdAt"] for x in events if "label" not in x and _login(x["actor"]) == author]
+    if history["lastEditedAt"] and _login(history["editor"]) in ("", author):
+        changes.append(history["lastEditedAt"])
+    last_change = max(changes, default="")
+    labellings = (x for x in events if "label" in x and _is_label(x["label"], label))
+    return any(_login(x["actor"]) != author and x["createdAt"] > last_change for x in labellings)
+
+
 def has_label(node: Json, label: str) -> bool:
-    return any(each["name"].casefold() == label.casefold() for each in nodes(node, "labels"))
+    return any(_is_label(each, label) for each in nodes(node, "labels"))
 
 
 def nodes(node: Json | None, *path: str) -> list[Json]:
@@ -94,6 +108,10 @@ def nodes(node: Json | None, *path: str) -> list[Json]:
     for name in path:
         node = (node or {}).get(name)
     return [each for each in (node or {}).get("nodes") or () if each]
+
+
+def _is_label(node: Json, name: str) -> bool:
+    return str(node["name"]).casefold() == name.casefold()
 
 
 def _failed_checks(node: Json) -> list[FailedCheck]:

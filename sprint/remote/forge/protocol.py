@@ -58,8 +58,7 @@ class Issue(NamedTuple):
     url: str
     title: str
     text: str  # what a person sees of it
-    is_trusted: bool  # its author, or whoever edited it last
-    was_edited: bool
+    is_trusted: bool  # its author
     blockers: list[int]  # the open issues that the forge says it depends on
     comments: list[Comment]
 
@@ -97,7 +96,8 @@ class Forge(Protocol):
     def open_among(self, numbers: Collection[int]) -> set[int]:
         """Return those of the issues and pull requests that are open."""
 
-    def is_edited_since_labelled(self, issue: Issue, label: str) -> bool: ...
+    def is_vouched_for(self, issue: Issue, label: str) -> bool:
+        """Return whether someone else has put the label on since its author last changed it."""
 
     def request_for(self, head: str) -> str:
         """Return the URL of the branch's open pull request, or "" if it has none."""
