@@ -43,6 +43,12 @@ def is_open(item_record: ItemRecord) -> bool:
     return bool(item_record.request) and not item_record.merged
 
 
+def in_review(sprint: StoredSprint, backlog: Backlog) -> list[Item]:
+    """The items that wait for their own pull requests."""
+    open_ids = {item_id for item_id, record in pending(sprint).items() if is_open(record)}
+    return [item for item in backlog.in_state(ItemState.WAITING) if item.key.id in open_ids]
+
+
 def needs_revision(item_record: ItemRecord) -> bool:
     return is_open(item_record) and bool(item_record.answers or item_record.tending.has_conflict)
 

@@ -38,6 +38,7 @@ class Idle:
     reason: str
     hold: Hold | None = None
     skipped_for: tuple[int, ...] = ()  # the firings that left no worker free
+    is_in_review: bool = False  # it waits for pull requests, which have been announced
 
     @classmethod
     def held(cls, hold: Hold) -> "Idle":

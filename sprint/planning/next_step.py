@@ -37,7 +37,7 @@ def update_and_plan(
         return upcoming
     if upcoming.hold:
         holds.record(sprint, upcoming.hold)
-    elif upcoming.state == SprintState.STALLED:
+    elif upcoming.state == SprintState.STALLED and not upcoming.is_in_review:
         sprint.repo.announce_change(MessageKind.STALLED, f"Stalled: {upcoming.reason}", sprint.key)
     elif upcoming.state == SprintState.ALL_CLEAR:
         all_clear.declare(sprint, upcoming.reason, keeps_schedule=_expects_more(sprint, view))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sprint import agents
 from sprint.backlog.model import Item, ItemState
-from sprint.branch import item_states, uncommitted
+from sprint.branch import deliveries, item_states, uncommitted
 from sprint.branch.view import View
 from sprint.planning import all_clear, budget, holds, last_steps, reopening, usage_limits
 from sprint.planning.assignment import Assignment, Idle, assign_item
@@ -173,6 +173,12 @@ def _nothing_open(sprint: StoredSprint, view: View, only: str) -> Assignment | I
             return Idle(SprintState.STALLED, reason)
         return _last_step_or_all_clear(sprint, view, only)
     parked, waiting = (len(backlog.in_state(s)) for s in (ItemState.PARKED, ItemState.WAITING))
+    if not parked and (requests := len(deliveries.in_review(sprint, backlog))):
+        others = (
+            f", and {count(waiting - requests, 'more item')} waiting" if waiting > requests else ""
+        )
+        reason = f"{count(requests, 'pull request')} to review{others}; `sprint list` has more"
+        return Idle(SprintState.STALLED, reason, is_in_review=True)
     if not parked:
         reason = f"{count(waiting, 'item')} waiting; `sprint list` says for what"
     else:

@@ -160,3 +160,9 @@ def test_a_request_is_followed_after_the_way_of_landing_has_changed(repo):
     forge.origin.push_edit({"sprint.toml": repo.read("sprint.toml")})
     forge.end(1, "MERGED")
     assert repo.drain() == [] and forge.origin.read() == "- [x] a\n"
+
+
+def test_waiting_for_a_review_is_not_announced_as_a_stall(repo):
+    Forge(repo.set_up(boxes("a", "b (depends on a)"), land="pr"))
+    assert "1 pull request to review, and 1 more item" in repo.sprint("run", expect=1).stdout
+    assert [each["kind"] for each in repo.json("inbox")["messages"]] == ["pull-request"]
