@@ -46,8 +46,9 @@ class PullRequestLanding(PushLanding):
         urls = requests.urls(sprint, view)
         with holding_for_forge():
             read, listed = forge.read(urls, label) if urls or label else ({}, [])
-            view = requests.follow(sprint, view, forge, read)
+            view = requests.follow(sprint, view, read)
             view = issues.follow(sprint, view, forge, listed) if label else view
+            view = requests.tend(sprint, view, forge, read)  # last, to see an issue's edit
         sprint.forge_read = sprint.clock()
         return view
 

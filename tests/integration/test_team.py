@@ -287,3 +287,9 @@ def test_neither_a_templates_label_nor_a_maintainers_earlier_edit_vouches_for_a_
     team = with_issues(machine, *issues)
     team.project.sprint("run", expect=1)
     assert [firing["item"] for firing in team.project.firings()] == ["issue-3"]
+
+
+def test_an_edit_of_an_issue_revises_its_request_in_the_same_firing(machine):
+    team = with_issues(machine, issue(5))
+    fire(team), team.change(5, title="Fix the sums", body="Round them"), fire(team)
+    assert "Round them" in prompt(team) and len(team.state()["pulls"]) == 1

@@ -49,15 +49,20 @@ def tend(
         used = f"{count(rounds, 'round')} used" if rounds else "`pr.rounds` is 0"
         trouble = f"{listed(what)}; {used}"
     with sprint.state.transaction():
-        if trouble and trouble != tending.trouble:
-            sprint.announce(MessageKind.PULL_REQUEST, f"{request.url}: {trouble}")
-        tending.trouble = trouble
+        note_trouble(sprint, request.url, tending, trouble)
         with sprint.state.changing_item(record_id) as item_record:
             item_record.tending = tending
         with sprint.state.changing_item(item.key.id) as item_record:
             item_record.answers += texts
             if texts and record_id != item.key.id:  # a plan's request, so the item is done
                 item_record.reopen = f"Feedback on {request.url}"
+
+
+def note_trouble(sprint: StoredSprint, url: str, tending: Tending, trouble: str) -> None:
+    """Keep what the owner must see to, and announce it if it is new."""
+    if trouble and trouble != tending.trouble:
+        sprint.announce(MessageKind.PULL_REQUEST, f"{url}: {trouble}")
+    tending.trouble = trouble
 
 
 def _take(new: list[Feedback], tending: Tending) -> list[str]:

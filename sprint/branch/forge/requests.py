@@ -27,7 +27,8 @@ def urls(sprint: StoredSprint, view: View) -> list[str]:
     return found + [x.closed_request for key, x in closed.items() if key in parked]
 
 
-def follow(sprint: StoredSprint, view: View, forge: Forge, read: dict[str, PullRequest]) -> View:
+def follow(sprint: StoredSprint, view: View, read: dict[str, PullRequest]) -> View:
+    """Record which requests were merged, closed, reopened or reverted."""
     for item_id, item_record in sprint.state.items(having="closed_request").items():
         request, item = read.get(item_record.closed_request), view.backlog.with_id(item_id)
         if request and item and (request.is_open or _is_in_base(sprint, request)):
@@ -38,27 +39,31 @@ def follow(sprint: StoredSprint, view: View, forge: Forge, read: dict[str, PullR
             _forget(sprint, item_id)
         elif request and not request.is_open:
             _record_end(sprint, item, request)
-        elif request and item.unfinished:
-            feedback.tend(sprint, forge, request, item_id, item)
-    if request := read.get(sprint.state.item(deliveries.PLAN).request):
-        _follow_plan(sprint, view, forge, request)
+    if (request := read.get(sprint.state.item(deliveries.PLAN).request)) and not request.is_open:
+        _record_end_of_plan(sprint, request)
     reverts.notice(sprint, read)
     return _write_ticks(sprint, read_view(sprint, view.settings))
 
 
-def _follow_plan(sprint: StoredSprint, view: View, forge: Forge, request: PullRequest) -> None:
-    """Feedback on a whole plan goes to the item that landed last, as a revision."""
-    last = sprint.state.last_landed_item()
-    item = view.backlog.with_id(last.item_id) if last else None
-    if request.is_open and item:
-        feedback.tend(sprint, forge, request, deliveries.PLAN, item)
-    elif not request.is_open:
-        with sprint.state.changing_item(deliveries.PLAN) as item_record:
-            item_record.merged = _is_in_base(sprint, request)
-            trouble = "" if item_record.merged else "it was closed; reopen it, or drop the sprint"
-            if trouble and trouble != item_record.tending.trouble:
-                sprint.announce(MessageKind.PULL_REQUEST, f"{request.url}: {trouble}")
-            item_record.tending.trouble = trouble
+def tend(sprint: StoredSprint, view: View, forge: Forge, read: dict[str, PullRequest]) -> View:
+    """Pass on each open request's feedback. That on a plan goes to the item that landed last."""
+    still_open = {url: request for url, request in read.items() if request.is_open}
+    for item_id, item_record in deliveries.pending(sprint).items():
+        item, request = view.backlog.with_id(item_id), still_open.get(item_record.request)
+        if request and item and item.unfinished:
+            feedback.tend(sprint, forge, request, item_id, item)
+    if request := still_open.get(sprint.state.item(deliveries.PLAN).request):
+        last = sprint.state.last_landed_item()
+        if last and (item := view.backlog.with_id(last.item_id)):
+            feedback.tend(sprint, forge, request, deliveries.PLAN, item)
+    return read_view(sprint, view.settings) if still_open else view
+
+
+def _record_end_of_plan(sprint: StoredSprint, request: PullRequest) -> None:
+    with sprint.state.changing_item(deliveries.PLAN) as item_record:
+        item_record.merged = _is_in_base(sprint, request)
+        trouble = "" if item_record.merged else "it was closed; reopen it, or drop the sprint"
+        feedback.note_trouble(sprint, request.url, item_record.tending, trouble)
 
 
 def _is_in_base(sprint: StoredSprint, request: PullRequest) -> bool:
