@@ -166,3 +166,13 @@ def test_waiting_for_a_review_is_not_announced_as_a_stall(repo):
     Forge(repo.set_up(boxes("a", "b (depends on a)"), land="pr"))
     assert "1 pull request to review, and 1 more item" in repo.sprint("run", expect=1).stdout
     assert [each["kind"] for each in repo.json("inbox")["messages"]] == ["pull-request"]
+
+
+def test_an_item_that_leaves_the_backlog_and_comes_back_keeps_its_request(repo):
+    forge = Forge(repo.set_up(boxes("a"), land="pr"))
+    repo.fire()
+    for backlog in ("- [x] other\n", boxes("a")):
+        forge.origin.push_edit({"backlog.md": backlog})
+        assert repo.drain() == repo.drain() == []
+    assert len(forge.requests) == 1
+    assert repo.sprint("inbox").stdout.count("its item has left the backlog") == 1

@@ -36,7 +36,7 @@ def follow(sprint: StoredSprint, view: View, read: dict[str, PullRequest]) -> Vi
     for item_id, item_record in deliveries.pending(sprint).items():
         item, request = view.backlog.with_id(item_id), read.get(item_record.request)
         if not item:
-            _forget(sprint, item_id)
+            _follow_without_item(sprint, item_id, request)
         elif request and not request.is_open:
             _record_end(sprint, item, request)
     if (request := read.get(sprint.state.item(deliveries.PLAN).request)) and not request.is_open:
@@ -125,12 +125,14 @@ def _take_up_again(sprint: StoredSprint, view: View, item: Item, request: PullRe
     return view
 
 
-def _forget(sprint: StoredSprint, item_id: str) -> None:
+def _follow_without_item(sprint: StoredSprint, item_id: str, request: PullRequest | None) -> None:
+    """Remember the request while it is open, so that an item that comes back gets no second."""
     with sprint.state.changing_item(item_id) as item_record:
-        if not item_record.merged:
-            text = "is for an item that was reworded or removed; close or merge it"
-            sprint.announce(MessageKind.PULL_REQUEST, f"{item_record.request} {text}")
-        deliveries.forget_request(item_record)
+        if request and request.is_open:
+            trouble = "its item has left the backlog; close or merge it"
+            feedback.note_trouble(sprint, request.url, item_record.tending, trouble)
+        else:
+            deliveries.forget_request(item_record)
 
 
 def _write_ticks(sprint: StoredSprint, view: View) -> View:
