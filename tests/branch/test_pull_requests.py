@@ -20,6 +20,13 @@ class Forge:
     def requests(self):
         return json.loads(self._file.read_text()) if self._file.exists() else []
 
+    def review(self, number, text):
+        requests = self.requests
+        review = {"id": text, "body": text, "state": "CHANGES_REQUESTED"}
+        review |= {"author": {"login": "colleague"}, "authorAssociation": "MEMBER"}
+        requests[number - 1]["reviews"] = {"nodes": [review]}
+        self._file.write_text(json.dumps(requests))
+
     def end(self, number, state):
         requests = self.requests
         requests[number - 1]["state"] = state
@@ -176,3 +183,14 @@ def test_an_item_that_leaves_the_backlog_and_comes_back_keeps_its_request(repo):
         assert repo.drain() == repo.drain() == []
     assert len(forge.requests) == 1
     assert repo.sprint("inbox").stdout.count("its item has left the backlog") == 1
+
+
+def test_a_reopened_request_is_not_revised_again_for_an_old_review(repo):
+    forge = Forge(repo.set_up(boxes("a"), "echo x >> a.txt", land="pr", pr={"rounds": 3}))
+    repo.fire(), forge.review(1, "Twice")
+    assert repo.drain() == ["done"]
+    head = forge.requests[0]["head"]
+    tip = forge.origin.git("rev-parse", head)
+    forge.end(1, "CLOSED"), repo.drain()
+    forge.origin.git("branch", head, tip), forge.end(1, "OPEN")
+    assert repo.drain() == [] and repo.json("list")["items"][0]["state"] == "waiting"

@@ -24,6 +24,12 @@ def node(request):
 
 def graphql(requests):
     query = next(word for word in sys.argv if word.startswith("query="))
+    if "addComment" in query:
+        number = next(word for word in sys.argv if "=id=PR" in word).rpartition("PR")[2]
+        comment = {"id": "C", "author": None, "authorAssociation": "OWNER"}
+        comments = requests[int(number) - 1].setdefault("comments", {"nodes": []})
+        comments["nodes"].append(comment | {"body": sys.stdin.read()})
+        FILE.write_text(json.dumps(requests))
     wanted = re.findall(r"(\w+): pullRequest\(number: (\d+)\)", query)
     found = {alias: node(requests[int(number) - 1]) for alias, number in wanted}
     print(json.dumps({"data": {"repository": found}}))

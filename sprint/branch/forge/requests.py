@@ -109,7 +109,9 @@ def _record_close(
     words = "".join(f"\n\n{x.author} wrote:\n{head(x.text, 2000)}" for x in said[-3:] if x.text)
     item_record.answers = [*item_record.answers, item_record.note + words]
     item_record.closed_request, item_record.reopen = request.url, ""
+    tending = item_record.tending
     deliveries.forget_request(item_record)
+    item_record.tending = tending  # if it is reopened, old feedback must not be told again
     sprint.announce(MessageKind.PARKED, f"{item.name} is parked: {item_record.note}")
 
 
