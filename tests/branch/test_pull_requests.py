@@ -20,6 +20,9 @@ class Forge:
     def requests(self):
         return json.loads(self._file.read_text()) if self._file.exists() else []
 
+    def comments(self, number):
+        return [each["body"] for each in self.requests[number - 1]["comments"]["nodes"]]
+
     def review(self, number, text):
         requests = self.requests
         review = {"id": text, "body": text, "state": "CHANGES_REQUESTED"}
@@ -194,3 +197,15 @@ def test_a_reopened_request_is_not_revised_again_for_an_old_review(repo):
     forge.end(1, "CLOSED"), repo.drain()
     forge.origin.git("branch", head, tip), forge.end(1, "OPEN")
     assert repo.drain() == [] and repo.json("list")["items"][0]["state"] == "waiting"
+
+
+@pytest.mark.parametrize(
+    ("revision", "said"),
+    [("exit 1", "has stopped"), (report(status="already-done"), "found nothing to change")],
+)
+def test_reviewers_are_told_once_that_no_revision_is_coming(repo, revision, said):
+    agent = f"if [ -e a.txt ]; then {revision}; else echo > a.txt; fi"
+    forge = Forge(repo.set_up(boxes("a"), agent, land="pr", pr={"rounds": 1}, attempts=1))
+    repo.fire(), forge.review(1, "Twice"), repo.drain(), repo.drain()
+    (comment,) = forge.comments(1)
+    assert said in comment

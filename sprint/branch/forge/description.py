@@ -30,7 +30,18 @@ def of_firing(record: FiringRecord, item: Item | None, message: str) -> str:
 
 def of_revision(record: FiringRecord) -> str:
     sections = _sections([("What changed", record.summary), *_for_a_reviewer(record)])
-    return f"Firing {record.id} has revised this request.\n\n{sections}"
+    did = "found nothing to change in" if record.already_done else "has revised"
+    return f"Firing {record.id} {did} this request.\n\n{sections}"
+
+
+def of_thread(record: FiringRecord) -> str:
+    did = "found nothing to change" if record.already_done else "has pushed a revision"
+    return f"Firing {record.id} {did} for this."
+
+
+def of_parking(item: Item) -> str:
+    advice = f"`sprint retry {item.key.id}` tries again."
+    return f"The revision of this request has stopped.\n\n{quoted(item.reason)}\n\n{advice}"
 
 
 def closing_line(item: Item) -> str:
