@@ -2,7 +2,7 @@
 
 from sprint.backlog.model import ItemState
 from sprint.branch import deliveries
-from sprint.branch.forge import description
+from sprint.branch.forge import description, feedback
 from sprint.branch.view import View, read_view
 from sprint.remote.forge import forge_for
 from sprint.remote.forge.protocol import NewRequest
@@ -24,15 +24,17 @@ def publish(sprint: StoredSprint) -> None:
         item_record, body = sprint.state.item(deliveries.PLAN), _body(sprint, view)
         url = item_record.request or forge.request_for(sprint.name) or _open(sprint, view, body)
         is_ready = sprint.state.progress.get().all_clear and not view.settings.pr.draft
+        tending = item_record.tending
         if (request := forge.read([url], "").requests.get(url)) and request.is_open:
             forge.describe_request(request.id, body, is_ready=is_ready)
+            if last.revises and tending.told and not sprint.state.item(last.item_id).answers:
+                tending.reply_for = last.id
+                feedback.reply(sprint, forge, request, tending)
+        tending.published = state
         with sprint.state.changing_item(deliveries.PLAN) as item_record:
             if not item_record.request:
                 sprint.announce(MessageKind.PULL_REQUEST, url)
-            item_record.request, item_record.tending.published = url, state
-            item_record.tending.reply_for = (
-                last.id if last.revises and item_record.tending.told else 0
-            )
+            item_record.request, item_record.tending = url, tending
 
 
 def _state(sprint: StoredSprint) -> str:

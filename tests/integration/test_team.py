@@ -258,8 +258,10 @@ def test_a_plans_request_is_a_draft_is_revised_and_ends_the_sprint_when_merged(m
     assert team.get(101)["draft"]
     team.project.sprint("-s", "shop", "run")
     assert not team.get(101)["draft"] and len(team.state()["pulls"]) == 1
-    team.change(101, checks=RED), fire(team, "-s", "shop"), fire(team, "-s", "shop")
-    assert FAILED_LOG in prompt(team) and len(team.said_by_runner(101)) == 1
+    team.change(101, checks=RED)
+    for _ in range(2):
+        fire(team, "-s", "shop")
+        assert FAILED_LOG in prompt(team) and len(team.said_by_runner(101)) == 1
     team.squash(101), fire(team, "-s", "shop")
     assert "has ended" in team.project.sprint("-s", "shop", "list", expect=2).stderr
 
