@@ -171,5 +171,5 @@ def _progress(sprint: StoredSprint, item: Item, followed: FollowedIssue) -> str:
     if item.state == ItemState.DONE:
         return f"This is built, and is on `{sprint.branch_name}`."
     if request:
-        return f"This is built, and waits in {request}."
+        return f"This is built in {request}."
     return f"This waits for {followed.waits}." if followed.waits else ""
