@@ -60,6 +60,12 @@ def head_of(sprint: StoredSprint, item_record: ItemRecord) -> Branch | None:
     return Branch(name, tip, None, "", remote) if tip else None
 
 
+def only_commit(item_record: ItemRecord) -> str:
+    """The commit that holds the item's merged request, unless it takes several."""
+    commits = {name for name in item_record.merged_as if not name.startswith("#")}
+    return commits.pop() if len(commits) == 1 else ""
+
+
 def forget_request(item_record: ItemRecord) -> None:
     item_record.requests += bool(item_record.request)
     item_record.request, item_record.merged, item_record.tending = "", False, Tending()

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sprint.backlog.model import Rules
-from sprint.branch import trailers
+from sprint.branch import deliveries, trailers
 from sprint.branch.trailers import CommitOutcome
 from sprint.results import LandedFiring
 from sprint.settings import config
@@ -163,6 +163,8 @@ def load(directory: Path, revisions: Iterable[str], sprint: str = "") -> History
     tip = next(filter(None, map(git.resolve, (*refs, "HEAD"))), "")
     revisions = list(revisions)
     commits = _commits(git, revisions or [tip]) if revisions or tip else []
+    if local:
+        _restore_trailers(commits, SprintRecords(local.database, sprint))
     if not revisions:
         commits = _own_commits(commits, named) if named else _since_first_trailer(commits)
     history = History(git, commits)
@@ -193,6 +195,20 @@ def _commits(git: Git, revisions: list[str]) -> list[Commit]:
     fields = reply.data.decode(errors="replace").split("\0")
     size = len(_FIELDS)
     return [_commit(*fields[start : start + size]) for start in range(0, len(fields) - 1, size)]
+
+
+def _restore_trailers(commits: list[Commit], records: SprintRecords) -> None:
+    """Make a landing of each pull request whose squash on the forge has lost its trailers."""
+    merged = records.items(having="merged_as")
+    item_ids = {deliveries.only_commit(record): item_id for item_id, record in merged.items()}
+    for commit in (each for each in commits if each.id in item_ids and not each.outcome):
+        if delivered := [x for x in records.firings_of(item_ids[commit.id]) if x.pull_request]:
+            record = delivered[-1]
+            commit.firing = record.id
+            commit.started, commit.finished = record.started, record.finished
+            commit.trailers |= {trailers.ITEM: record.item, trailers.ITEM_ID: record.item_id}
+            if record.usd is not None:
+                commit.trailers[trailers.COST] = f"{record.usd:.4f}"
 
 
 def _since_first_trailer(commits: list[Commit]) -> list[Commit]:

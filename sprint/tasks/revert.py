@@ -60,9 +60,9 @@ def _refuse_open_request(sprint: StoredSprint, wanted: int | str) -> None:
 def _squashed_without_trailers(sprint: StoredSprint, wanted: int | str) -> _Landed | None:
     """A squash on the forge may keep only the request's title. Then the forge names the commit."""
     for item_id, item_record in sprint.state.items(having="merged_as").items():
-        commits = {name for name in item_record.merged_as if not name.startswith("#")}
-        if len(commits) == 1 and (record := _delivery(sprint, item_id, wanted)):
-            return _Landed(record.id, commits.pop(), record.item, item_id)
+        commit = deliveries.only_commit(item_record)
+        if commit and (record := _delivery(sprint, item_id, wanted)):
+            return _Landed(record.id, commit, record.item, item_id)
     return None
 
 

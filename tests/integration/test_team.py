@@ -295,3 +295,10 @@ def test_an_edit_of_an_issue_revises_its_request_in_the_same_firing(machine):
     team = with_issues(machine, issue(5))
     fire(team), team.change(5, title="Fix the sums", body="Round them"), fire(team)
     assert "Round them" in prompt(team) and len(team.state()["pulls"]) == 1
+
+
+def test_the_report_counts_a_squash_that_has_lost_its_trailers(machine):
+    team = with_request(machine)
+    team.squash(101), fire(team)
+    assert "1 item landed, none left" in team.project.sprint("report", "--markdown").stdout
+    team.project.sprint("report", "--check")
