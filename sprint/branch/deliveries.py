@@ -7,6 +7,7 @@ it can be written.
 from collections.abc import Iterator
 
 from sprint.backlog.model import Backlog, Item, ItemState
+from sprint.remote import transport
 from sprint.settings.message_kinds import MessageKind
 from sprint.settings.schema import Settings
 from sprint.store.forge_records import Tending
@@ -60,6 +61,12 @@ def head_of(sprint: StoredSprint, item_record: ItemRecord) -> Branch | None:
     return Branch(name, tip, None, "", remote) if tip else None
 
 
+def delete_head(sprint: StoredSprint, name: str) -> None:
+    """Delete the branch of a request that has ended. The forge may have done so already."""
+    if name.startswith(transport.HEAD_PREFIXES):
+        transport.push(sprint, f":refs/heads/{name}")
+
+
 def only_commit(item_record: ItemRecord) -> str:
     """The commit that holds the item's merged request, unless it takes several."""
     commits = {name for name in item_record.merged_as if not name.startswith("#")}
@@ -83,8 +90,8 @@ def waits(sprint: StoredSprint, backlog: Backlog, settings: Settings) -> Iterato
         return
     for item_id, record in delivered.items():
         if not (needs_revision(record) and head_of(sprint, record)):
-            trouble = record.tending.trouble
-            yield item_id, f"its pull request {record.request}{trouble and ': '}{trouble}"
+            trouble = f": {record.tending.trouble}" if record.tending.trouble else ""
+            yield item_id, f"its pull request {record.request}{trouble}"
     for item_id, record in sprint.state.items(having="proposed_by").items():
         if origin := delivered.get(record.proposed_by):
             yield item_id, f"the pull request {origin.request}"

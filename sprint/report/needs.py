@@ -99,6 +99,9 @@ def to_review(
         for key, record in sprint.state.items(having="request").items()
         if key in names and deliveries.is_open(record)
     ]
+    for record in sprint.state.items(having="revert_request").values():
+        command = forge_for(sprint).review_command(record.revert_request)
+        requests.append(Need("merge the revert of what you rejected", command))
     flagged = [Need(f"{r.item}: {r.flags[0]}", f"sprint log {r.id}") for r in landed if r.flags]
     return requests + flagged
 

@@ -302,3 +302,12 @@ def test_the_report_counts_a_squash_that_has_lost_its_trailers(machine):
     team.squash(101), fire(team)
     assert "1 item landed, none left" in team.project.sprint("report", "--markdown").stdout
     team.project.sprint("report", "--check")
+
+
+def test_a_rejected_issue_is_built_again_though_its_merge_has_closed_it(machine):
+    team = with_issues(machine, issue(5))
+    fire(team), team.squash(101), team.change(5, state="CLOSED"), fire(team)
+    team.project.sprint("reject", "issue-5", "-m", "Wrong")
+    assert "pull/102" in team.project.sprint("status").stdout
+    team.squash(102), fire(team), fire(team)
+    assert team.states()["issue-5"] == "waiting" and "reject" not in team.origin("branch")

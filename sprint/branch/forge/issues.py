@@ -56,18 +56,21 @@ def _open_blockers(
     forge: Forge, issues: list[Issue], items: dict[str, Item]
 ) -> dict[int, list[int]]:
     """For each issue, the open ones that it depends on. One whose item is done does not count."""
-    written = {
-        issue.number: [*map(int, re.findall(r"\d+", " ".join(_DEPENDS_ON.findall(issue.text))))]
-        for issue in issues
-    }
-    unknown = sorted({n for numbers in written.values() for n in numbers} - written.keys())
-    are_open = written.keys() | forge.open_among(unknown[:_MAX_ASKED_ABOUT])
+    written = {issue.number: _written_blockers(issue) for issue in issues}
+    labelled = set(written)
+    unlabelled = sorted(set().union(*written.values()) - labelled)
+    are_open = labelled | forge.open_among(unlabelled[:_MAX_ASKED_ABOUT])
     done = {name for name, item in items.items() if item.state == ItemState.DONE}
-    found = {x.number: {*x.blockers, *are_open.intersection(written[x.number])} for x in issues}
-    return {
-        number: sorted(n for n in numbers if n != number and _name(n) not in done)
-        for number, numbers in found.items()
-    }
+    found = {}
+    for issue in issues:
+        numbers = {*issue.blockers, *(written[issue.number] & are_open)} - {issue.number}
+        found[issue.number] = sorted(number for number in numbers if _name(number) not in done)
+    return found
+
+
+def _written_blockers(issue: Issue) -> set[int]:
+    lists = " ".join(_DEPENDS_ON.findall(issue.text))
+    return {int(number) for number in re.findall(r"\d+", lists)}
 
 
 def _keep(
@@ -78,7 +81,7 @@ def _keep(
     added: Added | None,
     blockers: list[int],
 ) -> None:
-    """Store the issue's text, unless a stranger wrote it and no maintainer has labelled it since."""
+    """Store the issue's text, unless it is a stranger's that nobody has vouched for."""
     followed = (added and added.issue) or FollowedIssue(issue.number)
     text, label = digest(issue.title, issue.text), view.settings.issues.label
     markdown = added.markdown if added else ""
@@ -90,7 +93,8 @@ def _keep(
             followed.waits = _NOT_VOUCHED_FOR
             markdown = markdown or _markdown(issue._replace(title="not read yet", text=""))
     with sprint.state.transaction():
-        if not followed.is_open and (item := _items(view).get(_name(issue.number))):
+        item = None if followed.is_open else _items(view).get(_name(issue.number))
+        if item and item.state == ItemState.DONE:
             with sprint.state.changing_item(item.key.id) as item_record:
                 item_record.reopen = "Its issue was opened again"
                 item_record.park_after_reopening = True
@@ -104,26 +108,31 @@ def _markdown(issue: Issue) -> str:
 
 
 def _drop_others(sprint: StoredSprint, items: dict[str, Item], wanted: set[str]) -> None:
-    """Remove the issues that are closed or have lost the label. The last done ones stay."""
+    """Remove the issues that are closed or have lost the label. The last finished ones stay."""
     known = added_items.everything(sprint)
-    others = [name for name, added in known.items() if added.issue and name not in wanted]
-    done = [name for name in others if name in items and items[name].state == ItemState.DONE]
+    others = {name: x.issue for name, x in known.items() if x.issue and name not in wanted}
+    finished = [name for name, issue in others.items() if _has_finished(items.get(name), issue)]
     for name in others:
         with sprint.state.changing_item(name) as item_record:
-            if name in done[-_MAX_DONE:] and item_record.added and item_record.added.issue:
+            if name in finished[-_MAX_DONE:] and item_record.added and item_record.added.issue:
                 item_record.added.issue.is_open = False
             else:
                 item_record.added = None
 
 
+def _has_finished(item: Item | None, issue: FollowedIssue) -> bool:
+    """Whether it is done, or was so when its issue closed and is now being built again."""
+    if not item or item.state == ItemState.PARKED:
+        return False
+    return item.state == ItemState.DONE or not issue.is_open
+
+
 def _ask(sprint: StoredSprint, forge: Forge, issue: Issue, item: Item) -> bool:
     """Post why the item is parked, or take the reply to that. Returns whether it wrote."""
-    item_record, firings = (
-        sprint.state.item(item.key.id),
-        sprint.state.firings_of(item.key.id, last=1),
-    )
+    item_record = sprint.state.item(item.key.id)
     if item.state != ItemState.PARKED or not item_record.note:
         return False
+    firings = sprint.state.firings_of(item.key.id, last=1)
     question = firings[0].question if firings and firings[0].outcome == "parked" else ""
     mark = f"question-{digest(item_record.note, item_record.counted_from)}"
     marks = [comment.mark for comment in issue.comments]

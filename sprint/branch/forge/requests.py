@@ -79,8 +79,7 @@ def _record_end(sprint: StoredSprint, item: Item, request: PullRequest) -> None:
             _record_merge(sprint, item, request, item_record)
         else:
             _record_close(sprint, item, request, item_record)
-    if request.head.startswith(transport.HEAD_PREFIXES):  # the forge may have deleted it already
-        transport.push(sprint, f":refs/heads/{request.head}")
+    deliveries.delete_head(sprint, request.head)
 
 
 def _record_merge(

@@ -2,6 +2,7 @@
 
 import re
 
+from sprint.branch import deliveries
 from sprint.remote import transport
 from sprint.remote.forge.protocol import PullRequest
 from sprint.store.records import ItemRecord
@@ -19,9 +20,10 @@ def notice(sprint: StoredSprint, read: dict[str, PullRequest]) -> None:
             _end_rejection(sprint, item_id, request)
     if merged := sprint.state.items(having="merged_as"):
         reverted = _named_in_reverts(sprint)
-        for item_id in (key for key in merged if reverted & {*merged[key].merged_as}):
-            with sprint.state.changing_item(item_id) as item_record:
-                _reopen(item_record)
+        for item_id, item_record in merged.items():
+            if reverted.intersection(item_record.merged_as):
+                with sprint.state.changing_item(item_id) as changed:
+                    _reopen(changed)
 
 
 def _end_rejection(sprint: StoredSprint, item_id: str, request: PullRequest) -> None:
@@ -31,6 +33,7 @@ def _end_rejection(sprint: StoredSprint, item_id: str, request: PullRequest) -> 
         if request.is_merged:
             _reopen(item_record)
         item_record.revert_request = item_record.rejection = ""
+    deliveries.delete_head(sprint, request.head)
 
 
 def _named_in_reverts(sprint: StoredSprint) -> set[str]:
