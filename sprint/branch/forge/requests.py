@@ -74,12 +74,12 @@ def _record_end(sprint: StoredSprint, item: Item, request: PullRequest) -> None:
     if _is_in_base(sprint, request):
         with ignoring("the next firing fetches again", transport.Unreachable):
             transport.fetch(sprint)  # items that need this one must start from the merge
+    deliveries.delete_head(sprint, request.head)  # first, so that it is tried again after a crash
     with sprint.state.changing_item(item.key.id) as item_record:
         if _is_in_base(sprint, request):
             _record_merge(sprint, item, request, item_record)
         else:
             _record_close(sprint, item, request, item_record)
-    deliveries.delete_head(sprint, request.head)
 
 
 def _record_merge(

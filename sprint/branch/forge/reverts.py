@@ -29,11 +29,11 @@ def notice(sprint: StoredSprint, read: dict[str, PullRequest]) -> None:
 def _end_rejection(sprint: StoredSprint, item_id: str, request: PullRequest) -> None:
     with ignoring("the next firing fetches again", transport.Unreachable):
         transport.fetch(sprint)  # the item must start from the revert
+    deliveries.delete_head(sprint, request.head)
     with sprint.state.changing_item(item_id) as item_record:
         if request.is_merged:
             _reopen(item_record)
         item_record.revert_request = item_record.rejection = ""
-    deliveries.delete_head(sprint, request.head)
 
 
 def _named_in_reverts(sprint: StoredSprint) -> set[str]:
