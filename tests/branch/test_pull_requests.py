@@ -20,6 +20,16 @@ class Forge:
     def requests(self):
         return json.loads(self._file.read_text()) if self._file.exists() else []
 
+    def comments(self, number):
+        return [each["body"] for each in self.requests[number - 1]["comments"]["nodes"]]
+
+    def review(self, number, text):
+        requests = self.requests
+        review = {"id": text, "body": text, "state": "CHANGES_REQUESTED"}
+        review |= {"author": {"login": "colleague"}, "authorAssociation": "MEMBER"}
+        requests[number - 1]["reviews"] = {"nodes": [review]}
+        self._file.write_text(json.dumps(requests))
+
     def end(self, number, state):
         requests = self.requests
         requests[number - 1]["state"] = state
@@ -160,3 +170,42 @@ def test_a_request_is_followed_after_the_way_of_landing_has_changed(repo):
     forge.origin.push_edit({"sprint.toml": repo.read("sprint.toml")})
     forge.end(1, "MERGED")
     assert repo.drain() == [] and forge.origin.read() == "- [x] a\n"
+
+
+def test_waiting_for_a_review_is_not_announced_as_a_stall(repo):
+    Forge(repo.set_up(boxes("a", "b (depends on a)"), land="pr"))
+    assert "1 pull request to review, and 1 more item" in repo.sprint("run", expect=1).stdout
+    assert [each["kind"] for each in repo.json("inbox")["messages"]] == ["pull-request"]
+
+
+def test_an_item_that_leaves_the_backlog_and_comes_back_keeps_its_request(repo):
+    forge = Forge(repo.set_up(boxes("a"), land="pr"))
+    repo.fire()
+    for backlog in ("- [x] other\n", boxes("a")):
+        forge.origin.push_edit({"backlog.md": backlog})
+        assert repo.drain() == repo.drain() == []
+    assert len(forge.requests) == 1
+    assert repo.sprint("inbox").stdout.count("its item has left the backlog") == 1
+
+
+def test_a_reopened_request_is_not_revised_again_for_an_old_review(repo):
+    forge = Forge(repo.set_up(boxes("a"), "echo x >> a.txt", land="pr", pr={"rounds": 3}))
+    repo.fire(), forge.review(1, "Twice")
+    assert repo.drain() == ["done"]
+    head = forge.requests[0]["head"]
+    tip = forge.origin.git("rev-parse", head)
+    forge.end(1, "CLOSED"), repo.drain()
+    forge.origin.git("branch", head, tip), forge.end(1, "OPEN")
+    assert repo.drain() == [] and repo.json("list")["items"][0]["state"] == "waiting"
+
+
+@pytest.mark.parametrize(
+    ("revision", "said"),
+    [("exit 1", "has stopped"), (report(status="already-done"), "found nothing to change")],
+)
+def test_reviewers_are_told_once_that_no_revision_is_coming(repo, revision, said):
+    agent = f"if [ -e a.txt ]; then {revision}; else echo > a.txt; fi"
+    forge = Forge(repo.set_up(boxes("a"), agent, land="pr", pr={"rounds": 1}, attempts=1))
+    repo.fire(), forge.review(1, "Twice"), repo.drain(), repo.drain()
+    (comment,) = forge.comments(1)
+    assert said in comment

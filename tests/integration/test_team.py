@@ -258,8 +258,10 @@ def test_a_plans_request_is_a_draft_is_revised_and_ends_the_sprint_when_merged(m
     assert team.get(101)["draft"]
     team.project.sprint("-s", "shop", "run")
     assert not team.get(101)["draft"] and len(team.state()["pulls"]) == 1
-    team.change(101, checks=RED), fire(team, "-s", "shop"), fire(team, "-s", "shop")
-    assert FAILED_LOG in prompt(team) and len(team.said_by_runner(101)) == 1
+    team.change(101, checks=RED)
+    for _ in range(2):
+        fire(team, "-s", "shop")
+        assert FAILED_LOG in prompt(team) and len(team.said_by_runner(101)) == 1
     team.squash(101), fire(team, "-s", "shop")
     assert "has ended" in team.project.sprint("-s", "shop", "list", expect=2).stderr
 
@@ -272,3 +274,40 @@ def test_a_remote_on_another_forge_is_refused_before_an_agent_is_paid(machine):
     fire(team)
     assert "is not on GitHub" in team.project.json("status")["hold"]["reason"]
     assert not team.lines("calls")
+
+
+def test_neither_a_templates_label_nor_a_maintainers_earlier_edit_vouches_for_a_stranger(machine):
+    def event(hour, login, **facts):
+        actor = {"__typename": "User", "login": login}
+        return {"createdAt": f"2026-01-01T{hour}:00:00Z", "actor": actor, **facts}
+
+    ready, renamed = {"label": {"name": "ready"}}, {"__typename": "RenamedTitleEvent"}
+    by_template, labelled = event(10, "stranger", **ready), event(10, "colleague", **ready)
+    tidied = {"lastEditedAt": "2026-01-01T11:00:00Z", "editor": labelled["actor"]}
+    histories = {1: [by_template], 2: [labelled, event(12, "stranger", **renamed)], 3: [labelled]}
+    issues = (issue(n, author="stranger", labelled=x, **tidied) for n, x in histories.items())
+    team = with_issues(machine, *issues)
+    team.project.sprint("run", expect=1)
+    assert [firing["item"] for firing in team.project.firings()] == ["issue-3"]
+
+
+def test_an_edit_of_an_issue_revises_its_request_in_the_same_firing(machine):
+    team = with_issues(machine, issue(5))
+    fire(team), team.change(5, title="Fix the sums", body="Round them"), fire(team)
+    assert "Round them" in prompt(team) and len(team.state()["pulls"]) == 1
+
+
+def test_the_report_counts_a_squash_that_has_lost_its_trailers(machine):
+    team = with_request(machine)
+    team.squash(101), fire(team)
+    assert "1 item landed, none left" in team.project.sprint("report", "--markdown").stdout
+    team.project.sprint("report", "--check")
+
+
+def test_a_rejected_issue_is_built_again_though_its_merge_has_closed_it(machine):
+    team = with_issues(machine, issue(5))
+    fire(team), team.squash(101), team.change(5, state="CLOSED"), fire(team)
+    team.project.sprint("reject", "issue-5", "-m", "Wrong")
+    assert "pull/102" in team.project.sprint("status").stdout
+    team.squash(102), fire(team), fire(team)
+    assert team.states()["issue-5"] == "waiting" and "reject" not in team.origin("branch")

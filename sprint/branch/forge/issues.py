@@ -8,11 +8,10 @@ from sprint.backlog.model import Item, ItemState
 from sprint.branch import added_items
 from sprint.branch.forge import description
 from sprint.branch.view import View, read_view
-from sprint.remote.forge.protocol import Forge, ForgeError, Issue
+from sprint.remote.forge.protocol import Forge, Issue
 from sprint.store.forge_records import Added, FollowedIssue
 from sprint.store.records import OwnDecision
 from sprint.store.stored_sprint import StoredSprint
-from sprint.system.debug import ignoring
 from sprint.system.text import digest, head, one_line
 
 _DEPENDS_ON = re.compile(r"(?i)\b(?:depends on|blocked by):?((?:[\s,]+(?:and\s+)?#\d{1,9})+)")
@@ -20,7 +19,7 @@ _MAX_ASKED_ABOUT = 100  # issues that others depend on, and that lack the label
 _MAX_DONE = 100  # closed issues whose items stay
 _MAX_WRITES = 20  # in one firing
 _MAX_ANSWER = 4000
-_EDITED = "a maintainer to take the label off and on again, since its author has edited it"
+_NOT_VOUCHED_FOR = "a maintainer to read it as it is now, and take the label off and on again"
 
 
 def follow(sprint: StoredSprint, view: View, forge: Forge, issues: list[Issue]) -> View:
@@ -57,18 +56,21 @@ def _open_blockers(
     forge: Forge, issues: list[Issue], items: dict[str, Item]
 ) -> dict[int, list[int]]:
     """For each issue, the open ones that it depends on. One whose item is done does not count."""
-    written = {
-        issue.number: [*map(int, re.findall(r"\d+", " ".join(_DEPENDS_ON.findall(issue.text))))]
-        for issue in issues
-    }
-    unknown = sorted({n for numbers in written.values() for n in numbers} - written.keys())
-    are_open = written.keys() | forge.open_among(unknown[:_MAX_ASKED_ABOUT])
+    written = {issue.number: _written_blockers(issue) for issue in issues}
+    labelled = set(written)
+    unlabelled = sorted(set().union(*written.values()) - labelled)
+    are_open = labelled | forge.open_among(unlabelled[:_MAX_ASKED_ABOUT])
     done = {name for name, item in items.items() if item.state == ItemState.DONE}
-    found = {x.number: {*x.blockers, *are_open.intersection(written[x.number])} for x in issues}
-    return {
-        number: sorted(n for n in numbers if n != number and _name(n) not in done)
-        for number, numbers in found.items()
-    }
+    found = {}
+    for issue in issues:
+        numbers = {*issue.blockers, *(written[issue.number] & are_open)} - {issue.number}
+        found[issue.number] = sorted(number for number in numbers if _name(number) not in done)
+    return found
+
+
+def _written_blockers(issue: Issue) -> set[int]:
+    lists = " ".join(_DEPENDS_ON.findall(issue.text))
+    return {int(number) for number in re.findall(r"\d+", lists)}
 
 
 def _keep(
@@ -79,35 +81,26 @@ def _keep(
     added: Added | None,
     blockers: list[int],
 ) -> None:
-    """Store the issue's text, unless an untrusted author has edited it since it was labelled."""
+    """Store the issue's text, unless it is a stranger's that nobody has vouched for."""
     followed = (added and added.issue) or FollowedIssue(issue.number)
     text, label = digest(issue.title, issue.text), view.settings.issues.label
     markdown = added.markdown if added else ""
     followed.waits = ", ".join(f"#{number}" for number in blockers)
     if text != followed.text:
-        is_known_edit = bool(followed.text) or issue.was_edited
-        if not issue.is_trusted and _is_unseen(forge, issue, label, in_doubt=is_known_edit):
-            followed.waits = _EDITED
-            markdown = markdown or _markdown(issue._replace(title="not read yet", text=""))
-        else:
+        if issue.is_trusted or forge.is_vouched_for(issue, label):
             followed.text, markdown = text, _markdown(issue)
+        else:
+            followed.waits = _NOT_VOUCHED_FOR
+            markdown = markdown or _markdown(issue._replace(title="not read yet", text=""))
     with sprint.state.transaction():
-        if not followed.is_open and (item := _items(view).get(_name(issue.number))):
+        item = None if followed.is_open else _items(view).get(_name(issue.number))
+        if item and item.state == ItemState.DONE:
             with sprint.state.changing_item(item.key.id) as item_record:
-                item_record.reopen, item_record.park_after_reopening = (
-                    "Its issue was opened again",
-                    True,
-                )
+                item_record.reopen = "Its issue was opened again"
+                item_record.park_after_reopening = True
         followed.is_open = True
         with sprint.state.changing_item(_name(issue.number)) as item_record:
             item_record.added = Added(markdown, issue.number, followed)
-
-
-def _is_unseen(forge: Forge, issue: Issue, label: str, *, in_doubt: bool) -> bool:
-    """`in_doubt` is the answer if the forge does not give the issue's history."""
-    with ignoring("what is known of its edits decides", ForgeError):
-        return forge.is_edited_since_labelled(issue, label)
-    return in_doubt
 
 
 def _markdown(issue: Issue) -> str:
@@ -115,26 +108,31 @@ def _markdown(issue: Issue) -> str:
 
 
 def _drop_others(sprint: StoredSprint, items: dict[str, Item], wanted: set[str]) -> None:
-    """Remove the issues that are closed or have lost the label. The last done ones stay."""
+    """Remove the issues that are closed or have lost the label. The last finished ones stay."""
     known = added_items.everything(sprint)
-    others = [name for name, added in known.items() if added.issue and name not in wanted]
-    done = [name for name in others if name in items and items[name].state == ItemState.DONE]
+    others = {name: x.issue for name, x in known.items() if x.issue and name not in wanted}
+    finished = [name for name, issue in others.items() if _has_finished(items.get(name), issue)]
     for name in others:
         with sprint.state.changing_item(name) as item_record:
-            if name in done[-_MAX_DONE:] and item_record.added and item_record.added.issue:
+            if name in finished[-_MAX_DONE:] and item_record.added and item_record.added.issue:
                 item_record.added.issue.is_open = False
             else:
                 item_record.added = None
 
 
+def _has_finished(item: Item | None, issue: FollowedIssue) -> bool:
+    """Whether it is done, or was so when its issue closed and is now being built again."""
+    if not item or item.state == ItemState.PARKED:
+        return False
+    return item.state == ItemState.DONE or not issue.is_open
+
+
 def _ask(sprint: StoredSprint, forge: Forge, issue: Issue, item: Item) -> bool:
     """Post why the item is parked, or take the reply to that. Returns whether it wrote."""
-    item_record, firings = (
-        sprint.state.item(item.key.id),
-        sprint.state.firings_of(item.key.id, last=1),
-    )
+    item_record = sprint.state.item(item.key.id)
     if item.state != ItemState.PARKED or not item_record.note:
         return False
+    firings = sprint.state.firings_of(item.key.id, last=1)
     question = firings[0].question if firings and firings[0].outcome == "parked" else ""
     mark = f"question-{digest(item_record.note, item_record.counted_from)}"
     marks = [comment.mark for comment in issue.comments]
@@ -182,5 +180,5 @@ def _progress(sprint: StoredSprint, item: Item, followed: FollowedIssue) -> str:
     if item.state == ItemState.DONE:
         return f"This is built, and is on `{sprint.branch_name}`."
     if request:
-        return f"This is built, and waits in {request}."
+        return f"This is built in {request}."
     return f"This waits for {followed.waits}." if followed.waits else ""

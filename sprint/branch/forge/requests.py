@@ -27,7 +27,8 @@ def urls(sprint: StoredSprint, view: View) -> list[str]:
     return found + [x.closed_request for key, x in closed.items() if key in parked]
 
 
-def follow(sprint: StoredSprint, view: View, forge: Forge, read: dict[str, PullRequest]) -> View:
+def follow(sprint: StoredSprint, view: View, read: dict[str, PullRequest]) -> View:
+    """Record which requests were merged, closed, reopened or reverted."""
     for item_id, item_record in sprint.state.items(having="closed_request").items():
         request, item = read.get(item_record.closed_request), view.backlog.with_id(item_id)
         if request and item and (request.is_open or _is_in_base(sprint, request)):
@@ -35,30 +36,34 @@ def follow(sprint: StoredSprint, view: View, forge: Forge, read: dict[str, PullR
     for item_id, item_record in deliveries.pending(sprint).items():
         item, request = view.backlog.with_id(item_id), read.get(item_record.request)
         if not item:
-            _forget(sprint, item_id)
+            _follow_without_item(sprint, item_id, request)
         elif request and not request.is_open:
             _record_end(sprint, item, request)
-        elif request and item.unfinished:
-            feedback.tend(sprint, forge, request, item_id, item)
-    if request := read.get(sprint.state.item(deliveries.PLAN).request):
-        _follow_plan(sprint, view, forge, request)
+    if (request := read.get(sprint.state.item(deliveries.PLAN).request)) and not request.is_open:
+        _record_end_of_plan(sprint, request)
     reverts.notice(sprint, read)
     return _write_ticks(sprint, read_view(sprint, view.settings))
 
 
-def _follow_plan(sprint: StoredSprint, view: View, forge: Forge, request: PullRequest) -> None:
-    """Feedback on a whole plan goes to the item that landed last, as a revision."""
-    last = sprint.state.last_landed_item()
-    item = view.backlog.with_id(last.item_id) if last else None
-    if request.is_open and item:
-        feedback.tend(sprint, forge, request, deliveries.PLAN, item)
-    elif not request.is_open:
-        with sprint.state.changing_item(deliveries.PLAN) as item_record:
-            item_record.merged = _is_in_base(sprint, request)
-            trouble = "" if item_record.merged else "it was closed; reopen it, or drop the sprint"
-            if trouble and trouble != item_record.tending.trouble:
-                sprint.announce(MessageKind.PULL_REQUEST, f"{request.url}: {trouble}")
-            item_record.tending.trouble = trouble
+def tend(sprint: StoredSprint, view: View, forge: Forge, read: dict[str, PullRequest]) -> View:
+    """Pass on each open request's feedback. That on a plan goes to the item that landed last."""
+    still_open = {url: request for url, request in read.items() if request.is_open}
+    for item_id, item_record in deliveries.pending(sprint).items():
+        item, request = view.backlog.with_id(item_id), still_open.get(item_record.request)
+        if request and item and item.unfinished:
+            feedback.tend(sprint, forge, request, item_id, item)
+    if request := still_open.get(sprint.state.item(deliveries.PLAN).request):
+        last = sprint.state.last_landed_item()
+        if last and (item := view.backlog.with_id(last.item_id)):
+            feedback.tend(sprint, forge, request, deliveries.PLAN, item)
+    return read_view(sprint, view.settings) if still_open else view
+
+
+def _record_end_of_plan(sprint: StoredSprint, request: PullRequest) -> None:
+    with sprint.state.changing_item(deliveries.PLAN) as item_record:
+        item_record.merged = _is_in_base(sprint, request)
+        trouble = "" if item_record.merged else "it was closed; reopen it, or drop the sprint"
+        feedback.note_trouble(sprint, request.url, item_record.tending, trouble)
 
 
 def _is_in_base(sprint: StoredSprint, request: PullRequest) -> bool:
@@ -69,13 +74,12 @@ def _record_end(sprint: StoredSprint, item: Item, request: PullRequest) -> None:
     if _is_in_base(sprint, request):
         with ignoring("the next firing fetches again", transport.Unreachable):
             transport.fetch(sprint)  # items that need this one must start from the merge
+    deliveries.delete_head(sprint, request.head)  # first, so that it is tried again after a crash
     with sprint.state.changing_item(item.key.id) as item_record:
         if _is_in_base(sprint, request):
             _record_merge(sprint, item, request, item_record)
         else:
             _record_close(sprint, item, request, item_record)
-    if request.head.startswith(transport.HEAD_PREFIXES):  # the forge may have deleted it already
-        transport.push(sprint, f":refs/heads/{request.head}")
 
 
 def _record_merge(
@@ -104,7 +108,9 @@ def _record_close(
     words = "".join(f"\n\n{x.author} wrote:\n{head(x.text, 2000)}" for x in said[-3:] if x.text)
     item_record.answers = [*item_record.answers, item_record.note + words]
     item_record.closed_request, item_record.reopen = request.url, ""
+    tending = item_record.tending
     deliveries.forget_request(item_record)
+    item_record.tending = tending  # if it is reopened, old feedback must not be told again
     sprint.announce(MessageKind.PARKED, f"{item.name} is parked: {item_record.note}")
 
 
@@ -120,12 +126,14 @@ def _take_up_again(sprint: StoredSprint, view: View, item: Item, request: PullRe
     return view
 
 
-def _forget(sprint: StoredSprint, item_id: str) -> None:
+def _follow_without_item(sprint: StoredSprint, item_id: str, request: PullRequest | None) -> None:
+    """Remember the request while it is open, so that an item that comes back gets no second."""
     with sprint.state.changing_item(item_id) as item_record:
-        if not item_record.merged:
-            text = "is for an item that was reworded or removed; close or merge it"
-            sprint.announce(MessageKind.PULL_REQUEST, f"{item_record.request} {text}")
-        deliveries.forget_request(item_record)
+        if request and request.is_open:
+            trouble = "its item has left the backlog; close or merge it"
+            feedback.note_trouble(sprint, request.url, item_record.tending, trouble)
+        else:
+            deliveries.forget_request(item_record)
 
 
 def _write_ticks(sprint: StoredSprint, view: View) -> View:

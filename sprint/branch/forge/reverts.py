@@ -2,6 +2,7 @@
 
 import re
 
+from sprint.branch import deliveries
 from sprint.remote import transport
 from sprint.remote.forge.protocol import PullRequest
 from sprint.store.records import ItemRecord
@@ -19,14 +20,16 @@ def notice(sprint: StoredSprint, read: dict[str, PullRequest]) -> None:
             _end_rejection(sprint, item_id, request)
     if merged := sprint.state.items(having="merged_as"):
         reverted = _named_in_reverts(sprint)
-        for item_id in (key for key in merged if reverted & {*merged[key].merged_as}):
-            with sprint.state.changing_item(item_id) as item_record:
-                _reopen(item_record)
+        for item_id, item_record in merged.items():
+            if reverted.intersection(item_record.merged_as):
+                with sprint.state.changing_item(item_id) as changed:
+                    _reopen(changed)
 
 
 def _end_rejection(sprint: StoredSprint, item_id: str, request: PullRequest) -> None:
     with ignoring("the next firing fetches again", transport.Unreachable):
         transport.fetch(sprint)  # the item must start from the revert
+    deliveries.delete_head(sprint, request.head)
     with sprint.state.changing_item(item_id) as item_record:
         if request.is_merged:
             _reopen(item_record)
