@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from sprint.firing.context import Firing
 from sprint.system import process
 from sprint.system.clock import seconds
-from sprint.system.text import printable
+from sprint.system.text import one_line, printable
 from sprint.workspace.running import services
 from sprint.workspace.running.launch import Prepared
 from sprint.workspace.running.services import Services
@@ -44,7 +44,8 @@ def failure(firing: Firing, ending: process.Exit) -> tuple[str, str] | None:
     if name not in firing.settings.services:
         return None
     output = services.output_of(firing.site.path, name)[-_QUOTED:].decode(errors="replace")
-    return f"the service {name} {problem}", printable(firing.secrets.mask(output)).strip()
+    reason = one_line(firing.secrets.mask(f"the service {name} {problem}"), 300)
+    return reason, printable(firing.secrets.mask(output)).strip()
 
 
 def _wanted(firing: Firing, are_needed: bool) -> Services:

@@ -1,5 +1,6 @@
 """Services, gates that share a port, and evidence, without a sandbox."""
 
+import re
 import sys
 
 import pytest
@@ -27,7 +28,7 @@ def test_a_service_serves_the_agent_and_then_the_commit_and_ends(repo, home):
 
 @pytest.mark.parametrize(
     ("command", "reason"),
-    [("echo no licence; exit 3", "exited 3"), ("echo no licence; sleep 60", "was not ready in 1s")],
+    [("echo no licence; exit 3", "exited 3"), ("echo no licence; sleep 60", "was not ready in time")],
 )
 def test_a_service_that_cannot_start_on_the_base_holds_before_the_agent(repo, command, reason):
     silence = "2s" if "sleep" in command else "15m"
@@ -99,3 +100,16 @@ def test_evidence_is_kept_within_its_limits_and_shown_as_data(repo, home):
 def test_a_mistake_in_the_settings_is_named(repo, settings, message):
     repo.set_up(boxes("a")).configure(**settings)
     assert message in repo.sprint("list", expect=2).stderr
+
+
+def test_a_service_that_only_names_the_port_of_another_need_not_open_its_own(repo):
+    services = {"web": {"command": SERVE}, "jobs": {"command": "echo $SPRINT_PORT_WEB; sleep 60"}}
+    assert repo.set_up(boxes("a"), services=services, silence="20s").fire().outcome == "landed"
+
+
+@pytest.mark.parametrize("service", [{"command": "absent"}, {"command": "true", "ready": "absent"}])
+def test_a_missing_program_of_a_service_is_named(repo, service):
+    repo.set_up(boxes("a"), verify="true", services={"db": service}, silence="4s")
+    assert re.search("absent.*not found", repo.fire().reason)
+    repo.sprint("doctor", expect=1)
+    assert "absent" in (repo.repository().logs_of(0) / "gate.log").read_text()

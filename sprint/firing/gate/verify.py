@@ -114,7 +114,9 @@ def _run(firing: Firing, step: str, line: str) -> Result:
     with with_services.launching(firing, command, "gate.log") as launched:
         result = firing.execute(step, launched.command, "gate.log", firing.settings.timeout)
     if failed := with_services.failure(firing, result.ending):
-        return Result(result.ending, failed[1], service_failure=failed[0])
+        reason, output = failed
+        firing.write_heading(f"{reason}\n{output}")
+        return Result(result.ending, output, service_failure=reason)
     return result
 
 

@@ -1,7 +1,8 @@
 """The project's own servers for one command: their ports, their output and their end."""
 
+import re
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +27,7 @@ _STOP_TIMEOUT = 60
 @dataclass(frozen=True)
 class Services:
     by_name: Mapping[str, Service]
-    wait: float  # seconds, for each to be ready
+    wait: float  # seconds, for all to be ready
     are_needed: bool  # if not, the command also runs when one of them does not start
 
 
@@ -43,18 +44,26 @@ def prepare(
     executor: Executor, services: Services, env: Mapping[str, str]
 ) -> tuple[dict[str, object], dict[str, str]]:
     """Returns their part of the starter's plan, and the variables that have their ports."""
-    ports = dict(zip(services.by_name, map(str, _free_ports(len(services.by_name))), strict=True))
+    ports = _free_ports(services.by_name)
     variables = {port_variable(name): port for name, port in ports.items()}
     (folder := paths.make_room(executor.scope.workspace, _FOLDER)).mkdir()
     own = variables | {name: env[name] for name in env if name.startswith("SPRINT_")}
     stops = [_Stop(x.stop, own | {"PORT": ports[name]}) for name, x in services.by_name.items()]
     (executor.scope.private / _STOPS).write_bytes(msgspec.json.encode([*reversed(stops)]))
-    listed = [
-        {"name": name, "command": each.command, "ready": each.ready, "port": ports[name]}
-        for name, each in services.by_name.items()
-    ]
+    listed = [_planned(name, each, ports[name]) for name, each in services.by_name.items()]
     plan = {"services": listed, "folder": str(folder), "wait": services.wait}
     return plan | {"status_if_not_ready": NOT_READY if services.are_needed else 0}, variables
+
+
+def _planned(name: str, service: Service, port: str) -> dict[str, object]:
+    own_port = rf"\b(PORT|{port_variable(name)})\b"
+    return {
+        "name": name,
+        "command": service.command,
+        "ready": service.ready,
+        "port": port,
+        "opens_port": bool(re.search(own_port, service.command)),
+    }
 
 
 def stop(executor: Executor, env: Mapping[str, str]) -> Iterator[str]:
@@ -80,14 +89,17 @@ def output_of(workspace: Path, name: str) -> bytes:
 
 def failure(workspace: Path) -> tuple[str, str]:
     """The name of the one that did not start, and what became of it."""
-    data = paths.read(workspace, f"{_FOLDER}/failure", 200)
-    name, _, problem = one_line(data.decode(errors="replace")).partition(" ")
+    data = paths.read(workspace, f"{_FOLDER}/failure", 2000)
+    name, _, problem = data.decode(errors="replace").partition(" ")
     return name, problem
 
 
-def _free_ports(number: int) -> list[int]:
+def _free_ports(names: Iterable[str]) -> dict[str, str]:
+    """One for each name. All stay taken until the last is found, so that they differ."""
+    ports = {}
     with ExitStack() as stack:
-        probes = [stack.enter_context(socket.socket()) for _ in range(number)]
-        for probe in probes:
+        for name in names:
+            probe = stack.enter_context(socket.socket())
             probe.bind(("127.0.0.1", 0))
-        return [probe.getsockname()[1] for probe in probes]
+            ports[name] = str(probe.getsockname()[1])
+    return ports

@@ -14,6 +14,8 @@ import threading
 import time
 
 _POLL = 0.05
+_TIME_TO_FAIL = 0.5  # seconds, for a service that gives no sign of being ready
+_MAX_SAID = 100_000
 
 
 def relay(one: socket.socket, other: socket.socket) -> None:
@@ -63,31 +65,51 @@ def _open_tunnel(proxy: socket.socket, target: str) -> bool:
     return answer.split()[1:2] == [b"200"]
 
 
-def _start_service(service: dict[str, str], folder: str, wait: float) -> str:
+def _start_service(service: dict[str, str], folder: str, deadline: float) -> str:
     """Returns why it is not ready, or nothing if it is."""
     import subprocess  # slow, and most commands have no service
 
-    env, deadline = os.environ | {"PORT": service["port"]}, time.monotonic() + wait
-    with open(f"{folder}/{service['name']}.log", "ab") as log:  # noqa: PTH123
+    env, stem = os.environ | {"PORT": service["port"]}, f"{folder}/{service['name']}"
+    with open(f"{stem}.log", "ab") as log:  # noqa: PTH123
         server = subprocess.Popen(service["command"], shell=True, env=env, stdout=log, stderr=log)
-        probe = None
-        while not server.poll() and time.monotonic() < deadline:
-            if not service["ready"]:
-                if _is_listening(service):
-                    return ""
-            elif probe and probe.poll() == 0:
-                return ""
-            elif not probe or probe.returncode:
-                probe = subprocess.Popen(service["ready"], shell=True, env=env)
-            time.sleep(_POLL)
-    return f"exited {server.returncode}" if server.returncode else f"was not ready in {wait:.0f}s"
+    started, said = time.monotonic(), ""
+    while not server.poll() and time.monotonic() < deadline:  # one that exits 0 has a daemon
+        if service["ready"]:
+            is_ready, words = _ask(service["ready"], env, f"{stem}.ready", deadline)
+            said = words or said
+        elif service["opens_port"]:
+            is_ready = _is_open(int(service["port"]))
+        else:
+            is_ready = time.monotonic() - started > _TIME_TO_FAIL
+        if is_ready and not server.poll():
+            return ""
+        time.sleep(_POLL)
+    if server.returncode:
+        return f"exited {server.returncode}"
+    return f"was not ready in time (`ready` said: {said})" if said else "was not ready in time"
 
 
-def _is_listening(service: dict[str, str]) -> bool:
-    """True also for a service that makes no use of its port."""
-    with socket.socket() as probe:
-        is_open = not probe.connect_ex(("127.0.0.1", int(service["port"])))
-    return is_open or "PORT" not in service["command"]
+def _ask(ready: str, env: dict[str, str], file: str, deadline: float) -> tuple[bool, str]:
+    """Whether the `ready` command passes, and the last line that it printed."""
+    import subprocess
+
+    with open(file, "w+", errors="replace") as output:  # noqa: PTH123
+        probe = subprocess.Popen(ready, shell=True, env=env, stdout=output, stderr=output)
+        while probe.poll() is None and time.monotonic() < deadline:
+            time.sleep(_POLL / 10)
+        output.seek(0)
+        return probe.returncode == 0, output.read(_MAX_SAID).strip().rpartition("\n")[2]
+
+
+def _is_open(port: int) -> bool:
+    """On either loopback address, since a server on `localhost` may take just one."""
+    for address in ("127.0.0.1", "::1"):
+        try:
+            socket.create_connection((address, port), 1).close()
+        except OSError:
+            continue
+        return True
+    return False
 
 
 def _run_beside(plan_text: str, report: int) -> None:
@@ -100,8 +122,9 @@ def _run_beside(plan_text: str, report: int) -> None:
     nothing = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
         os.dup2(nothing, stream)
+    deadline = time.monotonic() + plan.get("wait", 0)
     for service in plan["services"]:
-        if problem := _start_service(service, plan["folder"], plan["wait"]):
+        if problem := _start_service(service, plan["folder"], deadline):
             with open(f"{plan['folder']}/failure", "w") as file:  # noqa: PTH123
                 file.write(f"{service['name']} {problem}")
             os.write(report, bytes([plan["status_if_not_ready"]]))
