@@ -82,7 +82,7 @@ def run_agent(
             ending, output, errors = _supervise(firing, agent, command, role, is_stuck)
     finally:
         logins.sync(firing.workspace.private)
-    if failed := is_on_base and with_services.failure(firing, ending):
+    if is_on_base and not progress.used_a_tool and (failed := with_services.failure(firing)):
         raise baseline.hold_for_service(firing, *failed)
     if not firing.news and refused_model.explains(ending, launched, own_role, progress):
         firing.check_stop()

@@ -36,10 +36,11 @@ def launching(
             _log(firing, wanted, launched, agent.role if agent else "gate")
 
 
-def failure(firing: Firing, ending: process.Exit) -> tuple[str, str] | None:
-    """If the command never ran, since a service did not start: the reason and its output."""
-    if ending.status != services.NOT_READY:
-        return None
+def failure(firing: Firing) -> tuple[str, str] | None:
+    """If a service did not start for the last command: the reason and its output.
+
+    The exit status cannot tell, since that of an ACP agent is its client's.
+    """
     name, problem = services.failure(firing.site.path)
     if name not in firing.settings.services:
         return None

@@ -16,7 +16,7 @@ from sprint.system.text import one_line
 from sprint.workspace import paths
 from sprint.workspace.sandbox.executor import Executor
 
-NOT_READY = 97  # the exit status of the starter, if a service that is needed does not start
+_NOT_READY = 97  # the exit status of the starter, if a service that is needed does not start
 
 _FOLDER = ".git/services"  # in the workspace
 _STOPS = "services.json"  # in the runner's folder, so that they can be run after a crash
@@ -52,7 +52,7 @@ def prepare(
     (executor.scope.private / _STOPS).write_bytes(msgspec.json.encode([*reversed(stops)]))
     listed = [_planned(name, each, ports[name]) for name, each in services.by_name.items()]
     plan = {"services": listed, "folder": str(folder), "wait": services.wait}
-    return plan | {"status_if_not_ready": NOT_READY if services.are_needed else 0}, variables
+    return plan | {"status_if_not_ready": _NOT_READY if services.are_needed else 0}, variables
 
 
 def _planned(name: str, service: Service, port: str) -> dict[str, object]:
