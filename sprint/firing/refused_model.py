@@ -14,14 +14,18 @@ _PATIENCE = 15.0  # seconds without a connection
 
 
 def is_stuck(launched: Prepared, role: AgentRole, progress: AgentProgress) -> bool:
-    if not ((proxy := launched.proxy) and _lacks_answer(launched, role, progress)):
+    proxy = launched.proxy
+    if proxy and launched.waits_for_services():
+        proxy.last_used = time.monotonic()  # the CLI has not begun
+    if not proxy or proxy.connections or not _lacks_answer(launched, role, progress):
         return False
-    return not proxy.connections and time.monotonic() - proxy.last_used > _PATIENCE
+    return time.monotonic() - proxy.last_used > _PATIENCE
 
 
 def explains(ending: Exit, launched: Prepared, role: AgentRole, progress: AgentProgress) -> bool:
     """Whether a run failed for this reason: it had to be stopped, or it reached no host at all."""
-    if ending.ok or not ((proxy := launched.proxy) and _lacks_answer(launched, role, progress)):
+    proxy = launched.proxy
+    if ending.ok or not proxy or not _lacks_answer(launched, role, progress):
         return False
     return bool(ending.stopped) or not proxy.reached
 

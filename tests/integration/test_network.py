@@ -134,3 +134,17 @@ def test_three_workers_build_an_application_with_a_database_and_a_browser(machin
     assert machine.path("page.html").read_text().count('src="data:image/png') == 3
     running = machine.run("ps", "-eo", "comm").stdout
     assert not any(name in running for name in ("postgres", "chrom", "bwrap", "node"))
+
+
+def test_a_slow_service_that_was_refused_a_host_is_no_refused_model(machine, real_agent):
+    settings = real_agent("claude", "--run", BUILD).settings()
+    slow = {"command": f"{GET} http://other.test/; sleep 17; touch .git/services/up"}
+    services = {"web": slow | {"ready": "test -e .git/services/up"}}
+    closed(machine, [], agent_command="", services=services, **settings).sprint("run")
+
+
+def test_the_way_out_outlives_a_signal_that_was_meant_for_a_service(machine):
+    port = serve(machine, "listed")
+    services = {"web": {"command": "echo $PPID > .git/services/parent; sleep 60"}}
+    agent = f"kill $(cat .git/services/parent) && {GET} http://127.0.0.1:{port}/ && {BUILD}"
+    closed(machine, [f"127.0.0.1:{port}"], agent_command=agent, services=services).sprint("run")

@@ -29,6 +29,12 @@ class Prepared:
     command: Command
     proxy: "Proxy | None" = None
     stop_output: list[str] = field(default_factory=list)  # of the services, once it has ended
+    starting_in: Path | None = None  # the workspace, until the services there have been started
+
+    def waits_for_services(self) -> bool:
+        if self.starting_in and services.have_been_started(self.starting_in):
+            self.starting_in = None
+        return self.starting_in is not None
 
 
 @contextmanager
@@ -50,6 +56,7 @@ def prepared(
             part, ports = services.prepare(executor, wanted, env)
             stack.callback(lambda: launch.stop_output.extend(services.stop(executor, command.env)))
             plan, env = plan | part, env | ports
+            launch.starting_in = executor.scope.workspace
         argv = [*_starter(plan), *command.argv] if plan else command.argv
         launch.command = executor.wrap(replace(command, argv=argv, env=env), agent)
         yield launch

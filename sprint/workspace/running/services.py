@@ -87,6 +87,11 @@ def output_of(workspace: Path, name: str) -> bytes:
         return file.read(_MAX_OUTPUT)
 
 
+def have_been_started(workspace: Path) -> bool:
+    """Whether the wait for them is over, for better or worse."""
+    return paths.is_plain_file(workspace, f"{_FOLDER}/failure")
+
+
 def failure(workspace: Path) -> tuple[str, str]:
     """The name of the one that did not start, and what became of it."""
     data = paths.read(workspace, f"{_FOLDER}/failure", 2000)

@@ -122,14 +122,26 @@ def _run_beside(plan_text: str, report: int) -> None:
     nothing = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
         os.dup2(nothing, stream)
-    deadline = time.monotonic() + plan.get("wait", 0)
-    for service in plan["services"]:
-        if problem := _start_service(service, plan["folder"], deadline):
-            with open(f"{plan['folder']}/failure", "w") as file:  # noqa: PTH123
-                file.write(f"{service['name']} {problem}")
-            os.write(report, bytes([plan["status_if_not_ready"]]))
-            return
-    os.write(report, bytes([0]))
+    status = 0
+    if plan["services"] and not _start_services(plan["services"], plan["folder"], plan["wait"]):
+        status = plan["status_if_not_ready"]
+    # An agent that ends a server by its name also hits this process, whose arguments have that
+    # name. The forwarders must outlive that, and they end with their sandbox.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that an ended service leaves no zombie
+    os.write(report, bytes([status]))
+
+
+def _start_services(services: list[dict[str, str]], folder: str, wait: float) -> bool:
+    """Whether all are ready. Then, or at the first that is not, the file `failure` is written."""
+    deadline, failure = time.monotonic() + wait, ""
+    for service in services:
+        if problem := _start_service(service, folder, deadline):
+            failure = f"{service['name']} {problem}"
+            break
+    with open(f"{folder}/failure", "w", errors="replace") as file:  # noqa: PTH123
+        file.write(failure)
+    return not failure
 
 
 def main(plan_text: str, *command: str) -> None:
