@@ -190,6 +190,11 @@ def _check_network(sandbox: Sandbox) -> None:
             "`sandbox.network` has no effect on `sandbox.command`, which decides all by itself; "
             "remove one of the two"
         )
+    if sandbox.network is not None and not sandbox.enabled:
+        raise SettingsError(
+            "`sandbox.network` cannot be enforced while the sandbox is off; remove it, or set "
+            "`sandbox.enabled = true`"
+        )
     for entry in sandbox.network or ():
         try:
             host = hosts.parse(entry)

@@ -95,6 +95,7 @@ def test_evidence_is_kept_within_its_limits_and_shown_as_data(repo, home):
         ({"sandbox": {"network": ["https://example.com/"]}}, "write a host"),
         ({"sandbox": {"network": ["localhost"]}}, "needs a port"),
         ({"sandbox": {"network": [], "command": ["srt"]}}, "remove one of the two"),
+        ({"sandbox": {"network": [], "enabled": False}}, "while the sandbox is off"),
     ],
 )
 def test_a_mistake_in_the_settings_is_named(repo, settings, message):
