@@ -114,3 +114,9 @@ def test_a_missing_program_of_a_service_is_named(repo, service):
     assert re.search("absent.*not found", repo.fire().reason)
     repo.sprint("doctor", expect=1)
     assert "absent" in (repo.repository().logs_of(0) / "gate.log").read_text()
+
+
+def test_the_gate_has_its_variables_in_a_sandbox_that_drops_them(repo):
+    sandbox = {"command": ["env", "-u", "CI", "-u", "SPRINT_EVIDENCE"]}
+    repo.set_up(boxes("a"), verify='test "$CI" && test -d "$SPRINT_EVIDENCE"', sandbox=sandbox)
+    assert repo.fire().outcome == "landed"

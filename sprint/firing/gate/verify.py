@@ -1,5 +1,6 @@
 """Running `verify` and the item's checks on a clean checkout of a commit."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -108,9 +109,11 @@ def _run_commands(firing: Firing, checks: Sequence[str]) -> Red | None:
 def _run(firing: Firing, step: str, line: str) -> Result:
     """Run a command with `CI=true`, so that it starts its own server and never waits for keys."""
     folder = firing.workspace.path
-    env = firing.env | {"CI": "true", "SPRINT_EVIDENCE": str(folder / evidence.FOLDER)}
+    own = {"CI": "true", "SPRINT_EVIDENCE": str(folder / evidence.FOLDER)}
+    # They are in the line too, since a container of `sandbox.command` may not be given them.
+    exports = shlex.join(f"{name}={value}" for name, value in own.items())
     firing.write_heading(step)
-    command = process.Command(process.shell(line), folder, env)
+    command = process.Command(process.shell(f"export {exports}; {line}"), folder, firing.env | own)
     with with_services.launching(firing, command, "gate.log") as launched:
         result = firing.execute(step, launched.command, "gate.log", firing.settings.timeout)
     if not result.ending.ok and (failed := with_services.failure(firing)):
