@@ -30,7 +30,7 @@ from sprint.store.stored_sprint import StoredSprint
 from sprint.system.awake import staying_awake
 from sprint.system.errors import SprintError
 from sprint.system.text import one_line
-from sprint.workspace import snapshot
+from sprint.workspace import evidence, snapshot
 
 _MAX_ROUNDS = 50  # of the gate, when the branch keeps moving
 _MAX_TOLD = 10  # times that one firing goes on with a new text
@@ -176,6 +176,7 @@ def _pass_gate(firing: Firing) -> bool:
     try:
         place, commit = gate.join_queue(firing)
         record.flag(*commit.flags)
+        evidence.discard(firing.workspace.path)
         try:
             record.flag(*verify(firing, commit.id, firing.task.checks))
         finally:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sprint.system import files
+from sprint.system.debug import ignoring
 from sprint.system.secrets import Secrets
 from sprint.workspace import paths
 
@@ -36,21 +37,29 @@ def clear(workspace: Path) -> Path:
     return folder
 
 
+def discard(workspace: Path) -> None:
+    """Remove what was put there before the gate, which may have no command to run."""
+    paths.remove(workspace, FOLDER)
+
+
 def keep(workspace: Path, logs: Path, secrets: Secrets) -> list[str]:
     """Copy them beside the logs, in place of any earlier ones. Returns the names left out."""
     files.remove(kept := logs / _KEPT)
     left_out, sizes = [], list[int]()
     for name in _names(workspace):
-        data = paths.read(workspace, f"{FOLDER}/{name}", MAX_FILE + 1)
+        data = b""
+        with ignoring("it is named as left out", OSError):
+            data = paths.read(workspace, f"{FOLDER}/{name}", MAX_FILE + 1)
         is_picture = bool(_picture_type(data))
-        fits = len(sizes) < MAX_FILES and 0 < len(data) <= min(MAX_FILE, MAX_TOTAL - sum(sizes))
+        room = min(MAX_FILE, MAX_TOTAL - sum(sizes))
+        fits = len(sizes) < MAX_FILES and 0 < len(data) <= room
         if fits and (is_picture or name.endswith(_TEXTS)):
             kept.mkdir(exist_ok=True)
             sizes.append(len(data))
             plain_name = f"{len(sizes):02}-" + re.sub(r"[^\w.-]", "-", name, flags=re.ASCII)[-100:]
             (kept / plain_name).write_bytes(data if is_picture else secrets.mask_bytes(data))
         else:
-            left_out.append(name)
+            left_out.append(os.fsencode(name).decode(errors="replace"))
     return left_out
 
 

@@ -120,3 +120,14 @@ def test_the_gate_has_its_variables_in_a_sandbox_that_drops_them(repo):
     sandbox = {"command": ["env", "-u", "CI", "-u", "SPRINT_EVIDENCE"]}
     repo.set_up(boxes("a"), verify='test "$CI" && test -d "$SPRINT_EVIDENCE"', sandbox=sandbox)
     assert repo.fire().outcome == "landed"
+
+
+def test_what_the_agent_puts_among_the_evidence_is_not_kept(repo):
+    agent = f"mkdir -p .git/evidence; echo passed > .git/evidence/a.txt; {BUILD}"
+    assert repo.set_up(boxes("a"), agent).fire().outcome == "landed"
+    assert not evidence.kept_in(repo.repository().logs_of(1))
+
+
+def test_evidence_that_cannot_be_read_or_named_does_not_stop_a_landing(repo):
+    verify = r"""cd "$SPRINT_EVIDENCE"; echo a > a.txt; chmod 0 a.txt; touch $(printf '\377'); :"""
+    assert repo.set_up(boxes("a"), verify=verify).fire().outcome == "landed"
