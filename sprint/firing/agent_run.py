@@ -82,7 +82,7 @@ def run_agent(
             ending, output, errors = _supervise(firing, agent, command, role, is_stuck)
     finally:
         logins.sync(firing.workspace.private)
-    if is_on_base and not progress.used_a_tool and (failed := with_services.failure(firing)):
+    if is_on_base and (failed := with_services.failure(firing, ending)):
         raise baseline.hold_for_service(firing, *failed)
     if not firing.news and refused_model.explains(ending, launched, own_role, progress):
         firing.check_stop()

@@ -36,13 +36,13 @@ def launching(
             _log(firing, wanted, launched, agent.role if agent else "gate")
 
 
-def failure(firing: Firing) -> tuple[str, str] | None:
+def failure(firing: Firing, ending: process.Exit) -> tuple[str, str] | None:
     """If a service did not start for the last command: the reason and its output.
 
     The exit status cannot tell, since that of an ACP agent is its client's.
     """
     name, problem = services.failure(firing.site.path)
-    if name not in firing.settings.services:
+    if ending.stopped or name not in firing.settings.services:
         return None
     output = services.output_of(firing.site.path, name)[-_QUOTED:].decode(errors="replace")
     reason = one_line(firing.secrets.mask(f"the service {name} {problem}"), 300)

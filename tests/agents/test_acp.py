@@ -134,3 +134,8 @@ def test_a_turn_that_is_stopped_is_cancelled_and_its_cost_and_work_are_kept(repo
 def test_permission_follows_the_allow_list(tmp_path, call, expected):
     assert is_allowed(call, ["make", "mcp__board"], tmp_path) == expected
     assert is_allowed(call, None, tmp_path)
+
+
+def test_a_service_that_cannot_start_is_named_in_the_hold(repo):
+    record = scripted(repo, [RUN, END], services={"db": {"command": "exit 3"}}).fire()
+    assert record.outcome == "held" and "the service db exited 3" in record.reason

@@ -116,7 +116,7 @@ def _run(firing: Firing, step: str, line: str) -> Result:
     command = process.Command(process.shell(f"export {exports}; {line}"), folder, firing.env | own)
     with with_services.launching(firing, command, "gate.log") as launched:
         result = firing.execute(step, launched.command, "gate.log", firing.settings.timeout)
-    if not result.ending.ok and (failed := with_services.failure(firing)):
+    if not result.ending.ok and (failed := with_services.failure(firing, result.ending)):
         reason, output = failed
         firing.write_heading(f"{reason}\n{output}")
         return Result(result.ending, output, service_failure=reason)
