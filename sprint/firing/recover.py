@@ -19,7 +19,6 @@ from sprint.store.stored_sprint import StoredSprint
 from sprint.system import descendants
 from sprint.system.debug import ignoring, log
 from sprint.system.secrets import Secrets
-from sprint.system.text import one_line
 from sprint.workspace.running import services
 from sprint.workspace.workspace import Workspace
 
@@ -49,17 +48,22 @@ def _settle_dead(sprint: StoredSprint, worker: Worker) -> None:
     claim = worker.claim
     log("firing %d: recovering, since its runner died", claim.firing)
     descendants.stop(claim.marker, worker.living_child())
-    workspace = Workspace(sprint.repo, Path(claim.workspace))
-    for output in services.stop(
-        workspace.executor, workspace.environment(os.environ, sprint.repo.home)
-    ):
-        log("firing %d: %s", claim.firing, one_line(output, 200))
+    _stop_services(Workspace(sprint.repo, Path(claim.workspace)))
     lost = FiringRecord(claim.firing, claim.item, claim.key.id, sprint.clock())
     lost = replace(lost, worker=claim.worker, kind=claim.kind, loop=claim.loop, sprint=claim.sprint)
     record = sprint.repo.state.firing(claim.firing) or lost
     if record.outcome == Outcome.RUNNING:
         _end(sprint, worker, record)
     release(sprint.repo, worker, discard=True)
+
+
+def _stop_services(workspace: Workspace) -> None:
+    """Run their `stop` commands. These may be the agent's scripts, so the sandbox is guarded."""
+    executor = workspace.executor
+    if services.are_due_to_stop(executor):
+        env = workspace.environment(os.environ, workspace.repo.home)
+        with ignoring("the firing is settled all the same", OSError, Ending), executor.guarding():
+            services.stop(executor, env)
 
 
 def _end(sprint: StoredSprint, worker: Worker | None, record: FiringRecord) -> None:

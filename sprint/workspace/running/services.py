@@ -2,7 +2,7 @@
 
 import re
 import socket
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,17 +66,25 @@ def _planned(name: str, service: Service, port: str) -> dict[str, object]:
     }
 
 
-def stop(executor: Executor, env: Mapping[str, str]) -> Iterator[str]:
-    """Run the `stop` commands that are due, and yield what they print."""
-    file = executor.scope.private / _STOPS
+def are_due_to_stop(executor: Executor) -> bool:
+    return (executor.scope.private / _STOPS).exists()
+
+
+def stop(executor: Executor, env: Mapping[str, str]) -> list[str]:
+    """Run the `stop` commands that are due, and return what they print."""
+    file, printed = executor.scope.private / _STOPS, []
     with ignoring("none is due, or the workspace is gone", FileNotFoundError, msgspec.DecodeError):
-        for each in msgspec.json.decode(file.read_bytes(), type=list[_Stop]):
-            if each.command:
-                argv, folder = process.shell(each.command), executor.scope.workspace
-                command = executor.wrap(process.Command(argv, folder, {**env, **each.env}))
-                ending, output, error = process.capture(command, _STOP_TIMEOUT)
-                yield f"`{one_line(each.command, 120)}` {ending}\n{output}{error}"
+        due = msgspec.json.decode(file.read_bytes(), type=list[_Stop])
+        printed = [_run_stop(executor, each, env) for each in due if each.command]
     file.unlink(missing_ok=True)
+    return printed
+
+
+def _run_stop(executor: Executor, due: _Stop, env: Mapping[str, str]) -> str:
+    argv, folder = process.shell(due.command), executor.scope.workspace
+    command = executor.wrap(process.Command(argv, folder, {**env, **due.env}))
+    ending, output, error = process.capture(command, _STOP_TIMEOUT)
+    return f"`{one_line(due.command, 120)}` {ending}\n{output}{error}"
 
 
 def output_of(workspace: Path, name: str) -> bytes:
