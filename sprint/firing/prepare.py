@@ -91,10 +91,10 @@ def _run_setup(firing: Firing, head: str, reason: str) -> None:
     if not result.ending.ok:
         raise CommandFailed(f"`setup` {result.ending}", result.output)
     # In a sandbox they end unseen, so there the command's text decides.
-    is_hidden, seen = firing.task.sandbox.enabled, result.ending.left_processes
-    workspace.memo.setup_left_processes = (
-        bool(_BACKGROUND.search(settings.setup)) if is_hidden else seen
-    )
+    if firing.task.sandbox.enabled:
+        workspace.memo.setup_left_processes = bool(_BACKGROUND.search(settings.setup))
+    else:
+        workspace.memo.setup_left_processes = result.ending.left_processes
     rewritten.put_aside(workspace)
     installed.note_what_setup_made(workspace)
     setup_inputs.note(workspace, settings.setup, settings.setup_inputs)

@@ -51,7 +51,8 @@ def verify(firing: Firing, commit: str, checks: Sequence[str]) -> list[str]:
             raise _failure(firing.record, red)
         flags[red.check] = _doubt(red, is_exact)
         is_alone |= red.was_shared
-        firing.write_heading(f"the same once more{', alone' * is_alone}, in case it is flaky")
+        how = "once more, alone" if is_alone else "once more"
+        firing.write_heading(f"the same {how}, in case it is flaky")
     if any(flag.startswith(_SHARED_PORT) for flag in flags.values()):
         firing.repo.announce_once(MessageKind.WARNING, _ADVICE_ON_PORTS)
     return [*flags.values()]
@@ -62,7 +63,9 @@ def _doubt(red: Red, is_exact: bool) -> str:
     if red.was_shared and turns.PORT_IN_USE.search(red.result.output):
         doubt = _SHARED_PORT
     error = one_line(first_error(red.result.output), 120)
-    return f"{doubt}: {red}, then passed{' alone' * red.was_shared}{error and ': '}{error}"
+    passed = "passed alone" if red.was_shared else "passed"
+    flag = f"{doubt}: {red}, then {passed}"
+    return f"{flag}: {error}" if error else flag
 
 
 def run_once(

@@ -48,7 +48,9 @@ def prepared(
         if (entries := executor.scope.closed_network) is not None:
             from sprint.workspace.running import proxy
 
-            listed = [*map(hosts.parse, entries), *(_hosts_of(agent, env) if agent else ())]
+            listed = [hosts.parse(entry) for entry in entries]
+            if agent:
+                listed += _hosts_of(agent, env)
             launch.proxy = stack.enter_context(proxy.serving(executor.scope.proxy, listed))
             plan |= {"proxy": PROXY_INSIDE, "forwards": _forwards(listed)}
             env |= _proxy_variables(env)
@@ -80,11 +82,12 @@ def _hosts_of(agent: AgentRole, env: Mapping[str, str]) -> list[Host]:
 
 def _forwards(listed: list[Host]) -> list[tuple[str, int, str]]:
     """Where the starter listens, and for which server outside. The first is the proxy itself."""
-    local = {
-        ("::1" if x.name == "::1" else "127.0.0.1", x.port): x for x in listed if x.is_loopback
-    }
-    servers = [(address, port, str(host)) for (address, port), host in local.items() if port]
-    return [("127.0.0.1", _PROXY_PORT, ""), *servers]
+    targets = {("127.0.0.1", _PROXY_PORT): ""}
+    for host in listed:
+        if host.is_loopback and host.port:
+            address = "::1" if host.name == "::1" else "127.0.0.1"
+            targets.setdefault((address, host.port), str(host))
+    return [(address, port, target) for (address, port), target in targets.items()]
 
 
 def _proxy_variables(env: Mapping[str, str]) -> dict[str, str]:

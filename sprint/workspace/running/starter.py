@@ -156,7 +156,8 @@ def main(plan_text: str, *command: str) -> None:
         os._exit(0)
     os.close(report)
     os.waitpid(child, 0)
-    if status := (os.read(heard, 1) or bytes([1]))[0]:
+    answer = os.read(heard, 1)  # nothing, if the helper crashed
+    if status := answer[0] if answer else 1:
         sys.exit(status)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these
         signal.signal(number, signal.SIG_DFL)
