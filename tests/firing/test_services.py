@@ -28,7 +28,10 @@ def test_a_service_serves_the_agent_and_then_the_commit_and_ends(repo, home):
 
 @pytest.mark.parametrize(
     ("command", "reason"),
-    [("echo no licence; exit 3", "exited 3"), ("echo no licence; sleep 60", "was not ready in time")],
+    [
+        ("echo no licence; exit 3", "exited 3"),
+        ("echo no licence; sleep 60", "was not ready in time"),
+    ],
 )
 def test_a_service_that_cannot_start_on_the_base_holds_before_the_agent(repo, command, reason):
     silence = "2s" if "sleep" in command else "15m"
