@@ -1,6 +1,7 @@
 """Services, gates that share a port, and evidence, without a sandbox."""
 
 import re
+import socket
 import sys
 
 import pytest
@@ -134,3 +135,20 @@ def test_what_the_agent_puts_among_the_evidence_is_not_kept(repo):
 def test_evidence_that_cannot_be_read_or_named_does_not_stop_a_landing(repo):
     verify = r"""cd "$SPRINT_EVIDENCE"; echo a > a.txt; chmod 0 a.txt; touch $(printf '\377'); :"""
     assert repo.set_up(boxes("a"), verify=verify).fire().outcome == "landed"
+
+
+def test_a_service_on_the_other_loopback_address_is_ready(repo):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("this machine has no ::1")
+    services = {"web": {"command": SERVE.replace("127.0.0.1", "::1")}}
+    assert repo.set_up(boxes("a"), services=services, silence="20s").fire().outcome == "landed"
+
+
+def test_a_time_out_of_the_agent_ends_its_services(repo, home):
+    service = {"command": "echo $$ > ~/pid; exec sleep 600", "ready": "test -s ~/pid"}
+    services = {"db": service | {"stop": "touch ~/stopped"}}
+    record = repo.set_up(boxes("a"), "sleep 600", services=services, timeout="3s").fire()
+    assert "`timeout`" in record.reason and (home / "stopped").exists()
+    assert not is_running(wait_for_pid(home / "pid"))
