@@ -1,5 +1,7 @@
 """Services, gates that share a port, and evidence, without a sandbox."""
 
+import re
+import socket
 import sys
 
 import pytest
@@ -27,7 +29,10 @@ def test_a_service_serves_the_agent_and_then_the_commit_and_ends(repo, home):
 
 @pytest.mark.parametrize(
     ("command", "reason"),
-    [("echo no licence; exit 3", "exited 3"), ("echo no licence; sleep 60", "was not ready in 1s")],
+    [
+        ("echo no licence; exit 3", "exited 3"),
+        ("echo no licence; sleep 60", "was not ready in time"),
+    ],
 )
 def test_a_service_that_cannot_start_on_the_base_holds_before_the_agent(repo, command, reason):
     silence = "2s" if "sleep" in command else "15m"
@@ -94,8 +99,56 @@ def test_evidence_is_kept_within_its_limits_and_shown_as_data(repo, home):
         ({"sandbox": {"network": ["https://example.com/"]}}, "write a host"),
         ({"sandbox": {"network": ["localhost"]}}, "needs a port"),
         ({"sandbox": {"network": [], "command": ["srt"]}}, "remove one of the two"),
+        ({"sandbox": {"network": [], "enabled": False}}, "while the sandbox is off"),
     ],
 )
 def test_a_mistake_in_the_settings_is_named(repo, settings, message):
     repo.set_up(boxes("a")).configure(**settings)
     assert message in repo.sprint("list", expect=2).stderr
+
+
+def test_a_service_that_only_names_the_port_of_another_need_not_open_its_own(repo):
+    services = {"web": {"command": SERVE}, "jobs": {"command": "echo $SPRINT_PORT_WEB; sleep 60"}}
+    assert repo.set_up(boxes("a"), services=services, silence="20s").fire().outcome == "landed"
+
+
+@pytest.mark.parametrize("service", [{"command": "absent"}, {"command": "true", "ready": "absent"}])
+def test_a_missing_program_of_a_service_is_named(repo, service):
+    repo.set_up(boxes("a"), verify="true", services={"db": service}, silence="4s")
+    assert re.search("absent.*not found", repo.fire().reason)
+    repo.sprint("doctor", expect=1)
+    assert "absent" in (repo.repository().logs_of(0) / "gate.log").read_text()
+
+
+def test_the_gate_has_its_variables_in_a_sandbox_that_drops_them(repo):
+    sandbox = {"command": ["env", "-u", "CI", "-u", "SPRINT_EVIDENCE"]}
+    repo.set_up(boxes("a"), verify='test "$CI" && test -d "$SPRINT_EVIDENCE"', sandbox=sandbox)
+    assert repo.fire().outcome == "landed"
+
+
+def test_what_the_agent_puts_among_the_evidence_is_not_kept(repo):
+    agent = f"mkdir -p .git/evidence; echo passed > .git/evidence/a.txt; {BUILD}"
+    assert repo.set_up(boxes("a"), agent).fire().outcome == "landed"
+    assert not evidence.kept_in(repo.repository().logs_of(1))
+
+
+def test_evidence_that_cannot_be_read_or_named_does_not_stop_a_landing(repo):
+    verify = r"""cd "$SPRINT_EVIDENCE"; echo a > a.txt; chmod 0 a.txt; touch $(printf '\377'); :"""
+    assert repo.set_up(boxes("a"), verify=verify).fire().outcome == "landed"
+
+
+def test_a_service_on_the_other_loopback_address_is_ready(repo):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("this machine has no ::1")
+    services = {"web": {"command": SERVE.replace("127.0.0.1", "::1")}}
+    assert repo.set_up(boxes("a"), services=services, silence="20s").fire().outcome == "landed"
+
+
+def test_a_time_out_of_the_agent_ends_its_services(repo, home):
+    service = {"command": "echo $$ > ~/pid; exec sleep 600", "ready": "test -s ~/pid"}
+    services = {"db": service | {"stop": "touch ~/stopped"}}
+    record = repo.set_up(boxes("a"), "sleep 600", services=services, timeout="3s").fire()
+    assert "`timeout`" in record.reason and (home / "stopped").exists()
+    assert not is_running(wait_for_pid(home / "pid"))

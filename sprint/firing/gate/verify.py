@@ -1,5 +1,6 @@
 """Running `verify` and the item's checks on a clean checkout of a commit."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -50,7 +51,8 @@ def verify(firing: Firing, commit: str, checks: Sequence[str]) -> list[str]:
             raise _failure(firing.record, red)
         flags[red.check] = _doubt(red, is_exact)
         is_alone |= red.was_shared
-        firing.write_heading(f"the same once more{', alone' * is_alone}, in case it is flaky")
+        how = "once more, alone" if is_alone else "once more"
+        firing.write_heading(f"the same {how}, in case it is flaky")
     if any(flag.startswith(_SHARED_PORT) for flag in flags.values()):
         firing.repo.announce_once(MessageKind.WARNING, _ADVICE_ON_PORTS)
     return [*flags.values()]
@@ -61,7 +63,9 @@ def _doubt(red: Red, is_exact: bool) -> str:
     if red.was_shared and turns.PORT_IN_USE.search(red.result.output):
         doubt = _SHARED_PORT
     error = one_line(first_error(red.result.output), 120)
-    return f"{doubt}: {red}, then passed{' alone' * red.was_shared}{error and ': '}{error}"
+    passed = "passed alone" if red.was_shared else "passed"
+    flag = f"{doubt}: {red}, then {passed}"
+    return f"{flag}: {error}" if error else flag
 
 
 def run_once(
@@ -108,13 +112,17 @@ def _run_commands(firing: Firing, checks: Sequence[str]) -> Red | None:
 def _run(firing: Firing, step: str, line: str) -> Result:
     """Run a command with `CI=true`, so that it starts its own server and never waits for keys."""
     folder = firing.workspace.path
-    env = firing.env | {"CI": "true", "SPRINT_EVIDENCE": str(folder / evidence.FOLDER)}
+    own = {"CI": "true", "SPRINT_EVIDENCE": str(folder / evidence.FOLDER)}
+    # They are in the line too, since a container of `sandbox.command` may not be given them.
+    exports = shlex.join(f"{name}={value}" for name, value in own.items())
     firing.write_heading(step)
-    command = process.Command(process.shell(line), folder, env)
+    command = process.Command(process.shell(f"export {exports}; {line}"), folder, firing.env | own)
     with with_services.launching(firing, command, "gate.log") as launched:
         result = firing.execute(step, launched.command, "gate.log", firing.settings.timeout)
-    if failed := with_services.failure(firing, result.ending):
-        return Result(result.ending, failed[1], service_failure=failed[0])
+    if not result.ending.ok and (failed := with_services.failure(firing, result.ending)):
+        reason, output = failed
+        firing.write_heading(f"{reason}\n{output}")
+        return Result(result.ending, output, service_failure=reason)
     return result
 
 
