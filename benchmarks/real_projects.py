@@ -63,7 +63,9 @@ def _measure(bench, root, agent):
     (root / "backlog.md").write_text(backlog([0] * (_FIRINGS + 1)))
     bench.run(root, "sh", "-c", "git init -qb main && git add -A && git commit -qm Start")
     bench.run(root, SPRINT, "init", "--agent-command", agent)
-    found = tomllib.loads((root / "sprint.toml").read_text())
+    written = (root / "sprint.toml").read_text()
+    (root / "sprint.toml").write_text(written.replace("prove = true", "prove = false"))
+    found = tomllib.loads(written)
     bench.run(root, "sh", "-c", f"{found['setup']} && {found['verify']}")
     bench.run(root, SPRINT, "fire")
     firings, tests = [], []

@@ -24,7 +24,9 @@ def advice_on_hosts(refused: list[str]) -> str:
     if not refused:
         return ""
     named = ", ".join(f'"{entry}"' for entry in refused[:_SHOWN])
-    return f"; the sandbox refused a host, which `network = [{named}]` under [sandbox] allows"
+    return (
+        f"; the sandbox refused a host, so add to the list under [sandbox]: `network = [{named}]`"
+    )
 
 
 def advice(refused: list[str]) -> str:
