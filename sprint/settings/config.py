@@ -23,7 +23,6 @@ FILE_NAME = "sprint.toml"
 MAX_BYTES = 1_000_000
 
 _Shape = TypeVar("_Shape", bound=Struct)
-_FIRST_UNPRIVILEGED_PORT = 1024
 _MAX_SERVICES = 20
 
 
@@ -203,10 +202,10 @@ def _check_network(sandbox: Sandbox) -> None:
                 f"`sandbox.network` cannot have {entry!r}; write a host, with or without a port, "
                 'such as "*.example.com" or "127.0.0.1:5432"'
             ) from None
-        if host.is_loopback and (host.port or 0) < _FIRST_UNPRIVILEGED_PORT:
+        if host.is_loopback and (host.port or 0) < hosts.FIRST_UNPRIVILEGED_PORT:
             raise SettingsError(
                 f"`sandbox.network` cannot have {entry!r}; a server on this machine needs a port "
-                f'of {_FIRST_UNPRIVILEGED_PORT} or more, as in "127.0.0.1:5432"'
+                f'of {hosts.FIRST_UNPRIVILEGED_PORT} or more, as in "127.0.0.1:5432"'
             )
 
 

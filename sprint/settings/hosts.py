@@ -5,6 +5,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+FIRST_UNPRIVILEGED_PORT = 1024  # nothing in the sandbox can listen on a lower one
+
 _WEB_PORTS = (80, 443)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _ALLOWED_CHARACTERS = set("abcdefghijklmnopqrstuvwxyz0123456789.-_*:")

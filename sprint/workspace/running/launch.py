@@ -84,7 +84,7 @@ def _forwards(listed: list[Host]) -> list[tuple[str, int, str]]:
     """Where the starter listens, and for which server outside. The first is the proxy itself."""
     targets = {("127.0.0.1", _PROXY_PORT): ""}
     for host in listed:
-        if host.is_loopback and host.port:
+        if host.is_loopback and host.port and host.port >= hosts.FIRST_UNPRIVILEGED_PORT:
             address = "::1" if host.name == "::1" else "127.0.0.1"
             targets.setdefault((address, host.port), str(host))
     return [(address, port, target) for (address, port), target in targets.items()]

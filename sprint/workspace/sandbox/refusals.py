@@ -24,9 +24,7 @@ def advice_on_hosts(refused: list[str]) -> str:
     if not refused:
         return ""
     named = ", ".join(f'"{entry}"' for entry in refused[:_SHOWN])
-    return (
-        f"; the sandbox refused a host, so add to the list under [sandbox]: `network = [{named}]`"
-    )
+    return f"; the sandbox refused a host, so add this under [sandbox]: `network = [{named}]`"
 
 
 def advice(refused: list[str]) -> str:
