@@ -29,24 +29,37 @@ SCATTERED_POLLS = (
 @pytest.fixture
 def temporal(request, monkeypatch):
     """Asks the server for its schedules. The parameter, if any, holds settings of the server."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    monkeypatch.setenv("TEMPORAL_ADDRESS", f"127.0.0.1:{port}")
-    program, quiet = needs.program("temporal"), {"stdout": subprocess.DEVNULL}
-    options = ("--headless", "--ip", "127.0.0.1", "--port", str(port), "--log-level", "never")
+    program = needs.program("temporal")
+    options = ("--headless", "--ip", "127.0.0.1", "--log-level", "never")
     for setting in getattr(request, "param", ()):
         options += ("--dynamic-config-value", setting)
 
     def ask(*arguments):
         return subprocess.run([program, *arguments], capture_output=True, text=True)
 
-    with subprocess.Popen([program, "server", "start-dev", *options], **quiet) as server:
-        try:
-            wait_until(lambda: ask("schedule", "list").returncode == 0, 120)
-            yield ask
-        finally:
-            server.kill()
+    def is_up():
+        """Its own worker, which is the last part to start, has begun a workflow."""
+        return "Running" in ask("workflow", "list", "--namespace", "temporal-system").stdout
+
+    for _ in range(3):  # it dies if another test takes one of the ports that it has chosen
+        monkeypatch.setenv("TEMPORAL_ADDRESS", f"127.0.0.1:{(port := free_port())}")
+        command = [program, "server", "start-dev", "--port", str(port), *options]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
+            try:
+                wait_until(lambda: server.poll() is not None or is_up(), 120)
+                if server.poll() is None:
+                    wait_until(lambda: ask("schedule", "list").returncode == 0)
+                    yield ask
+                    return
+            finally:
+                server.kill()
+    pytest.fail("the Temporal server does not start")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def test_three_workers_drain_thirty_items_though_one_dies_and_one_freezes(repo, home, temporal):
