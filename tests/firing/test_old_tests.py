@@ -83,8 +83,9 @@ def test_an_edit_to_rusts_inline_tests_is_named(repo, edit, is_flagged):
     assert ("its new ones" in record.evidence) != is_flagged
 
 
-def test_a_skip_with_a_condition_is_not_flagged_if_the_old_tests_pass(repo):
-    repo.commit("Tests", {"tests/test_a.py": "def test_a(): ...\n"})
+@pytest.mark.parametrize("existing", ["tests/test_a.py", "tests/test_other.py"])
+def test_a_skip_with_a_condition_is_not_flagged_if_the_old_tests_pass(repo, existing):
+    repo.commit("Tests", {existing: "def test_a(): ...\n"})
     script = "printf '@pytest.mark.skipif(WINDOWS)\\n@pytest.mark.skip\\n' >> tests/test_a.py"
     record = repo.set_up(boxes("a"), script, verify="true").fire()
     assert record.flags == ["new skip in tests/test_a.py: @pytest.mark.skip"]

@@ -49,7 +49,8 @@ def flag_weakened_tests(firing: Firing, judges: Judges) -> list[str]:
     """Flag what no run can show: new skips, deleted tests, and edits to Rust's inline tests."""
     if not firing.task.is_screened:
         return []
-    change, passed = judges.change, firing.record.old_tests == "pass"
+    change = judges.change
+    passed = firing.record.old_tests == "pass" or not judges.altered  # then `verify` ran them
     found = risks.weakened_tests(change.git, change.commit, change.old, old_tests_pass=passed)
     flags = risks.describe(found)
     if inline := [path for path in judges.source if inline_tests.are_edited(change, path)]:
