@@ -367,7 +367,8 @@ def test_a_checkout_of_its_branch_exports_that_sprint_unless_another_is_named(re
 
 
 def test_a_sprint_that_no_job_could_fire_is_not_exported(repo):
-    repo.set_up(boxes("a")).sprint("new", "x")
+    repo.commit("Plan", {"x.md": boxes("x1")})
+    repo.set_up(boxes("a")).sprint("new", "x", "x.md")
     assert "init --remote" in repo.sprint("-s", "x", "export", "kubernetes", expect=2).stderr
     repo.sprint("drop", "x")
     assert "has ended" in repo.sprint("-s", "x", "export", "kubernetes", expect=2).stderr
