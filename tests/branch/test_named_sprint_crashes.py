@@ -7,7 +7,7 @@ import pytest
 
 from tests.branch.test_named_sprints import RESOLVE, live, with_sprints
 from tests.firing.test_crashes import make_mess
-from tests.support.repo import boxes
+from tests.support.repo import boxes, put_back
 
 pytestmark = pytest.mark.slow
 
@@ -29,15 +29,8 @@ def after_each_kill(repo, kill, command):
         if status != -9:
             break
         for folder, copy in copies.items():
-            restore(folder, copy)
+            put_back(folder, copy)
     assert status == 0 and step > 20
-
-
-def restore(folder, copy):
-    """The folder itself stays, since the killer runs in it."""
-    for path in folder.iterdir():
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
-    shutil.copytree(copy, folder, symlinks=True, dirs_exist_ok=True)
 
 
 def assert_intact(repo, mess):

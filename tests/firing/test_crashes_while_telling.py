@@ -7,7 +7,7 @@ import pytest
 
 from tests.firing.test_crashes import make_mess
 from tests.support.launch import shell_command
-from tests.support.repo import BUILD, boxes, report, wait_file
+from tests.support.repo import BUILD, boxes, put_back, report, wait_file
 
 pytestmark = pytest.mark.slow
 
@@ -34,13 +34,6 @@ def each_kill(repo, kill, command):
         for folder, copy in copies.items():
             put_back(folder, copy)
     assert status == 0 and step > 10
-
-
-def put_back(folder, copy):
-    """The folder itself stays, since it may be the killer's working directory."""
-    for path in folder.iterdir():
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
-    shutil.copytree(copy, folder, symlinks=True, dirs_exist_ok=True)
 
 
 def stored_texts(repo):

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import time
 from datetime import timedelta
@@ -43,6 +44,13 @@ def wait_file(path, *, written=False):
     """A shell line that waits until the file exists, or until something is written in it."""
     test = "-s" if written else "-e"
     return f'until [ {test} "{path}" ]; do sleep 0.02; done'
+
+
+def put_back(folder, copy):
+    """Make the folder like its copy. It stays itself, since a process may be working in it."""
+    for path in folder.iterdir():
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    shutil.copytree(copy, folder, symlinks=True, dirs_exist_ok=True)
 
 
 def wait_until(condition, seconds=60):
