@@ -46,7 +46,7 @@ def can_build(handle: Handle) -> bool:
     sprint = handle._sprint
     with errors_only_to_inbox(sprint.repo), sharing.synced(sprint):
         named_sprints.end_merged(sprint)
-        if _if_ended(handle):
+        if named_sprints.idle_if_ended(sprint):
             return True  # it must still take the scheduled run that deletes the Schedule
         upcoming = update_and_plan(sprint, read_view(sprint))
         scheduler_sync.sync_if_needed(sprint)
@@ -65,7 +65,7 @@ def list_ready(handle: Handle, since: datetime) -> tuple[Idle | None, list[str]]
     with errors_to_inbox(sprint.repo, sprint.key), pinging(sprint), sharing.synced(sprint):
         recover(sprint)
         named_sprints.end_merged(sprint)
-        if ended := _if_ended(handle):
+        if ended := named_sprints.idle_if_ended(sprint):
             return ended, []
         upcoming = update_and_plan(sprint, read_view(sprint))
         scheduler_sync.sync_if_needed(sprint)
@@ -82,7 +82,7 @@ def list_ready(handle: Handle, since: datetime) -> tuple[Idle | None, list[str]]
 
 def build(handle: Handle, item_id: str, is_retry: bool, controls: Controls) -> Idle | None:
     """Fire the item. Returns why it could not be fired, if it could not."""
-    if ended := _if_ended(handle):
+    if ended := named_sprints.idle_if_ended(handle._sprint):
         return ended
     sprint = handle._sprint
     with errors_to_inbox(sprint.repo, sprint.key):
@@ -93,9 +93,3 @@ def build(handle: Handle, item_id: str, is_retry: bool, controls: Controls) -> I
                         write_off(sprint, running)
         result = firing.fire(handle, controls, item_id)
     return result if isinstance(result, Idle) else None
-
-
-def _if_ended(handle: Handle) -> Idle | None:
-    if (named := handle._sprint.named) and named.ended:
-        return Idle(SprintState.IDLE, f"{named.name} has ended: {named.ended}")
-    return None

@@ -6,12 +6,13 @@ from sprint.backlog.model import ItemState
 from sprint.branch import deliveries, landing_log, trailers
 from sprint.branch.view import read_view
 from sprint.planning import merged_work
+from sprint.planning.assignment import Idle
 from sprint.remote import remote_firings
 from sprint.remote.sharing import require_published, synced
 from sprint.settings import config
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.claims import own_claims
-from sprint.store.records import loop_key
+from sprint.store.records import SprintState, loop_key
 from sprint.store.sections import MERGED
 from sprint.store.stored_sprint import Branch, StoredSprint
 from sprint.system.debug import ignoring
@@ -68,6 +69,12 @@ def drop(sprint: StoredSprint) -> None:
         require_idle(sprint)
         end(sprint, "it was dropped")
     require_published(sprint.repo)
+
+
+def idle_if_ended(sprint: StoredSprint) -> Idle | None:
+    if (named := sprint.named) and named.ended:
+        return Idle(SprintState.IDLE, f"{named.name} has ended: {named.ended}")
+    return None
 
 
 def require_idle(sprint: StoredSprint) -> None:

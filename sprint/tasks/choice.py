@@ -11,7 +11,7 @@ from sprint.planning import holds, last_steps, named_sprints
 from sprint.planning.assignment import Assignment, Idle
 from sprint.planning.next_step import update_and_plan, write_idle_note
 from sprint.settings.message_kinds import MessageKind
-from sprint.store.records import Hold, HoldKind, SprintState
+from sprint.store.records import Hold, HoldKind
 from sprint.store.stored_sprint import StoredSprint
 from sprint.tasks import request_revision
 from sprint.tasks.item import ItemTask
@@ -29,10 +29,10 @@ _LAST_STEPS: dict[Key, Callable[[StoredSprint, Assignment], Task]] = {
 def choose_item(sprint: StoredSprint, workers: int | None, only: str = "") -> Task | Idle:
     """The top ready item, or only the one with this ID."""
     named_sprints.end_merged(sprint)
-    if (named := sprint.named) and named.ended:
-        return Idle(SprintState.IDLE, f"{named.name} has ended: {named.ended}")
+    if ended := named_sprints.idle_if_ended(sprint):
+        return ended
     view = read_view(sprint)
-    if named and (advice := named_sprints.unused_settings(sprint)):
+    if sprint.named and (advice := named_sprints.unused_settings(sprint)):
         sprint.repo.announce_once(MessageKind.ERROR, advice)
     upcoming = update_and_plan(sprint, view, workers, only)
     if isinstance(upcoming, Idle):
