@@ -1,8 +1,9 @@
 """All that the rest of sprint knows about a kind of agent."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from sprint.agents.protocol import Agent
 from sprint.settings.schema import Profile
@@ -16,8 +17,7 @@ COMMON_SETTINGS = (
 )
 
 
-@dataclass(frozen=True)
-class StateFolder:
+class StateFolder(Struct, frozen=True):
     """A folder of a CLI's own, as a sandbox needs to know it."""
 
     in_home: str
@@ -35,8 +35,7 @@ class StateFolder:
         return sorted(path for path in found if path.exists())
 
 
-@dataclass(frozen=True)
-class Description:
+class Description(Struct, frozen=True):
     name: str  # as its makers write it
     program: str  # for a built-in CLI also its `kind` in the settings; empty for a shell command
     create: Callable[[Profile], Agent]
@@ -44,7 +43,7 @@ class Description:
     tested_version: str = ""  # which the integration tests and exported jobs install
     least_version: str = ""  # if an older one is known to fail
     key_variables: tuple[str, ...] = ()  # that it can log in with, the usual one first
-    provider_keys: Mapping[str, str] = field(default_factory=dict)  # for `model = "provider/name"`
+    provider_keys: Mapping[str, str] = {}  # for `model = "provider/name"`
     hosts: tuple[str, ...] = ()  # of its model and its login, as `sandbox.network` has them
     url_variables: tuple[str, ...] = ()  # that name another
     state_folders: tuple[StateFolder, ...] = ()
@@ -53,7 +52,7 @@ class Description:
     reports_usd: bool = True
     interrupt: Interrupt = Interrupt.NOBODY  # so that it reports its cost when it is stopped
     sandbox_probe: tuple[str, ...] = ()  # a command that fails if its own sandbox cannot start
-    acp_env: Mapping[str, str] = field(default_factory=dict)  # for when it is started through ACP
+    acp_env: Mapping[str, str] = {}  # for when it is started through ACP
     resumes_in_any_folder: bool = False  # others fail, or go on working in the old folder
     refuses_full_permissions_to_root: bool = False
     default_permissions: str = _ALLOW_LIST  # what it may do, in words

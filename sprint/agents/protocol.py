@@ -3,11 +3,12 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
 
 from sprint.settings.schema import Profile
 from sprint.store.records import Conversation
@@ -22,8 +23,7 @@ _SANDBOX_ERROR = re.compile(r"(?:Exit code \d+\n)?\s*((?:bwrap|sandbox-exec): .*
 _SIMPLE_COMMAND = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|[^;&|\n'"\\])+""")
 
 
-@dataclass(frozen=True)
-class Brief:
+class Brief(Struct, frozen=True):
     workspace: Path
     scratch: Path  # for files that the launch needs
     cache: Path  # for package caches that only its commands use; it may not exist yet
@@ -34,15 +34,13 @@ class Brief:
     instructions: str = ""  # beside the message on stdin, if its description `takes_instructions`
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(Struct, frozen=True):
     argv: list[str]
-    env: dict[str, str] = field(default_factory=dict)
-    client: list[str] = field(default_factory=list)  # a program of ours that starts and drives it
+    env: dict[str, str] = {}
+    client: list[str] = []  # a program of ours that starts and drives it
 
 
-@dataclass
-class AgentProgress:
+class AgentProgress(Struct):
     """What an agent's output has shown so far."""
 
     began: bool = False  # it sent any event at all
@@ -55,7 +53,7 @@ class AgentProgress:
     usd: float | None = None
     tokens: int | None = None
     cost_is_incomplete: bool = False  # it spent more than it has reported
-    denials: list[str] = field(default_factory=list)
+    denials: list[str] = []
     sandbox_error: str | None = None  # of the CLI's own; empty once a command has run in it
     listener: Callable[[Step, str], None] = lambda step, text: None
 
@@ -87,8 +85,7 @@ class VerdictKind(StrEnum):
     PROGRAM = "program"
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     """How a run ended. Only `failed` is the item's fault."""
 
     kind: VerdictKind
@@ -97,8 +94,7 @@ class Verdict:
     over_budget: bool = False  # it stopped at the cost cap that it was given
 
 
-@dataclass(frozen=True)
-class Login:
+class Login(Struct, frozen=True):
     ok: bool | None  # None where the agent cannot say without calling a model
     payer: str
 

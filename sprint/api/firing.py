@@ -1,6 +1,5 @@
 """Firing by hand or for a scheduler. What only some firings need is imported on use."""
 
-import dataclasses
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +7,8 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from sprint.api.handle import Handle, explaining_errors
 from sprint.api.other_sprints import has_landing, pointing_to_owner
@@ -43,7 +44,7 @@ def fire(
 
 def run(handle: Handle, controls: Controls, workers: int | None, *, wait: bool) -> RunResult:
     """Fire until nothing is ready. With `wait`, a pause or a hold is waited out."""
-    controls = dataclasses.replace(controls, workers=workers)
+    controls = replace(controls, workers=workers)
     return in_thread(handle, controls, partial(_run, wait=wait))
 
 
@@ -112,7 +113,7 @@ def keeping_house(handle: Handle, controls: Controls) -> Iterator[Controls]:
         controls.on_end(record)
         _publish_plans(sprint)
 
-    with housekeeping(sprint, dataclasses.replace(controls, on_end=on_end)) as kept:
+    with housekeeping(sprint, replace(controls, on_end=on_end)) as kept:
         yield kept
         _publish_plans(sprint)
 

@@ -1,8 +1,9 @@
 """Setting a repository up, and describing the result."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from sprint import agents
 from sprint.api.firing import Controls, keeping_house

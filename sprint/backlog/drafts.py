@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sprint.backlog import names
 from sprint.backlog.model import Item
@@ -24,8 +26,7 @@ _MEANINGFUL = (
 )
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(Struct, frozen=True):
     name: str
     description: str = ""
     details: Sequence[str] = ()

@@ -7,7 +7,8 @@ import re
 import tomllib
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from sprint.backlog import names, old_starter
 from sprint.backlog.model import REPLACED, REPLACING, Bullet
@@ -20,14 +21,13 @@ _HISTORY = ("Done", "Completed", "Archive", "Archived", "Change log", "Changelog
 _GOALS = ("Definition of done", "Success criteria", "Acceptance criteria")
 
 
-@dataclass(slots=True)
-class Group:
+class Group(Struct):
     top: Heading | Bullet
     headings: tuple[Heading, ...]
     bullets: list[Bullet]
     end: int
     lead: re.Pattern[str] = names.TASK_HEADING  # finds its name
-    facts: dict[str, object] = field(default_factory=dict)  # from the front matter
+    facts: dict[str, object] = {}  # from the front matter
     is_whole_file: bool = False
     is_tag: bool = False
     has_own_box: bool = False

@@ -4,12 +4,12 @@ import heapq
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from sprint.backlog import names
 from sprint.backlog.drafts import Draft

@@ -1,9 +1,10 @@
 """The data types of a parsed backlog, and the rules for reading one."""
 
 import re
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
+
+from msgspec import Struct
 
 Order = Literal["free", "sections", "strict"]
 
@@ -46,24 +47,21 @@ class ItemState(StrEnum):
     SKIPPED = "skipped"
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(Struct, frozen=True):
     skip_sections: tuple[str, ...] = SKIPPED_SECTIONS
     section: str = ""
     order: Order = "free"
     is_folder: bool = False  # so the name of its file is part of an item's identity
 
 
-@dataclass(frozen=True)
-class Key:
+class Key(Struct, frozen=True):
     """Identifies an item across versions of the file."""
 
     id: str  # a hash of the title; the same as `address` if another item has that title
     address: str  # a hash of the title, its headings and its position among identical items
 
 
-@dataclass(slots=True)
-class Bullet:
+class Bullet(Struct):
     """A list item. Lines count from 0, and ranges leave out their end."""
 
     line: int
@@ -82,8 +80,7 @@ class Bullet:
         return self.mark is None and bool(PARKED.match(self.text))
 
 
-@dataclass(slots=True)
-class Item:
+class Item(Struct):
     file: str  # as the settings spell it
     line: int  # from 1
     heading_level: int  # the level of its heading; 0 for an item that is a box
@@ -106,15 +103,15 @@ class Item:
     is_in_skipped_section: bool  # by `skip_sections`, or because it is outside `section`
     key: Key = Key("", "")
     text_id: str = ""  # the ID of its own title, if `key` has that of an earlier wording
-    aliases: list[str] = field(default_factory=list)  # other IDs by which items may need it
-    written_needs: list[str] = field(default_factory=list)  # found in prose, so never an error
+    aliases: list[str] = []  # other IDs by which items may need it
+    written_needs: list[str] = []  # found in prose, so never an error
     plan: str = ""  # the sections of its file that hold no work
     parents: tuple[str, ...] = ()  # the plain bullets that it is listed under, with their notes
     is_tag: bool = False  # a `<task>` block
     has_own_box: bool = False  # a tick gives it a `Done` box even if it has other boxes
     is_checkpoint: bool = False  # it only asks whether the earlier work passes
     is_test_first: bool = False  # its tests fail until a later item is built
-    tests: list["Item"] = field(default_factory=list)  # those that it builds and ticks too
+    tests: list["Item"] = []  # those that it builds and ticks too
 
     @property
     def key_in_file(self) -> Key:
@@ -136,10 +133,9 @@ class Item:
         return self.state in (ItemState.OPEN, ItemState.WAITING)
 
 
-@dataclass
-class Backlog:
-    items: list[Item] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+class Backlog(Struct):
+    items: list[Item] = []
+    warnings: list[str] = []
 
     def place_of(self, item: Item) -> str:
         """Its line, after the name of its file if there are several."""

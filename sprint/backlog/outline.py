@@ -2,12 +2,12 @@
 
 import re
 from bisect import bisect_left
-from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
+from msgspec import Struct
 
 from sprint.backlog.model import MAX_BYTES, MAX_DEPTH, Bullet
 from sprint.system.errors import BacklogError
@@ -23,22 +23,20 @@ _NEAR_MISS = re.compile(
 )
 
 
-@dataclass(slots=True)
-class Heading:
+class Heading(Struct):
     line: int
     level: int
     text: str
     end: int
 
 
-@dataclass
-class Outline:
+class Outline(Struct):
     lines: list[str]  # as written, with their line ends
-    blocks: list[Heading | Bullet] = field(default_factory=list)  # in the order of the file
-    prose: list[range] = field(default_factory=list)  # top-level blocks that hold no box
-    paragraphs: list[tuple[int, str]] = field(default_factory=list)  # outside quotes, by line
+    blocks: list[Heading | Bullet] = []  # in the order of the file
+    prose: list[range] = []  # top-level blocks that hold no box
+    paragraphs: list[tuple[int, str]] = []  # outside quotes, by line
     front_matter: range = range(0)  # its lines, with both fences
-    warnings: list[tuple[int, str]] = field(default_factory=list)
+    warnings: list[tuple[int, str]] = []
 
     @property
     def headings(self) -> list[Heading]:

@@ -4,7 +4,8 @@ They are found by their lines. Markdown ends HTML at a blank line, so it would m
 """
 
 import re
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from sprint.backlog.model import ADDED_BOX, Bullet
 from sprint.backlog.outline import Outline, parse, plain_spaces
@@ -24,8 +25,7 @@ _NEEDS = ("depends_on", "depends-on", "depends", "dependencies")
 _MAX_TITLE = 200
 
 
-@dataclass(slots=True)
-class Tag:
+class Tag(Struct):
     lines: range  # from `<task>` to `</task>`
     end: int  # after the bullets below it
     bullets: list[Bullet]  # its tick, its parking note and its directives
@@ -33,11 +33,10 @@ class Tag:
     facts: dict[str, object]  # its attributes, and `dependencies`
 
 
-@dataclass
-class Tags:
-    tasks: list[Tag] = field(default_factory=list)
-    others: list[range] = field(default_factory=list)  # such as `<success_criteria>` blocks
-    unclosed: list[int] = field(default_factory=list)
+class Tags(Struct):
+    tasks: list[Tag] = []
+    others: list[range] = []  # such as `<success_criteria>` blocks
+    unclosed: list[int] = []
 
     @property
     def lines(self) -> set[int]:

@@ -3,8 +3,9 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from sprint.backlog import editor, reader
 from sprint.backlog.model import FOLLOW_UP, Item, Rules

@@ -5,10 +5,12 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sprint.backlog.model import MAX_BYTES, MAX_FILES
 from sprint.store.repository import Repository
@@ -29,8 +31,7 @@ class TreeEntry(NamedTuple):
     blob: str
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(Struct, frozen=True):
     """One file of the backlog."""
 
     name: str  # as the settings spell it

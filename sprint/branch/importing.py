@@ -1,9 +1,10 @@
 """`sprint import`: adding another tool's tasks to the backlog, each only once."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from sprint.backlog import drafts, imports
 from sprint.backlog.drafts import Draft

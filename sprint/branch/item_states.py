@@ -1,7 +1,8 @@
 """Adding what only the database knows to the parsed backlog: who waits, is parked or is done."""
 
-import dataclasses
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from sprint.backlog import editor, reader
 from sprint.backlog.model import Backlog, Item, ItemState, Rules
@@ -77,5 +78,5 @@ def _updated(item: Item, note: str, waits: list[str]) -> Item:
         return item
     reasons = filter(None, (note or item.reason, *(f"for {what}" for what in waits)))
     if note or item.state == ItemState.PARKED:
-        return dataclasses.replace(item, state=ItemState.PARKED, reason="; waits ".join(reasons))
-    return dataclasses.replace(item, state=ItemState.WAITING, reason="; ".join(reasons))
+        return replace(item, state=ItemState.PARKED, reason="; waits ".join(reasons))
+    return replace(item, state=ItemState.WAITING, reason="; ".join(reasons))

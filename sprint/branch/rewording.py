@@ -6,7 +6,6 @@ backlog and changes nothing, so clones that share the records reach the same res
 A false match gives an item another's failures and answers, so the rules are narrow.
 """
 
-import dataclasses
 import os
 import re
 from collections import Counter, defaultdict
@@ -93,7 +92,7 @@ def with_inherited_ids(sprint: StoredSprint, backlog: Backlog) -> Backlog:
     items = []
     for item in backlog.items:
         if old_id := inherited.get(item.key.id):
-            item = dataclasses.replace(item, key=Key(old_id, item.key.address), text_id=item.key.id)
+            item = replace(item, key=Key(old_id, item.key.address), text_id=item.key.id)
         items.append(item)
     return Backlog(items, backlog.warnings)
 

@@ -1,8 +1,10 @@
 """The sprint as it is at one moment: its branch, its settings and its backlog."""
 
 import posixpath
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sprint.backlog import reader
 from sprint.backlog.model import Backlog, Rules
@@ -18,8 +20,7 @@ from sprint.system.debug import ignoring
 _NO_DOCUMENT = Document("", "", None)
 
 
-@dataclass(frozen=True)
-class View:
+class View(Struct, frozen=True):
     branch: Branch
     settings: Settings
     rules: Rules

@@ -1,6 +1,5 @@
 """Checks that do the real thing: the gate on the branch, and a trip through the scheduler."""
 
-import dataclasses
 import re
 import time
 from collections.abc import Iterator
@@ -91,7 +90,7 @@ def trouble(sprint: StoredSprint, settings: Settings) -> Trouble | None:
 def outside_sandbox(sprint: StoredSprint, view: View) -> Check:
     """For a gate that fails inside. It runs in a new workspace, which no agent has touched."""
     settings = replace(view.settings, sandbox=Sandbox(enabled=False))
-    outside = baseline(sprint, dataclasses.replace(view, settings=settings), keeps_log=True)[0]
+    outside = baseline(sprint, replace(view, settings=settings), keeps_log=True)[0]
     if outside.status != "ok":
         return Check("baseline", "warning", "it fails outside the sandbox too")
     cures = "`sandbox.read`, `write` and `network` open more, and [services] start servers inside"

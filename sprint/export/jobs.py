@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 from datetime import UTC
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sprint.branch.view import View, read_view
 from sprint.export import job_requirements, portable_cron
@@ -39,8 +41,7 @@ class ExportOptions(NamedTuple):
     time_zone: str | None = None
 
 
-@dataclass(frozen=True)
-class ExportedJob:
+class ExportedJob(Struct, frozen=True):
     loop: str  # its name; empty for the backlog
     loop_id: str
     cron: str
@@ -49,8 +50,7 @@ class ExportedJob:
     secrets: list[str]
 
 
-@dataclass(frozen=True)
-class Export:
+class Export(Struct, frozen=True):
     settings: Settings
     branch: str  # what a job checks out: the main sprint's, which outlives that of a named one
     sprint: str  # its name; empty for the main sprint

@@ -6,11 +6,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from sprint.branch.landing import Landing
 from sprint.branch.landing_choice import landing_for
@@ -45,8 +44,7 @@ _LOOK_EVERY = 0.5  # seconds
 Observer = Callable[[FiringRecord, str], None]
 
 
-@dataclass
-class Controls:
+class Controls(Struct):
     """What the caller decides, and how it steers firings and hears from them."""
 
     workers: int | None = None  # instead of the setting
@@ -66,8 +64,7 @@ class Result(Struct, frozen=True):
     service_failure: str = ""  # why the command never ran
 
 
-@dataclass
-class Firing:
+class Firing(Struct, dict=True):
     sprint: StoredSprint
     controls: Controls
     task: Task
@@ -75,12 +72,12 @@ class Firing:
     record: FiringRecord
     place: Place | None = None  # in the merge queue
     secrets: Secrets = field(default_factory=lambda: Secrets.guessed_from(os.environ))
-    changed: set[str] = field(default_factory=set)  # the paths that its commit changes
+    changed: set[str] = set()  # the paths that its commit changes
     green_base: str = ""  # a commit on which the gate has passed without the change
-    given_refs: list[Ref] = field(default_factory=list)  # to the private repository
-    refused_writes: list[str] = field(default_factory=list)  # by the sandbox
-    refused_hosts: dict[str, None] = field(default_factory=dict)  # this and the next in their order
-    reached_hosts: dict[str, None] = field(default_factory=dict)
+    given_refs: list[Ref] = []  # to the private repository
+    refused_writes: list[str] = []  # by the sandbox
+    refused_hosts: dict[str, None] = {}  # this and the next in their order
+    reached_hosts: dict[str, None] = {}
     is_on_base: bool = False  # the workspace has no work in it yet, and should be in order
     stopped_a_command: bool = False  # so a container that it started may still be running
     news: Ending | None = None  # what the owner has done that stops the work

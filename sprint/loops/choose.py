@@ -1,6 +1,5 @@
 """Turning a loop into a task, if it may fire now."""
 
-import dataclasses
 from typing import Literal
 
 import platformdirs
@@ -67,7 +66,7 @@ def task_for(sprint: StoredSprint, view: View, run: LoopRun) -> LoopTask:
     if run.spec.only_relays:
         return RelayTask(sprint, view, run)
     if sprint.repo.is_personal and not run.spec.folder:
-        run = dataclasses.replace(run, spec=replace(run.spec, folder="~"))
+        run = replace(run, spec=replace(run.spec, folder="~"))
     if run.spec.folder:
         return (CommandInPlace if run.spec.command else PromptInPlace)(sprint, view, run)
     return (CommandTask if run.spec.command else PromptTask)(sprint, view, run)

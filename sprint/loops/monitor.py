@@ -7,8 +7,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from sprint.branch.view import read_view_without_backlog
 from sprint.firing import lifecycle
@@ -30,8 +31,7 @@ _FIRST_LINES, _LAST_LINES, _LINE_WIDTH = 20, 80, 500
 _BURST = 0.2  # seconds to wait for more lines after the first
 
 
-@dataclass(frozen=True)
-class Monitor:
+class Monitor(Struct, frozen=True):
     argv: Sequence[str]
     directory: Path
     task: LoopSpec
@@ -40,11 +40,10 @@ class Monitor:
     limit: float
 
 
-@dataclass
-class _Batch:
+class _Batch(Struct):
     """The first and the last lines that have come since the last firing."""
 
-    first: list[str] = field(default_factory=list)
+    first: list[str] = []
     last: deque[str] = field(default_factory=lambda: deque(maxlen=_LAST_LINES))
     size: int = 0
 

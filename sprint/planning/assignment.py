@@ -1,6 +1,6 @@
 """The answer to "what fires next?": an `Assignment`, or the reason to stay `Idle`."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from sprint.backlog.model import Item, Key
 from sprint.branch.view import View
@@ -11,8 +11,7 @@ from sprint.store.stored_sprint import StoredSprint
 _CONFLICTS_BEFORE_ALONE = 2
 
 
-@dataclass(frozen=True)
-class Assignment:
+class Assignment(Struct, frozen=True):
     view: View
     name: str
     key: Key
@@ -32,8 +31,7 @@ class Assignment:
         return self.item_record.conflicts >= _CONFLICTS_BEFORE_ALONE
 
 
-@dataclass(frozen=True)
-class Idle:
+class Idle(Struct, frozen=True):
     state: SprintState
     reason: str
     hold: Hold | None = None

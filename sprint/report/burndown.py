@@ -1,9 +1,11 @@
 """How many items were still to do, from one commit to the next."""
 
-from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import dropwhile
 from math import ceil
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sprint.backlog.model import Item, is_plan
 from sprint.backlog.reader import NoBoxes, read_all
@@ -18,9 +20,8 @@ _MAX_BYTES_READ = 2_000_000  # over all versions of the backlog, since parsing i
 Step = tuple[datetime, int]
 
 
-@dataclass(frozen=True)
-class Burndown:
-    steps: list[Step] = field(default_factory=list)
+class Burndown(Struct, frozen=True):
+    steps: list[Step] = []
     is_whole: bool = False  # False where git lacks the backlog, so that only landed items count
 
     def ending_at(self, left: int) -> "Burndown":

@@ -1,10 +1,11 @@
 """One card for each item or loop, with all its firings and all that was said about it."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from sprint.backlog.model import Item, ItemState
 from sprint.branch import deliveries, trailers
@@ -42,8 +43,7 @@ class ReasonsToRead(NamedTuple):
     is_duplicate: bool
 
 
-@dataclass(frozen=True, eq=False)
-class Attempt:
+class Attempt(Struct, frozen=True, eq=False):
     """One firing. Git log alone gives it no record, and only a landing has a `landing`."""
 
     run: FiringSpan
@@ -92,18 +92,17 @@ class Attempt:
         return bool(self.record and self.record.old_tests == "fail")
 
 
-@dataclass
-class Card:
+class Card(Struct, dict=True):
     key: str  # for addresses: hexadecimal, and the same in every report
     name: str
     item_id: str
     sprint: str  # the name of the named sprint that it belongs to
     item: Item | None = None  # None where the backlog has it as done, or does not have it
-    attempts: list[Attempt] = field(default_factory=list)  # oldest first
-    notes: list[Note] = field(default_factory=list)
-    rejections: list[Commit] = field(default_factory=list)
+    attempts: list[Attempt] = []  # oldest first
+    notes: list[Note] = []
+    rejections: list[Commit] = []
     request: str = ""  # its open pull request
-    dismissed: set[str] = field(default_factory=set)  # IDs of notes
+    dismissed: set[str] = set()  # IDs of notes
 
     @property
     def is_loop(self) -> bool:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from itertools import groupby, zip_longest
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sprint.backlog.model import is_plan
 from sprint.firing.gate import risks
@@ -31,8 +33,7 @@ IN_A_FILE = DiffLimits(files=100, file_lines=200, change_lines=600, page_lines=2
 ON_DEMAND = DiffLimits(files=300, file_lines=2000, change_lines=6000, page_lines=6000)
 
 
-@dataclass(frozen=True)
-class Excerpt:
+class Excerpt(Struct, frozen=True):
     change: FileChange
     status: str  # such as "new" or "deleted"
     lines: list[str]

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from sprint.backlog.model import Rules
@@ -31,8 +31,7 @@ _NOT_PROSE = re.compile(r"^(?:Sprint-[\w-]+:|This reverts commit ).*", re.MULTIL
 _YEARS = range(1970, 9000)  # leaves room for arithmetic
 
 
-@dataclass(slots=True)
-class Commit:
+class Commit(Struct):
     id: str
     time: datetime
     subject: str
@@ -106,23 +105,22 @@ class Commit:
         )
 
 
-@dataclass
-class History:
+class History(Struct):
     git: Git
     commits: list[Commit]  # oldest first
     backlog: str = ""  # its path, where settings say so
     rules: Rules = field(default_factory=Rules)
     project: str = ""  # the name of the repository's folder
     sprint: str = ""  # the name of a named sprint
-    sprint_names: dict[str, str] = field(default_factory=dict)  # of all of those, by key
+    sprint_names: dict[str, str] = {}  # of all of those, by key
     first_firing: int = 0  # of the latest sprint that has fired, by the local records
-    revisions: list[str] = field(default_factory=list)  # empty for the whole branch
-    firings: dict[int, FiringRecord] = field(default_factory=dict)
-    elsewhere: dict[int, FiringRecord] = field(default_factory=dict)  # of other sprints
-    scheduled_runs: list[ScheduledRun] = field(default_factory=list)
-    messages: list[Message] = field(default_factory=list)
-    items: dict[str, ItemRecord] = field(default_factory=dict)
-    dismissed: set[str] = field(default_factory=set)  # the IDs of notes, of any sprint
+    revisions: list[str] = []  # empty for the whole branch
+    firings: dict[int, FiringRecord] = {}
+    elsewhere: dict[int, FiringRecord] = {}  # of other sprints
+    scheduled_runs: list[ScheduledRun] = []
+    messages: list[Message] = []
+    items: dict[str, ItemRecord] = {}
+    dismissed: set[str] = set()  # the IDs of notes, of any sprint
 
     @property
     def landings(self) -> list[Commit]:

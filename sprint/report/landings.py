@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from sprint.backlog.model import is_plan
 from sprint.branch import trailers
@@ -24,8 +25,7 @@ _MAY_WEAKEN_TESTS = re.compile(
 )
 
 
-@dataclass
-class LandedChange:
+class LandedChange(Struct):
     commit: Commit
     files: list[FileChange]  # all but the backlog
     flags: list[str]

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sprint.backlog.model import Item
 from sprint.branch.view import read_view_if_any
@@ -24,8 +26,7 @@ from sprint.system.errors import SprintError
 from sprint.system.text import count
 
 
-@dataclass(frozen=True)
-class Overview:
+class Overview(Struct, frozen=True):
     history: History
     backlog: str  # its path in the repository
     findings: list[Finding]  # those that fail `--check` first

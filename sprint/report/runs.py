@@ -2,8 +2,9 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from sprint.branch import trailers
 from sprint.branch.trailers import CommitOutcome
@@ -17,8 +18,7 @@ from sprint.system.text import dollars
 SETBACKS = ("failed", "crashed", "parked", "held", "cancelled", "partial")
 
 
-@dataclass(frozen=True)
-class FiringSpan:
+class FiringSpan(Struct, frozen=True):
     firing: int | None
     item: str
     item_id: str
@@ -35,15 +35,13 @@ class FiringSpan:
     cost_is_incomplete: bool = False
 
 
-@dataclass(frozen=True)
-class HoldSpan:
+class HoldSpan(Struct, frozen=True):
     start: datetime
     end: datetime | None  # None if the hold has not ended
     reason: str
 
 
-@dataclass(frozen=True)
-class Cost:
+class Cost(Struct, frozen=True):
     """A cost that was not reported is unknown, never 0."""
 
     usd: float | None

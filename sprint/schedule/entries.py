@@ -1,8 +1,9 @@
 """Bringing one repository's entries in line with the jobs that it should have."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from sprint.schedule import choice
 from sprint.schedule.protocol import Job, Scheduler
@@ -11,8 +12,7 @@ from sprint.system.errors import SchedulerError
 from sprint.system.text import digest
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(Struct, frozen=True):
     scheduler: Scheduler
     id: str
     before: list[str]  # more than one where an entry is there twice

@@ -3,10 +3,11 @@
 import heapq
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 from operator import contains
+
+from msgspec import Struct
 
 from sprint.system.clock import seconds
 from sprint.system.debug import ignoring
@@ -43,8 +44,7 @@ _EVEN_INTERVALS = {
 }
 
 
-@dataclass(frozen=True)
-class Expression:
+class Expression(Struct, frozen=True):
     text: str
     fields: tuple[tuple[int, ...], ...]  # the values of minute, hour, day, month and weekday
     either_day: bool  # day and weekday are ORed, unless one of them starts with `*`

@@ -4,10 +4,11 @@ import os
 import pwd
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 from typing import Protocol
+
+from msgspec import Struct
 
 from sprint.system import process
 from sprint.system.errors import SchedulerError
@@ -20,8 +21,7 @@ ON_TIME = timedelta(minutes=2)  # a run that starts later than this counts as mi
 _TIMEOUT = 60
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Struct, frozen=True):
     id: str
     expression: str
     argv: tuple[str, ...]  # begins with an absolute path
@@ -41,8 +41,7 @@ class Job:
         return ["/bin/sh", "-c", '"$@" &', "sh", self.words[0], late, *self.words[1:]]
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True):
     """A job as it is installed in a scheduler."""
 
     id: str

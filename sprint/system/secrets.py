@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 MASK = "[secret]"
 FORGE_TOKEN = "SPRINT_FORGE_TOKEN"  # the variable for sprint's own git and gh, and no agent
@@ -25,8 +26,7 @@ def scrubbed(text: str) -> str:
     return secrets.mask(re.sub(r"://[^/\s]*@", "://", text))
 
 
-@dataclass
-class Secrets:
+class Secrets(Struct):
     names: dict[bytes, str]  # the variable's name, by its value
 
     @classmethod

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
+
+from msgspec import Struct
 
 from sprint.firing import outcome_file
 from sprint.firing.agent import call_agent
@@ -28,8 +29,7 @@ _MAX_DIFF = 60_000
 _LOGS = ".git/sprint-logs"  # in the workspace, since a sandbox hides the real logs
 
 
-@dataclass
-class AgentWork:
+class AgentWork(Struct, dict=True):
     prompts: Prompts
     template: str
     earlier: list[FiringRecord]  # the firings that the prompt tells of

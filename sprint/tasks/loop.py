@@ -2,8 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from sprint.branch.view import View
 from sprint.firing.context import Firing
@@ -21,8 +22,7 @@ from sprint.tasks.tmux import type_into
 from sprint.workspace import snapshot
 
 
-@dataclass(frozen=True)
-class LoopRun:
+class LoopRun(Struct, frozen=True):
     """The input of one firing of a loop or a monitor."""
 
     id: str  # of the loop or the monitor

@@ -1,11 +1,11 @@
 """Tasks in which an agent reads the project and proposes items: a new plan, and the audit."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sprint.backlog import drafts, old_starter
 from sprint.backlog.drafts import Draft
@@ -40,8 +40,7 @@ _MAX_BACKLOG = 200_000  # characters in a prompt
 _ORIGIN = "the agent's plan"
 
 
-@dataclass(frozen=True)
-class Goal:
+class Goal(Struct, frozen=True):
     text: str
     file: str = ""
     document: str = ""  # that file's text

@@ -1,7 +1,5 @@
 """Revising an open pull request. The work starts from its branch, and is pushed on top of that."""
 
-import dataclasses
-
 from msgspec.structs import replace
 
 from sprint.branch import deliveries
@@ -20,11 +18,11 @@ def task_for(sprint: StoredSprint, assignment: Assignment) -> Task:
     """A conflict comes first, since the forge runs no checks until that is resolved."""
     view = _on_head(sprint, assignment.view, assignment.key.id)
     if not assignment.item_record.tending.has_conflict:
-        return _Revision(sprint, dataclasses.replace(assignment, view=view))
+        return _Revision(sprint, replace(assignment, view=view))
     name, base = assignment.name, assignment.view.branch.tip
     merging = assign_task(sprint, view, name, assignment.key, base, assignment.agent)
     unheard = replace(merging.item_record, answers=[])  # they are for the revision after this one
-    return _Update(sprint, dataclasses.replace(merging, item_record=unheard))
+    return _Update(sprint, replace(merging, item_record=unheard))
 
 
 class _Revision(ItemTask):
@@ -58,4 +56,4 @@ def _on_head(sprint: StoredSprint, view: View, item_id: str) -> View:
     item_record = sprint.state.item(item_id)
     if not (deliveries.is_open(item_record) and (head := deliveries.head_of(sprint, item_record))):
         raise Cancelled("its pull request has ended meanwhile")
-    return dataclasses.replace(view, branch=head, settings=replace(view.settings, land="pr"))
+    return replace(view, branch=head, settings=replace(view.settings, land="pr"))

@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from sprint.planning.assignment import Assignment
 from sprint.store.records import FiringRecord, Outcome
@@ -23,8 +24,7 @@ _OBJECTIONS_SHOWN = 3
 _compiling = threading.Lock()
 
 
-@dataclass(frozen=True)
-class Prompts:
+class Prompts(Struct, frozen=True):
     sprint: StoredSprint
     assignment: Assignment
     values: Mapping[str, object]  # for every template of this task

@@ -1,8 +1,9 @@
 """Background work for any command that fires: notifications and agents' job requests."""
 
-import dataclasses
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from msgspec.structs import replace
 
 from sprint.firing.context import Controls
 from sprint.notify import outbox
@@ -27,7 +28,7 @@ def housekeeping(
 
     before = sprint.repo.state.notifications.get()
     with outbox.sending(sprint.repo, second_try):
-        yield dataclasses.replace(controls, on_end=on_end)
+        yield replace(controls, on_end=on_end)
     after = sprint.repo.state.notifications.get()
     if (after.undelivered, after.resend) != (before.undelivered, before.resend):
         _sync_loops(sprint)  # after ALL CLEAR, only the sweep is left to send a message again

@@ -4,8 +4,10 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
 from functools import partial
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from sprint.firing.context import Controls
 from sprint.planning.assignment import Idle
@@ -16,8 +18,7 @@ from sprint.triggers.fire import fire_item
 _POLL = 1.0
 
 
-@dataclass
-class Pool:
+class Pool(Struct):
     """One free worker at a time looks for an item. The others block until it has claimed one."""
 
     sprint: StoredSprint
@@ -25,7 +26,7 @@ class Pool:
     # Whether to keep waiting in this idle state, when none of our firings is running.
     waits: Callable[[Idle], bool] = lambda idle: False
     is_over: Callable[[], bool] = lambda: False
-    ended: list[FiringRecord] = field(default_factory=list)
+    ended: list[FiringRecord] = []
     _changed: threading.Condition = field(default_factory=threading.Condition)
     _turn: threading.Lock = field(default_factory=threading.Lock)
     _firing: int = 0

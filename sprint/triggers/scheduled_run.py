@@ -1,8 +1,9 @@
 """Handle a scheduled run for the backlog, a loop or the sweep."""
 
-import dataclasses
 from datetime import timedelta
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from sprint.firing.context import Controls
 from sprint.planning import schedule_end
@@ -77,7 +78,7 @@ def run_backlog(sprint: StoredSprint, controls: Controls, schedule: Schedule) ->
         workers = sprint.main.settings(sprint.main.branch()).workers
         Pool(sprint, controls, is_over=is_over).run(workers)
         return
-    controls = dataclasses.replace(controls, schedule=schedule.expression)
+    controls = replace(controls, schedule=schedule.expression)
     result = fire_and_finish(sprint, controls)
     if isinstance(result, Idle) and result.skipped_for:
         _record(sprint, schedule, *result.skipped_for)

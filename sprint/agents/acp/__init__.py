@@ -7,7 +7,6 @@ to a line. So the runner supervises it as it does any CLI, and never imports the
 import shlex
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sprint.agents.description import Description
 from sprint.agents.json_agent import JsonAgent, events

@@ -4,8 +4,9 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from sprint.agents.protocol import simple_commands
 
@@ -14,15 +15,14 @@ _RUNS_MORE = re.compile(r"\$\(|`|[<>]\(")
 _GEMINIS_REMARKS = re.compile(r" \[(?:current working directory|in) .*", re.DOTALL)
 
 
-@dataclass
-class Call:
+class Call(Struct):
     """All that the agent has said about one tool call."""
 
     kind: str = ""
     title: str = ""
     name: str = ""
     arguments: object = None
-    paths: Sequence[str] = field(default_factory=list)
+    paths: Sequence[str] = []
 
     @property
     def command(self) -> str:

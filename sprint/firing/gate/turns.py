@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from sprint.firing.context import Firing
 from sprint.system.locks import FileLock
@@ -13,8 +14,7 @@ PORT_IN_USE = re.compile(r"(?i)EADDRINUSE|already (in )?used?\b|port is already 
 _STOP_CHECK = 0.05  # seconds
 
 
-@dataclass
-class Turn:
+class Turn(Struct):
     was_shared: bool = False  # another gate ran during it; known when the turn has ended
 
 

@@ -3,11 +3,12 @@
 Instants are POSIX seconds, and places are percentages of the width.
 """
 
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate, pairwise
 from math import ceil
 from statistics import median_low
+
+from msgspec import Struct
 
 from sprint.report.burndown import Step
 from sprint.report.runs import FiringSpan
@@ -23,8 +24,7 @@ _CUT_WIDTH = 0.04  # as a share of the time that is drawn to scale
 _MAX_CUT_WIDTHS = 0.5  # the largest share for all cuts together
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(Struct, frozen=True):
     start: float
     end: float
     width: float = 100  # where its end is drawn
@@ -64,8 +64,7 @@ def longest_pause(runs: list[FiringSpan]) -> float:
     return min(max(_MINUTE, 20 * usual_length(runs), 4 * median_low(waits)), 6 * _HOUR)
 
 
-@dataclass(frozen=True)
-class Curve:
+class Curve(Struct, frozen=True):
     path: str  # for SVG
     levels: list[tuple[float, int]]  # the height and count of each grid line
     cuts: list[tuple[float, float]]  # the place and width of each pause that is not to scale

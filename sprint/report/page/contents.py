@@ -1,7 +1,8 @@
 """What the page shows besides diffs: the overview, the state, what needs you, and the charts."""
 
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from sprint.planning import spelling
 from sprint.report import needs
@@ -17,8 +18,7 @@ from sprint.system.errors import SprintError
 _MOST_DETAILED = 100  # firings that did not land
 
 
-@dataclass(frozen=True)
-class Contents:
+class Contents(Struct, frozen=True, dict=True):
     report: Overview
     status: Status | None  # None for a bare clone, an ended sprint and broken settings
     ended: str  # why the sprint has

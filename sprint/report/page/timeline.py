@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from itertools import count
 from math import ceil, inf
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sprint.report.overview import Overview
 from sprint.report.page import charts
@@ -17,8 +19,7 @@ _BARS_IN_A_LANE = 40  # more would be too narrow to point at
 _LONGEST_BAR = 3600  # seconds, or 20 usual firings; a machine that slept makes longer ones
 
 
-@dataclass(frozen=True)
-class Bar:
+class Bar(Struct, frozen=True):
     run: FiringSpan
     lane: int
     start: float
@@ -29,16 +30,14 @@ class Bar:
         return self.end < self.run.end.timestamp()
 
 
-@dataclass(frozen=True)
-class Band:
+class Band(Struct, frozen=True):
     kind: str  # "hold" or "gap"
     start: float
     end: float
     text: str
 
 
-@dataclass(frozen=True)
-class Panel:
+class Panel(Struct, frozen=True):
     title: str
     axis: Axis
     lanes: dict[int, list[Bar]]

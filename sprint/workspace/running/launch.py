@@ -5,10 +5,10 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sprint.settings import hosts
@@ -26,11 +26,10 @@ _PROXY_PORT = 31280  # on the sandbox's own loopback
 _NO_PROXY = "localhost,127.0.0.1,::1"
 
 
-@dataclass
-class Prepared:
+class Prepared(Struct):
     command: Command
     proxy: "Proxy | None" = None
-    stop_output: list[str] = field(default_factory=list)  # of the services, once it has ended
+    stop_output: list[str] = []  # of the services, once it has ended
     starting_in: Path | None = None  # the workspace, until the services there have been started
 
     def waits_for_services(self) -> bool:
