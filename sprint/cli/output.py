@@ -1,25 +1,22 @@
-"""Terminal output. Text is never parsed as markup, and control characters are removed."""
+"""What commands print, to a terminal or a pipe. Control characters are removed."""
 
 import os
 import sys
-import termios
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import cache
-
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from typing import Protocol
 
 from sprint.api.handle import Handle
+from sprint.cli import to_pipe
+from sprint.cli.styled import Styled
 from sprint.results import FiringRecord
 from sprint.system.clock import format_duration
-from sprint.system.debug import ignoring
 from sprint.system.text import print_error, printable
 
-Cell = str | Text
+Cell = str | Styled
 
-_PIPE_WIDTH = 100_000
+_FORCING_COLOUR = {"FORCE_COLOR", "TTY_COMPATIBLE"}  # rich reads these variables
 _STYLES = {
     "green": ("landed", "done", "ok", "all-clear", "ready"),
     "red": ("failed", "crashed", "problem", "error"),
@@ -29,18 +26,44 @@ _STYLES = {
 }
 
 
+class Writer(Protocol):
+    """The module `to_terminal` or `to_pipe`."""
+
+    def say(self, text: Styled) -> None: ...
+
+    def hanging(self, label: Styled, text: Styled) -> None:
+        """Print a label, and text that wraps beside it."""
+
+    def table(self, rows: Sequence[Sequence[Styled]], headers: Sequence[str]) -> None:
+        """Print a table without borders. Its last column wraps when the terminal is narrow."""
+
+    def spinner(self, activity: str) -> AbstractContextManager[object]: ...
+
+    def live(self, get_lines: Callable[[], list[Styled]]) -> AbstractContextManager[object]:
+        """Keep drawing these lines below whatever is printed."""
+
+    def without_echo(self) -> AbstractContextManager[object]:
+        """Hide a typed ^C, which would shift the live lines."""
+
+
 @cache
-def console() -> Console:
-    """Without a terminal nothing is wrapped or cut, so that output can be searched."""
-    width = None if sys.stdout.isatty() else _PIPE_WIDTH
-    return Console(markup=False, emoji=False, highlight=False, width=width)
+def writer() -> Writer:
+    if not (sys.stdout.isatty() or _FORCING_COLOUR & os.environ.keys()):
+        return to_pipe
+    from sprint.cli import to_terminal  # only here, since rich is slow to import
+
+    return to_terminal if to_terminal.console().is_terminal else to_pipe
 
 
-def styled(text: str, style: str = "") -> Text:
-    return Text(printable(text), style)
+def is_terminal() -> bool:
+    return writer() is not to_pipe
 
 
-def state(word: str, width: int = 0) -> Text:
+def styled(text: str, style: str = "") -> Styled:
+    return Styled(((printable(text), style),))
+
+
+def state(word: str, width: int = 0) -> Styled:
     style = next((style for style, words in _STYLES.items() if word.strip() in words), "")
     return styled(word.ljust(width), style)
 
@@ -52,7 +75,7 @@ def duration(record: FiringRecord) -> str:
 
 
 def say(*parts: Cell) -> None:
-    console().print(Text.assemble(*map(_text, parts)), soft_wrap=not console().is_terminal)
+    writer().say(sum(map(_as_styled, parts), Styled()))
 
 
 def say_if_elsewhere(handle: Handle) -> None:
@@ -62,33 +85,9 @@ def say_if_elsewhere(handle: Handle) -> None:
         say(f"That is on the branch {branch}, which is not checked out here.{hint}")
 
 
-def hanging(label: Text, text: Text) -> None:
-    """A label, and text that wraps beside it."""
-    lines = text.wrap(console(), console().width - len(label))
-    for number, line in enumerate(lines):
-        line.rstrip()
-        say(" " * len(label) if number else label, line)
-
-
 def working(activity: str) -> AbstractContextManager[object]:
     """A spinner for a step that takes a while."""
-    return console().status(activity) if console().is_terminal else nullcontext()
-
-
-@contextmanager
-def without_echo() -> Iterator[None]:
-    terminal = sys.stdout.fileno()
-    if not _is_in_foreground(terminal):
-        yield  # a background job that touched the terminal would be stopped
-        return
-    before = termios.tcgetattr(terminal)
-    quiet = [*before[:3], before[3] & ~termios.ECHOCTL, *before[4:]]
-    termios.tcsetattr(terminal, termios.TCSANOW, quiet)
-    try:
-        yield
-    finally:
-        with ignoring("the terminal has been closed", termios.error):
-            termios.tcsetattr(terminal, termios.TCSANOW, before)
+    return writer().spinner(activity)
 
 
 def warn(*texts: str) -> None:
@@ -97,29 +96,8 @@ def warn(*texts: str) -> None:
 
 
 def table(rows: Iterable[Sequence[Cell]], headers: Sequence[str] = ()) -> None:
-    """Print a table without borders. Its last column wraps when the terminal is narrow."""
-    cells = [[_text(cell) for cell in row] for row in rows]
-    if console().is_terminal:
-        grid = Table(box=None, show_header=bool(headers), pad_edge=False, header_style="bold")
-        columns = headers or [""] * len(cells[0] if cells else "")
-        for number, header in enumerate(columns, 1):
-            grid.add_column(header, overflow="fold", no_wrap=number < len(columns))
-        for row in cells:
-            grid.add_row(*row)
-        console().print(grid)
-        return
-    lines = [list(headers)] if headers else []
-    lines += [[cell.plain for cell in row] for row in cells]
-    widths = [min(max(map(len, column)), 60) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+    writer().table([[*map(_as_styled, row)] for row in rows], headers)
 
 
-def _is_in_foreground(terminal: int) -> bool:
-    with ignoring("this is not our controlling terminal", OSError):
-        return os.tcgetpgrp(terminal) == os.getpgrp()
-    return False
-
-
-def _text(cell: Cell) -> Text:
+def _as_styled(cell: Cell) -> Styled:
     return styled(cell) if isinstance(cell, str) else cell

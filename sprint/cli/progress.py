@@ -7,15 +7,13 @@ from contextlib import ExitStack
 from typing import Self
 
 from msgspec.structs import replace
-from rich.console import Group
-from rich.live import Live
-from rich.text import Text
 
 from sprint.api import inbox
 from sprint.api.firing import Controls
 from sprint.api.handle import Handle
 from sprint.cli import output
 from sprint.cli.signals import catch_signals
+from sprint.cli.styled import Styled
 from sprint.results import FiringRecord, Idle, Outcome
 from sprint.settings.message_kinds import MessageKind
 from sprint.system.clock import format_duration
@@ -42,8 +40,7 @@ class Display(ExitStack):
 
     def __enter__(self) -> Self:
         catch_signals(self.controls, self._on_first_interrupt)
-        if output.console().is_terminal:
-            self.enter_context(output.without_echo())  # a typed ^C would shift the live lines
+        self.enter_context(output.writer().without_echo())
         return self
 
     def _wait(self, idle: Idle) -> None:
@@ -80,12 +77,11 @@ class Display(ExitStack):
             known = self._running.get(record.id)
             self._running[record.id] = (record, activity, known[2] if known else time.monotonic())
             self._waiting = ""
-            if not (known or output.console().is_terminal):
+            if not (known or output.is_terminal()):
                 self._say("started", _title(record))
             elif not (known or self._live):
                 self._live = True
-                live = Live(console=output.console(), get_renderable=self._lines, transient=True)
-                self.enter_context(live)
+                self.enter_context(output.writer().live(self._lines))
 
     def _end(self, record: FiringRecord) -> None:
         with self._lock:
@@ -102,7 +98,7 @@ class Display(ExitStack):
                 self._say("", output.styled(line))
 
     def _on_first_interrupt(self) -> None:
-        """Runs in a signal handler, where printing through rich could deadlock."""
+        """Runs in a signal handler, where ordinary printing could deadlock."""
         self._interrupted = True
         if self._running and not self._live:
             try:
@@ -110,32 +106,32 @@ class Display(ExitStack):
             except OSError:  # the terminal is gone, and a signal handler must not log
                 return
 
-    def _say(self, state: str, text: Text) -> None:
+    def _say(self, state: str, text: Styled) -> None:
         with ignoring("a closed terminal must not fail a firing", OSError):
-            output.hanging(output.state(f"{state} ".ljust(_INDENT)), text)
+            output.writer().hanging(output.state(f"{state} ".ljust(_INDENT)), text)
 
-    def _lines(self) -> Group:
+    def _lines(self) -> list[Styled]:
         running = sorted(self._running.copy().values(), key=lambda entry: entry[0].worker)
         lines = [_live_line(*entry) for entry in running]
         if lines and self._interrupted:
             lines.append(output.styled(_FINISHING, "yellow"))
-        return Group(*lines)
+        return lines
 
 
-def _live_line(record: FiringRecord, activity: str, began: float) -> Text:
+def _live_line(record: FiringRecord, activity: str, began: float) -> Styled:
     worker = output.styled(f"worker {record.worker}".ljust(_INDENT), "cyan")
     title = output.styled(f"#{record.id} {one_line(record.item, 24)}")
     doing = output.styled(f"  {format_duration(int(time.monotonic() - began))}  {activity}", "dim")
-    return Text.assemble(worker, title, doing, no_wrap=True, overflow="ellipsis")
+    return worker + title + doing
 
 
-def _title(record: FiringRecord) -> Text:
+def _title(record: FiringRecord) -> Styled:
     attempt = f", attempt {record.attempt}" if record.attempt > 1 else ""
     continues = f", continuing #{record.continues}" if record.continues else ""
     return output.styled(f"#{record.id} {record.item}{attempt}{continues}")
 
 
-def _facts(record: FiringRecord) -> Text:
+def _facts(record: FiringRecord) -> Styled:
     usd = "" if record.usd is None else dollars(record.usd)
     repairs = count(len(record.repairs), "repair") if record.repairs else ""
     facts = (record.commit[:8], output.duration(record), usd, repairs)

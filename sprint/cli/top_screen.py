@@ -16,7 +16,7 @@ from sprint import results
 from sprint.api import inbox, items, log, schedule, status
 from sprint.api.handle import Handle
 from sprint.backlog.model import ItemState
-from sprint.cli import output
+from sprint.cli import output, to_terminal
 from sprint.results import Outcome, Running, SprintState, Status
 from sprint.system.clock import format_duration
 from sprint.system.errors import SprintError
@@ -44,7 +44,7 @@ class _Question(ModalScreen[str]):
         self._item = item
 
     def compose(self) -> ComposeResult:
-        yield Static(output.styled(f"{self._item.name}: {self._item.reason or self._item.text}"))
+        yield Static(_text(f"{self._item.name}: {self._item.reason or self._item.text}"))
         yield Input(placeholder="Your answer or correction. Enter sends it, Escape cancels.")
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
@@ -135,7 +135,7 @@ class Top(App[None]):
             try:
                 self._show(*await asyncio.to_thread(self._read, fetch=fetch))
             except (SprintError, OSError) as error:  # such as a backlog that is half saved
-                self._headline.update(output.styled(str(error), "red"))
+                self._headline.update(_text(str(error), "red"))
             await asyncio.sleep(_REFRESH)
 
     def _read(self, *, fetch: bool) -> tuple[Status, list[results.ItemResult]]:
@@ -147,20 +147,20 @@ class Top(App[None]):
     def _show(self, now: Status, listed: list[results.ItemResult]) -> None:
         cost = f"  cost {results.describe_spend(now.spend)}" if now.spend.firings else ""
         reason = "" if now.state == SprintState.RUNNING else f"  {now.reason}"
-        totals = output.styled(f"{reason}\n{results.tally(now.items)}{cost}")
-        headline = output.state(now.state) + totals
+        totals = _text(f"{reason}\n{results.tally(now.items)}{cost}")
+        headline = _state(now.state) + totals
         for other in now.sprints:
-            headline += output.styled(f"\n{other.branch}: ") + output.state(other.state)
-            headline += output.styled(f"  {results.tally(other.items)}", "dim")
+            headline += _text(f"\n{other.branch}: ") + _state(other.state)
+            headline += _text(f"  {results.tally(other.items)}", "dim")
         self._headline.update(headline)
         ordered = sorted(listed, key=_is_finished)[:_MAX_ROWS]
         self._items = {item.id: item for item in ordered}
-        rows: Rows = [(i.id, (output.state(i.state), output.styled(i.name))) for i in ordered]
+        rows: Rows = [(i.id, (_state(i.state), _text(i.name))) for i in ordered]
         _fill(self._backlog, rows)
         _fill(self._firings, [_worker_row(now, firing) for firing in now.running])
         for number, message in inbox.after(self._handle, self._last_message).items():
             self._last_message = number
-            self._inbox.write(output.state(message.kind) + output.styled(f" {message.text[:600]}"))
+            self._inbox.write(_state(message.kind) + _text(f" {message.text[:600]}"))
         self._show_output()
 
     def _show_output(self) -> None:
@@ -171,10 +171,18 @@ class Top(App[None]):
         if not self._shown or shown_id != record.id:
             self._shown = record.id, log.reader(self._handle, record)
             self._output.clear()
-        self._output.border_title = output.styled(f"#{record.id} {record.item}: {record.outcome}")
+        self._output.border_title = _text(f"#{record.id} {record.item}: {record.outcome}")
         lines = list(self._shown[1].read(is_over=record.outcome != Outcome.RUNNING))
         for line in lines[-_MAX_LINES:]:
             self._output.write(Text(line.text, _STEP_STYLES.get(line.step, "")))
+
+
+def _text(text: str, style: str = "") -> Text:
+    return to_terminal.for_rich(output.styled(text, style))
+
+
+def _state(word: str) -> Text:
+    return to_terminal.for_rich(output.state(word))
 
 
 def _is_finished(item: results.ItemResult) -> bool:
@@ -184,7 +192,7 @@ def _is_finished(item: results.ItemResult) -> bool:
 def _worker_row(now: Status, firing: Running) -> tuple[str, Sequence[Text]]:
     age = format_duration(int((now.time - firing.started).total_seconds()))
     cells = (f"#{firing.id} {one_line(firing.item, 24)}", age, firing.action)
-    return str(firing.id), [output.styled(cell) for cell in cells]
+    return str(firing.id), [_text(cell) for cell in cells]
 
 
 def _selected(table: DataTable[Text]) -> str:

@@ -1,7 +1,7 @@
 """The workflow that each run of the Temporal Schedule starts. It only hands out items."""
 
 import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field  # noqa: TID251  Temporal encodes these, but no Struct
 from datetime import timedelta
 
 from temporalio import workflow

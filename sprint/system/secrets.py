@@ -5,8 +5,6 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from msgspec import Struct
-
 MASK = "[secret]"
 FORGE_TOKEN = "SPRINT_FORGE_TOKEN"  # the variable for sprint's own git and gh, and no agent
 
@@ -26,8 +24,9 @@ def scrubbed(text: str) -> str:
     return secrets.mask(re.sub(r"://[^/\s]*@", "://", text))
 
 
-class Secrets(Struct):
-    names: dict[bytes, str]  # the variable's name, by its value
+class Secrets:
+    def __init__(self, names: dict[bytes, str]) -> None:
+        self.names = names  # the variable's name, by its value
 
     @classmethod
     def guessed_from(cls, variables: Mapping[str, str]) -> "Secrets":

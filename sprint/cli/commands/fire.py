@@ -5,7 +5,9 @@ import click
 
 from sprint.api import firing
 from sprint.api.handle import Handle, open_here, open_to_fire, refuse_inside_firing
+from sprint.cli import output
 from sprint.cli.common import INTERRUPTED
+from sprint.cli.progress import Display
 from sprint.cli.signals import catch_signals
 from sprint.results import FiringRecord, Idle
 from sprint.system.errors import SprintError
@@ -33,9 +35,6 @@ def command(loop: str, item: str, dry_run: bool, scheduled: Path | None) -> int:
 
 
 def _by_hand(handle: Handle, loop: str, item: str) -> int:
-    from sprint.cli import output  # a scheduled run prints nothing, and so needs no rich
-    from sprint.cli.progress import Display
-
     if loop:
         firing.refuse_item_as_loop(handle, loop)
     item_id = item and firing.open_item_id(handle, item)
@@ -70,7 +69,6 @@ def _exit_code(controls: firing.Controls, ended: list[FiringRecord]) -> int:
 
 def _preview(handle: Handle, loop: str, item: str) -> int:
     from sprint.api import previews
-    from sprint.cli import output
 
     if loop:
         preview = previews.of_loop(handle, loop)

@@ -79,10 +79,10 @@ def _describe(item: results.ItemResult) -> output.Cell:
     text = output.styled(item.name)
     if item.description:
         description = one_line(item.description, max(20, 58 - len(item.name)))
-        text.append(output.styled(f" — {description}", "dim"))
+        text += output.styled(f" — {description}", "dim")
     if item.reason:
         style = "yellow" if item.state == ItemState.PARKED else "dim"
-        text.append(output.styled(f"  [{item.reason}]", style))
+        text += output.styled(f"  [{item.reason}]", style)
     return text
 
 

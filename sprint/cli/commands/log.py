@@ -70,9 +70,9 @@ def show_inbox(show_read: bool, as_json: bool) -> None:
 
 def _row(record: FiringRecord, sprint: str) -> tuple[output.Cell, ...]:
     text = output.styled(f"{sprint}: {record.item}" if sprint else record.item)
-    text.append(output.styled(record.reason and f": {one_line(record.reason, 200)}", "dim"))
-    text.append(output.styled(_evidence(record) and f" ({record.evidence})", "dim"))
-    text.append(output.styled("".join(f"  [look: {flag}]" for flag in record.flags), "yellow"))
+    text += output.styled(record.reason and f": {one_line(record.reason, 200)}", "dim")
+    text += output.styled(_evidence(record) and f" ({record.evidence})", "dim")
+    text += output.styled("".join(f"  [look: {flag}]" for flag in record.flags), "yellow")
     took = output.duration(record)
     ended = f"{record.finished.astimezone():%H:%M} {took}" if record.finished else ""
     return str(record.id), format_time(record.started), ended, output.state(record.outcome), text

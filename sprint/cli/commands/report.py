@@ -79,5 +79,5 @@ def _row(commit: Commit, revert: Commit | None) -> tuple[str, ...]:
 
 def _finding_row(finding: Finding) -> tuple[output.Cell, ...]:
     text = output.styled(finding.text)
-    text.append(output.styled("".join(f" {commit[:8]}" for commit in finding.commits), "dim"))
+    text += output.styled("".join(f" {commit[:8]}" for commit in finding.commits), "dim")
     return output.styled(finding.kind, "red" if finding.kind in FAILING else "yellow"), text

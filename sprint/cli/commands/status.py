@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 import msgspec
-from rich.text import Text
 
 from sprint.api.handle import Handle, open_here
 from sprint.api.status import check, check_all, mark_looked
@@ -12,6 +11,7 @@ from sprint.backlog.model import ItemState
 from sprint.cli import output
 from sprint.cli.common import json_option, print_json
 from sprint.cli.output import Cell
+from sprint.cli.styled import Styled
 from sprint.results import NeedKind, ScheduleInfo, SprintState, Status, describe_spend, tally
 from sprint.settings.config import FILE_NAME
 from sprint.system.clock import format_duration, format_time
@@ -101,7 +101,7 @@ def _next_run(schedule: ScheduleInfo) -> str:
     return f"{format_time(schedule.next)} ({schedule.expression}){until}"
 
 
-def _bar(states: dict[ItemState, int]) -> Text:
+def _bar(states: dict[ItemState, int]) -> Styled:
     total = sum(states.values()) - states.get(ItemState.SKIPPED, 0)
     filled = _BAR * states.get(ItemState.DONE, 0) // total if total else _BAR
     return output.styled("━" * filled, "green") + output.styled("─" * (_BAR - filled), "dim")

@@ -99,7 +99,7 @@ def sweep_now(everything: bool) -> None:
     with Display() as progress:
         progress.follow_inbox(handle)
         watchers.check(handle, progress.controls, ignore_cadence=everything)
-    if output.console().is_terminal:
+    if output.is_terminal():
         output.say(f"{count(len(watchers.live(handle)), 'watcher')} left.")
 
 
