@@ -1,6 +1,5 @@
 """Claude Code, through `claude -p` and its stream of JSON events."""
 
-import re
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -12,9 +11,10 @@ from sprint.agents.json_agent import JsonAgent, events, option
 from sprint.agents.protocol import Ask, Brief, Launch, Login, Verdict, VerdictKind
 from sprint.settings.schema import Profile
 from sprint.store.records import Conversation
+from sprint.system.patterns import regex
 from sprint.system.process import Exit, Interrupt
 
-_TOOL_RULE = re.compile(r"(?:[A-Z][A-Za-z]+|mcp__[\w*-]+)(?:\(.*\))?")
+_TOOL_RULE = regex(r"(?:[A-Z][A-Za-z]+|mcp__[\w*-]+)(?:\(.*\))?")
 _UNFINISHED_STOPS = ("tool_use", "max_tokens", "pause_turn", "refusal")
 _CAPS = ("budget_exhausted", "max_turns")
 

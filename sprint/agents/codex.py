@@ -1,6 +1,5 @@
 """Codex, through `codex exec --json`. Its failures carry a message but no code."""
 
-import re
 from datetime import datetime, timedelta
 
 from msgspec import Struct
@@ -9,12 +8,13 @@ from sprint.agents.description import COMMON_SETTINGS, Description, StateFolder
 from sprint.agents.json_agent import JsonAgent, events, option
 from sprint.agents.protocol import Ask, Brief, Launch, Login, Verdict, VerdictKind
 from sprint.system.debug import ignoring
+from sprint.system.patterns import regex
 from sprint.system.process import Exit
 
-_STATUS = re.compile(r"\bstatus:? (\d{3})\b")
-_OUTAGE = re.compile("high demand|at capacity|stream disconnected|network|error sending request")
-_RESET = re.compile(r"[Tt]ry again at (?:(\w{3} \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)")
-_SANDBOX_REFUSAL = re.compile("Read-only file system|Operation not permitted")
+_STATUS = regex(r"\bstatus:? (\d{3})\b")
+_OUTAGE = regex("high demand|at capacity|stream disconnected|network|error sending request")
+_RESET = regex(r"[Tt]ry again at (?:(\w{3} \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)")
+_SANDBOX_REFUSAL = regex("Read-only file system|Operation not permitted")
 # Its sandbox makes the home folder read-only, and these tools fail if they cannot write a cache.
 _CACHE_VARIABLES = ("UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache", "GOCACHE", "CCACHE_DIR")
 _NO_TOOL = ("agent_message", "reasoning", "error")  # of the types of item

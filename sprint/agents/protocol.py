@@ -1,6 +1,5 @@
 """What the runner asks of an agent, and what it learns from one run."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from datetime import datetime
@@ -12,6 +11,7 @@ from msgspec import Struct
 
 from sprint.settings.schema import Profile
 from sprint.store.records import Conversation
+from sprint.system.patterns import regex
 from sprint.system.process import Exit
 from sprint.system.text import one_line
 
@@ -19,8 +19,8 @@ Ask = Callable[[list[str]], tuple[Exit, str]]
 Step = Literal["says", "does", "sees"]
 
 _MAX_DENIALS = 10
-_SANDBOX_ERROR = re.compile(r"(?:Exit code \d+\n)?\s*((?:bwrap|sandbox-exec): .*)")
-_SIMPLE_COMMAND = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|[^;&|\n'"\\])+""")
+_SANDBOX_ERROR = regex(r"(?:Exit code \d+\n)?\s*((?:bwrap|sandbox-exec): .*)")
+_SIMPLE_COMMAND = regex(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|[^;&|\n'"\\])+""")
 
 
 class Brief(Struct, frozen=True):

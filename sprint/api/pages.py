@@ -1,7 +1,6 @@
 """The report's page in parts, for a front end that keeps it current."""
 
 import posixpath
-import re
 
 from sprint.api.handle import Handle, explaining_errors
 from sprint.loops import watchdog
@@ -13,11 +12,12 @@ from sprint.report.page.render import templates as templates
 from sprint.system import files
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
+from sprint.system.patterns import regex
 from sprint.system.text import digest
 
 LIMITS = excerpts.ON_DEMAND
 
-_COMMIT = re.compile("[0-9a-f]{40,64}")
+_COMMIT = regex("[0-9a-f]{40,64}")
 _LONGEST_UNCHANGED = 300  # seconds
 
 

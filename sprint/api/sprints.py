@@ -13,9 +13,10 @@ from sprint.remote.forge import forge_for
 from sprint.report import listing
 from sprint.results import FiringRecord, Idle, ItemResult, NoteKind
 from sprint.system.errors import MachineError, SprintError
+from sprint.system.patterns import regex
 from sprint.triggers import fire, scheduler_sync
 
-_TEXT = re.compile(rb"^[^#\s]", re.MULTILINE)
+_TEXT = regex(rb"^[^#\s]", re.MULTILINE)
 
 
 class NewPlan(NamedTuple):

@@ -1,6 +1,5 @@
 """Tell the boxes that say when work is done from those that are the work."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterator
 
@@ -8,14 +7,15 @@ from sprint.backlog import names
 from sprint.backlog.grouping import Group
 from sprint.backlog.model import Bullet, Rules
 from sprint.backlog.outline import Outline
+from sprint.system.patterns import regex
 
-_CRITERIA = re.compile(
+_CRITERIA = regex(
     r"(?:(?:phase|step|session) )?(?:\d+ )*(?:(?:overall|final|key) )?"
     r"(?:(?:success|acceptance|exit|completion|done|verification|validation|test) criteri(?:a|on)"
     r"|definition of done|done when|success metrics)\b"
 )
 # These may also head real work, so they count only in a plan that has other tasks.
-_CHECKS = re.compile(
+_CHECKS = regex(
     r"(?:\d+ )*(?:(?:automated|manual|final) )?"
     r"(?:(?:verification|validation|acceptance)(?: checklist| steps| plan)?|verify|criteria"
     r"|(?:testing|test|qa) checklist|must haves|expected (?:results?|outcomes?))"

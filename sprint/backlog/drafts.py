@@ -9,20 +9,21 @@ from msgspec.structs import replace
 from sprint.backlog import names
 from sprint.backlog.model import Item
 from sprint.system.errors import SprintError, suggest
+from sprint.system.patterns import regex
 from sprint.system.text import head, one_line, printable
 
 MAX_DRAFTS = 1000
 _MAX_NAME, _MAX_DESCRIPTION, _MAX_DETAILS, _MAX_CHECK = 40, 300, 20_000, 2000
 # Each leading marker would nest one level deeper.
-_THREE_MARKERS = re.compile(r"^( *(?:(?:>|[-+*] |\d+[.)] ) *){3})(?=\S)")
+_THREE_MARKERS = regex(r"^( *(?:(?:>|[-+*] |\d+[.)] ) *){3})(?=\S)")
 # What would skip an item, or give it a dependency or an ID.
 _MEANINGFUL = (
-    (re.compile(r"\((?=blocked|deferred|depends|deps?:|after|requires|needs)", re.I), "( "),
-    (re.compile(r"\[(?=id::|depends|deps?:|after|requires|needs)", re.I), "[ "),
-    (re.compile(r"\b(depends) (on)", re.I), r"\1-\2"),
-    (re.compile(r"DEFERRED"), "Deferred"),
-    (re.compile(r"[⛔🆔]"), ""),
-    (re.compile(r"<"), r"\\<"),
+    (regex(r"\((?=blocked|deferred|depends|deps?:|after|requires|needs)", re.I), "( "),
+    (regex(r"\[(?=id::|depends|deps?:|after|requires|needs)", re.I), "[ "),
+    (regex(r"\b(depends) (on)", re.I), r"\1-\2"),
+    (regex(r"DEFERRED"), "Deferred"),
+    (regex(r"[⛔🆔]"), ""),
+    (regex(r"<"), r"\\<"),
 )
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from sprint.backlog.model import Item, ItemState
+from sprint.system.patterns import regex
 from sprint.system.text import one_line
 
 
 def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source, re.IGNORECASE)
+    return regex(source, re.IGNORECASE)
 
 
 _NUMBERING = _pattern(r"^(?:\[\w+\]|\W|(?:(?:phase|step|task) )?[A-Z]{0,3}-?\d[\d.]*\b)*")

@@ -1,10 +1,11 @@
 """The data types of a parsed backlog, and the rules for reading one."""
 
-import re
 from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct
+
+from sprint.system.patterns import regex
 
 Order = Literal["free", "sections", "strict"]
 
@@ -16,7 +17,7 @@ ADDED_BOX = "Done"  # the text of the box that a tick gives to a task
 FOLLOW_UP = "Follow-up"  # the heading of boxes that are added among tasks
 REPLACING = "The items below replace the open ones above, which sprint now skips."
 REPLACED = "replaced by the plan below"  # why those are skipped
-PARKED = re.compile(r"sprint: parked\b[ —–:-]*")
+PARKED = regex(r"sprint: parked\b[ —–:-]*")
 
 SKIPPED_SECTIONS = (
     "Done",

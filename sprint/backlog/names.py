@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from sprint.backlog.model import Rules
 from sprint.backlog.outline import Heading
+from sprint.system.patterns import regex
 from sprint.system.text import one_line
 
 _TASK = (
@@ -15,27 +16,25 @@ _TASK = (
 _NUMBER = r"\d+(?:\.\d+)*[a-z]?"
 _WITHOUT_SPACES = rf"(?:任务|任務|迭代|タスク|작업|태스크) ?(?:{_NUMBER}|[一二三四五六七八九十]+)"
 _ID = rf"(?:{_TASK}) {_NUMBER}|{_WITHOUT_SPACES}|US-\d+"
-TASK_HEADING = re.compile(rf"[*_]*({_ID})[*_]* ?[:\uff1a][*_]*\s*")
+TASK_HEADING = regex(rf"[*_]*({_ID})[*_]* ?[:\uff1a][*_]*\s*")
 # For a plan that has no other item.
-STEP_HEADING = re.compile(rf"\W*((?i:{_ID}|(?:Step|Story) {_NUMBER}))[*_]*(?:\.| ?[:—–-]|$)\s*")
+STEP_HEADING = regex(rf"\W*((?i:{_ID}|(?:Step|Story) {_NUMBER}))[*_]*(?:\.| ?[:—–-]|$)\s*")
 _MARKED = r"(?:\[[xX]\])?\W*"
-SESSION_HEADING = re.compile(rf"{_MARKED}((?i:Session) {_NUMBER})[*_]*(?:[.:—–]|\s|$)\s*")
-DECIMAL_HEADING = re.compile(
-    rf"{_MARKED}(\d\d?(?:\.\d\d?)+[a-z]?)[*_]*(?:[.:)][*_]*)? (?=.*[^\W\d])\s*"
-)
+SESSION_HEADING = regex(rf"{_MARKED}((?i:Session) {_NUMBER})[*_]*(?:[.:—–]|\s|$)\s*")
+DECIMAL_HEADING = regex(rf"{_MARKED}(\d\d?(?:\.\d\d?)+[a-z]?)[*_]*(?:[.:)][*_]*)? (?=.*[^\W\d])\s*")
 FINISHED = "done|completed?|finished|closed|implemented"
-_SAYS_DONE = re.compile(
+_SAYS_DONE = regex(
     rf"^\[[xX]\]|[✅✔✓☑]|\b(?:{FINISHED.upper()})\W*$|(?i:[(\[—–-] ?(?:{FINISHED}|x)\W*$)"
 )
 
 _NAME_WIDTH = 48
-_EMOJI_CODE = re.compile(r"(?<!\w):[a-z_]+:")
-_SECTION_NUMBER = re.compile(r"^[\W_]*(?:\d\d?(?:\.\d+)*\b|(?:[IVX]+|[A-Za-z])[.)])[\W_]+")
+_EMOJI_CODE = regex(r"(?<!\w):[a-z_]+:")
+_SECTION_NUMBER = regex(r"^[\W_]*(?:\d\d?(?:\.\d+)*\b|(?:[IVX]+|[A-Za-z])[.)])[\W_]+")
 _LEADS = (
-    re.compile(r"(?:\*\*)?(T\d+(?:\.\d+)*[a-z]?|[A-Z]{2,}-\d+|\d+(?:\.\d+)+|\d+(?=\. ))[.:*]* "),
-    re.compile(r"\*\*(.{1,200}?)[.:]?\*\*"),
-    re.compile(r"__(.{1,200}?)[.:]?__ "),
-    re.compile(r"((?:[^(`]|\([^()]*\)|`[^`]*`){1,80}?) (?:[—–]|--?) "),
+    regex(r"(?:\*\*)?(T\d+(?:\.\d+)*[a-z]?|[A-Z]{2,}-\d+|\d+(?:\.\d+)+|\d+(?=\. ))[.:*]* "),
+    regex(r"\*\*(.{1,200}?)[.:]?\*\*"),
+    regex(r"__(.{1,200}?)[.:]?__ "),
+    regex(r"((?:[^(`]|\([^()]*\)|`[^`]*`){1,80}?) (?:[—–]|--?) "),
 )
 
 

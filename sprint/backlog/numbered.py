@@ -7,20 +7,21 @@ from sprint.backlog import criteria, grouping, names
 from sprint.backlog.grouping import Group
 from sprint.backlog.model import Rules
 from sprint.backlog.outline import Outline
+from sprint.system.patterns import regex
 
-_WORK = re.compile(
+_WORK = regex(
     r"(?:\d+ )*(?:(?:phase|stage|milestone|sprint|wave|part|week|day) \w"
     r"|(?:\w+ )?(?:build|coding|implementation) (?:order|sessions)$"
     r"|(?:\w+ )?(?:implementation(?: plan| steps| tasks)?|tasks|steps|work items)$)"
 )
-_DESCRIPTION = re.compile(
+_DESCRIPTION = regex(
     r"(?:\d+ )*(?:overview|introduction|purpose|background|context|summary|scope|(?:non )?goals?"
     r"|objectives?|motivation|problem(?: statement)?|current state|risks|references)"
 )
-_RECORD = re.compile(
+_RECORD = regex(
     r"(?:(?:session|progress|work|change|version|release) ?)?(?:log|history|journal)|release notes"
 )
-_DATED = re.compile(r"\W*\d{4}-\d\d-\d\d")
+_DATED = regex(r"\W*\d{4}-\d\d-\d\d")
 
 
 def of_each_kind(document: Outline, rules: Rules) -> Iterator[list[Group]]:

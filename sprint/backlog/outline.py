@@ -11,13 +11,14 @@ from msgspec import Struct
 
 from sprint.backlog.model import MAX_BYTES, MAX_DEPTH, Bullet
 from sprint.system.errors import BacklogError
+from sprint.system.patterns import regex
 
 BOM = "\ufeff"
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
-_BOX = re.compile(r"\[(.)\](\*?)(?:\s+|$)")
-_NEAR_MISS = re.compile(
+_LINE = regex(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_NO_BREAK_SPACE = regex("[\u00a0\u2007\u202f]")
+_BOX = regex(r"\[(.)\](\*?)(?:\s+|$)")
+_NEAR_MISS = regex(
     r"\s*(?:(?:[-*+]|\d+[.)])(?:\s*\[(?:\s{2,})?\](?!\()|\[[ xX]\]|\s+\[ \][^\s*(])"
     r"|(?:[•–—]\s*)?\[ \]\s|\x1b\[[\d;]*m.*\[ \]\s)"  # the last is pasted with colour codes
 )

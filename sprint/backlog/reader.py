@@ -11,16 +11,17 @@ from sprint.backlog.grouping import Group
 from sprint.backlog.model import PARKED, Backlog, Bullet, Item, ItemState, Key, Rules
 from sprint.backlog.outline import Heading, Outline, outline, plain_spaces
 from sprint.system.errors import BacklogError, suggest
+from sprint.system.patterns import regex
 from sprint.system.text import digest
 
-_DIRECTIVE = re.compile(r"(needs|check|agent):\s*(?=`)", re.IGNORECASE)
-_CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)", re.DOTALL)
-_MARKS = re.compile(r"\[[ xX]\]|~~")
-_STRUCK = re.compile(r"~~((?:(?!~~).)+)~~", re.DOTALL)
-_DEFERRED = re.compile(r"(?i:\((?:blocked|deferred)\b)|[-—–] DEFERRED\b")
-_STATUS = re.compile(r"^\W*status[*_]*:\W*(.*)", re.IGNORECASE | re.MULTILINE)
-_DROPPED = re.compile(r"cancel|won.?t|draft|defer|block|archiv|skip|reject")
-_FOR_A_PERSON = re.compile(r"checkpoint|manual|human")  # as the type of a `<task>`
+_DIRECTIVE = regex(r"(needs|check|agent):\s*(?=`)", re.IGNORECASE)
+_CODE_SPAN = regex(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)", re.DOTALL)
+_MARKS = regex(r"\[[ xX]\]|~~")
+_STRUCK = regex(r"~~((?:(?!~~).)+)~~", re.DOTALL)
+_DEFERRED = regex(r"(?i:\((?:blocked|deferred)\b)|[-—–] DEFERRED\b")
+_STATUS = regex(r"^\W*status[*_]*:\W*(.*)", re.IGNORECASE | re.MULTILINE)
+_DROPPED = regex(r"cancel|won.?t|draft|defer|block|archiv|skip|reject")
+_FOR_A_PERSON = regex(r"checkpoint|manual|human")  # as the type of a `<task>`
 _IN_PROGRESS = ("~", "/")
 
 

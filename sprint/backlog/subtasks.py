@@ -1,12 +1,12 @@
 """Dependencies of subtasks and on them. Only items wait, so these get a warning."""
 
-import re
 from collections.abc import Iterator
 
 from sprint.backlog import names, waiting
 from sprint.backlog.model import Item
+from sprint.system.patterns import regex
 
-_NOUN = re.compile(r"^(?:sub-?)?tasks? ")
+_NOUN = regex(r"^(?:sub-?)?tasks? ")
 
 
 def ignored_needs(items: list[Item]) -> Iterator[tuple[int, str]]:

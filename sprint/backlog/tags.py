@@ -9,15 +9,16 @@ from msgspec import Struct
 
 from sprint.backlog.model import ADDED_BOX, Bullet
 from sprint.backlog.outline import Outline, parse, plain_spaces
+from sprint.system.patterns import regex
 
-_TASK = re.compile(r"\s*(?:<tasks>\s*)?<task(?=[\s>]|$)")
-_END_OF_TASK = re.compile(r"(?<!`)</task>|^\s*<task\s[^<>]*/>")
-_OPENING = re.compile(r"\s*<(?!details)([a-z][\w-]*)(?:\s[^<>]*)?>")
-_CLOSING = re.compile(r"</([\w-]+)>$")
-_FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
-_ATTRIBUTE = re.compile(r"""\s([\w-]+)=(?:"([^"]*)"|'([^']*)')""")
-_BOX = re.compile(r"^\s*[-*+] \[.\] ", re.MULTILINE)
-_OWN_LINE = re.compile(
+_TASK = regex(r"\s*(?:<tasks>\s*)?<task(?=[\s>]|$)")
+_END_OF_TASK = regex(r"(?<!`)</task>|^\s*<task\s[^<>]*/>")
+_OPENING = regex(r"\s*<(?!details)([a-z][\w-]*)(?:\s[^<>]*)?>")
+_CLOSING = regex(r"</([\w-]+)>$")
+_FENCE = regex(r"\s*(`{3,}+(?!.*`)|~{3,})")
+_ATTRIBUTE = regex(r"""\s([\w-]+)=(?:"([^"]*)"|'([^']*)')""")
+_BOX = regex(r"^\s*[-*+] \[.\] ", re.MULTILINE)
+_OWN_LINE = regex(
     rf"\s*[-*+] (?:\[(.)\] (~*{ADDED_BOX}~*)|((?:sprint: parked|needs:|check:|agent:).*))"
 )
 _TITLES = ("name", "n", "title", "decision", "what-built", "description")

@@ -7,26 +7,27 @@ from itertools import groupby
 
 from sprint.backlog.model import Item, ItemState, Key, Order
 from sprint.system.errors import BacklogError
+from sprint.system.patterns import regex
 
 Needed = dict[Key, list[Item]]  # for each unfinished item, those that it needs and are not done
 # Dependencies as people and other tools write them, apart from the `needs` directive.
-_LABEL = re.compile(
+_LABEL = regex(
     r"^[\s*_]*(?:depends[ _-]?on|dependenc(?:y|ies)|blocked[ _-]?by|prerequisites?|requires|needs"
     r"|after)[*_]* ?:[*_\s]*+(.+)",
     re.IGNORECASE | re.MULTILINE,
 )
-_IN_TITLE = re.compile(
+_IN_TITLE = regex(
     r"⛔\ufe0f? ?([\w-]+(?:, ?[\w-]+)*)|\[dependsOn:: ?([^\[\]]+)\]"
     r"|[(\[](?:depends on: ?|deps?: ?|depends: ?|after:? |requires:? |needs:? )([^()\[\]]+)[)\]]"
     r"|(?<![(\w])depends on:? ([^()\[\]]+)",
     re.IGNORECASE,
 )
-_DEPENDS_ON = re.compile(r"\(depends on ([^()]+)\)", re.IGNORECASE)
-_ALIAS = re.compile(r"🆔 ?([\w-]+)|\[id:: ?([\w-]+)\]")
-_SENTENCE = re.compile(r"(?i)(.{1,200}?)[*:]* (depends? on|requires?|blocks?|before):? (.{1,200})")
-_ID = re.compile(r"(?:[^\W\d]+[ -]?|#)?(\d+(?:\.\d+)*)[a-z]?\b")
-_RANGE = re.compile(r"(\D*)(\d{1,4}) ?(?:[-–]|to|through) ?[^\W\d]*[ -]?(\d{1,4})")
-_SURELY_AN_ID = re.compile(r"(?:[A-Z]+-?|(?i:tasks?) |#)\d+(?:\.\d+)*")
+_DEPENDS_ON = regex(r"\(depends on ([^()]+)\)", re.IGNORECASE)
+_ALIAS = regex(r"🆔 ?([\w-]+)|\[id:: ?([\w-]+)\]")
+_SENTENCE = regex(r"(?i)(.{1,200}?)[*:]* (depends? on|requires?|blocks?|before):? (.{1,200})")
+_ID = regex(r"(?:[^\W\d]+[ -]?|#)?(\d+(?:\.\d+)*)[a-z]?\b")
+_RANGE = regex(r"(\D*)(\d{1,4}) ?(?:[-–]|to|through) ?[^\W\d]*[ -]?(\d{1,4})")
+_SURELY_AN_ID = regex(r"(?:[A-Z]+-?|(?i:tasks?) |#)\d+(?:\.\d+)*")
 _MAX_RANGE = 200
 
 

@@ -1,7 +1,6 @@
 """Adding items to the backlog, at a place where they will be built."""
 
 import posixpath
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -22,10 +21,11 @@ from sprint.store.stored_sprint import StoredSprint
 from sprint.system.closing_words import disarmed
 from sprint.system.debug import ignoring
 from sprint.system.errors import BacklogError, MachineError, SprintError
+from sprint.system.patterns import regex
 from sprint.system.text import count, one_line
 
 MAX_LENGTH = 10_000
-_OWN_BULLET = re.compile(r"^(?:[-*+] )?(?:\[ \] )?")
+_OWN_BULLET = regex(r"^(?:[-*+] )?(?:\[ \] )?")
 _PLACES_TRIED = 20
 _NEW_PLAN = "more.md"  # in a folder where no plan can take an item
 # Versions of a file with the new items in it, the best first.

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import shlex
 import tempfile
 from collections.abc import Callable, Mapping
@@ -25,12 +24,13 @@ from sprint.store.stored_sprint import Branch, StoredSprint
 from sprint.system import files, process
 from sprint.system.debug import ignoring, log
 from sprint.system.git import Git
+from sprint.system.patterns import regex
 from sprint.system.text import one_line
 
 Contents = Mapping[str, bytes | None]  # by path; None for a file that is deleted
 
 _SIGNING_TIMEOUT = 60
-_PROTECTED = re.compile(r"GH006|[Pp]rotected branch|through a pull request")
+_PROTECTED = regex(r"GH006|[Pp]rotected branch|through a pull request")
 _COMMITTED_LATER = "the file is what counts, and it is committed with a later edit"
 
 

@@ -7,7 +7,6 @@ A false match gives an item another's failures and answers, so the rules are nar
 """
 
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
@@ -20,15 +19,16 @@ from sprint.branch import deliveries
 from sprint.remote import remote_firings
 from sprint.store.records import ItemRecord, LastSeen
 from sprint.store.stored_sprint import StoredSprint
+from sprint.system.patterns import regex
 from sprint.system.text import digest
 
 _MAX_TYPOS = 2
 _MAX_SHARERS = 100  # a word that more titles have leads to none of them, which keeps this linear
-_ARTICLE = re.compile(r"\b(?:an?|the|teh) (?=\w)")  # a misspelt one is dropped too
-_LABEL = re.compile(
+_ARTICLE = regex(r"\b(?:an?|the|teh) (?=\w)")  # a misspelt one is dropped too
+_LABEL = regex(
     r"(?i)bug|(?:bug|hot)?fix|feat(?:ure)?|chore|docs?|tests?|refactor|todo|task|idea|urgent|p\d"
 )
-_WORD = re.compile(r"\d[\d.]*\d|\w+[+#]*")
+_WORD = regex(r"\d[\d.]*\d|\w+[+#]*")
 
 
 class Title(NamedTuple):

@@ -18,9 +18,10 @@ from sprint.store.stored_sprint import StoredSprint
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
 from sprint.system.files import expand_home
+from sprint.system.patterns import regex
 
-_INTERPRETERS = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|ruby|perl|php")
-_PLAIN_WORD = re.compile(r"[\w.~/][\w ./+-]*")
+_INTERPRETERS = regex(r"(?:ba|z|da)?sh|python[\d.]*|node|ruby|perl|php")
+_PLAIN_WORD = regex(r"[\w.~/][\w ./+-]*")
 
 
 def checks(sprint: StoredSprint, view: View) -> Iterator[Check]:

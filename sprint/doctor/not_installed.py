@@ -3,9 +3,11 @@
 import re
 import shutil
 
+from sprint.system.patterns import regex
+
 _LAST_LINES = 10  # a package manager adds a few of its own after the shell's
 _NAME = r"([\w.+-]{1,60})"
-_NO_PROGRAM = re.compile(
+_NO_PROGRAM = regex(
     rf"^\S+: (?:(?:line )?\d+: )?{_NAME}: (?:command )?not found"  # a shell
     rf"|^make\S*: {_NAME}: No such file"
     rf"|Failed to spawn: `{_NAME}`"  # uv
@@ -14,7 +16,7 @@ _NO_PROGRAM = re.compile(
     rf"|missing packages and no YES option: \[\"{_NAME}",  # npx
     re.MULTILINE,
 )
-_NO_PART = re.compile(
+_NO_PART = regex(
     rf"python[\d.]*: No module named {_NAME}$|^error: no such command: `{_NAME}`", re.MULTILINE
 )
 

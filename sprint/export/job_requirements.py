@@ -1,7 +1,6 @@
 """What an exported job needs on a fresh machine: sprint, the agents' programs and their keys."""
 
 import json
-import re
 from collections.abc import Iterable
 from importlib import metadata
 from urllib.parse import urlsplit
@@ -9,14 +8,15 @@ from urllib.parse import urlsplit
 from sprint import agents
 from sprint.settings.schema import Settings
 from sprint.system.errors import SprintError
+from sprint.system.patterns import regex
 
 DISTRIBUTION = "sprint-runner"
 AGENT_PACKAGES = {program: agent.npm_requirement for program, agent in agents.CLIS.items()}
 
-_VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")
-_RESERVED = re.compile(r"(GITHUB|JOB)_.*|HOME|PATH|USER")
-_URL_OR_PATH = re.compile(r"(?:[\w.-]+(?:\[[\w, -]*\])? *@ *)?[a-z][a-z+]*://\S.*|\.{0,2}/.*|\.")
-_LOGIN_IN_URL = re.compile(r"https?://[^/\s]*@")
+_VARIABLE = regex(r"[A-Z_][A-Z0-9_]*")
+_RESERVED = regex(r"(GITHUB|JOB)_.*|HOME|PATH|USER")
+_URL_OR_PATH = regex(r"(?:[\w.-]+(?:\[[\w, -]*\])? *@ *)?[a-z][a-z+]*://\S.*|\.{0,2}/.*|\.")
+_LOGIN_IN_URL = regex(r"https?://[^/\s]*@")
 
 
 def requirement(given: str | None, settings: Settings) -> str:

@@ -9,6 +9,7 @@ from sprint.export.rendering import render, slug, unique_slug
 from sprint.results import Rendered
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import SprintError
+from sprint.system.patterns import regex
 
 _PLATFORM = Platform("Kubernetes", min_interval_minutes=1)
 _DEFAULT_ZONE = "Etc/UTC"
@@ -17,8 +18,8 @@ _IMAGE = "python:3.12-bookworm"  # which has git, unlike the slim one
 _NODE_IMAGE = "node:22-bookworm-slim"
 _TOKEN_KEY = "GIT_TOKEN"
 _MAX_NAME = 52  # the controller adds 11 characters to name a Job
-_SSH = re.compile(r"ssh://(?:[^/]*@)?([^/:]+)(?::\d+)?/(.+)|(?:[^/]*@)?([^/:]+):(?!//)/?(.+)")
-_LOGIN = re.compile(r"(?<=://)[^/]*@")
+_SSH = regex(r"ssh://(?:[^/]*@)?([^/:]+)(?::\d+)?/(.+)|(?:[^/]*@)?([^/:]+):(?!//)/?(.+)")
+_LOGIN = regex(r"(?<=://)[^/]*@")
 
 
 def cron_jobs(sprint: StoredSprint, options: ExportOptions) -> Rendered:

@@ -1,13 +1,13 @@
 """Rewrite cron expressions so that GitHub Actions and Kubernetes read them as cron does."""
 
-import re
 from itertools import groupby, pairwise
 
 from sprint.schedule.expression import Expression
 from sprint.system.errors import SprintError
+from sprint.system.patterns import regex
 
 _DAY, _WEEKDAY = 2, 4
-_STEP = re.compile(r"\*/[1-9]\d*")
+_STEP = regex(r"\*/[1-9]\d*")
 
 
 def spelling(times: Expression) -> str:

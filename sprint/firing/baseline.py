@@ -6,10 +6,11 @@ from pathlib import Path
 from sprint.firing.context import Firing
 from sprint.store.endings import Ending, Failed, Held
 from sprint.store.records import HoldKind
+from sprint.system.patterns import regex
 from sprint.system.text import one_line
 from sprint.workspace.sandbox import sockets
 
-_PATH = re.compile(r"(?<![\w.])/[\w./@+-]{1,106}\w")
+_PATH = regex(r"(?<![\w.])/[\w./@+-]{1,106}\w")
 _NAME = r"[\w@+-][\w.@+-]*"
 
 

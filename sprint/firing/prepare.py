@@ -1,17 +1,16 @@
 """Preparing the workspace: its sandbox, the files that `copy` brings, and `setup`."""
 
-import re
-
 from sprint.firing.context import Firing
 from sprint.store.endings import FailedGate, Held
 from sprint.store.records import HoldKind
 from sprint.system import process
+from sprint.system.patterns import regex
 from sprint.system.text import digest, listed, matching
 from sprint.workspace import copies, installed, repository, rewritten, setup_inputs
 from sprint.workspace.plain_install import MANIFESTS
 from sprint.workspace.setup_inputs import IndexChange
 
-_BACKGROUND = re.compile(r"(?<![&>|<])&(?![&>])|\bnohup\b|--daemonize")
+_BACKGROUND = regex(r"(?<![&>|<])&(?![&>])|\bnohup\b|--daemonize")
 
 
 class CommandFailed(FailedGate):

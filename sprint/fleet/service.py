@@ -20,10 +20,11 @@ from sprint.api.handle import Handle
 from sprint.fleet.workflow import planning_queue
 from sprint.schedule.expression import Expression
 from sprint.system.errors import MachineError
+from sprint.system.patterns import regex
 from sprint.system.text import one_line
 
 _DEFAULT_ADDRESS = "localhost:7233"
-_SLOTS = re.compile(r" -j (\d+)$")
+_SLOTS = regex(r" -j (\d+)$")
 _CATCH_UP = timedelta(minutes=1)
 _ACTIVITIES = TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY
 _UNVERSIONED = ""

@@ -1,7 +1,5 @@
 """What a person can do to a sprint between firings."""
 
-import re
-
 from sprint.backlog.model import Backlog, Item, ItemState
 from sprint.branch import add_items, backlog_commits, deliveries, journal, landing_log, rewording
 from sprint.branch.view import View, read_view, read_view_of_any_size
@@ -15,9 +13,10 @@ from sprint.store.records import HoldKind
 from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import MachineError, SprintError, suggest
+from sprint.system.patterns import regex
 
 MAX_TEXT = 20_000
-_ID = re.compile("[0-9a-f]{12}")
+_ID = regex("[0-9a-f]{12}")
 
 
 def retry(sprint: StoredSprint, name: str, answer: str, *, fresh: bool = False) -> Item:

@@ -1,16 +1,15 @@
 """Which earlier work a firing starts from."""
 
-import re
-
 from sprint.planning.assignment import Assignment
 from sprint.store.endings import Ending
 from sprint.store.records import FiringRecord, Outcome
 from sprint.store.repository import Repository
+from sprint.system.patterns import regex
 from sprint.system.text import digest
 
 MAX_SITTINGS = 10
 # Times, durations, addresses, ports, process IDs, seeds, and the names of temporary folders.
-_CHANGES_EACH_RUN = re.compile(
+_CHANGES_EACH_RUN = regex(
     r"\d+[.:,]\d[\d.:]*|\d+ ?(?:[mµ]?s|sec\w*)\b|0x[0-9a-f]+|\b\d{4,}\b|\b[0-9a-f]{12,}\b"
     r"|\bworker-\d+-\w{4}|(?:/tmp|/var/folders)/\S*"
 )

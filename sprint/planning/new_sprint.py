@@ -21,10 +21,11 @@ from sprint.store.endings import Held
 from sprint.store.sections import NamedSprint
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import BacklogError, MachineError, SprintError
+from sprint.system.patterns import regex
 
 MAX_LIVE = 100
 
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_./-]{0,79}")
+_NAME = regex(r"[A-Za-z0-9][A-Za-z0-9_./-]{0,79}")
 
 
 def create(main: StoredSprint, name: str, plan: Path | None, *, with_request: bool) -> StoredSprint:

@@ -21,10 +21,11 @@ from sprint.store.records import FiringRecord
 from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import MachineError
+from sprint.system.patterns import regex
 from sprint.system.text import digest
 
 _FILE = "state.json"
-_LANDING = re.compile(r"^Sprint-Firing: (\d+)\n(?:Sprint-Item: (.*))?", re.MULTILINE)
+_LANDING = regex(r"^Sprint-Firing: (\d+)\n(?:Sprint-Item: (.*))?", re.MULTILINE)
 _BRIEF_TIMEOUT = 10
 _MAX_RACES = 50
 _IDENTITY = {

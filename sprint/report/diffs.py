@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sprint.system.git import Git
+from sprint.system.patterns import regex
 
-_BOX_LINE = re.compile(r"([+-])\ufeff?\s*(?:[-*+]|\d+[.)])\s+\[([ xX])\]\s+(.*)")
-_COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_BOX_LINE = regex(r"([+-])\ufeff?\s*(?:[-*+]|\d+[.)])\s+\[([ xX])\]\s+(.*)")
+_COMMIT_ID = regex(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _DIFF_TREE = ("diff-tree", "--stdin", "--root", "-r", "--no-renames")
 # `git log` obeys the user's settings, which these set back to what `diff-tree` does.
 _PLAIN_LOG = (
@@ -18,7 +19,7 @@ _PLAIN_LOG = (
     *("-p", "-U3", "-M", "-O/dev/null", "--no-color", "--no-ext-diff", "--no-textconv"),
     *("--no-relative", "--submodule=short", "--ignore-submodules=none"),
 )
-_PATCH_START = re.compile(rb"^([0-9a-f]{40}|[0-9a-f]{64})\n", re.MULTILINE)
+_PATCH_START = regex(rb"^([0-9a-f]{40}|[0-9a-f]{64})\n", re.MULTILINE)
 _BATCH_COMMITS = 250
 _BATCH_BYTES = 4_000_000
 

@@ -1,6 +1,5 @@
 """Find items, firing IDs, patches and ALL CLEARs that occur twice in a history."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
@@ -11,9 +10,10 @@ from sprint.report.history import Commit, History
 from sprint.results import Finding, FindingKind
 from sprint.settings.message_kinds import MessageKind
 from sprint.system.clock import format_time
+from sprint.system.patterns import regex
 from sprint.system.text import one_line
 
-_FEATURE = re.compile(r"feat\([^()]+\)!?: ")
+_FEATURE = regex(r"feat\([^()]+\)!?: ")
 _REOPENINGS = ("reopened", "rejected")
 
 

@@ -13,13 +13,14 @@ from sprint.firing.gate import risks
 from sprint.report import diffs
 from sprint.report.diffs import FileChange, Patch
 from sprint.system.git import Git
+from sprint.system.patterns import regex
 
 MAX_LINE_LENGTH = 300
 
-_FILE_START = re.compile(r"^(diff --git .*)\n", re.MULTILINE)
-_STATUS = re.compile(r"^(new|deleted) file mode|^new mode (\d+)", re.MULTILINE)
-_HUNK_START = re.compile(r"^(?=@@ )", re.MULTILINE)
-_INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_FILE_START = regex(r"^(diff --git .*)\n", re.MULTILINE)
+_STATUS = regex(r"^(new|deleted) file mode|^new mode (\d+)", re.MULTILINE)
+_HUNK_START = regex(r"^(?=@@ )", re.MULTILINE)
+_INVISIBLE = regex(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class DiffLimits(NamedTuple):

@@ -23,11 +23,12 @@ from sprint.store.sprint_state import SprintRecords
 from sprint.system.debug import ignoring
 from sprint.system.errors import SettingsError, SprintError
 from sprint.system.git import Git
+from sprint.system.patterns import regex
 from sprint.system.text import one_line
 
 _FIELDS = ("%H %P", "%cI", "%s", "%b", trailers.FORMAT)
-_REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{40,64})", re.MULTILINE)
-_NOT_PROSE = re.compile(r"^(?:Sprint-[\w-]+:|This reverts commit ).*", re.MULTILINE)
+_REVERTS = regex(r"^This reverts commit ([0-9a-f]{40,64})", re.MULTILINE)
+_NOT_PROSE = regex(r"^(?:Sprint-[\w-]+:|This reverts commit ).*", re.MULTILINE)
 _YEARS = range(1970, 9000)  # leaves room for arithmetic
 
 

@@ -14,11 +14,12 @@ from sprint.report.diffs import FileChange
 from sprint.report.history import Commit, History
 from sprint.results import FAILING, Finding
 from sprint.store.records import FiringRecord, TaskKind
+from sprint.system.patterns import regex
 
 LARGE = 400  # changed lines
 
 # Matches more than `risks.weakened_tests` does. Landings that do not match skip its git call.
-_MAY_WEAKEN_TESTS = re.compile(
+_MAY_WEAKEN_TESTS = regex(
     r"^(?:deleted file|rename from|-(?!-- ).*(?:test|\bit[( ])"
     r"|\+.*(?:skip|xfail|\.only|\.todo|\bxit|xdescribe|ignore|disabled))",
     re.MULTILINE | re.IGNORECASE,

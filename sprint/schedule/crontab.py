@@ -14,13 +14,14 @@ from sprint.system import files
 from sprint.system.debug import ignoring
 from sprint.system.errors import SchedulerError, SchedulerFailed
 from sprint.system.locks import FileLock
+from sprint.system.patterns import regex
 from sprint.system.text import one_line
 
 _MAX_COMMAND = 998  # bytes; Debian's cron refuses more
 _BACKUPS = 20
 _DAEMONS = ("cron", "crond", "cronie", "fcron")
-_NO_TABLE = re.compile(r"no crontab|can't open .*: No such file", re.IGNORECASE)  # or BusyBox's
-_MARKER = re.compile(r" # sprint:([\w-]+)\s*$")
+_NO_TABLE = regex(r"no crontab|can't open .*: No such file", re.IGNORECASE)  # or BusyBox's
+_MARKER = regex(r" # sprint:([\w-]+)\s*$")
 
 
 class Crontab(Scheduler):

@@ -12,6 +12,7 @@ from msgspec import Struct
 from sprint.system.clock import seconds
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
+from sprint.system.patterns import regex
 
 _NICKNAMES = {
     "@hourly": "0 * * * *",
@@ -32,7 +33,7 @@ _FIELDS = (
     ("weekday", 0, 7, _WEEKDAYS),
 )
 _SIZES = (60, 24, 31, 12, 7)
-_PART = re.compile(r"(?:\*|(\w{1,4})-(\w{1,4}))(?:/(\d{1,4}))?|(\w{1,4})", re.ASCII)
+_PART = regex(r"(?:\*|(\w{1,4})-(\w{1,4}))(?:/(\d{1,4}))?|(\w{1,4})", re.ASCII)
 _MAX_LENGTH = 400
 _EVEN_INTERVALS = {
     1: "* * * * *",

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 import threading
 from collections.abc import Iterator
@@ -26,6 +25,7 @@ from sprint.system.debug import ignoring
 from sprint.system.errors import NotARepository, OutsideRepository, SprintError
 from sprint.system.git import Git, git_dir_of
 from sprint.system.locks import FileLock
+from sprint.system.patterns import regex
 from sprint.system.text import digest, one_line
 
 CHECKOUT_POINTER = "sprint-checkout"  # in a workspace's own `.git`: the path of its project
@@ -39,7 +39,7 @@ _FOR_EVERY_CLONE = (
     MessageKind.FOLLOWUP,
     MessageKind.PULL_REQUEST,
 )
-_COMMAND_OF_A_SPRINT = re.compile(
+_COMMAND_OF_A_SPRINT = regex(
     r"(?<![^`])sprint (?=add|doctor|fire|fleet|import|list|log(?! [0-9])|notes|pause|plan|reject"
     r"|report|resume|retry|run|start|status|stop|tell)"
 )

@@ -5,19 +5,20 @@ from collections.abc import Callable
 from datetime import datetime, time, timedelta
 
 from sprint.system.errors import SprintError
+from sprint.system.patterns import regex
 
 Clock = Callable[[], datetime]
 
 _SECONDS_IN = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _UNITS = {"w": 7 * 86400, **_SECONDS_IN}
-_PART = re.compile(r"(\d{1,6}(?:\.\d+)?)([smhdw])")
-_DURATION = re.compile(rf"(?:{_PART.pattern}){{1,5}}")
+_PART = regex(r"(\d{1,6}(?:\.\d+)?)([smhdw])")
+_DURATION = regex(rf"(?:{_PART.pattern}){{1,5}}")
 _UNIT_WORDS = "s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|wks?|weeks?"
-_SPOKEN_PART = re.compile(rf"(\d+(?:\.\d+)?|an? |half an? ) ?({_UNIT_WORDS})(?![a-z])", re.I)
+_SPOKEN_PART = regex(rf"(\d+(?:\.\d+)?|an? |half an? ) ?({_UNIT_WORDS})(?![a-z])", re.I)
 SPOKEN_DURATION = rf"{_SPOKEN_PART.pattern}(?:(?: and |, | )?{_SPOKEN_PART.pattern}){{0,4}}"
 _SKEW = timedelta(minutes=10)  # by which working clocks may differ
 _FAR = timedelta(days=180)
-_DAY_AND_TIME = re.compile(r"(?:([a-z]+) )?(?:at )?(\d\d?)(?::(\d\d))? ?([ap]m)?")
+_DAY_AND_TIME = regex(r"(?:([a-z]+) )?(?:at )?(\d\d?)(?::(\d\d))? ?([ap]m)?")
 _LAST_YEAR = 3000  # so that any duration can be added to a time
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 

@@ -4,13 +4,14 @@ import hashlib
 import re
 from pathlib import Path
 
+from sprint.system.patterns import regex
 from sprint.system.secrets import Secrets
 from sprint.system.text import printable
 
 MAX_HEAD = 9_000_000
 MAX_TAIL = 1_000_000
 _START, _FIRST_ERROR, _END = 1500, 3000, 5000  # bytes in an excerpt
-_ERROR = re.compile(
+_ERROR = regex(
     rb"\b(?:FAIL(?:ED|URES?)?|ERRORS?|\w*Error|\w*Exception|Traceback|panic(?:ked)?)\b"
     rb"|\berror(?:[:\[]| TS\d)|^not ok|" + "✕|✗|✖".encode(),
     re.MULTILINE,

@@ -6,11 +6,13 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from sprint.system.patterns import regex
+
 Shape = TypeVar("Shape")
 
 _STRING = r'("(?:\\.|[^"\\])*")'
-_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[\]}}])")
+_COMMENT = regex(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
+_LAST_COMMA = regex(rf"{_STRING}|,(?=\s*[\]}}])")
 
 
 def from_jsonc(text: str) -> str:

@@ -5,11 +5,13 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from sprint.system.patterns import regex
+
 MASK = "[secret]"
 FORGE_TOKEN = "SPRINT_FORGE_TOKEN"  # the variable for sprint's own git and gh, and no agent
 
-_SECRET_NAME = re.compile(r"(?:^|_)(?:API)?(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD)S?(?:_|$)")
-_DOTENV_LINE = re.compile(r"^(?:export )?(\w+)[ \t]*=[ \t]*[\"']?([^\s\"']+)", re.MULTILINE)
+_SECRET_NAME = regex(r"(?:^|_)(?:API)?(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD)S?(?:_|$)")
+_DOTENV_LINE = regex(r"^(?:export )?(\w+)[ \t]*=[ \t]*[\"']?([^\s\"']+)", re.MULTILINE)
 _SHORTEST_GUESS = 12  # below this, `POSTGRES_PASSWORD=postgres` would mask an ordinary word
 _SHORTEST = 4
 _MAX_LINE = 100_000

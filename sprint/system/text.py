@@ -7,9 +7,11 @@ import sys
 import textwrap
 from collections.abc import Sequence
 
+from sprint.system.patterns import regex
+
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
 _CONTROL_OR_BIDI = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-_UNPRINTABLE = re.compile(f"{_ESCAPE_SEQUENCE}|{_CONTROL_OR_BIDI}")
+_UNPRINTABLE = regex(f"{_ESCAPE_SEQUENCE}|{_CONTROL_OR_BIDI}")
 
 
 def printable(text: str) -> str:

@@ -1,6 +1,5 @@
 """The work of a task that an agent does: starting clean or from earlier work, and repairing."""
 
-import re
 from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property, partial
@@ -19,12 +18,13 @@ from sprint.store.endings import Failed, FailedGate, Partial
 from sprint.store.records import Conversation, FiringRecord
 from sprint.store.repository import Repository
 from sprint.system.debug import ignoring
+from sprint.system.patterns import regex
 from sprint.system.text import one_line
 from sprint.tasks import diffs
 from sprint.tasks.templates import Prompts
 from sprint.workspace import paths
 
-_GATE_STEP = re.compile(rb"\n== (?:hooks|verify|check)\n")
+_GATE_STEP = regex(rb"\n== (?:hooks|verify|check)\n")
 _MAX_DIFF = 60_000
 _LOGS = ".git/sprint-logs"  # in the workspace, since a sandbox hides the real logs
 

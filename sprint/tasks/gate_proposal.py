@@ -1,7 +1,5 @@
 """The task in which an agent reads the project and proposes `setup` and `verify`."""
 
-import re
-
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,11 +15,12 @@ from sprint.planning.assignment import assign_task
 from sprint.store.endings import Failed
 from sprint.store.records import TaskKind, loop_key
 from sprint.store.stored_sprint import StoredSprint
+from sprint.system.patterns import regex
 from sprint.tasks.templates import Prompts
 from sprint.workspace import snapshot
 
 _MAX_COMMAND = 1000  # characters
-_CANNOT_FAIL = re.compile(r"(?:^|\|\||;)\s*(?:true|:|exit 0|echo\b[^&|;]*)[\s;]*$")
+_CANNOT_FAIL = regex(r"(?:^|\|\||;)\s*(?:true|:|exit 0|echo\b[^&|;]*)[\s;]*$")
 
 
 class ProposedGate(Struct):

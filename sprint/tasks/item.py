@@ -1,7 +1,5 @@
 """A backlog item: an agent builds it, and the landing ticks it."""
 
-import re
-
 from sprint.branch import add_items, added_items, backlog_commits
 from sprint.branch.backlog_edit import BacklogEdit
 from sprint.branch.forge import description
@@ -21,6 +19,7 @@ from sprint.store.records import FiringRecord, TaskKind
 from sprint.store.stored_sprint import Branch, StoredSprint
 from sprint.system.closing_words import disarmed
 from sprint.system.errors import SettingsError
+from sprint.system.patterns import regex
 from sprint.system.text import head, one_line
 from sprint.tasks import background
 from sprint.tasks.agent_work import AgentTask, AgentWork
@@ -29,7 +28,7 @@ from sprint.tasks.message import landing_message
 from sprint.tasks.templates import Prompts, describe_call, fill, has_failed
 
 _USUAL_SUBJECT = Settings().subject  # if the template is empty without a proposal
-_CONVENTIONAL = re.compile(
+_CONVENTIONAL = regex(
     r"(?:feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)(?:\([^()]+\))?!?: \S"
 )
 _ATTEMPTS_SHOWN = 3

@@ -1,7 +1,5 @@
 """A loop's prompt: an agent answers it, and whatever the agent changes lands."""
 
-import re
-
 from sprint.branch.view import View
 from sprint.firing.context import Firing
 from sprint.firing.gate.verify import denials_advice
@@ -13,12 +11,13 @@ from sprint.store.endings import Failed
 from sprint.store.records import FiringRecord, Outcome
 from sprint.store.repository import Repository
 from sprint.store.stored_sprint import StoredSprint
+from sprint.system.patterns import regex
 from sprint.tasks.agent_work import AgentTask, AgentWork
 from sprint.tasks.loop import LoopRun, LoopTask
 from sprint.tasks.templates import Prompts, describe_call, has_failed
 from sprint.workspace.workspace import OUTCOME_FILE
 
-_SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
+_SLASH_COMMAND = regex(r"/[\w:-]+(?:\s|$)")
 _OWN_COMMANDS = (".claude/commands", ".claude/skills", ".gemini/commands", ".agents/skills")
 
 

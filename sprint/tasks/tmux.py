@@ -1,7 +1,6 @@
 """Typing into a tmux session, where no shell can take the text for a command."""
 
 import os
-import re
 import shutil
 from pathlib import Path
 
@@ -11,10 +10,11 @@ from sprint import agents
 from sprint.store.endings import Failed
 from sprint.system import process
 from sprint.system.debug import ignoring
+from sprint.system.patterns import regex
 from sprint.system.text import one_line
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "fish", "csh", "tcsh", "nu", "ssh", "mosh-client")
-_AGENT = re.compile(rf"(?:^|/)(?:{'|'.join(agents.CLIS)})(?:-code|-cli)?(?:$|[/.])")
+_AGENT = regex(rf"(?:^|/)(?:{'|'.join(agents.CLIS)})(?:-code|-cli)?(?:$|[/.])")
 _TIMEOUT = 20
 
 

@@ -1,6 +1,5 @@
 """Who may use the server: a browser that has had the token, under a local name, from this site."""
 
-import re
 import secrets
 from typing import NamedTuple
 
@@ -9,8 +8,10 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from sprint.system.patterns import regex
+
 _COOKIE = "sprint"
-_LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]+)?")  # a tunnel may have another port
+_LOCAL_HOST = regex(r"(127\.0\.0\.1|localhost)(:[0-9]+)?")  # a tunnel may have another port
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self' data:; "

@@ -7,16 +7,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sprint.system.git import Git, pairs
+from sprint.system.patterns import regex
 
 SIGNING = "commit.gpgsign"
 # Each describes how one repository is stored, and would be wrong for another.
-_NOT_INHERITED = re.compile(
+_NOT_INHERITED = regex(
     r"(?:include|includeif|extensions|index|maintenance)\.|lfs\.storage$|core\."
     r"(?:repositoryformatversion|bare|worktree|sparsecheckout\w*|splitindex|fsmonitor|ignorestat)$"
 )
 # Git adds up the values of these, and reads those of the user's own files anyway.
-_LISTS = re.compile(r"(?:remote|credential|http|safe)\.")
-_CREDENTIALS = re.compile(r"credential\.|http\..*(?:extraheader|cookiefile)$|url\..*://[^/]*@")
+_LISTS = regex(r"(?:remote|credential|http|safe)\.")
+_CREDENTIALS = regex(r"credential\.|http\..*(?:extraheader|cookiefile)$|url\..*://[^/]*@")
 _FOR_RUNNER = {
     "core.bare": "false",
     "core.sparseCheckout": "false",

@@ -13,6 +13,7 @@ from itertools import pairwise
 from typing import Any
 
 from sprint.system.debug import ignoring
+from sprint.system.patterns import regex
 from sprint.system.text import matching
 from sprint.workspace import paths
 from sprint.workspace.workspace import Workspace
@@ -35,18 +36,18 @@ _MAX_MANIFEST = 1_000_000
 _MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 
 _FLAGS = r"(?: --?[\w-]+(?:=\S+)?)*"
-_SHELL_SYNTAX = re.compile(r"[;&|<>$`()\n]")
-_COPIES_SOURCE = re.compile(r"--(?:no-editable|install-links|prefix|dir|cwd|project|target)")
-_PIP = re.compile(r"(?:\S*python[\d.]* -m |uv |\S*/)?pip[\d.]* install (.*)")
+_SHELL_SYNTAX = regex(r"[;&|<>$`()\n]")
+_COPIES_SOURCE = regex(r"--(?:no-editable|install-links|prefix|dir|cwd|project|target)")
+_PIP = regex(r"(?:\S*python[\d.]* -m |uv |\S*/)?pip[\d.]* install (.*)")
 
 _PLAIN_BUILDERS = {
     *("setuptools", "wheel", "setuptools-scm", "flit", "flit-core", "flit-scm", "uv-build"),
     *("hatchling", "hatch-vcs", "hatch-fancy-pypi-readme", "poetry", "poetry-core", "pdm-backend"),
 }
 _BUILD_KEYS = {"backend-path", "ext-modules", "cmdclass", "custom", "force-include", "script"}
-_BUILD_CODE = re.compile(r"ext_modules|_extensions|cffi_modules|cmdclass|subprocess|os\.system")
-_INSTALL_SCRIPT = re.compile(r"(?:pre|post)?(?:install|prepare)|prepublish")
-_HOOK_INSTALLER = re.compile(r"(?:npx )?(?:husky|lefthook|simple-git-hooks)(?: install)?")
+_BUILD_CODE = regex(r"ext_modules|_extensions|cffi_modules|cmdclass|subprocess|os\.system")
+_INSTALL_SCRIPT = regex(r"(?:pre|post)?(?:install|prepare)|prepublish")
+_HOOK_INSTALLER = regex(r"(?:npx )?(?:husky|lefthook|simple-git-hooks)(?: install)?")
 
 
 def folders_of(workspace: Workspace, command: str) -> list[str]:

@@ -1,15 +1,15 @@
 """What a task may change where the backlog is. Only the runner edits a file that has items."""
 
 import hashlib
-import re
 
 from sprint.backlog import reader
 from sprint.backlog.model import MAX_BYTES, Rules, is_plan
 from sprint.system.errors import BacklogError
+from sprint.system.patterns import regex
 from sprint.workspace import paths
 from sprint.workspace.workspace import Workspace
 
-_TICKS = re.compile(rb"\[[ xX]\]|~~|\s")
+_TICKS = regex(rb"\[[ xX]\]|~~|\s")
 _parsed: dict[bytes, bool] = {}  # whether a text has items, by its checksum
 
 

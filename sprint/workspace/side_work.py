@@ -8,6 +8,7 @@ from sprint.store.records import aside_ref
 from sprint.system import files
 from sprint.system.errors import MachineError
 from sprint.system.git import git_dir_of
+from sprint.system.patterns import regex
 from sprint.system.secrets import Secrets
 from sprint.system.text import one_line
 from sprint.workspace import leaks, paths, refs
@@ -15,9 +16,9 @@ from sprint.workspace.workspace import Workspace
 
 _MAX_LOG = 1_000_000
 _MAX_KEPT = 20
-_STASHED = re.compile(r"^\w+ ([0-9a-f]{40,64}) ", re.MULTILINE)
-_LEFT_DETACHED = re.compile(r"\tcheckout: moving from ([0-9a-f]{40,64}) ")
-_COMMIT = re.compile(r"^[0-9a-f]{40,64}$", re.MULTILINE)
+_STASHED = regex(r"^\w+ ([0-9a-f]{40,64}) ", re.MULTILINE)
+_LEFT_DETACHED = regex(r"\tcheckout: moving from ([0-9a-f]{40,64}) ")
+_COMMIT = regex(r"^[0-9a-f]{40,64}$", re.MULTILINE)
 
 
 def keep(workspace: Workspace, firing_id: int, secrets: Secrets) -> list[str]:

@@ -9,10 +9,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from sprint.agents.protocol import simple_commands
+from sprint.system.patterns import regex
 
 _ON_FILES = ("read", "search", "edit", "delete", "move")
-_RUNS_MORE = re.compile(r"\$\(|`|[<>]\(")
-_GEMINIS_REMARKS = re.compile(r" \[(?:current working directory|in) .*", re.DOTALL)
+_RUNS_MORE = regex(r"\$\(|`|[<>]\(")
+_GEMINIS_REMARKS = regex(r" \[(?:current working directory|in) .*", re.DOTALL)
 
 
 class Call(Struct):

@@ -1,20 +1,19 @@
 """What a pull request and the runner's comments say. Agents' text is set in code blocks."""
 
-import re
-
 from sprint.backlog.model import Item
 from sprint.branch import added_items
 from sprint.store.records import FiringRecord
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.closing_words import disarmed
+from sprint.system.patterns import regex
 from sprint.system.text import fenced, head
 
 MAX_BODY = 60_000  # GitHub takes 65,536 characters
 
 _MAX_PART = 6000
 _MAX_TEMPLATE = 4000
-_SOURCE = re.compile(r"(?m)^\s*- imported from `(https?://[^\s`]+/issues/(\d+))`")
-_TEMPLATES = re.compile(r"(?i)(?:\.github/|docs/)?pull_request_template\.md")
+_SOURCE = regex(r"(?m)^\s*- imported from `(https?://[^\s`]+/issues/(\d+))`")
+_TEMPLATES = regex(r"(?i)(?:\.github/|docs/)?pull_request_template\.md")
 
 
 def of_firing(record: FiringRecord, item: Item | None, message: str) -> str:

@@ -12,9 +12,10 @@ from sprint.remote.forge.protocol import Forge, Issue
 from sprint.store.forge_records import Added, FollowedIssue
 from sprint.store.records import OwnDecision
 from sprint.store.stored_sprint import StoredSprint
+from sprint.system.patterns import regex
 from sprint.system.text import digest, head, one_line
 
-_DEPENDS_ON = re.compile(r"(?i)\b(?:depends on|blocked by):?((?:[\s,]+(?:and\s+)?#\d{1,9})+)")
+_DEPENDS_ON = regex(r"(?i)\b(?:depends on|blocked by):?((?:[\s,]+(?:and\s+)?#\d{1,9})+)")
 _MAX_ASKED_ABOUT = 100  # issues that others depend on, and that lack the label
 _MAX_DONE = 100  # closed issues whose items stay
 _MAX_WRITES = 20  # in one firing

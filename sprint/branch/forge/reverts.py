@@ -1,15 +1,14 @@
 """Reopening the items whose pull requests were reverted after their merge."""
 
-import re
-
 from sprint.branch import deliveries
 from sprint.remote import transport
 from sprint.remote.forge.protocol import PullRequest
 from sprint.store.records import ItemRecord
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.debug import ignoring
+from sprint.system.patterns import regex
 
-_REVERTS = re.compile(r"(?m)^\s*(?:This reverts commit ([0-9a-f]{40,64})|Reverts \S*(#\d+))")
+_REVERTS = regex(r"(?m)^\s*(?:This reverts commit ([0-9a-f]{40,64})|Reverts \S*(#\d+))")
 _MAX_REVERTS = 100  # the latest are read
 
 

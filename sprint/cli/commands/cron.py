@@ -15,16 +15,17 @@ from sprint.cli.loop_options import loop_options, register, say_if_rounded, warn
 from sprint.settings.loop_spec import SELF_PACED
 from sprint.system.clock import SPOKEN_DURATION, format_time, short_duration
 from sprint.system.errors import SprintError
+from sprint.system.patterns import regex
 from sprint.system.text import count, one_line
 
 _NOT_CRON = "{!r} is not a cron expression; quote all five fields: '0 9 * * *'"
 _FIELD = r"[\d*][\w*/,-]*"
 _NAMED_FIELD = rf"(?:{_FIELD}|[a-z]{{3}}(?:[,-][a-z]{{3}})*)"
-_CRON = re.compile(rf"(@[a-z]+|(?:{_FIELD}\s+){{3}}{_NAMED_FIELD}\s+{_NAMED_FIELD})(?:\s+|$)", re.I)
+_CRON = regex(rf"(@[a-z]+|(?:{_FIELD}\s+){{3}}{_NAMED_FIELD}\s+{_NAMED_FIELD})(?:\s+|$)", re.I)
 _INTERVAL = rf"(?P<length>{SPOKEN_DURATION})"
 _EVERY = rf"every (?:{_INTERVAL}|(?P<unit>minute|hour|day|week))"
 _INTERVALS = [
-    re.compile(pattern, re.IGNORECASE)
+    regex(pattern, re.IGNORECASE)
     for pattern in (rf"^{_EVERY}(?:\s+|$)", rf"^(?=\d){_INTERVAL}(?:\s+|$)", rf",?\s+{_EVERY}\.?$")
 ]
 

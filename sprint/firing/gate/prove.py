@@ -1,6 +1,5 @@
 """The evidence for a change. With `prove`, its tests also run without it, and should fail."""
 
-import re
 from typing import NamedTuple
 
 from sprint.firing.context import Firing
@@ -11,15 +10,16 @@ from sprint.firing.judges import inline_tests, names
 from sprint.firing.judges.division import Judges
 from sprint.firing.prepare import CommandFailed
 from sprint.system.debug import ignoring
+from sprint.system.patterns import regex
 from sprint.system.text import listed
 
 UNPROVED = "unproved: "
 # A command whose program is pytest, and no target, package or script of that name.
-_PYTEST = re.compile(
+_PYTEST = regex(
     r"(?:^|&& )\(?(?:\w+=\S* )*(?:(?:uv|poetry|pdm|pipenv) run (?:--with pytest )?)?"
     r"(?:\S*python[\d.]* -m |\S*venv/bin/)?pytest(?![^\s)])"
 )
-_MAY_GO_ON_AFTER_FAILURE = re.compile(r"[;|!\n`]|\$\(|(?<!&)&(?!&)")
+_MAY_GO_ON_AFTER_FAILURE = regex(r"[;|!\n`]|\$\(|(?<!&)&(?!&)")
 
 
 class Proof(NamedTuple):

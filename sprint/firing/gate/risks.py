@@ -8,23 +8,24 @@ from typing import NamedTuple
 from sprint.firing.judges import names
 from sprint.system import caches
 from sprint.system.git import Git, literal
+from sprint.system.patterns import regex
 from sprint.system.text import count, one_line
 
 _MAX_DIFF = 2_000_000
 _MAX_FILES = 500
 _MAX_FLAGS = 20
-_TEST = re.compile(
+_TEST = regex(
     r"\s*(?:(?:async )?(?:def|fn) (test\w*)|func (Test\w*)|(?:it|test)[( ]['\"`](.+?)['\"`]"
     r"|(#\[test\]|@Test\b))"
 )
-_SKIP = re.compile(
+_SKIP = regex(
     r"\b(?:mark|pytest|unittest)\.(?:skip|xfail)|@skip|\bskipTest\(|\b(?:it|test|describe)\."
     r"(?:skip|only|todo)\b|\bx(?:it|describe)[( ]|\bt\.Skip|#\[ignore|@(?:Disabled|Ignore)\b"
 )
-_CONDITIONAL = re.compile(r"(?i)skip(?:if|unless)\((?!True|1\b)")
+_CONDITIONAL = regex(r"(?i)skip(?:if|unless)\((?!True|1\b)")
 
 _GENERATED_FOLDERS = "|".join(map(re.escape, (*caches.INSTALLED, *caches.BUILDS, *caches.OUTPUTS)))
-_GENERATED = re.compile(
+_GENERATED = regex(
     rf"(?:^|/)(?:{_GENERATED_FOLDERS}|site-packages|coverage|[^/]*cache[^/]*)/"
     r"|\.(?:pyc|o|class|log|tmp)$"
 )

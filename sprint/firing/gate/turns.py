@@ -1,7 +1,6 @@
 """Gates run side by side. One that has failed beside another can run alone."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,8 +8,9 @@ from msgspec import Struct
 
 from sprint.firing.context import Firing
 from sprint.system.locks import FileLock
+from sprint.system.patterns import regex
 
-PORT_IN_USE = re.compile(r"(?i)EADDRINUSE|already (in )?used?\b|port is already allocated")
+PORT_IN_USE = regex(r"(?i)EADDRINUSE|already (in )?used?\b|port is already allocated")
 _STOP_CHECK = 0.05  # seconds
 
 

@@ -10,20 +10,21 @@ from sprint.firing.judges.change import CommitChange, Version
 from sprint.firing.judges.scripts import Scripts, commands_in
 from sprint.settings.schema import Settings
 from sprint.system.debug import ignoring
+from sprint.system.patterns import regex
 
 _ONLY_READS = ("!", "[", "test", "grep", "rg", "ls", "wc")
-_RUNS_BEFORE_GO_TESTS = re.compile(r"(?m)^func (?:TestMain|init)\(")
-_NAMES_SETUP_FILES = re.compile(r"(?:^|/)(?:(?:jest|vite|vitest)\.config\.\w+|package\.json)$")
-_SETUP_FILES = re.compile(r"""(?i)setup\w*['"]?\s*:\s*(\[[^\]]*\]|\S+)""")
+_RUNS_BEFORE_GO_TESTS = regex(r"(?m)^func (?:TestMain|init)\(")
+_NAMES_SETUP_FILES = regex(r"(?:^|/)(?:(?:jest|vite|vitest)\.config\.\w+|package\.json)$")
+_SETUP_FILES = regex(r"""(?i)setup\w*['"]?\s*:\s*(\[[^\]]*\]|\S+)""")
 # The name of a test or a target, by its own form or by the words before it.
-_SELECTOR = re.compile(
+_SELECTOR = regex(
     r"\b([Tt]est_?[A-Za-z0-9]\w+)"
     r"|(?:::|\s(?:-k|-t|-run|-Dtest|--tests|--grep|--test-name-pattern)[ =]"
     r"|\b(?:make|jest|cargo test|(?:npm|pnpm|yarn|bun|vitest) run) )['\"^]*(\w[\w:-]*\w)"
 )
-_PLAIN_STEP = re.compile(r"""(?:'[^']*'|"[^"]*"|[^'";(){}`])+""")
-_MAY_BE_A_PYTHON_TEST = re.compile(r"(?:test|check|spec)[^/]*\.py$")
-_PYTHON_TEST = re.compile(r"(?m)^\s*(?:async )?def test\w*\([^)]*\).*:(?:\n.*){0,40}?\bassert")
+_PLAIN_STEP = regex(r"""(?:'[^']*'|"[^"]*"|[^'";(){}`])+""")
+_MAY_BE_A_PYTHON_TEST = regex(r"(?:test|check|spec)[^/]*\.py$")
+_PYTHON_TEST = regex(r"(?m)^\s*(?:async )?def test\w*\([^)]*\).*:(?:\n.*){0,40}?\bassert")
 _MAX_SEARCHED = 100  # changed files
 
 

@@ -1,12 +1,11 @@
 """Rust's tests inside source files. They cannot run on other source, so their text is compared."""
 
-import re
-
 from sprint.firing.judges.change import CommitChange
+from sprint.system.patterns import regex
 
-_ATTRIBUTES = re.compile(r"((?:#\[[^\]]*\]\s*)+)")
-_COMMENT = re.compile(r"(?m:^\s*//.*)|(?s:/\*.*?\*/)")
-_IS_TEST = re.compile(r"\btest\b(?!\))")  # as in `#[tokio::test]`, but not `#[cfg(test)]`
+_ATTRIBUTES = regex(r"((?:#\[[^\]]*\]\s*)+)")
+_COMMENT = regex(r"(?m:^\s*//.*)|(?s:/\*.*?\*/)")
+_IS_TEST = regex(r"\btest\b(?!\))")  # as in `#[tokio::test]`, but not `#[cfg(test)]`
 
 
 def are_edited(change: CommitChange, path: str) -> bool:

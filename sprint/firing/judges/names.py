@@ -1,22 +1,22 @@
 """The judges that their names give away."""
 
-import re
+from sprint.system.patterns import regex
 
 _SCRIPT = r"[cm]?[jt]sx?"
-_TEST_CASE = re.compile(
+_TEST_CASE = regex(
     r"(?:^|/)(?:"
     r"test_[^/]+|[^/]+_(?:test|spec)\.\w+|tests?\.(?:py|rs)"
     rf"|(?:test|test-[^/]+|[^/]+[.-]test|[^/]+\.spec|[^/]+\.test-d)\.{_SCRIPT}"
     r"|[^/]+Tests?\.(?:java|kt|groovy|scala|swift|cs|php)|[^/]+\.bats"
     r")$"
 )
-_USED_BY_TESTS = re.compile(
+_USED_BY_TESTS = regex(
     r"(?:^|/)(?:[Tt]ests?|spec|e2e|\w+[_-]tests?|src/\w+Test|testdata|test[_-]?utils?|fixtures"
     r"|golden|snapshots|__(?:tests|fixtures|snapshots|mocks)__)/"
     r"|\.(?:snap|snapshot|ambr|golden)$"
 )
 # A runner loads these by itself, so a new one can alter every test.
-_LOADED_BY_THE_RUNNER = re.compile(
+_LOADED_BY_THE_RUNNER = regex(
     r"(?:^|/)(?:"
     r"conftest\.py|(?:site|user)customize\.py|\.?pytest\.(?:ini|toml)|tox\.(?:ini|toml)|noxfile\.py"
     r"|\.coveragerc|\.?mypy\.ini|\.?ruff\.toml|\.flake8|pyrightconfig\.json"
@@ -26,7 +26,7 @@ _LOADED_BY_THE_RUNNER = re.compile(
     r"|\.mvn/(?:maven|jvm)\.config|junit-platform\.properties|\.?[Jj]ustfile|Taskfile\.ya?ml"
     r")$"
 )
-_PROSE = re.compile(
+_PROSE = regex(
     r"(?:^|/)(?:docs?/|[A-Z]+$|\.git\w+$)|\.(?:md|mdx|rst|txt|adoc|png|jpe?g|gif|svg|lock)$"
 )
 

@@ -15,27 +15,28 @@ import msgspec
 
 from sprint.firing.judges.change import CommitChange
 from sprint.system.debug import ignoring
+from sprint.system.patterns import regex
 
 _MAX_READ = 200  # files
 _WORD = r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|&>|[^\s;&|()'"\\])+"""
-_COMMAND = re.compile(rf"((?:{_WORD}[ \t]*)+)(\|(?!\|)\s*\w*|&(?!&))?")
-_COMMENT = re.compile(r"(?m)(?:^|\s)#.*")
-_SUBSTITUTION = re.compile(r"\$\([^()]*\)|`[^`]*`")
-_SAVED_OUTPUT = re.compile(r"(?<![2&>])>+\s*(?!&|/dev/null|\S+\.log\b)[^\s>]")
-_PAGER = re.compile(r"\|\s*(?:tee|tail|head|cat)$")
+_COMMAND = regex(rf"((?:{_WORD}[ \t]*)+)(\|(?!\|)\s*\w*|&(?!&))?")
+_COMMENT = regex(r"(?m)(?:^|\s)#.*")
+_SUBSTITUTION = regex(r"\$\([^()]*\)|`[^`]*`")
+_SAVED_OUTPUT = regex(r"(?<![2&>])>+\s*(?!&|/dev/null|\S+\.log\b)[^\s>]")
+_PAGER = regex(r"\|\s*(?:tee|tail|head|cat)$")
 # Where one of these is the program, the next word is one too.
-_RUNS_THE_NEXT = re.compile(
+_RUNS_THE_NEXT = regex(
     r"(?:ba|z|da|k)?sh|source|\.|python[\d.]*|node|deno|bun|tsx|ts-node|ruby|perl|php|bats"
     r"|uv|poetry|pdm|pipenv|hatch|npx|pnpm|yarn|bundle|coverage|cross-env|xvfb-run|timeout|xargs"
     r"|run|exec|env|time|nice|command|if|elif|then|else|do|while|until|!|\{|\$.*|\d+[smh]?"
 )
-_SCRIPT_NAME = re.compile(r"(?:^|/)[^./]+$|\.(?:sh|bash|bats|py|[cm]?[jt]s|rb|pl|php)$")
-_JUDGING_WORD = re.compile(r"test|check|accept|verif|valid|smoke|lint|\bci\b|e2e", re.IGNORECASE)
-_SHELL_SCRIPT = re.compile(r"\A#!.*\b(?:ba|z|da|k)?sh\b")
+_SCRIPT_NAME = regex(r"(?:^|/)[^./]+$|\.(?:sh|bash|bats|py|[cm]?[jt]s|rb|pl|php)$")
+_JUDGING_WORD = regex(r"test|check|accept|verif|valid|smoke|lint|\bci\b|e2e", re.IGNORECASE)
+_SHELL_SCRIPT = regex(r"\A#!.*\b(?:ba|z|da|k)?sh\b")
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun", "turbo", "npm-run-all", "run-s", "run-p")
 _MAKEFILES = ("Makefile", "makefile", "GNUmakefile")
-_RULE = re.compile(r"(?m)^([^\s:#=][^:#=\n]*)::?(?!=)([^;\n]*);?(.*(?:\n(?:\t.*|#.*|$))*)")
-_VARIABLE = re.compile(r"(?m)^(?:export +)?(\w+) *[:?]?= *(.*)")
+_RULE = regex(r"(?m)^([^\s:#=][^:#=\n]*)::?(?!=)([^;\n]*);?(.*(?:\n(?:\t.*|#.*|$))*)")
+_VARIABLE = regex(r"(?m)^(?:export +)?(\w+) *[:?]?= *(.*)")
 
 
 class SimpleCommand(NamedTuple):

@@ -14,6 +14,8 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any
 from xml.etree import ElementTree
 
+from sprint.system.patterns import regex
+
 _PYTHON_TOOLS = ("pytest", "coverage", "tox", "poe", "ruff", "mypy", "pyright")
 _TOML_KEYS = {
     "pyproject.toml": [
@@ -33,10 +35,10 @@ _TOML_KEYS = {
     ],
 }
 _PACKAGE_KEYS = ("jest", "vitest", "mocha", "ava", "c8", "nyc", "eslintConfig")
-_CFG_SECTION = re.compile(r"tool:pytest|coverage:|tox:|testenv|flake8|mypy")
+_CFG_SECTION = regex(r"tool:pytest|coverage:|tox:|testenv|flake8|mypy")
 _POM_DEPENDENCIES = ("parent", "modules", "dependencies", "dependencyManagement", "repositories")
-_POM_TEST_PROPERTY = re.compile(r"(?i)(?!.*version$).*(?:test|skip|surefire|groups|argLine)")
-_GRADLE_DEPENDENCY = re.compile(
+_POM_TEST_PROPERTY = regex(r"(?i)(?!.*version$).*(?:test|skip|surefire|groups|argLine)")
+_GRADLE_DEPENDENCY = regex(
     r"\s*(?:\}?\s*$|(?:dependencies|repositories|plugins)\s*\{\s*$|maven\w+\(\)|(?:id|classpath|api"
     r"|kapt|ksp|\w*(?:[iI]mplementation|[cC]ompileOnly|[rR]untimeOnly|[aA]nnotationProcessor))\b)"
 )

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -22,6 +21,7 @@ from sprint.system import process
 from sprint.system.clock import format_time, is_in_future, seconds
 from sprint.system.errors import SprintError
 from sprint.system.locks import FileLock
+from sprint.system.patterns import regex
 from sprint.system.secrets import Secrets
 from sprint.system.text import head, one_line, printable
 
@@ -29,7 +29,7 @@ _SLACK = 0.1  # the share of a cadence by which a check may be early, since swee
 _ABSENT = "absent"
 _CANNOT_RUN = (126, 127)
 # What an interpreter, or a shell in a pipeline, says before an exit 1 that otherwise means "no".
-_DID_NOT_START = re.compile(
+_DID_NOT_START = regex(
     r"No module named|Cannot find (?:module|package)|Missing script|\(LoadError\)"
     r"|^(?:Syntax|Indentation|Import)Error\b|Unable to access jarfile|load main class"
     r"|command not found|^\S*sh: .*: not found$"

@@ -13,6 +13,7 @@ from sprint.store.job_records import WatchKind, WatchSpec
 from sprint.system.clock import parse_time, seconds
 from sprint.system.errors import SprintError
 from sprint.system.files import expand_home
+from sprint.system.patterns import regex
 from sprint.system.text import one_line
 
 _FIELDS: dict[WatchKind, tuple[str, ...]] = {
@@ -24,7 +25,7 @@ _FIELDS: dict[WatchKind, tuple[str, ...]] = {
     "gmail_search": ("query", "imap", "password_command"),
 }
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
-_SENDER = re.compile(r"(?<!not )(?:^|(?<=[\s({]))from[: ]\s*(?!me\b)\S", re.IGNORECASE)
+_SENDER = regex(r"(?<!not )(?:^|(?<=[\s({]))from[: ]\s*(?!me\b)\S", re.IGNORECASE)
 _MAX_TITLE = 200
 
 

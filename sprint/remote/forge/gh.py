@@ -12,12 +12,13 @@ from sprint.remote.forge.protocol import ForgeError, LoggedOut
 from sprint.store.repository import Repository
 from sprint.system import process
 from sprint.system.debug import ignoring
+from sprint.system.patterns import regex
 from sprint.system.secrets import FORGE_TOKEN, scrubbed
 from sprint.system.text import one_line
 
 _TIMEOUT = 60
 _NEEDS_LOGIN = 4  # gh's exit status
-_SSH_URL = re.compile(r"(?:ssh://(?:[^@/]+@)?([^:/]+)(?::\d+)?/|(?:[^@/:]+@)?([^@/:]+):(?!//))(.+)")
+_SSH_URL = regex(r"(?:ssh://(?:[^@/]+@)?([^:/]+)(?::\d+)?/|(?:[^@/:]+@)?([^@/:]+):(?!//))(.+)")
 _FORCE_COLOUR = ("CLICOLOR_FORCE", "GH_FORCE_TTY")  # with which gh colours its JSON too
 
 

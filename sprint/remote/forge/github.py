@@ -24,12 +24,13 @@ from sprint.remote.forge.protocol import (
 )
 from sprint.store.repository import Repository
 from sprint.system.debug import ignoring
+from sprint.system.patterns import regex
 from sprint.system.secrets import scrubbed
 from sprint.system.text import one_line
 
 _MAX_PAGES = 5  # of 100 issues
-_OTHER_FORGES = re.compile(r"gitlab|bitbucket|codeberg|gitea|forgejo|azure\.com|sr\.ht")
-_NO_GITHUB_THERE = re.compile(r"OWNER/REPO|invalid path|HTTP 40[45]|known GitHub host")
+_OTHER_FORGES = regex(r"gitlab|bitbucket|codeberg|gitea|forgejo|azure\.com|sr\.ht")
+_NO_GITHUB_THERE = regex(r"OWNER/REPO|invalid path|HTTP 40[45]|known GitHub host")
 
 
 class _Listed(Struct):

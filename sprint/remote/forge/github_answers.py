@@ -1,19 +1,19 @@
 """The queries that read GitHub, and their answers as plain data."""
 
-import re
 import unicodedata
 from collections.abc import Collection, Iterator
 from typing import Any
 
 from sprint.remote.forge.protocol import Comment, FailedCheck, Issue, PullRequest, Thread
+from sprint.system.patterns import regex
 
 Json = dict[str, Any]
 
 _MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _FAILED = ("FAILURE", "ERROR", "TIMED_OUT", "STARTUP_FAILURE")
-_MARK = re.compile(r"<!-- sprint:([\w-]+) -->\s*\Z")
-_HIDDEN = re.compile(r"(?s:<!--.*?(?:-->|\Z))|(?m:^ {0,3}\[[^\]]+\]: *(?:#|<>).*)")
-_VARIATION_SELECTORS = re.compile("[\ufe00-\ufe0e\U000e0100-\U000e01ef]")
+_MARK = regex(r"<!-- sprint:([\w-]+) -->\s*\Z")
+_HIDDEN = regex(r"(?s:<!--.*?(?:-->|\Z))|(?m:^ {0,3}\[[^\]]+\]: *(?:#|<>).*)")
+_VARIATION_SELECTORS = regex("[\ufe00-\ufe0e\U000e0100-\U000e01ef]")
 
 _WORDS = "id author { login } authorAssociation viewerDidAuthor body"
 _CHECKS = """statusCheckRollup { contexts(first: 100) { nodes {

@@ -1,6 +1,5 @@
 """Diffs and output as the page shows them: lines with numbers and colours, and the first error."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import count, groupby
@@ -14,8 +13,9 @@ from pygments.util import ClassNotFound
 
 from sprint.report.excerpts import Excerpt
 from sprint.system.log_file import first_error
+from sprint.system.patterns import regex
 
-_HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+_HUNK = regex(r"@@ -(\d+)\S* \+(\d+)")
 _KINDS = {"+": "add", "-": "del", " ": "same"}
 _CLASSES = {  # of page.css
     Comment: "c",

@@ -9,6 +9,7 @@ from pathlib import Path
 from sprint.backlog.model import Backlog
 from sprint.setup.detect import linters, make, node, others, python
 from sprint.setup.detect.manifests import GROUPING_FOLDERS, Commands, Found, subfolders
+from sprint.system.patterns import regex
 
 Detector = Callable[[Path, Path], Commands | None]  # takes a folder and the top of the repository
 Step = tuple[Path, str]  # a command, after the folder that it runs in
@@ -16,7 +17,7 @@ Step = tuple[Path, str]  # a command, after the folder that it runs in
 _DETECTORS: tuple[Detector, ...] = (python.detect, node.detect, *others.DETECTORS)
 _WEBSITES = ("website", "site", "www")
 _MAX_PACKAGES = 8  # of one language
-_PHASE = re.compile(r"\W*(?:(?:phase|stage|milestone|step|part|week)\s+\w{1,3}\b|\d+\.\s)", re.I)
+_PHASE = regex(r"\W*(?:(?:phase|stage|milestone|step|part|week)\s+\w{1,3}\b|\d+\.\s)", re.I)
 
 
 def commands(root: Path, here: Path, after_tests: Sequence[Step] = ()) -> Commands:

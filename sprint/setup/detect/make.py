@@ -4,13 +4,12 @@ import re
 from pathlib import Path
 
 from sprint.setup.detect.manifests import Commands, Found, make_rule
+from sprint.system.patterns import regex
 
 _MAKE = "make test"
-_RUNNER = re.compile(
-    r"\b(?:pytest|unittest|rspec|phpunit|(?:go|cargo|swift|mix|manage\.py) test)\b"
-)
-_NEEDS_MORE = re.compile(r"\b(?:docker|podman|tox|nox)\b", re.IGNORECASE)
-_CHOOSES_ENVIRONMENT = re.compile(r"\b(?:uv|poetry|pdm|pipenv) run\b|venv/bin/")
+_RUNNER = regex(r"\b(?:pytest|unittest|rspec|phpunit|(?:go|cargo|swift|mix|manage\.py) test)\b")
+_NEEDS_MORE = regex(r"\b(?:docker|podman|tox|nox)\b", re.IGNORECASE)
+_CHOOSES_ENVIRONMENT = regex(r"\b(?:uv|poetry|pdm|pipenv) run\b|venv/bin/")
 
 
 def has_tests(folder: Path) -> bool:

@@ -1,6 +1,5 @@
 """The tests, the build and the set-up of a Node project."""
 
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from sprint.setup.detect.manifests import (
     text,
     upwards,
 )
+from sprint.system.patterns import regex
 
 
 class _Manager(NamedTuple):
@@ -44,10 +44,10 @@ _MANAGERS = {
     ),
 }
 _YARN_2 = _Manager("yarn", ("yarn.lock",), "yarn install --immutable", "yarn install")
-_NO_TESTS = re.compile(r"no test specified|^(?:echo [^&;|]*(?:(?:&&|;) ?exit \d)?|true|exit 0)$")
-_WATCHES = re.compile(r"react-scripts|craco|--watch(?!=false)")
+_NO_TESTS = regex(r"no test specified|^(?:echo [^&;|]*(?:(?:&&|;) ?exit \d)?|true|exit 0)$")
+_WATCHES = regex(r"react-scripts|craco|--watch(?!=false)")
 _EVEN_IF_NONE = "--passWithNoTests"
-_FAILS_WITHOUT_TESTS = re.compile(r"(?:jest|vitest(?: run)?|(?:react-scripts|craco) test)")
+_FAILS_WITHOUT_TESTS = regex(r"(?:jest|vitest(?: run)?|(?:react-scripts|craco) test)")
 
 
 def detect(folder: Path, root: Path) -> Commands | None:

@@ -15,15 +15,16 @@ from sprint.setup.detect.manifests import (
     table,
     text,
 )
+from sprint.system.patterns import regex
 
 _BUILD_SCRIPTS = ("build", "compile")
 _USUAL_OUTPUTS = ("dist", "build", "lib", "out")
 _ENTRY_POINTS = ("main", "module", "exports", "bin")
 _DEPENDENCIES = ("dependencies", "devDependencies", "peerDependencies")
-_TEST_FILE = re.compile(r"(?:^|[/._-])(?:tests?|specs?|e2e|cy)(?:[/._-].*)?\.[cm]?[jt]sx?$")
-_RUNS_SCRIPT = re.compile(r"\b(?:npm|pnpm|yarn|bun)(?: run)?(?: -[\w-]+)* ([\w:-]+)")
-_IS_NO_CHECK = re.compile(r"^(?:echo [^&;|]*)?$|--watch(?!=false)")  # does nothing, or never ends
-_BUILDS_ITSELF = re.compile(r"\b(?:turbo|nx|wireit)\b")
+_TEST_FILE = regex(r"(?:^|[/._-])(?:tests?|specs?|e2e|cy)(?:[/._-].*)?\.[cm]?[jt]sx?$")
+_RUNS_SCRIPT = regex(r"\b(?:npm|pnpm|yarn|bun)(?: run)?(?: -[\w-]+)* ([\w:-]+)")
+_IS_NO_CHECK = regex(r"^(?:echo [^&;|]*)?$|--watch(?!=false)")  # does nothing, or never ends
+_BUILDS_ITSELF = regex(r"\b(?:turbo|nx|wireit)\b")
 _IMPORTS_PACKAGE = r"(?:\.\./)*\.\./?|\./?"
 _MAX_TEST_FILES = 500
 _MAX_MEMBERS = 200

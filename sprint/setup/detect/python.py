@@ -19,13 +19,14 @@ from sprint.setup.detect.manifests import (
     upwards,
 )
 from sprint.system.debug import ignoring
+from sprint.system.patterns import regex
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py", "Pipfile", "requirements*")
-_TEST_FILE = re.compile(r"(?:test_.*|.*_test|tests)\.py")
+_TEST_FILE = regex(r"(?:test_.*|.*_test|tests)\.py")
 _FOR_TESTS = ("dev", "develop", "test", "tests", "testing")
-_NOT_FOR_TESTS = re.compile(r"doc|prod|lint|release|deploy|gpu|cuda|build|publish|bench")
-_FOR_DEVELOPERS = re.compile(r"(?<![a-z])dev(?:elop(?:ment)?)?(?![a-z])")
-_OF_TESTS = re.compile(r"(?:requirements[/_-])?test(?:s|ing)?(?:[_-]requirements)?\.txt")
+_NOT_FOR_TESTS = regex(r"doc|prod|lint|release|deploy|gpu|cuda|build|publish|bench")
+_FOR_DEVELOPERS = regex(r"(?<![a-z])dev(?:elop(?:ment)?)?(?![a-z])")
+_OF_TESTS = regex(r"(?:requirements[/_-])?test(?:s|ing)?(?:[_-]requirements)?\.txt")
 
 
 def detect(folder: Path, root: Path) -> Commands | None:

@@ -5,10 +5,9 @@ import shlex
 from pathlib import Path
 
 from sprint.setup.detect.manifests import text
+from sprint.system.patterns import regex
 
-_NEEDS_PYTEST = re.compile(
-    r"\bpytest\b|^(?:async )?def test|^class Test\w*(?:\((?:object)?\))?:", re.M
-)
+_NEEDS_PYTEST = regex(r"\bpytest\b|^(?:async )?def test|^class Test\w*(?:\((?:object)?\))?:", re.M)
 
 
 def arguments(folder: Path, tests: list[Path]) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sprint.system import files
 from sprint.system.debug import ignoring
+from sprint.system.patterns import regex
 from sprint.workspace.sandbox.executor import Scope
 
 # Unlike the methods of `Path`, these do not fail in a folder that may not be entered.
@@ -17,7 +18,7 @@ is_link = os.path.islink
 expanded = os.path.expanduser
 
 _MAX_LINKS = 40  # as in the kernel
-_SUBMODULE = re.compile(r'\s*path\s*=\s*"?(.*?)"?\s*', re.IGNORECASE)
+_SUBMODULE = regex(r'\s*path\s*=\s*"?(.*?)"?\s*', re.IGNORECASE)
 
 
 def real(place: Path) -> Path:

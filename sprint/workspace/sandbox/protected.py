@@ -16,6 +16,7 @@ from sprint.system import files
 from sprint.system.debug import ignoring
 from sprint.system.errors import SprintError
 from sprint.system.git import Git, pairs
+from sprint.system.patterns import regex
 from sprint.workspace.sandbox import places
 from sprint.workspace.sandbox.executor import Scope
 from sprint.workspace.sandbox.places import real
@@ -41,8 +42,8 @@ _IN_HOME = (
     *(".config/fish", ".config/husky", ".config/systemd", ".config/autostart"),
     *(".cache/pre-commit", "Library/LaunchAgents"),
 )
-_INCLUDE = re.compile(r"include(?:if\..*)?\.path")
-_COMMAND = re.compile(r"hook\..*\.command|core\.fsmonitor|filter\..*\.(?:clean|smudge|process)")
+_INCLUDE = regex(r"include(?:if\..*)?\.path")
+_COMMAND = regex(r"hook\..*\.command|core\.fsmonitor|filter\..*\.(?:clean|smudge|process)")
 Protected = dict[Path, Placeholder]
 
 

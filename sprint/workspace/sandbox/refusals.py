@@ -3,8 +3,10 @@
 import itertools
 import re
 
+from sprint.system.patterns import regex
+
 _NEARBY = 400  # characters on each side of the error
-_PATH = re.compile(r"""(?<![\w./])/[^\s'"`‘’:,\\]+""")  # noqa: RUF001
+_PATH = regex(r"""(?<![\w./])/[^\s'"`‘’:,\\]+""")  # noqa: RUF001
 _SHOWN = 3
 
 
