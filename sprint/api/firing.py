@@ -52,7 +52,7 @@ def reject(handle: Handle, controls: Controls, firing: int | str, why: str) -> F
     """Revert a landing through the gate. Returns the revert's firing."""
     if not 0 < len(reason := one_line(why)) <= MAX_REASON:
         raise SprintError(f"say what was wrong, in 1 to {MAX_REASON:,} characters")
-    revert = partial(triggers.fire_revert, firing=firing, why=reason)
+    revert = partial(_revert, firing=firing, why=reason)
     with pointing_to_owner(handle, "reject", str(firing), has_landing):
         result = in_thread(handle, controls, revert)
     if isinstance(result, Idle):
@@ -137,6 +137,14 @@ def _fire(sprint: StoredSprint, controls: Controls, item_id: str, loop: str) -> 
         if is_item and not read_view(sprint).backlog.with_id(item_id):
             raise SprintError(f"no item has the ID {item_id!r}; `items()` gives the IDs")
         return triggers.fire_and_finish(sprint, controls, item_id)
+
+
+def _revert(
+    sprint: StoredSprint, controls: Controls, firing: int | str, why: str
+) -> FiringRecord | Idle:
+    from sprint.tasks.revert import choose_revert
+
+    return triggers.fire_task(sprint, controls, lambda: choose_revert(sprint, firing, why))
 
 
 def _run(sprint: StoredSprint, controls: Controls, *, wait: bool) -> RunResult:

@@ -14,17 +14,18 @@ from sprint.results import FiringRecord, Idle, ItemResult
 from sprint.system.errors import MachineError
 from sprint.system.text import one_line
 from sprint.tasks.planner import Goal as Goal
-from sprint.tasks.planner import document_at, proposal_file, replaced_file
-from sprint.triggers.fire import fire_planner
+from sprint.tasks.planner import choose_planner, document_at, proposal_file, replaced_file
+from sprint.triggers.fire import fire_task
 
 
 def propose(handle: Handle, controls: Controls, goal: Goal) -> tuple[FiringRecord, Path]:
     """Fire the planner. Returns its firing, and the file that has its items if it succeeded."""
+    sprint = handle._sprint
     with keeping_house(handle, controls) as controls:
-        result = fire_planner(handle._sprint, controls, goal)
+        result = fire_task(sprint, controls, lambda: choose_planner(sprint, goal))
     if isinstance(result, Idle):
         raise MachineError(f"nothing was planned: {result.reason}")
-    return result, proposal_file(handle._sprint.repo, result.id)
+    return result, proposal_file(sprint.repo, result.id)
 
 
 def replaced_by(handle: Handle, goal: Goal) -> str:

@@ -14,7 +14,8 @@ from sprint.report import listing
 from sprint.results import FiringRecord, Idle, ItemResult, NoteKind
 from sprint.system.errors import MachineError, SprintError
 from sprint.system.patterns import regex
-from sprint.triggers import fire, scheduler_sync
+from sprint.triggers import scheduler_sync
+from sprint.triggers.merge import fire_merge
 
 _TEXT = regex(rb"^[^#\s]", re.MULTILINE)
 
@@ -68,7 +69,7 @@ def merge(
     handle: Handle, controls: Controls, *, squash: bool, subject: str, force: bool
 ) -> FiringRecord:
     """Merge the sprint into its base, through the gate. Returns the last firing for that."""
-    action = partial(fire.fire_merge, squash=squash, subject=subject, force=force)
+    action = partial(fire_merge, squash=squash, subject=subject, force=force)
     if isinstance(result := in_thread(handle, controls, action), Idle):
         raise MachineError(f"{handle.name} is not merged: {result.reason}")
     return result

@@ -74,6 +74,7 @@ class AgentWork(Struct, dict=True):
     ) -> tuple[AgentReport, list[str]]:
         """Call the agent and store its work. Returns its report, and flags."""
         record, continued = firing.record, self.continued
+        self.prompts.cache.mkdir(exist_ok=True)
         start = begin_work(firing, continued.work if continued else "")
         if continued and start.has_earlier_work:
             record.continue_from(continued)

@@ -2,8 +2,7 @@
 
 import threading
 from collections.abc import Mapping
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -12,12 +11,8 @@ from sprint.store.records import FiringRecord, Outcome
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system import files
 from sprint.system.errors import SprintError
-from sprint.system.text import fenced
 from sprint.tasks import diffs
 from sprint.workspace.workspace import OUTCOME_FILE
-
-if TYPE_CHECKING:
-    import jinja2
 
 _MAX_REVIEWED_DIFF = 400_000
 _OBJECTIONS_SHOWN = 3
@@ -28,6 +23,11 @@ class Prompts(Struct, frozen=True):
     sprint: StoredSprint
     assignment: Assignment
     values: Mapping[str, object]  # for every template of this task
+
+    @property
+    def cache(self) -> Path:
+        """The folder for compiled templates. A firing makes it, so that a preview need not."""
+        return self.sprint.repo.directory / "compiled"
 
     def render(self, name: str, **values: object) -> str:
         settings = self.assignment.view.settings
@@ -41,7 +41,7 @@ class Prompts(Struct, frozen=True):
         if "decided" not in values:
             lists = {key: values.get(key, []) for key in ("decisions", "remarks")}
             values["decided"] = self.render("decisions.md", decided="", **lists)
-        return fill(self._source(name), f"{settings.prompts}/{name}", values)
+        return fill(self._source(name), f"{settings.prompts}/{name}", values, self.cache)
 
     def review(self, record: FiringRecord) -> str:
         earlier = (text for each in (*self.assignment.earlier, record) for text in each.objections)
@@ -74,32 +74,15 @@ def describe_call(assignment: Assignment, firing_id: int, task: str) -> str:
     return f"Firing {firing_id} would give {task} to {assignment.agent}."
 
 
-def fill(source: str, origin: str, values: Mapping[str, object]) -> str:
-    import jinja2  # a firing that finds nothing to do needs no template
+def fill(source: str, origin: str, values: Mapping[str, object], cache: Path | None = None) -> str:
+    from jinja2 import TemplateSyntaxError  # a firing that finds nothing to do needs no template
+
+    from sprint.tasks.compiling import compiled
 
     try:
         with _compiling:  # or workers that start together would each compile it
-            template = _compile(source)
+            template = compiled(source, cache)
         return template.render(values)
     except Exception as error:  # a template is the user's code, and can raise anything
-        line = f":{error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
+        line = f":{error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
         raise SprintError(f"{origin}{line}: {error}; it can use {', '.join(values)}") from None
-
-
-@lru_cache(maxsize=8)
-def _compile(source: str) -> "jinja2.Template":
-    import jinja2
-
-    environment = jinja2.Environment(
-        undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
-    )
-    environment.filters |= {"fenced": fenced, "conventional": _conventional}
-    return environment.from_string(source)
-
-
-def _conventional(text: str) -> str:
-    """As commitlint wants a subject: no capital first and no full stop last. It ignores quotes."""
-    word, space, rest = text.rstrip(". ").partition(" ")
-    if word[:1].isupper():
-        word = word.lower() if word[1:] == word[1:].lower() or word.isupper() else f"'{word}'"
-    return word + space + rest or text

@@ -1,6 +1,5 @@
 """Fire one task, and then update the scheduler with whatever the firing changed."""
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 from sprint.firing import lifecycle
@@ -15,9 +14,6 @@ from sprint.store.records import FiringRecord, Outcome
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system.errors import SchedulerError
 from sprint.tasks.choice import choose_item
-from sprint.tasks.merges import choose_merge, choose_update
-from sprint.tasks.planner import Goal, choose_planner
-from sprint.tasks.revert import choose_revert
 from sprint.triggers import scheduler_sync
 from sprint.triggers.pruning import prune_daily
 
@@ -27,7 +23,7 @@ if TYPE_CHECKING:
 
 def fire_item(sprint: StoredSprint, controls: Controls, only: str = "") -> FiringRecord | Idle:
     """Fire the top ready item, or only the item with this ID."""
-    return _fire(sprint, controls, lambda: choose_item(sprint, controls.workers, only))
+    return fire_task(sprint, controls, lambda: choose_item(sprint, controls.workers, only))
 
 
 def fire_and_finish(
@@ -39,38 +35,6 @@ def fire_and_finish(
         for step in (last_steps.UPDATE, last_steps.RECHECK):
             fire_item(sprint, controls, step.id)
     return result
-
-
-def fire_revert(
-    sprint: StoredSprint, controls: Controls, firing: int | str, why: str
-) -> FiringRecord | Idle:
-    return _fire(sprint, controls, lambda: choose_revert(sprint, firing, why))
-
-
-def fire_merge(
-    sprint: StoredSprint, controls: Controls, *, squash: bool, subject: str, force: bool
-) -> FiringRecord | Idle:
-    """Merge a named sprint into its base.
-
-    If the two conflict or fail the gate together, its agent first merges the base in.
-    """
-    choose = partial(choose_merge, sprint, squash=squash, subject=subject, force=force)
-    result = _fire(sprint.main, controls, choose)
-    if isinstance(result, Idle) or result.outcome != Outcome.FAILED:
-        return result
-    if sprint.git.contains(sprint.ref, sprint.main.branch().tip):  # the branch fails by itself
-        return result
-    for _ in range(2 if result.gate_failure else 1):  # a clean merge is tried without an agent
-        result = _fire(sprint, controls, partial(choose_update, sprint))
-        if isinstance(result, Idle) or result.outcome != Outcome.FAILED:
-            break
-    if isinstance(result, FiringRecord) and result.outcome == Outcome.LANDED:
-        return _fire(sprint.main, controls, choose)
-    return result
-
-
-def fire_planner(sprint: StoredSprint, controls: Controls, goal: Goal) -> FiringRecord | Idle:
-    return _fire(sprint, controls, lambda: choose_planner(sprint, goal))
 
 
 def fire_loop(
@@ -95,7 +59,7 @@ def fire_loop(
     return result
 
 
-def _fire(sprint: StoredSprint, controls: Controls, choose: Chooser) -> FiringRecord | Idle:
+def fire_task(sprint: StoredSprint, controls: Controls, choose: Chooser) -> FiringRecord | Idle:
     """Fire and then sync the scheduler, since ALL CLEAR removes the backlog's entry."""
     prune_daily(sprint)
     result = lifecycle.fire(sprint, controls, choose)
