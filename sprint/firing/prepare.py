@@ -4,8 +4,9 @@ from sprint.firing.context import Firing
 from sprint.store.endings import FailedGate, Held
 from sprint.store.records import HoldKind
 from sprint.system import process
+from sprint.system.gitignore import matching
 from sprint.system.patterns import regex
-from sprint.system.text import digest, listed, matching
+from sprint.system.text import digest, listed
 from sprint.workspace import copies, installed, repository, rewritten, setup_inputs
 from sprint.workspace.plain_install import MANIFESTS
 from sprint.workspace.setup_inputs import IndexChange

@@ -15,9 +15,9 @@ from sprint.settings import hosts
 from sprint.settings.loop_spec import LoopSpec, check_manifest
 from sprint.settings.message_kinds import MessageKind
 from sprint.settings.schema import AGENT_KINDS, Notify, Profile, Sandbox, Settings
+from sprint.system import gitignore
 from sprint.system.clock import seconds
 from sprint.system.errors import SettingsError, SprintError, suggest
-from sprint.system.text import matching
 
 FILE_NAME = "sprint.toml"
 MAX_BYTES = 1_000_000
@@ -158,12 +158,7 @@ def _can_match(pattern: str) -> bool:
     is_outside = ".." in pattern.split("/") or pattern.startswith(("~", "./"))
     if is_outside or not pattern.strip("!/ "):
         return False
-    try:
-        if "[" in pattern or "\\" in pattern:  # no other can be malformed
-            matching([pattern], ["any"])
-    except (ValueError, re.error):
-        return False
-    return True
+    return gitignore.is_well_formed(pattern)
 
 
 def _check_sandbox(sandbox: Sandbox) -> None:

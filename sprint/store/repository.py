@@ -119,6 +119,8 @@ class Repository:
     def home(self) -> Path:
         """Where the sprint was set up, unless this is a copy of that, or it has moved."""
         recorded = Path(self.state.setup.get().home)
+        if recorded == self.root:
+            return recorded
         git_dir = git_dir_of(recorded).resolve()
         return recorded if git_dir.is_dir() and git_dir.is_relative_to(self.common) else self.root
 

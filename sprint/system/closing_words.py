@@ -23,6 +23,8 @@ _WORDS_BETWEEN = (
 
 def disarmed(text: str, *, start: int = 0) -> str:
     """Turn "fix #41" into "fix the issue #41", for each reference from `start` on."""
+    if not re.search(_KEYWORD, text, re.IGNORECASE):  # which spares compiling the long patterns
+        return text
     for pattern, words in _WORDS_BETWEEN:
         places = [found.end() for found in re.finditer(pattern, text, re.IGNORECASE)]
         for place in reversed(places):

@@ -80,15 +80,6 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(joined.encode(errors="surrogateescape")).hexdigest()[:12]
 
 
-def matching(patterns: Sequence[str], paths: Sequence[str]) -> list[str]:
-    """Those of the paths that these gitignore patterns match."""
-    if not (patterns and paths):
-        return []
-    import pathspec
-
-    return [*map(str, pathspec.GitIgnoreSpec.from_lines(patterns).match_files(paths))]
-
-
 def listed(names: Sequence[str]) -> str:
     """The first few names on one line, and how many more there are."""
     shown = ", ".join(one_line(name, 80) for name in names[:3])

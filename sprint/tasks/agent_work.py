@@ -74,7 +74,6 @@ class AgentWork(Struct, dict=True):
     ) -> tuple[AgentReport, list[str]]:
         """Call the agent and store its work. Returns its report, and flags."""
         record, continued = firing.record, self.continued
-        self.prompts.cache.mkdir(exist_ok=True)
         start = begin_work(firing, continued.work if continued else "")
         if continued and start.has_earlier_work:
             record.continue_from(continued)
@@ -179,6 +178,7 @@ class AgentTask(Task):
     _agent: AgentWork
 
     def begin(self, firing_id: int) -> None:
+        self._agent.prompts.cache.mkdir(exist_ok=True)
         self._agent.check_templates(firing_id)
 
     def must_explain_old_tests(self) -> bool:

@@ -1,4 +1,4 @@
-"""Which task the backlog's next firing has."""
+"""Which task the backlog's next firing has. The rarer kinds are imported on use."""
 
 from collections.abc import Callable
 
@@ -13,17 +13,7 @@ from sprint.planning.next_step import update_and_plan, write_idle_note
 from sprint.settings.message_kinds import MessageKind
 from sprint.store.records import Hold, HoldKind
 from sprint.store.stored_sprint import StoredSprint
-from sprint.tasks import request_revision
 from sprint.tasks.item import ItemTask
-from sprint.tasks.merges import UpdateTask
-from sprint.tasks.planner import AuditTask
-from sprint.tasks.recheck import RecheckTask
-
-_LAST_STEPS: dict[Key, Callable[[StoredSprint, Assignment], Task]] = {
-    last_steps.UPDATE: UpdateTask,
-    last_steps.RECHECK: RecheckTask,
-    last_steps.AUDIT: AuditTask,
-}
 
 
 def choose_item(sprint: StoredSprint, workers: int | None, only: str = "") -> Task | Idle:
@@ -38,11 +28,28 @@ def choose_item(sprint: StoredSprint, workers: int | None, only: str = "") -> Ta
     if isinstance(upcoming, Idle):
         write_idle_note(sprint, view, upcoming)
         return upcoming
-    if upcoming.key in _LAST_STEPS:
-        return _LAST_STEPS[upcoming.key](sprint, upcoming)
+    if upcoming.key in last_steps.KEYS:
+        return _last_step(sprint, upcoming)
     if deliveries.is_open(upcoming.item_record):
-        return request_revision.task_for(sprint, upcoming)
+        return _revision(sprint, upcoming)
     if problem := landing_for(sprint, view.settings).problem():
         holds.place(sprint, hold := Hold(HoldKind.PROGRAM, problem))
         return Idle.held(hold)
     return ItemTask(sprint, upcoming)
+
+
+def _last_step(sprint: StoredSprint, assignment: Assignment) -> Task:
+    from sprint.tasks import merges, planner, recheck
+
+    tasks: dict[Key, Callable[[StoredSprint, Assignment], Task]] = {
+        last_steps.UPDATE: merges.UpdateTask,
+        last_steps.RECHECK: recheck.RecheckTask,
+        last_steps.AUDIT: planner.AuditTask,
+    }
+    return tasks[assignment.key](sprint, assignment)
+
+
+def _revision(sprint: StoredSprint, assignment: Assignment) -> Task:
+    from sprint.tasks import request_revision
+
+    return request_revision.task_for(sprint, assignment)

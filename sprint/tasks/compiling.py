@@ -1,6 +1,6 @@
 """Compiling Jinja templates. A firing keeps the result, which saves the next one 20 ms."""
 
-from functools import lru_cache
+import threading
 from pathlib import Path
 
 import jinja2
@@ -10,6 +10,9 @@ from sprint import __version__
 from sprint.system.debug import ignoring
 from sprint.system.text import digest, fenced
 
+_known: dict[str, jinja2.Template] = {}  # by source
+_lock = threading.Lock()
+
 
 class _Cache(jinja2.FileSystemBytecodeCache):
     def dump_bytecode(self, bucket: Bucket) -> None:
@@ -17,9 +20,15 @@ class _Cache(jinja2.FileSystemBytecodeCache):
             super().dump_bytecode(bucket)
 
 
-@lru_cache(maxsize=8)
-def compiled(source: str, cache: Path | None) -> jinja2.Template:
+def compiled(source: str, cache: Path | None = None) -> jinja2.Template:
     """The `cache` folder holds code that the runner runs, so no sandbox may write to it."""
+    with _lock:  # or workers that start together would each compile it
+        if source not in _known:
+            _known[source] = _load(source, cache)
+        return _known[source]
+
+
+def _load(source: str, cache: Path | None) -> jinja2.Template:
     name = digest(source, __version__, jinja2.__version__)
     environment = jinja2.Environment(
         loader=jinja2.DictLoader({name: source}),

@@ -59,11 +59,11 @@ class ItemTask(AgentTask):
         return describe_call(self.assignment, firing_id, task), self._agent.preview(firing_id)
 
     def begin(self, firing_id: int) -> None:
+        super().begin(firing_id)
         if not one_line(self._subject(firing_id, "a proposed subject")):
             raise SettingsError(
                 f"sprint.toml: `subject` is empty for {self._item.name}; add {{{{ text }}}}"
             )
-        super().begin(firing_id)
         self.sprint.repo.state.notifications.forget_announced(self.sprint.key)
 
     def work(self, firing: Firing) -> Work:
@@ -193,4 +193,4 @@ class ItemTask(AgentTask):
         if source == _USUAL_SUBJECT and _CONVENTIONAL.match(own):
             return own
         others = {"firing": firing_id, "subject": proposed}
-        return fill(source, "sprint.toml: `subject`", values | others)
+        return fill(source, "sprint.toml: `subject`", values | others, self._agent.prompts.cache)

@@ -1,6 +1,5 @@
 """Prompts, from the project's own Jinja templates or else the built-in ones."""
 
-import threading
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -16,7 +15,6 @@ from sprint.workspace.workspace import OUTCOME_FILE
 
 _MAX_REVIEWED_DIFF = 400_000
 _OBJECTIONS_SHOWN = 3
-_compiling = threading.Lock()
 
 
 class Prompts(Struct, frozen=True):
@@ -80,9 +78,7 @@ def fill(source: str, origin: str, values: Mapping[str, object], cache: Path | N
     from sprint.tasks.compiling import compiled
 
     try:
-        with _compiling:  # or workers that start together would each compile it
-            template = compiled(source, cache)
-        return template.render(values)
+        return compiled(source, cache).render(values)
     except Exception as error:  # a template is the user's code, and can raise anything
         line = f":{error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
         raise SprintError(f"{origin}{line}: {error}; it can use {', '.join(values)}") from None

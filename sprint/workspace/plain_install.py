@@ -13,8 +13,8 @@ from itertools import pairwise
 from typing import Any
 
 from sprint.system.debug import ignoring
+from sprint.system.gitignore import matching
 from sprint.system.patterns import regex
-from sprint.system.text import matching
 from sprint.workspace import paths
 from sprint.workspace.workspace import Workspace
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from sprint.system.git import pairs
-from sprint.system.text import matching
+from sprint.system.gitignore import matching
 from sprint.workspace import plain_install, plan_edits
 from sprint.workspace.workspace import Workspace
 

@@ -12,8 +12,9 @@ from sprint.system import caches, files
 from sprint.system.debug import ignoring
 from sprint.system.errors import MachineError
 from sprint.system.git import literal, pairs, split_fields
+from sprint.system.gitignore import matching
 from sprint.system.secrets import Secrets
-from sprint.system.text import listed, matching
+from sprint.system.text import listed
 from sprint.workspace import copies, installed, leaks, paths, plan_edits, side_work, submodules
 from sprint.workspace.git_config import value_of
 from sprint.workspace.plain_install import LOCK_FILES

@@ -52,13 +52,22 @@ def compile_templates():
     """Fill sprint's caches of its built-in templates, which take longer to compile than to use."""
     from sprint.report.page import render
     from sprint.system import files
-    from sprint.tasks import templates
+    from sprint.tasks import compiling
 
     for name in COMMON_PROMPTS:
-        templates._compile((files.bundled("prompts") / name).read_text())
+        compiling.compiled((files.bundled("prompts") / name).read_text())
     page = render.templates()
     for name in page.list_templates():
         page.get_template(name)
+
+
+def compile_patterns():
+    from sprint.system.patterns import regex
+
+    modules = [module for name, module in sys.modules.items() if name.startswith("sprint.")]
+    for value in (value for module in modules for value in vars(module).values()):
+        if type(value) is type(regex("")):
+            value.search(value.pattern)
 
 
 def fill_library_caches():
@@ -171,6 +180,7 @@ def main():
     is_installed = not os.environ["PYTHONPATH"]  # or else it is an earlier release
     if is_installed:
         compile_templates()
+        compile_patterns()
         fill_library_caches()
     gc.freeze()  # a collection in a fork would copy every page
     channel = serve()

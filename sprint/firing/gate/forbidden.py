@@ -10,6 +10,7 @@ from sprint.firing.context import Firing
 from sprint.firing.gate import risks
 from sprint.store.endings import FailedGate
 from sprint.system.git import BIG_FILE
+from sprint.system.gitignore import matching
 from sprint.system.text import one_line
 from sprint.workspace import paths
 from sprint.workspace.sandbox import protected
@@ -36,10 +37,7 @@ def refuse_protected(firing: Firing, changed: list[str]) -> None:
     settings = firing.settings
     own = protected.names_in_repository(firing.checkout, settings.prompts)
     found = [path for path in changed if _touches(path, own)]
-    if settings.protect:
-        import pathspec
-
-        found += pathspec.GitIgnoreSpec.from_lines(settings.protect).match_files(changed)
+    found += matching(settings.protect, changed)
     if found:
         raise FailedGate(f"it changes {one_line(', '.join(found), 200)}, which is protected")
 

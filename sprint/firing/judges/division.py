@@ -5,10 +5,11 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from sprint.firing.judges import names, shared_files
+from sprint.firing.judges import names
 from sprint.firing.judges.change import CommitChange, Version
 from sprint.firing.judges.scripts import Scripts, commands_in
 from sprint.settings.schema import Settings
+from sprint.system import gitignore
 from sprint.system.debug import ignoring
 from sprint.system.patterns import regex
 
@@ -74,11 +75,7 @@ class Judges:
 
     def _chosen(self, path: str) -> bool | None:
         """What the `judges` setting says of the path, if anything."""
-        if not self._settings.judges:
-            return None
-        import pathspec
-
-        return pathspec.GitIgnoreSpec.from_lines(self._settings.judges).check_file(path).include
+        return gitignore.verdict(self._settings.judges, path)
 
     def _is_whole_judge(self, path: str) -> bool:
         if (chosen := self._chosen(path)) is not None:
@@ -102,11 +99,13 @@ class Judges:
             return old
         if path in self._scripts.makefiles:
             return self._old_rules(path) if old.exists and new.exists else old
-        if posixpath.basename(path) in shared_files.NAMES and new.exists:
+        if names.is_shared(path) and new.exists:
             return self._old_settings(path)
         return new
 
     def _old_rules(self, path: str) -> Version:
+        from sprint.firing.judges import shared_files  # few changes need its parsers
+
         change = self.change
         came = [each for each in change.added if not self._is_whole_judge(each)]
         went = [each for each in change.deleted if not self._is_whole_judge(each)]
@@ -114,6 +113,8 @@ class Judges:
         return change.store(path, text) if text else change.old[path]
 
     def _old_settings(self, path: str) -> Version:
+        from sprint.firing.judges import shared_files
+
         change = self.change
         old, new = change.old_text(path), change.new_text(path)
         with ignoring("a file that cannot be divided counts as a whole", *shared_files.UNREADABLE):

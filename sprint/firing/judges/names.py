@@ -26,6 +26,11 @@ _LOADED_BY_THE_RUNNER = regex(
     r"|\.mvn/(?:maven|jvm)\.config|junit-platform\.properties|\.?[Jj]ustfile|Taskfile\.ya?ml"
     r")$"
 )
+# These hold the runner's settings beside the project's dependencies.
+_SHARED = {
+    *("pyproject.toml", "setup.cfg", "Cargo.toml", "package.json"),
+    *("pom.xml", "build.gradle", "build.gradle.kts"),
+}
 _PROSE = regex(
     r"(?:^|/)(?:docs?/|[A-Z]+$|\.git\w+$)|\.(?:md|mdx|rst|txt|adoc|png|jpe?g|gif|svg|lock)$"
 )
@@ -42,6 +47,11 @@ def is_test_case(path: str) -> bool:
 
 def is_loaded_by_the_runner(path: str) -> bool:
     return bool(_LOADED_BY_THE_RUNNER.search(path))
+
+
+def is_shared(path: str) -> bool:
+    """Whether only a part of the file is a judge."""
+    return path.rpartition("/")[2] in _SHARED
 
 
 def is_prose(path: str) -> bool:

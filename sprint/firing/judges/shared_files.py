@@ -43,8 +43,6 @@ _GRADLE_DEPENDENCY = regex(
     r"|kapt|ksp|\w*(?:[iI]mplementation|[cC]ompileOnly|[rR]untimeOnly|[aA]nnotationProcessor))\b)"
 )
 
-GRADLE = ("build.gradle", "build.gradle.kts")
-NAMES = (*_TOML_KEYS, *GRADLE, "package.json", "setup.cfg", "pom.xml")
 _WRONG_SHAPE = (TypeError, AttributeError, RecursionError)
 UNREADABLE = (ValueError, ElementTree.ParseError, configparser.Error, *_WRONG_SHAPE)
 
@@ -58,7 +56,7 @@ def with_old_settings(path: str, old: str, new: str, package_scripts: Collection
             return _setup_cfg(old, new)
         case "pom.xml":
             return _pom(old or new, new)
-        case _ if name in GRADLE:
+        case "build.gradle" | "build.gradle.kts":
             return _with_edits(old or new, new, _only_edits_dependencies)
         case _:
             return _toml(old, new, _TOML_KEYS[name])

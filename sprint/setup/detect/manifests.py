@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from sprint.system import caches, loose_json
 from sprint.system.debug import ignoring
-from sprint.system.text import matching
+from sprint.system.gitignore import matching
 
 GROUPING_FOLDERS = ("packages", "libs", "apps", "services")
 _NOT_THE_PROJECT = {
