@@ -33,12 +33,13 @@ def test_no_front_end_reaches_through_a_handle():
     assert [file.name for file in files if "._sprint" in file.read_text()] == []
 
 
-def test_a_scheduled_firing_starts_without_the_report_loops_rich_or_jinja():
+def test_a_firing_starts_without_what_only_some_firings_need():
     code = (
         "import sys, sprint.cli.commands.fire, sprint.triggers.scheduled_run; print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {"sprint.report", "sprint.loops", "rich", "jinja2"} & set(loaded) == set()
+    ours = {"sprint.report", "sprint.loops", "sprint.tasks.planner", "sprint.tasks.merges"}
+    assert {*ours, "rich", "jinja2", "pathspec", "xml"} & set(loaded) == set()
 
 
 def test_only_the_lifecycle_assigns_to_a_firings_record():

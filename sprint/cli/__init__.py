@@ -6,23 +6,30 @@ import sys
 import threading
 from typing import NoReturn
 
-from sprint.system.debug import ignoring
+from sprint.system.text import print_error
 
 
 def main() -> NoReturn:
     from sprint.cli.app import run
 
-    status = run(sys.argv[1:])
-    _exit_quickly(status)
-    sys.exit(status)
+    _exit(_flush_output(run(sys.argv[1:])))
 
 
-def _exit_quickly(status: int) -> None:
-    """Exit as Python would, but without freeing each object first, which takes 20 ms."""
+def _flush_output(status: int) -> int:
+    """Return the exit status, which is a failure if some output could not be written."""
+    try:
+        print(end="", flush=True)
+    except OSError as error:
+        if not (status or isinstance(error, BrokenPipeError)):  # as after `| head`
+            print_error(f"sprint: the output is incomplete: {error.strerror}")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would try again as it exits
+        return status or 1
+    return status
+
+
+def _exit(status: int) -> NoReturn:
+    """Exit as Python would, but without freeing each object first, which takes 10 ms."""
     if sum(not thread.daemon for thread in threading.enumerate()) > 1:
-        return  # Python waits for the others
+        sys.exit(status)  # which waits for the other threads
     atexit._run_exitfuncs()
-    with ignoring("Python's own exit reports it", OSError):
-        for stream in filter(None, (sys.stdout, sys.stderr)):
-            stream.flush()
-        os._exit(status)
+    os._exit(status)

@@ -15,6 +15,12 @@ _lock = threading.Lock()
 
 
 class _Cache(jinja2.FileSystemBytecodeCache):
+    """One that fails no firing, whatever is wrong with its folder."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with ignoring("the file is damaged, and is written again", Exception):
+            super().load_bytecode(bucket)
+
     def dump_bytecode(self, bucket: Bucket) -> None:
         with ignoring("the template is compiled again next time", OSError):
             super().dump_bytecode(bucket)

@@ -200,6 +200,16 @@ def test_colour_at_a_terminal_unless_no_color(repo, env, coloured):
     assert b"ready" in shown and (b"\x1b[32m" in shown) == coloured
 
 
+def test_a_run_goes_on_when_its_reader_has_gone(repo, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    repo.set_up(boxes("a", "b"))
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([*SPRINT, "run"], cwd=repo.root, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (repo.landed(), done.returncode, done.stderr) == (["a", "b"], 1, b"")
+
+
 def test_version_help_and_completion():
     assert sprint("--version").stdout == f"sprint {__version__}\n"
     commands = sprint("--help").stdout.partition("Say what to build:")[2]

@@ -233,6 +233,7 @@ def test_a_job_in_place_cannot_change_what_runs_later(repo):
     repo.git("config", "hook.lint.command", "sh scripts/named")
     absent = ("loop.md", ".pre-commit-config.yaml", ".husky/pre-commit", ".claude/settings.json")
     others = ("sprint.toml", "etc/prompts/loop.md", "etc/git-settings", ".git/hooks/pre-commit")
+    others += (".git/sprint/compiled/prompt",)
     before = {*repo.root.iterdir(), *repo.root.glob("etc/*")}
     names = (f"./{name}" for name in (*existing, *absent, *others, "README", "etc/new"))
     run_job(repo, ".", tries_to_change(*names))
@@ -247,6 +248,7 @@ def test_a_job_in_the_home_folder_cannot_change_other_projects_or_the_users_sett
     write_all(home, {".bashrc": "", ".config/gh/hosts.yml": "made-up"})
     own = (".gitconfig", ".bashrc", ".config/sprint/loop.md", ".claude/settings.json", "bin/git")
     others = ("src/other/sprint.toml", "src/other/.git/config", "src/other/.sprint/prompts/item.md")
+    others += (".local/state/sprint/personal/.git/sprint/compiled/prompt",)
     names = (f"./{name}" for name in (*own, *others, ".config/gh/hosts.yml", "src/other/README"))
     run_job(sandboxed(repo, BUILD), home, tries_to_change(*names))
     assert (home / "changed").read_text() == "./src/other/README\n"

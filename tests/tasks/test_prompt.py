@@ -104,6 +104,25 @@ def test_a_project_overrides_the_prompt_and_the_subject(repo):
     assert (repo.prompts, repo.git("log", "-1", "--format=%s")) == (["Do a"], "[1] b")
 
 
+def test_a_compiled_prompt_is_kept_until_it_is_edited_or_damaged(repo):
+    def fire():
+        repo.sprint("fire")
+        return {(file, file.stat().st_ino) for file in folder.iterdir()}
+
+    folder = repo.root / ".git/sprint/compiled"
+    repo.write(".sprint/prompts/item.md", "Do {{ item.name }}")
+    repo.set_up(boxes("a", "b", "c", "d")).sprint("fire", "--dry-run")
+    assert not folder.exists()
+    kept = fire()
+    assert kept and fire() == kept
+    for file, _ in kept:
+        file.write_bytes(file.read_bytes()[:30])
+    assert fire().isdisjoint(kept)
+    repo.write(".sprint/prompts/item.md", "Go {{ item.name }}")
+    fire()
+    assert repo.prompts == ["Do a", "Do b", "Do c", "Go d"]
+
+
 @pytest.mark.parametrize("template", ["{{ nothing }}", "{% if %}", "{{ 1 // 0 }}"])
 def test_a_broken_template_is_an_error_before_anything_is_claimed(repo, template):
     repo.write(".sprint/prompts/item.md", template)
