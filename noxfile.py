@@ -235,11 +235,14 @@ def note():
 
 
 def npm_install(session: nox.Session, name: str, *packages: str) -> Path | None:
-    """Install into a folder of our own. Returns where the programs are."""
+    """Install into a folder of our own, unless it has them. Returns where the programs are."""
     if not shutil.which("npm"):
         session.warn(f"npm is not on PATH, so this runs without {', '.join(packages)}")
         return None
-    quiet = ("--no-audit", "--no-fund", "--no-update-notifier")
-    command = ("npm", "install", "--prefix", NOX / name, "--save-exact", *quiet, *packages)
-    session.run_install(*command, external=True, silent=True)
+    stamp, recipe = NOX / name / "installed-from", " ".join(packages)
+    if not stamp.exists() or stamp.read_text() != recipe:
+        quiet = ("--no-audit", "--no-fund", "--no-update-notifier")
+        command = ("npm", "install", "--prefix", NOX / name, "--save-exact", *quiet, *packages)
+        session.run_install(*command, external=True, silent=True)
+        stamp.write_text(recipe)
     return NOX / name / "node_modules" / ".bin"

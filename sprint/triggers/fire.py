@@ -60,7 +60,7 @@ def fire_loop(
 
 
 def fire_task(sprint: StoredSprint, controls: Controls, choose: Chooser) -> FiringRecord | Idle:
-    """Fire and then sync the scheduler, since ALL CLEAR removes the backlog's entry."""
+    """Fire the chosen task, and then sync the scheduler, whose entry ALL CLEAR removes."""
     prune_daily(sprint)
     result = lifecycle.fire(sprint, controls, choose)
     try:

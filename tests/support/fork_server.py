@@ -85,6 +85,12 @@ def fill_library_caches():
             msgspec.json.Decoder(value)
 
 
+def fill_caches():
+    compile_templates()
+    compile_patterns()
+    fill_library_caches()
+
+
 def serve():
     """Return a connection in a new process. Exit once the tests have ended."""
     with socket.socket(fileno=int(sys.argv[1])) as listener:
@@ -179,9 +185,7 @@ def main():
     import_modules(*sys.argv[2:])
     is_installed = not os.environ["PYTHONPATH"]  # or else it is an earlier release
     if is_installed:
-        compile_templates()
-        compile_patterns()
-        fill_library_caches()
+        fill_caches()
     gc.freeze()  # a collection in a fork would copy every page
     channel = serve()
     streams = socket.recv_fds(channel, 1, 3)[1]

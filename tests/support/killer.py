@@ -53,8 +53,7 @@ def die_at_step(number):
 
 def main():
     fork_server.import_modules()
-    fork_server.compile_templates()
-    fork_server.fill_library_caches()
+    fork_server.fill_caches()
     gc.freeze()
     for line in sys.stdin:
         mode, amount, *arguments = line.split()
