@@ -5,7 +5,10 @@ from collections.abc import Sequence
 
 
 def matching(patterns: Sequence[str], paths: Sequence[str]) -> list[str]:
-    """Those of the paths that the patterns match."""
+    """Those of the paths that the patterns match.
+
+    A pattern that can match none of them has no effect, even after a `!`, so it is left out.
+    """
     all_paths = "\0".join(paths)
     possible = [pattern for pattern in patterns if _fixed_part(pattern) in all_paths]
     if not (possible and paths):
@@ -34,6 +37,6 @@ def is_well_formed(pattern: str) -> bool:
 
 
 def _fixed_part(pattern: str) -> str:
-    """A text that is in every path that the pattern matches."""
+    """A text that is in every path that the pattern matches. Letters in `[]` are only choices."""
     before_brackets = pattern.partition("[")[0]
     return max(re.findall(r"[\w.-]+", before_brackets), key=len, default="")

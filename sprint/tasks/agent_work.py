@@ -178,7 +178,8 @@ class AgentTask(Task):
     _agent: AgentWork
 
     def begin(self, firing_id: int) -> None:
-        self._agent.prompts.cache.mkdir(exist_ok=True)
+        with ignoring("the prompts are then compiled each time", OSError):
+            self._agent.prompts.cache.mkdir(exist_ok=True)
         self._agent.check_templates(firing_id)
 
     def must_explain_old_tests(self) -> bool:

@@ -10,7 +10,7 @@ from sprint import __version__
 from sprint.system.debug import ignoring
 from sprint.system.text import digest, fenced
 
-_known: dict[str, jinja2.Template] = {}  # by source
+_templates: dict[str, jinja2.Template] = {}  # by source
 _lock = threading.Lock()
 
 
@@ -29,9 +29,9 @@ class _Cache(jinja2.FileSystemBytecodeCache):
 def compiled(source: str, cache: Path | None = None) -> jinja2.Template:
     """The `cache` folder holds code that the runner runs, so no sandbox may write to it."""
     with _lock:  # or workers that start together would each compile it
-        if source not in _known:
-            _known[source] = _load(source, cache)
-        return _known[source]
+        if source not in _templates:
+            _templates[source] = _load(source, cache)
+        return _templates[source]
 
 
 def _load(source: str, cache: Path | None) -> jinja2.Template:

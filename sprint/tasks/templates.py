@@ -24,7 +24,7 @@ class Prompts(Struct, frozen=True):
 
     @property
     def cache(self) -> Path:
-        """The folder for compiled templates. A firing makes it, so that a preview need not."""
+        """The folder for compiled templates. `AgentTask.begin` makes it, and no preview does."""
         return self.sprint.repo.directory / "compiled"
 
     def render(self, name: str, **values: object) -> str:

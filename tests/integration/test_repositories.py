@@ -124,3 +124,15 @@ def test_folders_that_an_ordinary_user_cannot_write_or_read(machine):
     project.sprint("run")
     assert project.git("ls-files", "a", "b").split() == ["a/f", "b/f"]
     project.sprint("clean")
+
+
+def test_a_folder_that_cannot_be_searched_hides_no_edit_to_another_package(machine):
+    files = " ".join(f"node_modules/{name}/f" for name in "amz")
+    setup = f"mkdir -p $(dirname {files}); touch {files}; chmod 644 node_modules/m"
+    script = "touch a.txt; echo flag > node_modules/$SPRINT_ITEM/f"
+    backlog = boxes("a", "z")
+    project = Checkout(machine, "project", {".gitignore": "node_modules/\n", "backlog.md": backlog})
+    verify = "test ! -e a.txt || grep -s flag node_modules/a/f node_modules/z/f"
+    project.configure(agent_command=script, setup=setup, verify=verify, attempts=1)
+    project.sprint("run", expect=1)
+    assert project.git("show", "HEAD:backlog.md").count("`verify` exited 1") == 2

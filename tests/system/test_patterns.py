@@ -1,3 +1,4 @@
+import copy
 import pkgutil
 import re
 from importlib import import_module
@@ -12,7 +13,7 @@ def test_a_pattern_is_compiled_on_first_use():
     broken = regex("(")
     with pytest.raises(re.error):
         broken.search("")
-    assert regex("a+", re.IGNORECASE).sub("-", "bAab") == "b-b"
+    assert copy.copy(regex("a+", re.IGNORECASE)).sub("-", "bAab") == "b-b"
 
 
 def test_every_pattern_of_a_module_compiles():

@@ -123,6 +123,12 @@ def test_a_compiled_prompt_is_kept_until_it_is_edited_or_damaged(repo):
     assert repo.prompts == ["Do a", "Do b", "Do c", "Go d"]
 
 
+def test_a_firing_needs_no_folder_for_compiled_prompts(repo):
+    repo.set_up(boxes("a"), subject="uncached: {{ name }}").stored_sprint()
+    repo.write(".git/sprint/compiled", "a file")
+    assert repo.fire().outcome == "landed"
+
+
 @pytest.mark.parametrize("template", ["{{ nothing }}", "{% if %}", "{{ 1 // 0 }}"])
 def test_a_broken_template_is_an_error_before_anything_is_claimed(repo, template):
     repo.write(".sprint/prompts/item.md", template)
