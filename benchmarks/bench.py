@@ -6,10 +6,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
 import tomlkit
+from msgspec import Struct
 
 SPRINT = str(Path(sys.executable).with_name("sprint"))
 BUILD = 'echo done > "$SPRINT_ITEM.txt"'
@@ -31,8 +31,7 @@ echo '{"type":"result","result":"Done.","usage":{"input_tokens":1,"output_tokens
 """
 
 
-@dataclass(frozen=True)
-class Bench:
+class Bench(Struct, frozen=True):
     folder: Path
     env: dict[str, str]  # with a HOME and a PATH of its own, so no real agent can be found
     ralphy: str | None

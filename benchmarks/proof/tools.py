@@ -5,9 +5,9 @@ import shlex
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 
 import platformdirs
+from msgspec.structs import replace
 
 from benchmarks.bench import Bench
 from benchmarks.proof.case import HERE, PROJECTS

@@ -26,7 +26,7 @@ _LOADED_BY_THE_RUNNER = regex(
     r"|\.mvn/(?:maven|jvm)\.config|junit-platform\.properties|\.?[Jj]ustfile|Taskfile\.ya?ml"
     r")$"
 )
-# These hold the runner's settings beside the project's dependencies.
+# These hold the runner's settings beside the project's dependencies. `shared_files` divides each.
 _SHARED = {
     *("pyproject.toml", "setup.cfg", "Cargo.toml", "package.json"),
     *("pom.xml", "build.gradle", "build.gradle.kts"),
