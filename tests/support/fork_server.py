@@ -147,6 +147,7 @@ def take_surroundings(request):
     if request["detached"]:
         os.setsid()
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def fork_nested_commands(address):

@@ -49,13 +49,14 @@ def start_afresh(arguments, cwd, env, detached):
         stderr=subprocess.STDOUT if detached else subprocess.PIPE,
         text=True,
         start_new_session=detached,
-        preexec_fn=heed_hangups if detached else None,
+        preexec_fn=heed_signals if detached else None,
     )
 
 
-def heed_hangups():
-    """Let SIGHUP work as from a terminal, even where the tests run under `nohup`."""
+def heed_signals():
+    """Let signals work as from a terminal, even where the tests run under `nohup` or with `&`."""
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def shell_command():
