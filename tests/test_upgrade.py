@@ -417,3 +417,13 @@ def test_that_program_does_the_same_under_the_release(second, repo):
 def test_the_package_runs_as_a_module():
     command = [sys.executable, "-P", "-m", "sprint", "--help"]
     assert "fire" in subprocess.check_output(command, text=True)
+
+
+@pytest.mark.slow
+def test_packages_that_the_gate_installed_stay(second, repo):
+    files = "mkdir -p .venv/lib/b .venv/a; touch .venv/lib/b/c .venv/z; ln -s lib .venv/lib64"
+    repo.commit("Ignore", {".gitignore": ".venv\n"})
+    repo.set_up(boxes("a", "b"), verify=f"[ -d .venv ] || {{ echo >> ~/installs; {files}; }}")
+    second.sprint(repo, "fire")
+    repo.sprint("fire")
+    assert (repo.landed(), (repo.home / "installs").read_text()) == (["a", "b"], "\n")

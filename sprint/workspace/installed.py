@@ -1,9 +1,10 @@
 """What is installed in a workspace, and whether anything has changed it since."""
 
 import hashlib
-import marshal
 import os
 import posixpath
+import stat
+from collections.abc import Iterator
 from pathlib import Path
 
 from sprint.system.caches import INSTALLED, PACKAGES, SELF_CHECKING
@@ -12,9 +13,6 @@ from sprint.system.git import literal
 from sprint.workspace import copies, paths, submodules
 from sprint.workspace.workspace import Workspace
 
-_Facts = tuple[str, int, int, int]  # a name, mode, size and time
-
-_SAME_BYTES_EACH_TIME = 2  # later versions of marshal note which objects are shared
 _MAX_LISTED = 5000
 _OTHERS = ("ls-files", "-z", "--others")
 
@@ -105,36 +103,31 @@ def _watched(workspace: Workspace) -> list[str]:
 
 
 def _fingerprint(workspace: Workspace, path: str) -> str:
-    """Of the name, mode, size and time of each file at or below this path."""
+    """Of the name, mode, size and time of each file at or below this path.
+
+    Fingerprints are stored, so with another form every install would count as edited.
+    """
     top, total = workspace.path / path, hashlib.sha256()
     if not paths.is_inside(workspace.path, path):
         return ""
-    if not paths.is_plain_folder(top):
-        info = top.lstat()
-        total.update(os.fsencode(f"{top}\0{info.st_mode} {info.st_size, info.st_mtime_ns}\0"))
-        return total.hexdigest()[:16]
-    folders = [str(top)]
-    while folders:
-        facts, subfolders = _read_folder(folder := folders.pop())
-        total.update(marshal.dumps((folder, sorted(facts)), _SAME_BYTES_EACH_TIME))
-        folders += (f"{folder}/{name}" for name in sorted(subfolders))
+    texts = _listings(str(top)) if paths.is_plain_folder(top) else [_facts(str(top), top.lstat())]
+    with ignoring("a folder that cannot be read counts as empty", PermissionError):
+        for text in texts:
+            total.update(os.fsencode(text))
     return total.hexdigest()[:16]
 
 
-def _read_folder(folder: str) -> tuple[list[_Facts], list[str]]:
-    """The facts of the folder and of its files, and the names of its subfolders but for caches."""
-    facts: list[_Facts] = []
-    subfolders: list[str] = []
-    with ignoring("a folder that cannot be read counts as empty", PermissionError):
-        facts.append(("", os.lstat(folder).st_mode, 0, 0))
-        descriptor = os.open(folder, os.O_RDONLY)  # which spares looking up each file's path
-        try:
-            for entry in os.scandir(descriptor):
-                if not entry.is_dir(follow_symlinks=False):
-                    info = entry.stat(follow_symlinks=False)
-                    facts.append((entry.name, info.st_mode, info.st_size, info.st_mtime_ns))
-                elif entry.name not in SELF_CHECKING:
-                    subfolders.append(entry.name)
-        finally:
-            os.close(descriptor)
-    return facts, subfolders
+def _listings(top: str) -> Iterator[str]:
+    """For each folder, the facts of all that is in it. By descriptor, that is a third quicker."""
+    for folder, subfolders, names, descriptor in os.fwalk(top):
+        subfolders[:] = sorted(set(subfolders).difference(SELF_CHECKING))
+        with ignoring("the folders after one that cannot be searched still count", PermissionError):
+            yield "".join(
+                _facts(f"{folder}/{name}", os.lstat(name, dir_fd=descriptor))
+                for name in (*subfolders, *sorted(names))
+            )
+
+
+def _facts(path: str, info: os.stat_result) -> str:
+    size, time = (0, 0) if stat.S_ISDIR(info.st_mode) else (info.st_size, info.st_mtime_ns)
+    return f"{path}\0{info.st_mode} ({size}, {time})\0"

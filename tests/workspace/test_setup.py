@@ -56,6 +56,15 @@ def test_only_a_change_to_its_inputs_runs_it_again_and_the_log_says_which(repo):
     assert "== setup, since src/b changed" in gate_log(repo, 2)
 
 
+def test_a_cache_that_is_a_link_is_no_edit_to_the_packages(repo):
+    setup, verify = (
+        f"{COUNT}; mkdir -p node_modules/a ~/cache",
+        "ln -sfn ~/cache node_modules/.cache",
+    )
+    repo.set_up(boxes("a", "b"), setup=setup, setup_inputs=["src/"], verify=verify)
+    assert (repo.fire().outcome, repo.fire().outcome, runs(repo)) == ("landed", "landed", 1)
+
+
 def test_hooks_the_tick_and_the_next_firing_share_one_run(repo):
     write_program(repo.root / ".git/hooks/pre-commit", "true")
     repo.set_up(boxes("a", "b"), setup=COUNT, verify="true")
