@@ -1,29 +1,22 @@
 """Compiling Jinja templates. A firing keeps the result, which saves the next one 20 ms."""
 
+import hashlib
+import marshal
+import sys
 import threading
 from pathlib import Path
+from types import CodeType
 
 import jinja2
-from jinja2.bccache import Bucket
 
 from sprint import __version__
 from sprint.system.debug import ignoring
 from sprint.system.text import digest, fenced
 
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
 _templates: dict[str, jinja2.Template] = {}  # by source
 _lock = threading.Lock()
-
-
-class _Cache(jinja2.FileSystemBytecodeCache):
-    """One that fails no firing, whatever is wrong with its folder."""
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        with ignoring("the file is damaged, and is written again", Exception):
-            super().load_bytecode(bucket)
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        with ignoring("the template is compiled again next time", OSError):
-            super().dump_bytecode(bucket)
 
 
 def compiled(source: str, cache: Path | None = None) -> jinja2.Template:
@@ -35,16 +28,34 @@ def compiled(source: str, cache: Path | None = None) -> jinja2.Template:
 
 
 def _load(source: str, cache: Path | None) -> jinja2.Template:
-    name = digest(source, __version__, jinja2.__version__)
     environment = jinja2.Environment(
-        loader=jinja2.DictLoader({name: source}),
-        bytecode_cache=_Cache(str(cache), "%s") if cache else None,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
     environment.filters |= {"fenced": fenced, "conventional": _conventional}
-    return environment.get_template(name)
+    if not cache:
+        return environment.from_string(source)
+    file = cache / digest(source, __version__, jinja2.__version__, sys.version)
+    if not (code := _read_code(file)):
+        code = environment.compile(source)
+        _write_code(file, code)
+    return jinja2.Template.from_code(environment, code, environment.make_globals(None))
+
+
+def _read_code(file: Path) -> CodeType | None:
+    """None if the file is missing or damaged. Jinja's own cache would run damaged code."""
+    with ignoring("the template is compiled again", OSError):
+        stored = file.read_bytes()
+        checksum, data = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+        if checksum == hashlib.sha256(data).digest():
+            code: CodeType = marshal.loads(data)
+            return code
+    return None
+
+
+def _write_code(file: Path, code: CodeType) -> None:
+    data = marshal.dumps(code)
+    with ignoring("the template is compiled again next time", OSError):
+        file.write_bytes(hashlib.sha256(data).digest() + data)
 
 
 def _conventional(text: str) -> str:

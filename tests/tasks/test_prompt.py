@@ -107,7 +107,7 @@ def test_a_project_overrides_the_prompt_and_the_subject(repo):
 def test_a_compiled_prompt_is_kept_until_it_is_edited_or_damaged(repo):
     def fire():
         repo.sprint("fire")
-        return {(file, file.stat().st_ino) for file in folder.iterdir()}
+        return {(file, file.stat().st_mtime_ns) for file in folder.iterdir()}
 
     folder = repo.root / ".git/sprint/compiled"
     repo.write(".sprint/prompts/item.md", "Do {{ item.name }}")
@@ -115,9 +115,10 @@ def test_a_compiled_prompt_is_kept_until_it_is_edited_or_damaged(repo):
     assert not folder.exists()
     kept = fire()
     assert kept and fire() == kept
-    for file, _ in kept:
-        file.write_bytes(file.read_bytes()[:30])
-    assert fire().isdisjoint(kept)
+    (file,) = (file for file, _ in kept if b"Do " in file.read_bytes())
+    file.write_bytes(file.read_bytes().replace(b"Do ", b"No "))
+    fire()
+    assert b"Do " in file.read_bytes()
     repo.write(".sprint/prompts/item.md", "Go {{ item.name }}")
     fire()
     assert repo.prompts == ["Do a", "Do b", "Do c", "Go d"]
@@ -129,7 +130,9 @@ def test_a_firing_needs_no_folder_for_compiled_prompts(repo):
     assert repo.fire().outcome == "landed"
 
 
-@pytest.mark.parametrize("template", ["{{ nothing }}", "{% if %}", "{{ 1 // 0 }}"])
+@pytest.mark.parametrize(
+    "template", ["{{ nothing }}", "{% if %}", "{{ 1 // 0 }}", "{% include 'a' ignore missing %}"]
+)
 def test_a_broken_template_is_an_error_before_anything_is_claimed(repo, template):
     repo.write(".sprint/prompts/item.md", template)
     with pytest.raises(SprintError, match=r"\.sprint/prompts/item\.md"):
