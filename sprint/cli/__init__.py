@@ -4,6 +4,7 @@ import atexit
 import os
 import sys
 import threading
+from pathlib import Path
 from typing import NoReturn
 
 from sprint.system.text import print_error
@@ -12,7 +13,15 @@ from sprint.system.text import print_error
 def main() -> NoReturn:
     from sprint.cli.app import run
 
+    _replace_closed_streams()
     _exit(_flush_output(run(sys.argv[1:])))
+
+
+def _replace_closed_streams() -> None:
+    """After `>&-`, Python has None for the stream."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open("r+"))  # noqa: SIM115
 
 
 def _flush_output(status: int) -> int:

@@ -1,6 +1,7 @@
 """Progress output: one line for each ended firing, and a live line for each worker."""
 
 import os
+import sys
 import threading
 import time
 from contextlib import ExitStack
@@ -77,7 +78,7 @@ class Display(ExitStack):
             known = self._running.get(record.id)
             self._running[record.id] = (record, activity, known[2] if known else time.monotonic())
             self._waiting = ""
-            if not (known or output.is_terminal()):
+            if not (known or _can_redraw()):
                 self._say("started", _title(record))
             elif not (known or self._live):
                 self._live = True
@@ -116,6 +117,11 @@ class Display(ExitStack):
         if lines and self._interrupted:
             lines.append(output.styled(_FINISHING, "yellow"))
         return lines
+
+
+def _can_redraw() -> bool:
+    """A pipe cannot, even where colours are forced."""
+    return output.is_terminal() and sys.stdout.isatty()
 
 
 def _live_line(record: FiringRecord, activity: str, began: float) -> Styled:

@@ -1,5 +1,6 @@
 """Output to a terminal, through rich. Text is never parsed as markup."""
 
+import errno
 import os
 import sys
 import termios
@@ -18,10 +19,17 @@ from sprint.system.debug import ignoring
 _PIPE_WIDTH = 100_000
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Fail as `print` does. Rich would exit, even in the middle of a firing."""
+        self.quiet = True
+        raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE))
+
+
 @cache
 def console() -> Console:
     width = None if sys.stdout.isatty() else _PIPE_WIDTH  # a pipe, with colours forced
-    return Console(markup=False, emoji=False, highlight=False, width=width)
+    return _Console(markup=False, emoji=False, highlight=False, width=width)
 
 
 def for_rich(text: Styled) -> Text:

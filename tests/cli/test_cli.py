@@ -200,14 +200,21 @@ def test_colour_at_a_terminal_unless_no_color(repo, env, coloured):
     assert b"ready" in shown and (b"\x1b[32m" in shown) == coloured
 
 
-def test_a_run_goes_on_when_its_reader_has_gone(repo, monkeypatch):
-    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+@pytest.mark.parametrize("env", [{}, {"FORCE_COLOR": "1"}])
+def test_a_run_goes_on_when_its_reader_has_gone(repo, env):
     repo.set_up(boxes("a", "b"))
     reading, writing = os.pipe()
     os.close(reading)
-    done = subprocess.run([*SPRINT, "run"], cwd=repo.root, stdout=writing, stderr=subprocess.PIPE)
+    streams = {"stdout": writing, "stderr": subprocess.PIPE}
+    done = subprocess.run([*SPRINT, "run"], cwd=repo.root, env=os.environ | env, **streams)
     os.close(writing)
     assert (repo.landed(), done.returncode, done.stderr) == (["a", "b"], 1, b"")
+
+
+def test_a_firing_needs_no_open_stream(repo):
+    repo.set_up(boxes("a"))
+    done = subprocess.run(["sh", "-c", '"$@" <&- >&- 2>&-', "sh", *SPRINT, "fire"], cwd=repo.root)
+    assert (repo.landed(), done.returncode) == (["a"], 0)
 
 
 def test_version_help_and_completion():
