@@ -10,16 +10,17 @@ from sprint.system.process import Exit
 from sprint.workspace.running.launch import Prepared
 from sprint.workspace.sandbox.executor import AgentRole
 
-_PATIENCE = 15.0  # seconds without a connection
+# In seconds. A CLI may be slow to start, so they begin again with each new host that is refused.
+_PATIENCE = 15.0
 
 
 def is_stuck(launched: Prepared, role: AgentRole, progress: AgentProgress) -> bool:
     proxy = launched.proxy
     if proxy and launched.waits_for_services():
-        proxy.last_used = time.monotonic()  # the CLI has not begun
+        proxy.last_change = time.monotonic()  # the CLI has not begun
     if not proxy or proxy.connections or not _lacks_answer(launched, role, progress):
         return False
-    return time.monotonic() - proxy.last_used > _PATIENCE
+    return time.monotonic() - proxy.last_change > _PATIENCE
 
 
 def explains(ending: Exit, launched: Prepared, role: AgentRole, progress: AgentProgress) -> bool:

@@ -40,7 +40,7 @@ class Proxy(ThreadingUnixStreamServer):
         self.reached: dict[str, None] = {}  # this and the next are entries, in their order
         self.refused: dict[str, None] = {}
         self.connections: set[socket.socket] = set()  # to the servers
-        self.last_used = time.monotonic()
+        self.last_change = time.monotonic()  # when a connection ended, or a new host was refused
         self._room = threading.Semaphore(_MAX_CONNECTIONS)
 
     def verify_request(self, request: object, client_address: object) -> bool:
@@ -60,6 +60,8 @@ class Proxy(ThreadingUnixStreamServer):
         try:
             server = _connect(self._addresses(host), host)
         except Refused as missing:
+            if str(missing) not in self.refused:
+                self.last_change = time.monotonic()
             _remember(self.refused, str(missing))
             raise
         _remember(self.reached, str(host))
@@ -69,7 +71,7 @@ class Proxy(ThreadingUnixStreamServer):
                 yield server
         finally:
             self.connections.discard(server)
-            self.last_used = time.monotonic()
+            self.last_change = time.monotonic()
 
     def _addresses(self, host: Host) -> list[str]:
         """Those that may be used. One that is not public must be listed itself."""
