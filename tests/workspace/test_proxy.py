@@ -21,3 +21,8 @@ def test_a_new_refused_host_shows_that_a_cli_is_still_starting_and_a_retry_does_
     names = ("packages.test", "packages.test", "model.test", "model.test", "packages.test")
     with serving(tmp_path / "proxy", listed=[]) as proxy:
         assert [is_a_change(proxy, name) for name in names] == [True, False, True, False, False]
+
+
+def test_endless_new_hosts_do_not_keep_a_cli_going(tmp_path):
+    with serving(tmp_path / "proxy", listed=[]) as proxy:
+        assert sum(is_a_change(proxy, f"host{number}.test") for number in range(250)) == 200

@@ -60,9 +60,8 @@ class Proxy(ThreadingUnixStreamServer):
         try:
             server = _connect(self._addresses(host), host)
         except Refused as missing:
-            if str(missing) not in self.refused:
+            if _remember(self.refused, str(missing)):
                 self.last_change = time.monotonic()
-            _remember(self.refused, str(missing))
             raise
         _remember(self.reached, str(host))
         self.connections.add(server)
@@ -172,6 +171,9 @@ def _is_kept(header: str) -> bool:
     return not header.lower().startswith(("proxy-", "connection", "keep-alive"))
 
 
-def _remember(entries: dict[str, None], entry: str) -> None:
-    if len(entries) < _MAX_REMEMBERED:
-        entries[entry] = None
+def _remember(entries: dict[str, None], entry: str) -> bool:
+    """Add the entry if it is new and there is room. Returns whether it was added."""
+    if entry in entries or len(entries) >= _MAX_REMEMBERED:
+        return False
+    entries[entry] = None
+    return True
