@@ -111,17 +111,21 @@ def test_a_compiled_prompt_is_kept_until_it_is_edited_or_damaged(repo):
 
     folder = repo.root / ".git/sprint/compiled"
     repo.write(".sprint/prompts/item.md", "Do {{ item.name }}")
-    repo.set_up(boxes("a", "b", "c", "d")).sprint("fire", "--dry-run")
+    repo.set_up(boxes("a", "b", "c", "d", "e")).sprint("fire", "--dry-run")
     assert not folder.exists()
     kept = fire()
     assert kept and fire() == kept
+    for file, _ in kept:
+        file.write_bytes(file.read_bytes()[:30])
+    fire()
+    assert all(file.stat().st_size > 30 for file, _ in kept)
     (file,) = (file for file, _ in kept if b"Do " in file.read_bytes())
     file.write_bytes(file.read_bytes().replace(b"Do ", b"No "))
     fire()
     assert b"Do " in file.read_bytes()
     repo.write(".sprint/prompts/item.md", "Go {{ item.name }}")
     fire()
-    assert repo.prompts == ["Do a", "Do b", "Do c", "Go d"]
+    assert repo.prompts == ["Do a", "Do b", "Do c", "Do d", "Go e"]
 
 
 def test_a_firing_needs_no_folder_for_compiled_prompts(repo):

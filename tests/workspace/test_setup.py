@@ -57,10 +57,8 @@ def test_only_a_change_to_its_inputs_runs_it_again_and_the_log_says_which(repo):
 
 
 def test_a_cache_that_is_a_link_is_no_edit_to_the_packages(repo):
-    setup, verify = (
-        f"{COUNT}; mkdir -p node_modules/a ~/cache",
-        "ln -sfn ~/cache node_modules/.cache",
-    )
+    setup = f"{COUNT}; mkdir -p node_modules/a ~/cache"
+    verify = "ln -sfn ~/cache node_modules/.cache"
     repo.set_up(boxes("a", "b"), setup=setup, setup_inputs=["src/"], verify=verify)
     assert (repo.fire().outcome, repo.fire().outcome, runs(repo)) == ("landed", "landed", 1)
 
