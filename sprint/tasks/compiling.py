@@ -11,7 +11,7 @@ import jinja2
 
 from sprint import __version__
 from sprint.system.debug import ignoring
-from sprint.system.text import digest, fenced
+from sprint.system.text import fenced
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
@@ -19,43 +19,47 @@ _templates: dict[str, jinja2.Template] = {}  # by source
 _lock = threading.Lock()
 
 
-def compiled(source: str, cache: Path | None = None) -> jinja2.Template:
-    """The `cache` folder holds code that the runner runs, so no sandbox may write to it."""
+def compiled(source: str, file: Path | None = None) -> jinja2.Template:
+    """The `file` keeps code that the runner runs, so no sandbox may write to it."""
     with _lock:  # or workers that start together would each compile it
         if source not in _templates:
-            _templates[source] = _load(source, cache)
+            _templates[source] = _load(source, file)
         return _templates[source]
 
 
-def _load(source: str, cache: Path | None) -> jinja2.Template:
+def _load(source: str, file: Path | None) -> jinja2.Template:
     environment = jinja2.Environment(
         undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
     environment.filters |= {"fenced": fenced, "conventional": _conventional}
-    if not cache:
+    if not file:
         return environment.from_string(source)
-    file = cache / digest(source, __version__, jinja2.__version__, sys.version)
-    if not (code := _read_code(file)):
+    if not (code := _read_code(file, source)):
         code = environment.compile(source)
-        _write_code(file, code)
+        _write_code(file, source, code)
     return jinja2.Template.from_code(environment, code, environment.make_globals(None))
 
 
-def _read_code(file: Path) -> CodeType | None:
-    """None if the file is missing or damaged. Jinja's own cache would run damaged code."""
+def _read_code(file: Path, source: str) -> CodeType | None:
+    """None if the file is missing, outdated or damaged. Jinja's cache would run damaged code."""
     with ignoring("the template is compiled again", OSError):
         stored = file.read_bytes()
         checksum, data = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-        if checksum == hashlib.sha256(data).digest():
+        if checksum == _checksum(source, data):
             code: CodeType = marshal.loads(data)
             return code
     return None
 
 
-def _write_code(file: Path, code: CodeType) -> None:
+def _write_code(file: Path, source: str, code: CodeType) -> None:
     data = marshal.dumps(code)
     with ignoring("the template is compiled again next time", OSError):
-        file.write_bytes(hashlib.sha256(data).digest() + data)
+        file.write_bytes(_checksum(source, data) + data)
+
+
+def _checksum(source: str, code: bytes) -> bytes:
+    inputs = ascii((source, __version__, jinja2.__version__, sys.version))
+    return hashlib.sha256(inputs.encode() + code).digest()
 
 
 def _conventional(text: str) -> str:

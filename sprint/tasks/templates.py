@@ -10,6 +10,7 @@ from sprint.store.records import FiringRecord, Outcome
 from sprint.store.stored_sprint import StoredSprint
 from sprint.system import files
 from sprint.system.errors import SprintError
+from sprint.system.text import digest
 from sprint.tasks import diffs
 from sprint.workspace.workspace import OUTCOME_FILE
 
@@ -77,8 +78,9 @@ def fill(source: str, origin: str, values: Mapping[str, object], cache: Path | N
 
     from sprint.tasks.compiling import compiled
 
+    file = cache / digest(origin) if cache else None
     try:
-        return compiled(source, cache).render(values)
+        return compiled(source, file).render(values)
     except Exception as error:  # a template is the user's code, and can raise anything
         line = f":{error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
         raise SprintError(f"{origin}{line}: {error}; it can use {', '.join(values)}") from None

@@ -124,7 +124,7 @@ def test_a_compiled_prompt_is_kept_until_it_is_edited_or_damaged(repo):
     fire()
     assert b"Do " in file.read_bytes()
     repo.write(".sprint/prompts/item.md", "Go {{ item.name }}")
-    fire()
+    assert dict(fire()).keys() == dict(kept).keys()
     assert repo.prompts == ["Do a", "Do b", "Do c", "Do d", "Go e"]
 
 
