@@ -1,7 +1,8 @@
 """Tell the boxes that say when work is done from those that are the work."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import cache, partial
 
 from sprint.backlog import names
 from sprint.backlog.grouping import Group
@@ -20,6 +21,8 @@ _CHECKS = regex(
     r"(?:(?:verification|validation|acceptance)(?: checklist| steps| plan)?|verify|criteria"
     r"|(?:testing|test|qa) checklist|must haves|expected (?:results?|outcomes?))"
 )
+# These head real work as often, so they only cause a warning.
+_TESTING = regex(r"(?:\d+ )*(?:\w+ )?(?:tests?|testing|checkpoint)(?: checkpoint| strategy| plan)?")
 _MAX_LABEL = 80
 
 
@@ -33,16 +36,27 @@ def is_label(text: str, *, surely: bool = False) -> bool:
 
 def lines(document: Outline, boxes: list[Group], rules: Rules) -> set[int]:
     """The lines of the boxes that are criteria, in a plan that has other tasks."""
-    found = zip(boxes, _judged(document, boxes, rules, surely=False), strict=True)
-    return {box.top.line for box, is_criterion in found if is_criterion}
+    return {box.top.line for box in _labelled(document, boxes, rules, is_label)}
+
+
+def surely_among(document: Outline, boxes: list[Group], rules: Rules) -> list[Group]:
+    return _labelled(document, boxes, rules, partial(is_label, surely=True))
 
 
 def are_all(document: Outline, boxes: list[Group], rules: Rules) -> bool:
-    return all(_judged(document, boxes, rules, surely=True))
+    """Checks count too, if the file has other text that could be the work."""
+    counts = _may_be_label if document.prose else partial(is_label, surely=True)
+    return len(_labelled(document, boxes, rules, counts)) == len(boxes)
 
 
-def _judged(document: Outline, boxes: list[Group], rules: Rules, *, surely: bool) -> Iterator[bool]:
-    """For each box, whether a heading, a parent or the line above it calls it a criterion."""
+def _may_be_label(text: str) -> bool:
+    return is_label(text) or bool(_TESTING.fullmatch(names.subject(text[:_MAX_LABEL])))
+
+
+def _labelled(
+    document: Outline, boxes: list[Group], rules: Rules, counts: Callable[[str], bool]
+) -> list[Group]:
+    """The boxes with such a label as a heading, as a parent or on the line above."""
     bullets = {block.line for block in document.blocks if isinstance(block, Bullet)}
     paragraphs = [each for each in document.paragraphs if each[0] not in bullets]
 
@@ -51,7 +65,8 @@ def _judged(document: Outline, boxes: list[Group], rules: Rules, *, surely: bool
         above = [paragraphs[place - 1][1].rpartition("\n")[2]] if place else []
         return [*above, *(x.text for x in box.headings), *(x.text for x in box.parents)]
 
-    def counts(label: str) -> bool:
-        return is_label(label, surely=surely) and not names.is_named(label, (rules.section,))
+    @cache
+    def applies(label: str) -> bool:
+        return counts(label) and not names.is_named(label, (rules.section,))
 
-    return (any(map(counts, labels(box))) for box in boxes)
+    return [box for box in boxes if any(map(applies, labels(box)))]

@@ -5,7 +5,7 @@ An item is a box, a task's section, or the whole file.
 
 import re
 import tomllib
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -64,6 +64,12 @@ def split(document: Outline, task_heading: re.Pattern[str]) -> Iterator[Group]:
             group = Group(block, headings, [block], block.end, parents=parents)
     if group:
         yield group
+
+
+def owner(line: int, groups: list[Group]) -> Group | None:
+    """The group in which this line lies."""
+    place = bisect_right(groups, line, key=lambda group: group.top.line)
+    return groups[place - 1] if place and line < groups[place - 1].end else None
 
 
 def enclosing(headings: list[Heading]) -> list[tuple[Heading, ...]]:

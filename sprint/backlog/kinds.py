@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from sprint.backlog import names
 from sprint.backlog.model import Item, ItemState
 from sprint.system.patterns import regex
 from sprint.system.text import one_line
@@ -32,7 +33,8 @@ _FIRST = _pattern(r"\b(?:first|tdd|must fail|should fail|they fail|before implem
 _NO_WORK_SECTION = _pattern(
     r"\b(?:manual\w*|post[ -](?:completion|launch|mvp|merge|release)|safety checks?|pre-?flight"
     r"|vision|ideas?|someday|maybe|nice[ -]to[ -]haves?|wish ?list|stretch|optional"
-    r"|future|open questions|(?:review|release|validation|quality|qa) checklist)\b"
+    r"|future|open questions|(?:review|release|validation|quality|qa) checklist"
+    r"|rollback (?:plan|strategy|procedure)s?)\b|^rollback$|\((?:blocked|deferred)\b"
 )
 _MANUAL = _pattern(
     r"manual(?:ly| \w* ?(?:test|check|verif|qa|review|step))|.*[(\[](?:manual|human)\b"
@@ -92,7 +94,10 @@ def _doubts(section: list[Item], title: str) -> Iterator[tuple[int, str]]:
         return
     headings = section[0].headings
     below_title = headings[1:] if headings[:1] == (title,) else headings
-    if heading := next(filter(_NO_WORK_SECTION.search, below_title), ""):
+    doubtful = [*filter(_NO_WORK_SECTION.search, below_title)]
+    if not section[0].open_boxes:  # which would show that it is not done
+        doubtful += filter(names.says_done, below_title)
+    if heading := next(iter(doubtful), ""):
         advice = "add the heading to `skip_sections` if so"
         yield _about(section, f"under {one_line(heading, 60)!r}, so may be no work; {advice}")
         return

@@ -80,6 +80,10 @@ class Bullet(Struct):
     def is_parking_note(self) -> bool:
         return self.mark is None and bool(PARKED.match(self.text))
 
+    @property
+    def shows_progress(self) -> bool:
+        return self.mark in ("x", "X") or self.is_parking_note
+
 
 class Item(Struct):
     file: str  # as the settings spell it

@@ -176,6 +176,14 @@ def test_a_backlog_that_is_under_way_keeps_its_items(text, titles):
         ("## Phase 1: A\n### Success Criteria:\n#### Automated\n- [ ] a\n", 4, "only boxes are"),
         ("## Session 1\n## Success criteria\n- [x] a\n", 3, "some may be built"),
         ("# A\n### 1.1 B\n### 1.2 C\n## Acceptance criteria\n- [ ] d\n", 1, "whole file"),
+        ("## Task 1: A ✅\n## Task 2 (backend): B\n", 2, "has no item"),
+        ("## Task 1.1: A\n## Task 1.2 B\n", 2, "has no item"),
+        ("## Phase 1\n### 1.1 A\n## Phase 2\nAdd B.\n", 3, "has no item"),
+        ("## Phase 1\n- [ ] a\n## Phase 2\nAdd B.\n", 3, "has no item"),
+        ("- [x] a\n## Phase 1\nAdd B.\n## Success criteria\n- [ ] c\n", 2, "has no item"),
+        ("## Steps\n1. Add A\n## Verification\n- [ ] b\n", 4, "only boxes are"),
+        ("## Step 1: A\n**Testing:**\n- [ ] b\n", 3, "only boxes are"),
+        ("Acceptance criteria:\n- [ ] a\n\nTasks:\n- [ ] b\n", 2, "criterion is an item"),
     ],
 )
 def test_a_doubtful_file_offers_the_planner_until_it_is_planned(text, line, cause):
@@ -220,6 +228,14 @@ def test_in_a_folder_a_numbered_heading_needs_a_phase():
         ("- [ ] 1. a\n  - [ ] 1.1 b\n- [ ] 2. c\n  - Depends on: 1.1\n", "3: needs `1.1`, but"),
         ("- [ ] 1. a\n  - [ ] 1.1 b\n  - [ ] 1.2 c (after 1.1)\n", ""),
         ("- [x] 1. a\n- [ ] 2. b\n  - [ ] 2.1 c (after 1)\n", ""),
+        ("## Phase 1 ✅\n### 1.1 a\n", "2: under 'Phase 1 ✅'"),
+        ("## ✅ To do\n- [ ] a\n", ""),
+        ("## Phase 2 (deferred)\n### 2.1 a\n", "2: under 'Phase 2 (deferred)'"),
+        ("## Rollback plan\n### Step 1: a\n", "2: under 'Rollback plan'"),
+        ("## Rollback command\n- [ ] a\n", ""),
+        ("## Testing\n- [ ] a\n", ""),
+        ("## Phase 1 (done)\n## Phase 2\n- [ ] a\n## Summary\n### Phase 2\n### Risk 1\n", ""),
+        ("- [ ] a\n  - Acceptance criteria:\n    - [ ] b\n## Success criteria\n- [ ] c\n", ""),
     ],
 )
 def test_what_is_not_done_as_written_gets_a_warning(text, warning):
