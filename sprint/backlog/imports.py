@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct, field
@@ -15,6 +15,7 @@ from sprint.backlog import names
 from sprint.backlog.drafts import Draft
 from sprint.backlog.model import MAX_BYTES
 from sprint.system.errors import SprintError, suggest
+from sprint.system.text import one_line
 
 Shape = TypeVar("Shape")
 Id = int | float | str
@@ -35,6 +36,7 @@ class _Story(Struct, rename="camel"):
     notes: object = None
     priority: float | str | None = None
     passes: bool | None = None
+    completed: object = None
     status: object = None
     depends_on: list[Id] | None = None
     snake_depends_on: list[Id] | None = field(name="depends_on", default=None)
@@ -43,7 +45,9 @@ class _Story(Struct, rename="camel"):
     @property
     def is_finished(self) -> bool:
         """`passes` decides, where there is one."""
-        return _status(self.status) in _FINISHED if self.passes is None else self.passes
+        if self.passes is not None:
+            return self.passes
+        return self.completed is True or _status(self.status) in _FINISHED
 
 
 class _Prd(Struct, rename="camel"):
@@ -78,13 +82,19 @@ class _Tasks(Struct):
     tasks: list[_Task]
 
 
-def from_file(data: bytes, origin: str, tag: str = "") -> tuple[list[Draft], str]:
-    """The unfinished tasks, and what the file says about them all."""
+class TaskList(NamedTuple):
+    drafts: list[Draft]  # the unfinished tasks
+    about: str = ""  # what the file says about them all
+    warnings: tuple[str, ...] = ()
+
+
+def from_file(data: bytes, origin: str, tag: str = "") -> TaskList:
     parsed = _parse(data, origin)
     top = parsed if isinstance(parsed, dict) else {}
     if "userStories" in top or (isinstance(top.get("stories"), list) and "tasks" not in top):
         prd = _convert(top | {"stories": None} if "userStories" in top else top, _Prd, origin)
-        return _stories(prd), prd.description or ""
+        stories = top.get("userStories", top.get("stories")) or []
+        return TaskList(_stories(prd), prd.description or "", _unread_fields(stories, origin))
     tags = {"master": top} if "tasks" in top else top
     found = [name for name, value in tags.items() if isinstance(value, dict) and "tasks" in value]
     if not found:
@@ -96,7 +106,7 @@ def from_file(data: bytes, origin: str, tag: str = "") -> tuple[list[Draft], str
     tag = tag or (with_work[0] if len(with_work) == 1 else "master")
     if tag not in found:
         raise SprintError(f"{origin}: it has no tag {tag!r}; for --tag, {suggest(tag, found)}")
-    return _TaskMaster(_convert(tags[tag], _Tasks, origin).tasks, tag).drafts(), ""
+    return TaskList(_TaskMaster(_convert(tags[tag], _Tasks, origin).tasks, tag).drafts())
 
 
 def decode(data: bytes, shape: type[Shape], origin: str) -> Shape:
@@ -112,6 +122,15 @@ def _stories(prd: _Prd) -> list[Draft]:
     finished = {str(story.id) for story in stories if story.is_finished}
     drafts = [_story(story, f"{origin} {story.id}") for story in ranked]
     return _after_their_needs(_without_finished(drafts, finished))
+
+
+def _unread_fields(stories: list[dict[str, object]], origin: str) -> tuple[str, ...]:
+    """A warning, if there are any. Many tools write a prd.json, each with fields of its own."""
+    filled = {name for story in stories for name, value in story.items() if value}
+    if not (unread := sorted(filled - set(_Story.__struct_encode_fields__))):
+        return ()
+    advice = "add to the items whatever their agents need"
+    return (f"{origin}: these fields are not read: {one_line(', '.join(unread), 200)}; {advice}",)
 
 
 def _story(story: _Story, source: str) -> Draft:

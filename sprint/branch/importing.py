@@ -31,8 +31,9 @@ def from_file(sprint: StoredSprint, file: Path, tag: str = "") -> Imported:
     except OSError as error:
         advice = "name a prd.json or a tasks.json, or `github`"
         raise SprintError(f"{file}: {error.strerror}; {advice}") from None
-    found, about = imports.from_file(data, str(file), tag)
-    return _add(sprint, found, str(file), f"Imported: {one_line(file.name)}", about)
+    found = imports.from_file(data, str(file), tag)
+    added = _add(sprint, found.drafts, str(file), f"Imported: {one_line(file.name)}", found.about)
+    return added._replace(warnings=[*found.warnings, *added.warnings])
 
 
 def from_forge(sprint: StoredSprint, labels: tuple[str, ...], repository: str) -> Imported:

@@ -81,6 +81,15 @@ def test_stories_are_read_as_other_tools_write_them():
     assert "imported from `shop d`" in items[0].source
 
 
+def test_a_storys_unknown_fields_are_named(repo):
+    stories = [
+        {"id": "a", "completed": True},
+        {"id": "b", "title": "B", "steps": ["x"], "tags": []},
+    ]
+    assert "not read: steps;" in bring(repo.set_up(""), {"stories": stories}).stderr
+    assert [*needs(repo)] == ["b"]
+
+
 def test_ids_with_a_point_a_null_title_and_an_ascii_locale(repo):
     parts = [
         {"id": 1.0, "title": None, "details": "x"},
