@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from sprint.system import descendants, files
 from sprint.system.clock import format_duration
 from sprint.system.debug import log
+from sprint.system.patterns import regex
 
 Listener = Callable[[bytes], object]
 
@@ -23,6 +24,7 @@ _MAX_LINE = 4_000_000  # a longer line is passed on in pieces
 _MAX_STARTS = 4
 _MAX_CAPTURED = 8_000_000
 _POLL = 0.05
+_ENDS_IN_SUCCESS = regex(r"(?:^|\|\||;)\s*(?:true|:|exit 0|echo\b[^&|;]*)[\s;]*$")
 # A hook or an alias that starts sprint leaves these set, and they would redirect every git command.
 _GIT_REPOSITORY_VARIABLES = (
     "GIT_DIR",
@@ -93,6 +95,11 @@ class Exit(Struct, frozen=True):
 
 def shell(command: str) -> list[str]:
     return ["/bin/sh", "-c", command]
+
+
+def cannot_fail(line: str) -> bool:
+    """Whether a shell line plainly exits with 0 whatever happens, as `make || true` does."""
+    return not line or bool(_ENDS_IN_SUCCESS.search(line))
 
 
 def without_git_repository(env: Mapping[str, str]) -> dict[str, str]:

@@ -15,12 +15,11 @@ from sprint.planning.assignment import assign_task
 from sprint.store.endings import Failed
 from sprint.store.records import TaskKind, loop_key
 from sprint.store.stored_sprint import StoredSprint
-from sprint.system.patterns import regex
+from sprint.system.process import cannot_fail
 from sprint.tasks.templates import Prompts
 from sprint.workspace import snapshot
 
 _MAX_COMMAND = 1000  # characters
-_CANNOT_FAIL = regex(r"(?:^|\|\||;)\s*(?:true|:|exit 0|echo\b[^&|;]*)[\s;]*$")
 
 
 class ProposedGate(Struct):
@@ -68,6 +67,6 @@ def _checked(gate: ProposedGate) -> ProposedGate:
         if not command.isprintable() or len(command) > _MAX_COMMAND:
             shape = f"one printable line of at most {_MAX_COMMAND:,} characters"
             raise Failed(f"the proposed `{name}` is not {shape}; try again")
-    if not gate.verify or _CANNOT_FAIL.search(gate.verify):
+    if cannot_fail(gate.verify):
         raise Failed(f"the proposed `verify` can never fail: {gate.verify!r}; try again")
     return gate

@@ -74,7 +74,7 @@ def found(root, files, here="."):
             "vendor/bin/phpunit",
             "composer",
         ),
-        ({"Makefile": "test:\n", "web/package.json": NODE}, "make test", "cd web && npm"),
+        ({"Makefile": "test: all\n", "web/package.json": NODE}, "make test", "cd web && npm"),
     ],
 )
 def test_the_gate_of_a_project(tmp_path, files, verify, in_setup):
@@ -122,6 +122,7 @@ def test_a_package_under_apps_is_installed_and_tested_there(tmp_path, top):
         (GO | {"tools/x/Cargo.toml": ""}, "go test ./..."),
         ({"Package.swift": '.testTarget(name: "A")'}, "swift test"),
         ({"Package.swift": '// .testTarget(name: "A")'}, "swift build"),
+        ({"Package.swift": '.package(url: "https://a/b"), .testTarget(name: "A")'}, "swift test"),
         ({"App.csproj": ""}, "dotnet build App.csproj"),
         ({"package.json": APP}, "npm run build"),
         ({"package.json": package({"build": "tsc --watch", "test": "exit 0"})}, ""),
@@ -131,6 +132,9 @@ def test_a_package_under_apps_is_installed_and_tested_there(tmp_path, top):
         ),
         (GO | {"web/package.json": APP}, "cd web && npm run build && cd .. && go test ./..."),
         (GO | {"website/package.json": APP}, "go test ./..."),
+        ({"package.json": package({"build": "x", "test:unit": "y"})}, "npm run test:unit"),
+        ({"package.json": package({"test": "jest || true"})}, ""),
+        (with_rule(API, "cd apps/api; pytest"), 'PATH="$PWD"/apps/api/.venv/bin:"$PATH" make test'),
         (with_rule({}, "./run", "libs/c/"), "cd libs/c && make test"),
         (with_rule(GO, "./run", "api/"), "cd api && make test"),
         (with_rule(GO, "docker compose run tests", "api/"), "cd api && go test ./..."),
@@ -146,6 +150,42 @@ def test_a_package_under_apps_is_installed_and_tested_there(tmp_path, top):
 )
 def test_builds_packages_and_make(tmp_path, files, verify):
     assert found(tmp_path / "project", files).verify == verify
+
+
+@pytest.mark.parametrize(
+    ("makefile", "can_fail"),
+    [
+        (".PHONY: test\ntest:\n\t@false\n", True),
+        (".PHONY: all \\\n  test\ntest:\n\t@echo Testing\n\n# Now\n\tfalse\n", True),
+        ("ALL = test\n.PHONY: $(ALL)\ntest: ; false\n", True),
+        ("test: unit\nunit:\n\tfalse\n", True),
+        ("test:\n\tfalse\n", False),  # up to date, since the folder `test` exists
+        (".PHONY: unit-test\ntest:\n\tfalse\n", False),
+        (".PHONY: test\ntest:\n\t@echo TODO\nother:\n\tfalse\n", False),
+        (".PHONY: test\ntest:\n\tfalse \\\n\t  || true\n", False),
+        (".PHONY: test\ntest:\n\t-false\n", False),
+    ],
+)
+def test_a_make_test_that_cannot_fail_replaces_no_tests(tmp_path, makefile, can_fail):
+    files = {"api/go.mod": "", "api/test/a.go": "", "api/Makefile": makefile}
+    verify = found(tmp_path / "project", files).verify
+    assert verify == ("cd api && make test" if can_fail else "cd api && go test ./...")
+
+
+def test_output_that_is_committed_is_built_again(tmp_path):
+    manifest = package({"build": "tsc", "test": "node --test"}, main="dist/a.js")
+    files = {"package.json": manifest, "dist/a.js": "", "test/a.js": "require('..')"}
+    assert found(tmp_path / "project", files).verify == "npm run build && npm test"
+
+
+def test_every_package_of_a_large_repository_is_tested(tmp_path):
+    files = {f"packages/p{number}/package.json": NODE for number in range(20)}
+    assert found(tmp_path / "project", files).verify.count("npm test") == 20
+
+
+def test_pytest_cov_is_installed_if_the_settings_need_it(tmp_path):
+    files = {"setup.py": "", "test_a.py": "", "pytest.ini": "[pytest]\naddopts =\n  --cov=a\n"}
+    assert "pytest pytest-cov" in found(tmp_path / "project", files).setup
 
 
 CASE = "import unittest\nclass TestA(unittest.TestCase):\n    def test_a(self): pass\n"
@@ -307,8 +347,8 @@ SCRIPTS = '{"scripts": {"test": "x", "lint": "y", "typecheck": "z"}}'
         ({"Cargo.toml": ""}, []),
         ({"Cargo.toml": "", ".clippy.toml": ""}, ["cargo clippy -- -D warnings"]),
         ({"Cargo.toml": "[workspace.lints.clippy]"}, ["cargo clippy --workspace -- -D warnings"]),
-        ({"Makefile": "test:\nlint: tools\n"}, ["make lint"]),
-        ({"Makefile": "test:\nlint := ruff\n"}, []),
+        ({"Makefile": "test: all\nlint: tools\n"}, ["make lint"]),
+        ({"Makefile": "test: all\nlint := ruff\n"}, []),
     ],
 )
 def test_the_linters_of_a_project_with_tests(tmp_path, files, linters):

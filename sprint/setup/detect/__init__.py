@@ -16,7 +16,7 @@ Step = tuple[Path, str]  # a command, after the folder that it runs in
 
 _DETECTORS: tuple[Detector, ...] = (python.detect, node.detect, *others.DETECTORS)
 _WEBSITES = ("website", "site", "www")
-_MAX_PACKAGES = 8  # of one language
+_MAX_PACKAGES = 50  # of one language
 _PHASE = regex(r"\W*(?:(?:phase|stage|milestone|step|part|week)\s+\w{1,3}\b|\d+\.\s)", re.I)
 
 

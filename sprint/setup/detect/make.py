@@ -1,19 +1,35 @@
 """When a folder's own `make test` takes the place of the test command that was found there."""
 
 import re
+import shlex
 from pathlib import Path
 
 from sprint.setup.detect.manifests import Commands, Found, make_rule
 from sprint.system.patterns import regex
+from sprint.system.process import cannot_fail
 
 _MAKE = "make test"
+_CALLS_MORE = regex(r"[\w. -]+::? *[^\s:#]")  # a rule with prerequisites, or a recipe on its line
+_NAMES_TEST = regex(r"[\s:]test(?!\S)|\$")  # which a variable may do
 _RUNNER = regex(r"\b(?:pytest|unittest|rspec|phpunit|(?:go|cargo|swift|mix|manage\.py) test)\b")
 _NEEDS_MORE = regex(r"\b(?:docker|podman|tox|nox)\b", re.IGNORECASE)
 _CHOOSES_ENVIRONMENT = regex(r"\b(?:uv|poetry|pdm|pipenv) run\b|venv/bin/")
 
 
 def has_tests(folder: Path) -> bool:
-    return bool(make_rule(folder, "test"))
+    return bool(_test_rule(folder))
+
+
+def _test_rule(folder: Path) -> str:
+    """Return the rule for `test`, or nothing if `make test` would pass whatever the code does."""
+    lines = (rule := make_rule(folder, "test")).splitlines()
+    if any(_CALLS_MORE.match(line) for line in lines):
+        return rule
+    is_phony = _NAMES_TEST.search(make_rule(folder, ".PHONY"))
+    is_up_to_date = (folder / "test").exists() and not is_phony
+    recipe = (line.lstrip("\t @+") for line in lines if line.startswith("\t"))
+    can_fail = any(not (line.startswith(("-", "#")) or cannot_fail(line)) for line in recipe)
+    return rule if can_fail and not is_up_to_date else ""
 
 
 def in_packages(found: list[Found], packages: list[Path]) -> list[Found]:
@@ -28,7 +44,7 @@ def beside_tests_at_top(found: list[Found], root: Path) -> list[Found]:
 
     Any rule is better than a guess, if that is all that was found.
     """
-    runners = _RUNNER.findall(make_rule(root, "test"))
+    runners = _RUNNER.findall(_test_rule(root))
     if len(found) == 1 and found[0][1].is_guess:
         return in_packages(found, [])
 
@@ -41,12 +57,16 @@ def beside_tests_at_top(found: list[Found], root: Path) -> list[Found]:
 
 def for_all(found: list[Found], root: Path) -> list[Found]:
     """Let the top's `make test` run all the tests. The packages are still installed and built."""
-    return [(root, Commands(_MAKE)), *((at, each._replace(verify="")) for at, each in found)]
+    verify = _MAKE
+    venvs = [at / ".venv/bin" for at, each in found if each.prefix.startswith("PATH=")]
+    if len(venvs) == 1 and not _CHOOSES_ENVIRONMENT.search(_test_rule(root)):
+        verify = f'PATH="$PWD"/{shlex.quote(str(venvs[0].relative_to(root)))}:"$PATH" {_MAKE}'
+    return [(root, Commands(verify)), *((at, each._replace(verify="")) for at, each in found)]
 
 
 def _preferring_make(folder: Path, commands: Commands) -> Commands:
     """The command that was found stays if the rule needs a container or other Pythons."""
-    rule = make_rule(folder, "test")
+    rule = _test_rule(folder)
     if not rule or (commands.verify and _NEEDS_MORE.search(rule)):
         return commands
     prefix = "" if _CHOOSES_ENVIRONMENT.search(rule) else commands.prefix

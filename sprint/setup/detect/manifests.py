@@ -62,8 +62,10 @@ def scripts_of(folder: Path) -> dict[str, str]:
 def make_rule(folder: Path, target: str) -> str:
     """Return the target's lines in the Makefile, with their recipes. Empty if it has none."""
     source = next(filter(None, (text(folder / name) for name in _MAKEFILES)), "")
-    rule = rf"^(?:[\w.-]+ +)*{target}(?: +[\w.-]+)* *::?(?![:=]).*(?:\n\t.*)*"
-    return "\n".join(re.findall(rule, source, re.MULTILINE))
+    source = re.sub(r"\\\n\s*", " ", source)
+    first_line = rf"^(?:[\w.-]+ +)*{re.escape(target)}(?: +[\w.-]+)* *::?(?![:=]).*"
+    between = r"(?:\n(?:(?:#|if|else|endif).*)?)*"  # comments, conditions and empty lines
+    return "\n".join(re.findall(rf"{first_line}(?:{between}\n\t.*)*", source, re.MULTILINE))
 
 
 def is_ignored(path: Path, root: Path) -> bool:

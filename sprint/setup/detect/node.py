@@ -44,7 +44,6 @@ _MANAGERS = {
     ),
 }
 _YARN_2 = _Manager("yarn", ("yarn.lock",), "yarn install --immutable", "yarn install")
-_NO_TESTS = regex(r"no test specified|^(?:echo [^&;|]*(?:(?:&&|;) ?exit \d)?|true|exit 0)$")
 _WATCHES = regex(r"react-scripts|craco|--watch(?!=false)")
 _EVEN_IF_NONE = "--passWithNoTests"
 _FAILS_WITHOUT_TESTS = regex(r"(?:jest|vitest(?: run)?|(?:react-scripts|craco) test)")
@@ -74,10 +73,10 @@ def detect(folder: Path, root: Path) -> Commands | None:
 
 def _tests(folder: Path, manager: _Manager) -> str:
     scripts = scripts_of(folder)
-    script = scripts.get("test", "")
-    if not script or _NO_TESTS.search(script):
+    if not (name := node_build.test_script(folder)):
         return ""
-    with_options = manager.run("test") + " --" * (manager.program == "npm")
+    script = scripts[name]
+    with_options = manager.run(name) + " --" * (manager.program == "npm")
     if script.startswith("ng test"):
         return f"{with_options} --watch=false"
     if _WATCHES.search(script) and "test:ci" in scripts:
@@ -85,7 +84,7 @@ def _tests(folder: Path, manager: _Manager) -> str:
     once = "CI=true " * bool(_WATCHES.search(script))
     if _FAILS_WITHOUT_TESTS.fullmatch(script) and node_build.awaits_first_test(folder):
         return f"{once}{with_options} {_EVEN_IF_NONE}"
-    return once + manager.run("test")
+    return once + manager.run(name)
 
 
 def _top(folder: Path, root: Path) -> Path:

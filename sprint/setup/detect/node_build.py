@@ -16,7 +16,10 @@ from sprint.setup.detect.manifests import (
     text,
 )
 from sprint.system.patterns import regex
+from sprint.system.process import cannot_fail
 
+_TEST_SCRIPTS = ("test", "test:unit")
+_NO_TESTS = regex(r"no test specified|^echo [^&;|]*(?:&&|;) ?exit \d$")
 _BUILD_SCRIPTS = ("build", "compile")
 _USUAL_OUTPUTS = ("dist", "build", "lib", "out")
 _ENTRY_POINTS = ("main", "module", "exports", "bin")
@@ -60,6 +63,15 @@ def is_workspace(folder: Path) -> bool:
     return has_file or "workspaces" in json_object(folder / "package.json")
 
 
+def test_script(folder: Path) -> str:
+    """Return the name of the script that runs the tests, if there is one that can fail."""
+    lines = {name: scripts_of(folder).get(name, "") for name in _TEST_SCRIPTS}
+    usable = (
+        name for name, line in lines.items() if not (cannot_fail(line) or _NO_TESTS.search(line))
+    )
+    return next(usable, "")
+
+
 def awaits_first_test(folder: Path) -> bool:
     """Whether the package has a build, and no file that is named like a test."""
     return bool(_build_script(folder)) and not any(_test_files(folder))
@@ -99,7 +111,8 @@ def _test_scripts(folder: Path, first: list[str]) -> dict[str, str]:
 
 def _tests_build(folder: Path, runs_pretest: bool) -> bool:
     """Whether the `test` script sees to the build itself."""
-    lines = _test_scripts(folder, ["test", "pretest"] if runs_pretest else ["test"]).values()
+    name = test_script(folder)
+    lines = _test_scripts(folder, [name, f"pre{name}"] if runs_pretest else [name]).values()
     steps = {step.strip() for line in lines for step in (line, *line.split("&&"))}
     build = scripts_of(folder).get(_build_script(folder))
     return build in steps or any(map(_BUILDS_ITSELF.search, lines))
@@ -108,7 +121,7 @@ def _tests_build(folder: Path, runs_pretest: bool) -> bool:
 def _is_used(package: Path, by: list[Path], root: Path) -> bool:
     """Whether one of these packages depends on this one, which they can import only once built."""
     name = json_object(package / "package.json").get("name")
-    if not (isinstance(name, str) and _missing_entries(package, root)):
+    if not (isinstance(name, str) and _built_entries(package, root)):
         return False
     manifests = (json_object(each / "package.json") for each in by)
     return any(name in table(manifest, key) for manifest in manifests for key in _DEPENDENCIES)
@@ -116,10 +129,8 @@ def _is_used(package: Path, by: list[Path], root: Path) -> bool:
 
 def _uses_output(folder: Path, root: Path) -> bool:
     """Whether the tests or their script name something that only the build makes."""
-    entries, manifest = _missing_entries(folder, root), json_object(folder / "package.json")
+    entries, manifest = _built_entries(folder, root), json_object(folder / "package.json")
     names = "|".join(map(re.escape, entries | _output_folders(folder, root)))
-    if not names:
-        return False
     if re.search(rf"[\s/'\"=](?:{names})(?:[\s/'\"]|$)", " ".join(_script_arguments(folder))):
         return True
     forms = [rf"(?:\.\.?/|['\"`])(?:{names})[/'\"`]"]
@@ -135,22 +146,27 @@ def _uses_output(folder: Path, root: Path) -> bool:
 
 
 def _script_arguments(folder: Path) -> list[str]:
-    return [_RUNS_SCRIPT.sub("", line) for line in _test_scripts(folder, ["test"]).values()]
+    lines = _test_scripts(folder, [test_script(folder)]).values()
+    return [_RUNS_SCRIPT.sub("", line) for line in lines]
 
 
-def _missing_entries(folder: Path, root: Path) -> set[str]:
-    """Return the first parts of the package's entry points that a fresh clone lacks."""
+def _built_entries(folder: Path, root: Path) -> set[str]:
+    """Return the first parts of the package's entry points that the build makes."""
     manifest = json_object(folder / "package.json")
     names = {path.partition("/")[0] for key in _ENTRY_POINTS for path in _paths(manifest.get(key))}
-    return {name for name in names if "*" not in name and _is_missing(folder / name, root)}
+    missing = {name for name in names if "*" not in name and _is_missing(folder / name, root)}
+    return missing | (names & _output_folders(folder, root))
 
 
 def _output_folders(folder: Path, root: Path) -> set[str]:
-    """Return TypeScript's output folders and the usual ones, if a fresh clone lacks them."""
+    """Return `dist`, TypeScript's output folders, and the usual ones if git ignores them.
+
+    Output that is committed counts too, since it does not have the change.
+    """
     options = (table(json_object(x), "compilerOptions") for x in folder.glob("tsconfig*.json"))
     named = {path.partition("/")[0] for each in options for path in _paths(each.get("outDir"))}
     usual = {name for name in _USUAL_OUTPUTS if is_ignored(folder / name, root)}
-    return usual | {name for name in (*named, "dist") if _is_missing(folder / name, root)}
+    return usual | named | {"dist"}
 
 
 def _is_missing(path: Path, root: Path) -> bool:

@@ -68,7 +68,9 @@ def _swift(folder: Path, root: Path) -> Commands | None:
     """`swift test` fails in a package that has no test target."""
     if not (folder / "Package.swift").exists():
         return None
-    has_tests = re.search(r"^[^/\n]*\.testTarget\b", text(folder / "Package.swift"), re.MULTILINE)
+    has_tests = re.search(
+        r"^(?:(?<=:)//|(?!//).)*\.testTarget\b", text(folder / "Package.swift"), re.MULTILINE
+    )
     return Commands("swift test") if has_tests else Commands(build="swift build")
 
 

@@ -23,6 +23,8 @@ from sprint.system.patterns import regex
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py", "Pipfile", "requirements*")
 _TEST_FILE = regex(r"(?:test_.*|.*_test|tests)\.py")
+_PYTEST_SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")
+_ADDS_COVERAGE = regex(r"^addopts\b(?:.|\n[ \t])*--cov\b", re.MULTILINE)
 _FOR_TESTS = ("dev", "develop", "test", "tests", "testing")
 _NOT_FOR_TESTS = regex(r"doc|prod|lint|release|deploy|gpu|cuda|build|publish|bench")
 _FOR_DEVELOPERS = regex(r"(?<![a-z])dev(?:elop(?:ment)?)?(?![a-z])")
@@ -145,7 +147,7 @@ def _pip(folder: Path, manifest: dict[str, Any], arguments: str, is_below_top: b
     groups = [f"--group {name}" for name in _for_tests(table(manifest, "dependency-groups"))]
     if not (wanted or groups):
         return _uninstalled(folder, arguments)
-    packages = ["pytest"] * ("pytest" in arguments) + wanted + groups
+    packages = [*(_pytest_packages(folder) if "pytest" in arguments else ()), *wanted, *groups]
     install = f".venv/bin/pip install -q {' '.join(packages)}"
     if groups:  # which the pip that comes with Python may not know yet
         install = f".venv/bin/pip install -q --upgrade pip && {install}"
@@ -155,6 +157,12 @@ def _pip(folder: Path, manifest: dict[str, Any], arguments: str, is_below_top: b
         linters=linters.python(folder, ".venv/bin/python -m"),
         prefix='PATH="$PWD/.venv/bin:$PATH"' * is_below_top,
     )
+
+
+def _pytest_packages(folder: Path) -> list[str]:
+    """Return pytest, and pytest-cov if the settings pass its option."""
+    has_coverage = any(_ADDS_COVERAGE.search(text(folder / name)) for name in _PYTEST_SETTINGS)
+    return ["pytest", "pytest-cov"] if has_coverage else ["pytest"]
 
 
 def _requirements(folder: Path) -> list[str]:
@@ -178,7 +186,7 @@ def _uninstalled(folder: Path, arguments: str) -> Commands:
 
 def _configures_pytest(folder: Path) -> bool:
     has_file = any(file.name in ("conftest.py", "pytest.ini") for file in own_files(folder))
-    settings = (text(folder / name) for name in ("pyproject.toml", "setup.cfg", "tox.ini"))
+    settings = (text(folder / name) for name in _PYTEST_SETTINGS)
     return has_file or any("pytest" in each for each in settings)
 
 
