@@ -119,7 +119,16 @@ def test_a_check_that_errors_is_reported_once_and_tried_again(repo, home, comman
 
 
 @pytest.mark.parametrize(
-    "command", ["python3 -m gone", "python3 -c 'import gone'", "gone | grep x"]
+    "command",
+    [
+        "python3 -m gone",
+        "python3 -c 'import gone'",
+        "gone | grep x",
+        '[ "$(gone)" != pending ]',
+        "touch ~/gone; ~/gone | grep x",
+        "python3 gone.py | grep x",
+        "env gone | grep x",
+    ],
 )
 def test_a_command_that_cannot_start_says_so(repo, command):
     watch(repo, "shell", command=command)
@@ -128,8 +137,9 @@ def test_a_command_that_cannot_start_says_so(repo, command):
     assert re.search("cannot start: .*gone", message)
 
 
-def test_a_command_that_says_no_aloud_is_no_error(repo):
-    watch(repo, "shell", command="echo 'release not found' >&2; false")
+@pytest.mark.parametrize("command", ["echo 'release not found' >&2; false", "cat later | grep x"])
+def test_a_command_that_says_no_aloud_is_no_error(repo, command):
+    watch(repo, "shell", command=command)
     assert fired(repo) == repo.messages("watcher-error") == []
 
 

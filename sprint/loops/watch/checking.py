@@ -28,11 +28,12 @@ from sprint.system.text import head, one_line, printable
 _SLACK = 0.1  # the share of a cadence by which a check may be early, since sweeps start unevenly
 _ABSENT = "absent"
 _CANNOT_RUN = (126, 127)
-# What an interpreter, or a shell in a pipeline, says before an exit 1 that otherwise means "no".
+# What an interpreter or a shell says when a part of a command cannot start. Any exit may follow.
 _DID_NOT_START = regex(
     r"No module named|Cannot find (?:module|package)|Missing script|\(LoadError\)"
     r"|^(?:Syntax|Indentation|Import)Error\b|Unable to access jarfile|load main class"
-    r"|command not found|^\S*sh: .*: not found$"
+    r"|: can't open file |failed to run command|command not found"
+    r"|^\S*(?:sh|env): .*: (?:not found|Permission denied|No such file or directory)$"
 )
 _MAX_DETAIL = 2000
 
@@ -185,7 +186,7 @@ def _shell(repo: Repository, watcher: Watcher) -> Reading:
     ending, output, error = _run(repo, watcher, process.shell(watcher.spec.command))
     is_complaint = ending.status > 1 and error.strip()  # as from `grep`, `test` and the shell
     cause = next(filter(_DID_NOT_START.search, error.splitlines()), "")
-    if ending.status == 1 and cause:
+    if ending.status in (0, 1) and cause:
         raise CheckError(f"the command cannot start: {cause}")
     if ending.stopped or ending.status < 0 or ending.status in _CANNOT_RUN or is_complaint:
         raise CheckError(f"the command {ending}{error and ': '}{error[-200:]}")
