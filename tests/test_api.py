@@ -106,6 +106,8 @@ def test_an_argument_of_the_wrong_type_is_named_and_changes_nothing(repo):
         ("`firing`", lambda: sprint.reject(True, "why")),
         ("`why`", lambda: sprint.reject(1, b"why")),
         ("`firing`", lambda: sprint.stop("1")),
+        (str(10**30), lambda: sprint.stop(10**30)),
+        (str(10**30), lambda: sprint.reject(10**30, "why")),
     ]
     for cause, mistake in mistakes:
         with pytest.raises(SprintError, match=cause):

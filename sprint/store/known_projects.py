@@ -63,7 +63,7 @@ def _save(known: Known) -> None:
 
 
 def _read(note: Path) -> Known | None:
-    with ignoring("the note is missing or half written", OSError, ValueError):
+    with ignoring("the note is missing or damaged", OSError, ValueError, TypeError):
         data = note.read_bytes()
         if data.startswith(b"/"):  # an earlier release wrote only the path
             return Known(Path(os.fsdecode(data)), is_scheduled=False)

@@ -29,6 +29,8 @@ class RepositoryRecords(FiringQueries):
         self.database.run("REPLACE INTO firings VALUES (?, ?, ?, ?)", *row)
 
     def firing(self, firing_id: int) -> FiringRecord | None:
+        if not 0 <= firing_id < 2**63:  # SQLite has no such number
+            return None
         return self.database.load_one(FiringRecord, "firings WHERE id = ?", firing_id)
 
     def forget_firings(self, ids: Iterable[int]) -> None:

@@ -71,7 +71,7 @@ def evidence(request: Request) -> Response:
 
 def _firing(request: Request) -> FiringRecord:
     number = request.path_params["firing"]
-    record = log.peek(_watched(request), number) if 0 < number < 2**63 else None
+    record = log.peek(_watched(request), number) if number else None
     if not record:
         raise SprintError(f"there is no record of firing {number}")
     return record

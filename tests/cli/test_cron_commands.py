@@ -230,6 +230,12 @@ def test_list_all_names_a_broken_project_and_lists_the_others(repo, tmp_path, da
     assert f"{other.root}\nerror" in repo.sprint("cron", "list", "--all").stdout
 
 
+def test_list_all_skips_a_damaged_note_of_the_registry(repo, home):
+    create(repo, name="here", every="5m", command="true")
+    (home / ".local/state/sprint/projects/0abc").write_text("[null, 1]")
+    assert [loop["name"] for loop in repo.json("cron", "list", "--all")["loops"]] == ["here"]
+
+
 def test_list_all_and_doctor_see_other_repositories(repo, tmp_path):
     other = Repo.create(tmp_path / "other").set_up(boxes("b"))
     create(repo, name="here", every="5m", command="true")
