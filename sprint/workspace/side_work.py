@@ -2,12 +2,13 @@
 
 import os
 import re
+from functools import partial
 from pathlib import Path
 
 from sprint.store.records import aside_ref
 from sprint.system import files
 from sprint.system.errors import MachineError
-from sprint.system.git import git_dir_of
+from sprint.system.git import git_dir_of, split_fields
 from sprint.system.patterns import regex
 from sprint.system.secrets import Secrets
 from sprint.system.text import one_line
@@ -16,6 +17,7 @@ from sprint.workspace.workspace import Workspace
 
 _MAX_LOG = 1_000_000
 _MAX_KEPT = 20
+_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 _STASHED = regex(r"^\w+ ([0-9a-f]{40,64}) ", re.MULTILINE)
 _LEFT_DETACHED = regex(r"\tcheckout: moving from ([0-9a-f]{40,64}) ")
 _COMMIT = regex(r"^[0-9a-f]{40,64}$", re.MULTILINE)
@@ -52,14 +54,37 @@ def _keep_commits(workspace: Workspace, firing_id: int, secrets: Secrets) -> lis
 
 def _close_worktrees(workspace: Workspace) -> None:
     """Stash what is uncommitted in each worktree. Delete those in or beside the workspace."""
-    for name in _worktrees(workspace):
-        record = workspace.path / name
-        folder = Path(os.path.realpath(record / _read(workspace, f"{name}/gitdir").strip())).parent
-        if not (paths.is_plain_file(folder, ".git") and git_dir_of(folder) == record):
-            continue
-        workspace.own_git_output("-C", str(folder), "stash", "--quiet", "--include-untracked")
-        if workspace.path.parent in folder.parents:
+    for folder in sorted(_worktree_folders(workspace), reverse=True):  # inner ones first
+        git = partial(workspace.own_git_output, "-C", str(folder))
+        if is_deleted := workspace.path.parent in folder.parents:
+            for name in _repositories_among(git(*_UNTRACKED)):  # or git would skip their files
+                paths.remove(folder, f"{name}.git")
+        # This also ends a conflict and `git add -N`, which `git stash` refuses.
+        git("add", "--all" if is_deleted else "--update")
+        git("stash", "--quiet", "--include-untracked")
+        if is_deleted:
             files.remove(folder)
+
+
+def _worktree_folders(workspace: Workspace) -> set[Path]:
+    """Where git has recorded them, and where in the workspace they may have been moved."""
+    if not (records := _worktrees(workspace)):
+        return set()
+    top = workspace.path
+    links = [top / name / _read(workspace, f"{name}/gitdir").strip() for name in records]
+    links += [top / name / ".git" for name in _repositories_among(workspace.git(*_UNTRACKED))]
+    folders = {Path(os.path.realpath(link)).parent for link in links}
+    linked = (folder for folder in folders if paths.is_plain_file(folder, ".git"))
+    return {folder for folder in linked if git_dir_of(folder).parent == top / ".git/worktrees"}
+
+
+def _repositories_among(untracked: str) -> list[str]:
+    """Git lists a repository as a folder, and any other folder by its files."""
+    return [
+        name
+        for name in split_fields(untracked)
+        if name.endswith("/") and ".." not in name.split("/")
+    ]
 
 
 def _worktrees(workspace: Workspace) -> list[str]:

@@ -25,6 +25,9 @@ def kept_readmes(repo):
         f"git worktree add -q ../beside; (cd ../beside; {PRECIOUS})",
         f"git worktree add -qd x; (cd x; {PRECIOUS}; {COMMIT})",
         f"git worktree add -q ~/x; (cd ~/x; {PRECIOUS}; {COMMIT})",
+        f"git worktree add -q x; (cd x; {PRECIOUS}; touch new; git add -N new)",
+        f"git worktree add -q x; (cd x; {PRECIOUS}); mv x moved",
+        slow(f"git worktree add -q x; (cd x; git worktree add -q y; cd y; {PRECIOUS})"),
     ],
 )
 def test_work_outside_the_files_is_kept_and_named(repo, script):
@@ -32,6 +35,13 @@ def test_work_outside_the_files_is_kept_and_named(repo, script):
     ((ref, text),) = kept_readmes(repo).items()
     assert text == "hello\nprecious" and record.flags[0].endswith(f"is kept as {ref}")
     assert repo.git("diff", "--name-only", "main^", "main").split() == ["a.txt", "backlog.md"]
+
+
+def test_a_new_repository_in_a_worktree_is_kept_as_plain_files(repo):
+    script = "git worktree add -q x; git init -q x/new; echo precious > x/new/file"
+    repo.set_up(boxes("a"), f"{script}; {BUILD}").fire()
+    (ref,) = kept_readmes(repo)
+    assert repo.git("show", f"{ref}:new/file") == "precious"
 
 
 def test_every_stash_is_kept_when_the_agent_is_cut_off(repo):
