@@ -1,5 +1,7 @@
 """Preparing the workspace: its sandbox, the files that `copy` brings, and `setup`."""
 
+from pathlib import Path
+
 from sprint.firing.context import Firing
 from sprint.store.endings import FailedGate, Held
 from sprint.store.records import HoldKind
@@ -11,6 +13,8 @@ from sprint.workspace import copies, installed, repository, rewritten, setup_inp
 from sprint.workspace.plain_install import MANIFESTS
 from sprint.workspace.setup_inputs import IndexChange
 
+_MAKEFILES = ("Makefile", "makefile", "GNUmakefile", "*.mk")
+_WORD = regex(r"[^\s;&|()<>='\"]+")
 _BACKGROUND = regex(r"(?<![&>|<])&(?![&>])|\bnohup\b|--daemonize")
 
 
@@ -103,6 +107,13 @@ def _run_setup(firing: Firing, head: str, reason: str) -> None:
     workspace.save_memo()
 
 
+def _says_what_to_install(setup: str, changed: list[str]) -> bool:
+    """Whether a manifest or a script of `setup` is among them. A script may skip what is there."""
+    named = {Path(word).name for word in _WORD.findall(setup)}
+    patterns = [*MANIFESTS, *(_MAKEFILES if named & {"make", "gmake"} else ())]
+    return bool(matching(patterns, changed)) or any(Path(path).name in named for path in changed)
+
+
 def _undo_setup(firing: Firing, inputs: list[IndexChange] | None) -> None:
     """Kept packages stay for `setup` to update, unless one of them may no longer be wanted."""
     workspace, memo = firing.workspace, firing.workspace.memo
@@ -110,7 +121,7 @@ def _undo_setup(firing: Firing, inputs: list[IndexChange] | None) -> None:
     if is_another or any(each.status == "D" for each in inputs or ()):
         # Few tools delete what they built from a file that is gone.
         installed.remove_what_setup_made(workspace, caches=True)
-    elif matching(MANIFESTS, [each.path for each in inputs or ()]):
+    elif _says_what_to_install(firing.settings.setup, [each.path for each in inputs or ()]):
         installed.remove_what_setup_made(workspace, caches=False)
     memo.setup_command = memo.setup_stamp = memo.setup_tree = ""
     memo.made, memo.folders, memo.rewritten, memo.fingerprints = [], [], [], {}

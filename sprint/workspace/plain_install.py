@@ -20,7 +20,7 @@ from sprint.workspace.workspace import Workspace
 
 LOCK_FILES = (
     *("*.lock", "*.lockb", "*.lockfile", "*-lock.json", "*-lock.yaml", "npm-shrinkwrap.json"),
-    *("pylock*.toml", "go.sum"),
+    *("pylock*.toml", "go.sum", "go.work.sum", "*.lock.json", "*.lock.hcl", "Package.resolved"),
 )
 MANIFESTS = (
     *LOCK_FILES,

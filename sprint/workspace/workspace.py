@@ -22,7 +22,7 @@ from sprint.store.repository import CHECKOUT_POINTER, Repository
 from sprint.system import files, process
 from sprint.system.debug import ignoring
 from sprint.system.errors import MachineError
-from sprint.system.git import TIMEOUT, Git, Reply
+from sprint.system.git import TIMEOUT, Git, GitError, Reply
 from sprint.system.text import one_line
 from sprint.workspace import environment, git_config, paths
 from sprint.workspace.sandbox import choice, logins
@@ -175,7 +175,12 @@ class Workspace:
     def check_out(self, tree: str, keep: Iterable[str]) -> None:
         self.holds = ("", "")
         self.unlock_index()
-        self.run_git("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+        reset = ("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+        try:
+            self.run_git(*reset)
+        except GitError:  # the index may be damaged, as after a power cut
+            files.remove(self.index)
+            self.run_git(*reset)
         self.clean(keep)
 
     def restore_tracked_files(self) -> None:

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.repo import BUILD, boxes
+from tests.support.repo import BUILD, boxes, write_program
 
 COUNT_SETUP = 'echo >> "$HOME/setups"; mkdir -p deps; touch deps/lib; echo changed > README'
 
@@ -39,6 +39,22 @@ def test_setup_runs_again_when_a_lock_file_changes(repo):
     assert setups(repo) == 2
     repo.set_agent("echo 2 > web/package-lock.json")
     assert (repo.fire().outcome, setups(repo)) == ("landed", 3)
+
+
+@pytest.mark.parametrize(("setup", "script"), [("make", "Makefile"), ("sh ./bin/env", "bin/env")])
+def test_an_old_install_does_not_hide_that_the_script_of_setup_is_broken(repo, home, setup, script):
+    write_program(home / "bin/make", "sh Makefile")
+    install = "[ -d .venv ] || { mkdir .venv && touch .venv/a; }"
+    repo.commit("Install", {".gitignore": ".venv", script: install})
+    repo.set_up(boxes("a"), f"echo '{install.replace('mkdir', 'mkidr')}' > {script}", setup=setup)
+    record = repo.fire()
+    assert (record.outcome, record.reason) == ("failed", "`setup` exited 127")
+
+
+def test_a_damaged_index_of_a_workspace_is_made_again(repo):
+    repo.set_up(boxes("a", "b")).fire()
+    (repo.repository().pool / "worker-1.index").write_bytes(b"")
+    assert repo.fire().outcome == "landed"
 
 
 def test_copied_files_are_there_and_never_committed(repo):
