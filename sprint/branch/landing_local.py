@@ -41,8 +41,8 @@ def _fast_forward(git: Git, branch: Branch, entry: Journal) -> Reply:
     `git commit` reads HEAD and the index before it takes the lock, so in the other order it could
     put the old files on top of our commit.
     """
-    if uncommitted.has_ignored_in_the_way(git, branch.tip, entry.commit):
-        return Reply(1, b"", "it would overwrite a file that git ignores")
+    if uncommitted.would_be_lost(git, uncommitted.changes(git, branch.tip, entry.commit)):
+        return Reply(1, b"", "it would overwrite a file that is ignored or in a submodule")
     began = time.time()
     reply = index.change(
         git, "land", stdin=entry.new_entry, ref=branch.ref, old=branch.tip, new=entry.commit
@@ -64,7 +64,7 @@ def _why_refused(git: Git, branch: Branch, entry: Journal, reply: Reply) -> Endi
     if reply.was_killed:
         return Held(HoldKind.MACHINE, f"git was killed as it moved {branch.label}")
     checkout = branch.checkout
-    changed = set(git.fields("diff-tree", "-r", "-z", "--name-only", branch.tip, entry.commit))
+    changed = uncommitted.changes(git, branch.tip, entry.commit).paths
     if checkout and (paths := uncommitted.among(checkout, changed - entry.plans.keys())):
         return InTheWay(f"landing would overwrite {uncommitted.describe(checkout, paths)}", paths)
     error = reply.error or "the checkout was in use at that moment"

@@ -41,6 +41,7 @@ _SMALL_MEMORY = (
 TIMEOUT, QUERY_TIMEOUT = 1800.0, 60.0
 _MAX_PATHSPECS = 500
 _QUERIES = ("rev-parse", "for-each-ref", "symbolic-ref", "config", "var", "version")
+SUBMODULE = "160000"  # as a mode in a tree or the index
 KILLED_IN_A_SHELL = 128 + signal.SIGKILL
 
 

@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sprint.system.git import pairs
+from sprint.system.git import SUBMODULE, pairs
 from sprint.system.gitignore import matching
 from sprint.workspace import plain_install, plan_edits
 from sprint.workspace.workspace import Workspace
-
-SUBMODULE = "160000"  # as a mode in the index
 
 
 class IndexChange(NamedTuple):

@@ -11,7 +11,7 @@ from sprint.backlog.model import is_plan
 from sprint.system import caches, files
 from sprint.system.debug import ignoring
 from sprint.system.errors import MachineError
-from sprint.system.git import literal, pairs, split_fields
+from sprint.system.git import SUBMODULE, literal, pairs, split_fields
 from sprint.system.gitignore import matching
 from sprint.system.secrets import Secrets
 from sprint.system.text import listed
@@ -40,6 +40,14 @@ class StoredWork(NamedTuple):
     commit: str
     secrets: list[str]  # a description of each that was kept out of it
     left_out: list[str]  # and of any other work that it lacks
+
+
+class _Staged(NamedTuple):
+    """What a task did to its own index."""
+
+    added: set[str]
+    removed: set[str]
+    submodules: dict[str, str]  # the commit of each that it added or changed
 
 
 def begin(workspace: Workspace, base: str, backlog: str) -> None:
@@ -73,17 +81,19 @@ def take(workspace: Workspace, firing_id: int, secrets: Secrets) -> StoredWork:
         if unpublished not in ("", workspace.memo.submodules.get(path)):
             raise MachineError(f"it is inside the submodule {path}, which is another repository")
     left_out = side_work.keep(workspace, firing_id, secrets)
-    added, removed = _staged_by_the_task(workspace)
+    added, removed, links = _staged_by_the_task(workspace)
     changed, plans = _work_in_files(workspace)
     locks, edits = _edits_to_installed_files(workspace, added)
     found = stage(workspace, [*changed, *locks], secrets, base)
     still_tracked = _untrack(workspace, removed)
+    untried = submodules.stage_moved(workspace, links)
     forced = workspace.ignored(sorted(added - set(matching(_STRAYS, [*added]))))
     descriptions = {
         "an edit to {}, since only sprint edits the backlog": plans,
         "an edit to {}, which `setup` or `copy` makes": edits,
         "{}, which git ignores": forced,
         "the untracking of {}, which git does not ignore": still_tracked,
+        "another commit for the submodule {}, which `setup` does not check out": untried,
     }
     left_out += [text.format(listed(names)) for text, names in descriptions.items() if names]
     message = f"Work of firing {firing_id}"
@@ -92,15 +102,29 @@ def take(workspace: Workspace, firing_id: int, secrets: Secrets) -> StoredWork:
     return StoredWork(work, found, [secrets.mask(text) for text in left_out])
 
 
-def _staged_by_the_task(workspace: Workspace) -> tuple[set[str], set[str]]:
-    """The paths that the task added to its own index, and those that it removed."""
+def _staged_by_the_task(workspace: Workspace) -> _Staged:
     own, changes = workspace.path / ".git/index", []
     if workspace.has_own_repository and own.is_file() and not filecmp.cmp(own, workspace.index):
-        listing = ("diff-index", "--cached", "--name-status", "-z", workspace.memo.base, "--")
+        listing = (
+            "diff-index",
+            "--cached",
+            "--ignore-submodules=none",
+            "-z",
+            workspace.memo.base,
+            "--",
+        )
         with ignoring("it broke its repository, so only its files count", MachineError):
             changes = pairs(split_fields(workspace.own_git_output(*listing)))
-    added = {path for status, path in changes if status == "A"}
-    return added, {path for status, path in changes if status == "D"}
+    staged = _Staged(set(), set(), {})
+    for facts, path in changes:
+        _, mode, _, commit, status = facts.split()
+        if status == "A":
+            staged.added.add(path)
+        elif status == "D":
+            staged.removed.add(path)
+        if mode == SUBMODULE:
+            staged.submodules[path] = commit
+    return staged
 
 
 def _work_in_files(workspace: Workspace) -> tuple[list[str], list[str]]:

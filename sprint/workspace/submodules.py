@@ -1,5 +1,6 @@
 """What a workspace's submodules hold that no commit of the project could."""
 
+from sprint.system.git import SUBMODULE
 from sprint.workspace import paths
 from sprint.workspace.workspace import Workspace
 
@@ -20,6 +21,21 @@ def no_longer_declared(workspace: Workspace) -> list[str]:
 def unpublished(workspace: Workspace) -> dict[str, str]:
     """For each submodule, a description of what in it no other clone could fetch."""
     return {path: _unpublished(workspace, path) for path in declared(workspace)}
+
+
+def stage_moved(workspace: Workspace, staged: dict[str, str]) -> list[str]:
+    """Stage the submodules that a task moved without checking them out, by path and commit.
+
+    Returns those that it gave a commit which the base lacks, and which nothing has tried.
+    """
+    wanted = [path for path in declared(workspace) if path in staged] if staged else []
+    if not (empty := [path for path in wanted if not (workspace.path / path / ".git").exists()]):
+        return []
+    entries = workspace.git.fields("ls-tree", "-r", "-d", "-z", workspace.memo.base)
+    known = {entry.split()[2] for entry in entries if entry.startswith(SUBMODULE)}
+    for path in (path for path in empty if staged[path] in known):
+        workspace.git("update-index", "--add", "--cacheinfo", f"{SUBMODULE},{staged[path]},{path}")
+    return [path for path in empty if staged[path] not in known]
 
 
 def _paths_in(workspace: Workspace, source: str) -> list[str]:

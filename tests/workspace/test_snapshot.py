@@ -42,6 +42,38 @@ def test_a_submodule_may_move_to_a_published_commit(repo, library):
     assert repo.git("rev-parse", "main:lib") == newer
 
 
+@pytest.mark.parametrize("setup", ["", slow(UPDATE)])
+def test_a_submodule_that_is_moved_lands(repo, library, setup):
+    before = repo.git("rev-parse", "main:lib")
+    record = repo.set_up(boxes("a"), "mkdir third; git mv lib third/lib", setup=setup).fire()
+    assert (record.outcome, record.flags) == ("landed", [])
+    assert repo.git("rev-parse", "main:third/lib") == before
+    assert not repo.git("ls-tree", "main", "lib")
+
+
+def test_a_commit_of_a_submodule_that_is_not_checked_out_is_flagged(repo, library):
+    script = f"git update-index --cacheinfo 160000,{library.commit('Newer')},lib; {BUILD}"
+    (flag,) = repo.set_up(boxes("a"), script).fire().flags
+    assert flag.startswith("left out: another commit for the submodule lib")
+
+
+@pytest.mark.parametrize(
+    ("script", "own"),
+    [("touch lib", "README"), ("ln -s README lib", "new"), slow("touch lib", "ignored")],
+)
+def test_a_landing_waits_for_the_users_files_in_a_submodule_that_it_replaces(
+    repo, library, script, own
+):
+    repo.git("config", "submodule.lib.ignore", "all")
+    repo.write(".git/modules/lib/info/exclude", "ignored")
+    repo.set_up(boxes("a"), f"git rm -q lib; {script}").write(f"lib/{own}", "mine")
+    assert "your uncommitted lib/" in repo.fire().reason
+    assert (repo.read(f"lib/{own}"), repo.fire().state) == ("mine", "held")
+    repo.git("-C", "lib", "checkout", ".")
+    repo.git("-C", "lib", "clean", "-fdxq")
+    assert (repo.fire().outcome, len(repo.prompts)) == ("landed", 1)
+
+
 def test_a_new_repository_inside_the_worktree_lands_as_plain_files(repo):
     repo.set_up(boxes("a"), "git init -q tool; git init -q tool/in; touch tool/a tool/in/b").fire()
     assert repo.git("ls-files", "tool").split() == ["tool/a", "tool/in/b"]
