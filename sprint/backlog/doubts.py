@@ -2,17 +2,19 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from sprint.backlog import criteria, grouping, names, numbered
 from sprint.backlog.grouping import Group
-from sprint.backlog.model import Rules
+from sprint.backlog.model import Bullet, Rules
 from sprint.backlog.outline import Heading, Outline
 from sprint.backlog.tags import Tags
 from sprint.system.patterns import regex
 
 _WORD_AND_NUMBER = regex(r"[\W_]*([^\W\d_]+)[ -]?(\d+(?:\.\d+)*[a-z]?)\b")
-_UNREAD = "this looks like a task but is no item, since the file has other items"
+_REMARKS_DONE = regex(rf"(?i)[(\[] ?(?:{names.FINISHED})\b")  # as in "(completed in May)"
+_MAX_LINES_NAMED = 20
 
 
 class Doubt(NamedTuple):
@@ -20,7 +22,17 @@ class Doubt(NamedTuple):
     text: str
 
 
-def about(document: Outline, groups: list[Group], blocks: Tags, rules: Rules) -> Iterator[Doubt]:
+def strongest(document: Outline, groups: list[Group], blocks: Tags, rules: Rules) -> Doubt | None:
+    """Return the strongest doubt. Its text names the other lines to which it applies."""
+    found = _all(document, groups, blocks, rules)
+    if not (first := next(found, None)):
+        return None
+    alike = islice(takewhile(lambda each: each.text == first.text, found), _MAX_LINES_NAMED)
+    others = ", ".join(str(each.line + 1) for each in alike)
+    return Doubt(first.line, f"{first.text} (also at {others})") if others else first
+
+
+def _all(document: Outline, groups: list[Group], blocks: Tags, rules: Rules) -> Iterator[Doubt]:
     """Yield the doubts, the strongest first."""
     if not groups:
         return
@@ -54,9 +66,11 @@ def _unread_tasks(document: Outline, groups: list[Group], rules: Rules) -> Itera
     for section in (section for tasks in kinds for section in tasks):
         top = section.top
         holds_work = bisect_left(work, top.line) < bisect_left(work, section.end)
-        is_over = names.says_done(top.text) or names.skipped_section(section.headings, rules)
+        is_over = _says_done(top) or names.skipped_section(section.headings, rules)
         if not (holds_work or is_over or grouping.owner(top.line, groups)):
-            yield Doubt(top.line, _UNREAD)
+            yield Doubt(
+                top.line, "this looks like a task but is no item, since the file has other items"
+            )
 
 
 def _lines_of_work(document: Outline, groups: list[Group], rules: Rules) -> list[int]:
@@ -108,7 +122,7 @@ def _gaps_in_numbered_sections(
         heading = path[-1]
         label = _label(heading.text)
         is_expected = label and (has_only_criteria_left or label[0] in words)
-        is_over = names.says_done(heading.text) or names.skipped_section(path, rules)
+        is_over = _says_done(heading) or names.skipped_section(path, rules)
         if is_expected and not (
             label in covered or is_over or grouping.owner(heading.line, groups)
         ):
@@ -131,6 +145,10 @@ def _criteria_beside_work(document: Outline, groups: list[Group], rules: Rules) 
     for box in criteria.surely_among(document, boxes, rules):
         if not names.skipped_section(box.headings, rules):
             yield Doubt(box.top.line, "this criterion is an item, since it is nested under no task")
+
+
+def _says_done(heading: Heading | Bullet) -> bool:
+    return names.says_done(heading.text) or bool(_REMARKS_DONE.search(heading.text))
 
 
 def _is_unticked_box(group: Group) -> bool:

@@ -31,9 +31,10 @@ _FAILING_TEST = _pattern(
 _TESTS_SECTION = _pattern(r"(?:write |failing |contract |unit )*tests\b")
 _FIRST = _pattern(r"\b(?:first|tdd|must fail|should fail|they fail|before implement\w*)\b")
 _NO_WORK_SECTION = _pattern(
-    r"\b(?:manual\w*|post[ -](?:completion|launch|mvp|merge|release)|safety checks?|pre-?flight"
+    r"\bmanual(?:ly)?(?:\W*$|\W+(?:\w+ )?(?:test|check|verif|valid|qa|review|step|task|action))"
+    r"|\b(?:post[ -](?:completion|launch|mvp|merge|release)|safety checks?|pre-?flight"
     r"|vision|ideas?|someday|maybe|nice[ -]to[ -]haves?|wish ?list|stretch|optional"
-    r"|future|open questions|(?:review|release|validation|quality|qa) checklist"
+    r"|future(?![ -]proof)|open questions|(?:review|release|validation|quality|qa) checklist"
     r"|rollback (?:plan|strategy|procedure)s?)\b|^rollback$|\((?:blocked|deferred)\b"
 )
 _MANUAL = _pattern(

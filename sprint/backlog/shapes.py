@@ -34,7 +34,7 @@ def read(document: Outline, origin: str, rules: Rules) -> ShapeReading:
     if replacing := _replacing_line(reading.document):
         for group in (group for group in reading.groups if group.top.line < replacing):
             group.skipped = REPLACED
-    elif doubt := next(doubts.about(reading.document, reading.groups, blocks, rules), None):
+    elif doubt := doubts.strongest(reading.document, reading.groups, blocks, rules):
         reading.document.warnings.append((doubt.line, f"{doubt.text}; {planner_advice(origin)}"))
     unclosed = "this `<task>` is never closed, so it is no item; add `</task>`"
     reading.document.warnings.extend((line, unclosed) for line in blocks.unclosed)

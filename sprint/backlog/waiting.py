@@ -3,9 +3,11 @@
 import graphlib
 import re
 from collections.abc import Iterable
-from itertools import groupby
+from functools import cached_property
+from itertools import chain, groupby
 
 from sprint.backlog.model import Item, ItemState, Key, Order
+from sprint.backlog.names import words as words_of
 from sprint.system.errors import BacklogError
 from sprint.system.patterns import regex
 
@@ -27,7 +29,7 @@ _ALIAS = regex(r"🆔 ?([\w-]+)|\[id:: ?([\w-]+)\]")
 _SENTENCE = regex(r"(?i)(.{1,200}?)[*:]* (depends? on|requires?|blocks?|before):? (.{1,200})")
 _ID = regex(r"(?:[^\W\d]+[ -]?|#)?(\d+(?:\.\d+)*)[a-z]?\b")
 _RANGE = regex(r"(\D*)(\d{1,4}) ?(?:[-–]|to|through) ?[^\W\d]*[ -]?(\d{1,4})")
-_SURELY_AN_ID = regex(r"(?:[A-Z]+-?|(?i:tasks?) |#)\d+(?:\.\d+)*")
+_SURELY_AN_ID = regex(r"(?:[A-Z]+-?|(?i:tasks?|phases?|steps?) |#)\d+(?:\.\d+)*")
 _MAX_RANGE = 200
 
 
@@ -103,7 +105,7 @@ class _Needs:
     def _add_written(self, item: Item, name: str) -> None:
         matches = self._in_file[item.file].meant_by(name, item) or self._everywhere.named(name)
         if len(matches) != 1:
-            if _SURELY_AN_ID.fullmatch(name):
+            if _SURELY_AN_ID.fullmatch(name) or self._in_file[item.file].may_mean(name, item):
                 self._warn_of_name(item, name, matches)
         elif (other := self._to_wait_for(item, matches[0])) and other is not item:
             if self._is_in_later_stage(other, item) or self._leads_to(other, item):
@@ -223,16 +225,33 @@ class _Index:
 
     def __init__(self, items: Iterable[Item]) -> None:
         self._items: dict[str, list[Item]] = {}
+        self._described: dict[str, list[Item]] = {}
         for item in items:
+            self._described.setdefault(item.description.casefold(), []).append(item)
             for spelling in _spellings(item):
                 self._items.setdefault(spelling, []).append(item)
 
     def named(self, name: str) -> list[Item]:
         return self._items.get(name.casefold(), [])
 
+    def may_mean(self, name: str, item: Item) -> bool:
+        """Whether the title of another item has these words. If not, they may name a package."""
+        words = {word for word in words_of(name).split() if word != "none" and not word.isdigit()}
+        holders = [self._titles_by_word.get(word, set()) for word in words]
+        return bool(holders and set.intersection(*sorted(holders, key=len)) - {item.title})
+
+    @cached_property
+    def _titles_by_word(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for item in chain.from_iterable(self._described.values()):
+            for word in words_of(item.title).split():
+                found.setdefault(word, set()).add(item.title)
+        return found
+
     def meant_by(self, name: str, item: Item) -> list[Item]:
-        """Prose may add words after an ID, or give only the number of a task like this one."""
-        if (found := self.named(name)) or not (lead := _ID.match(name)):
+        """Prose may leave out the ID, add words after it, or give only a task's number."""
+        found = self.named(name) or self._described.get(name.casefold(), [])
+        if found or not (lead := _ID.match(name)):
             return found
         own = _ID.fullmatch(item.name)
         is_number = re.fullmatch(r"(?i:#|(?:tasks?|items?|steps?) )?[\d.]+", lead[0])

@@ -140,6 +140,11 @@ def test_a_list_ends_where_a_task_tag_begins():
     assert (task.prose, box.source) == (("- note",), "- [ ] b")
 
 
+def test_a_dependency_may_name_a_task_without_its_number():
+    text = "### Task 1: Add a store\n### Task 2: Add a page\n**Dependencies**: Add a store\n"
+    assert [item.state for item in parse(text).items] == ["open", "waiting"]
+
+
 def test_a_task_tag_has_dependencies_and_directives():
     text = '<task id="1">a</task>\n<task depends_on="1">b</task>\n- check: `true`\n'
     second = parse(text).items[1]
@@ -180,6 +185,7 @@ def test_a_backlog_that_is_under_way_keeps_its_items(text, titles):
         ("## Task 1.1: A\n## Task 1.2 B\n", 2, "has no item"),
         ("## Phase 1\n### 1.1 A\n## Phase 2\nAdd B.\n", 3, "has no item"),
         ("## Phase 1\n- [ ] a\n## Phase 2\nAdd B.\n", 3, "has no item"),
+        ("## Phase 1\n- [ ] a\n## Phase 2\n## Phase 3\n## Phase 4\n", 3, "(also at 4, 5)"),
         ("- [x] a\n## Phase 1\nAdd B.\n## Success criteria\n- [ ] c\n", 2, "has no item"),
         ("## Steps\n1. Add A\n## Verification\n- [ ] b\n", 4, "only boxes are"),
         ("## Step 1: A\n**Testing:**\n- [ ] b\n", 3, "only boxes are"),
@@ -233,6 +239,13 @@ def test_in_a_folder_a_numbered_heading_needs_a_phase():
         ("## Phase 2 (deferred)\n### 2.1 a\n", "2: under 'Phase 2 (deferred)'"),
         ("## Rollback plan\n### Step 1: a\n", "2: under 'Rollback plan'"),
         ("## Rollback command\n- [ ] a\n", ""),
+        ("## Phase 1 (completed in May)\n## Phase 2\n- [ ] a\n", ""),
+        ("## Manual entry\n- [ ] a\n## Future proofing\n- [ ] b\n", ""),
+        ("## Manual testing\n- [ ] a\n", "2: under 'Manual testing'"),
+        ("- [ ] a\n- **[ ] b**\n", "2: looks like a box"),
+        ("## Task 1: a\nDependencies: Phase 1\n", "1: needs `Phase 1`, which names no item"),
+        ("## Task 1: Add Redis\n## Task 2: b\nDependencies: Redis\n", "2: needs `Redis`, which"),
+        ("## Task 1: Return None\n## Task 2: Use Redis\nDependencies: Redis, none\n", ""),
         ("## Testing\n- [ ] a\n", ""),
         ("## Phase 1 (done)\n## Phase 2\n- [ ] a\n## Summary\n### Phase 2\n### Risk 1\n", ""),
         ("- [ ] a\n  - Acceptance criteria:\n    - [ ] b\n## Success criteria\n- [ ] c\n", ""),
