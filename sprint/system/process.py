@@ -24,6 +24,7 @@ _MAX_LINE = 4_000_000  # a longer line is passed on in pieces
 _MAX_STARTS = 4
 _MAX_CAPTURED = 8_000_000
 _POLL = 0.05
+_MAY_END_EARLY = regex(r"\bexit\b(?! 0)|\bset -\w*e")
 _ENDS_IN_SUCCESS = regex(r"(?:^|\|\||;)\s*(?:true|:|exit 0|echo\b[^&|;]*)[\s;]*$")
 # A hook or an alias that starts sprint leaves these set, and they would redirect every git command.
 _GIT_REPOSITORY_VARIABLES = (
@@ -99,7 +100,7 @@ def shell(command: str) -> list[str]:
 
 def cannot_fail(line: str) -> bool:
     """Whether a shell line plainly exits with 0 whatever happens, as `make || true` does."""
-    return not line or bool(_ENDS_IN_SUCCESS.search(line))
+    return not line or bool(_ENDS_IN_SUCCESS.search(line) and not _MAY_END_EARLY.search(line))
 
 
 def without_git_repository(env: Mapping[str, str]) -> dict[str, str]:

@@ -158,6 +158,8 @@ def test_builds_packages_and_make(tmp_path, files, verify):
         (".PHONY: test\ntest:\n\t@false\n", True),
         (".PHONY: all \\\n  test\ntest:\n\t@echo Testing\n\n# Now\n\tfalse\n", True),
         ("ALL = test\n.PHONY: $(ALL)\ntest: ; false\n", True),
+        (".PHONY: test\ntest:\n\tfor t in *; do false || exit 1; done; echo passed\n", True),
+        (".PHONY: test\ntest:\n\tset -e; false; echo passed\n", True),
         ("test: unit\nunit:\n\tfalse\n", True),
         ("test:\n\tfalse\n", False),  # up to date, since the folder `test` exists
         (".PHONY: unit-test\ntest:\n\tfalse\n", False),
