@@ -42,7 +42,7 @@ def _fast_forward(git: Git, branch: Branch, entry: Journal) -> Reply:
     put the old files on top of our commit.
     """
     if uncommitted.would_be_lost(git, uncommitted.changes(git, branch.tip, entry.commit)):
-        return Reply(1, b"", "it would overwrite a file that is ignored or in a submodule")
+        return Reply(1, b"", "it would overwrite or delete a file that is not committed")
     began = time.time()
     reply = index.change(
         git, "land", stdin=entry.new_entry, ref=branch.ref, old=branch.tip, new=entry.commit

@@ -50,6 +50,23 @@ def test_an_uncommitted_edit_in_the_way_holds_the_landing(repo, remedy):
     assert (len(repo.prompts), len(repo.messages("hold")), repo.status) == (1, 1, "")
 
 
+@pytest.mark.parametrize(
+    ("script", "own", "command"),
+    [
+        ("rm -r d; touch d", "d/mine", "add d/mine"),
+        ("mv d e; ln -s e d", "d/sub/mine", "add d/sub"),
+        ("touch new", "new/mine", "add new"),
+        ("rm -r d; touch d", "d/.git/mine", "init -q d"),
+    ],
+)
+def test_a_folder_is_not_replaced_while_it_holds_the_users_files(repo, script, own, command):
+    repo.commit("A folder", {"d/file": "committed"})
+    repo.set_up(boxes("a"), script).write(own, "mine")
+    repo.git(*command.split())
+    assert "would overwrite your uncommitted" in repo.fire().reason
+    assert (repo.read(own), repo.fire().state) == ("mine", "held")
+
+
 def test_held_work_that_then_conflicts_is_built_again_for_free(repo):
     repo.set_up(boxes("a"), "echo agent >> README", attempts=1)
     repo.write("README", "mine\n")
