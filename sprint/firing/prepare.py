@@ -1,7 +1,5 @@
 """Preparing the workspace: its sandbox, the files that `copy` brings, and `setup`."""
 
-from pathlib import Path
-
 from sprint.firing.context import Firing
 from sprint.store.endings import FailedGate, Held
 from sprint.store.records import HoldKind
@@ -109,9 +107,10 @@ def _run_setup(firing: Firing, head: str, reason: str) -> None:
 
 def _says_what_to_install(setup: str, changed: list[str]) -> bool:
     """Whether a manifest or a script of `setup` is among them. A script may skip what is there."""
-    named = {Path(word).name for word in _WORD.findall(setup)}
+    named = {word.removeprefix("./") for word in _WORD.findall(setup)}
+    is_named = any(f"/{path}".endswith(f"/{word}") for path in changed for word in named)
     patterns = [*MANIFESTS, *(_MAKEFILES if named & {"make", "gmake"} else ())]
-    return bool(matching(patterns, changed)) or any(Path(path).name in named for path in changed)
+    return is_named or bool(matching(patterns, changed))
 
 
 def _undo_setup(firing: Firing, inputs: list[IndexChange] | None) -> None:

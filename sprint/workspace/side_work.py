@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from sprint.store.records import aside_ref
 from sprint.system import files
 from sprint.system.errors import MachineError
-from sprint.system.git import git_dir_of, split_fields
+from sprint.system.git import SUBMODULE, git_dir_of, split_fields
 from sprint.system.patterns import regex
 from sprint.system.secrets import Secrets
 from sprint.system.text import one_line
@@ -17,7 +18,6 @@ from sprint.workspace.workspace import Workspace
 
 _MAX_LOG = 1_000_000
 _MAX_KEPT = 20
-_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 _STASHED = regex(r"^\w+ ([0-9a-f]{40,64}) ", re.MULTILINE)
 _LEFT_DETACHED = regex(r"\tcheckout: moving from ([0-9a-f]{40,64}) ")
 _COMMIT = regex(r"^[0-9a-f]{40,64}$", re.MULTILINE)
@@ -57,13 +57,22 @@ def _close_worktrees(workspace: Workspace) -> None:
     for folder in sorted(_worktree_folders(workspace), reverse=True):  # inner ones first
         git = partial(workspace.own_git_output, "-C", str(folder))
         if is_deleted := workspace.path.parent in folder.parents:
-            for name in _repositories_among(git(*_UNTRACKED)):  # or git would skip their files
-                paths.remove(folder, f"{name}.git")
-        # This also ends a conflict and `git add -N`, which `git stash` refuses.
-        git("add", "--all" if is_deleted else "--update")
+            _make_plain_files(folder, git)
+        git("add", "--update")  # `git stash` refuses a conflict, and a file after `git add -N`
         git("stash", "--quiet", "--include-untracked")
         if is_deleted:
             files.remove(folder)
+
+
+def _make_plain_files(worktree: Path, git: Callable[..., str]) -> None:
+    """Turn its submodules and nested repositories into files, since `git stash` would skip them."""
+    entries = split_fields(git("ls-files", "-z", "--stage"))
+    links = (entry.partition("\t")[2] for entry in entries if entry.startswith(SUBMODULE))
+    if filled := [name for name in links if any((worktree / name).glob("*"))]:
+        git("update-index", "--force-remove", "--", *filled)
+    for folder, subfolders, names in os.walk(worktree):
+        if folder != str(worktree) and ".git" in (*subfolders, *names):
+            files.remove(Path(folder, ".git"))
 
 
 def _worktree_folders(workspace: Workspace) -> set[Path]:
@@ -72,19 +81,11 @@ def _worktree_folders(workspace: Workspace) -> set[Path]:
         return set()
     top = workspace.path
     links = [top / name / _read(workspace, f"{name}/gitdir").strip() for name in records]
-    links += [top / name / ".git" for name in _repositories_among(workspace.git(*_UNTRACKED))]
+    untracked = workspace.git.fields("ls-files", "-z", "--others")  # with a repository as one entry
+    links += [top / name / ".git" for name in untracked if name.endswith("/")]
     folders = {Path(os.path.realpath(link)).parent for link in links}
     linked = (folder for folder in folders if paths.is_plain_file(folder, ".git"))
     return {folder for folder in linked if git_dir_of(folder).parent == top / ".git/worktrees"}
-
-
-def _repositories_among(untracked: str) -> list[str]:
-    """Git lists a repository as a folder, and any other folder by its files."""
-    return [
-        name
-        for name in split_fields(untracked)
-        if name.endswith("/") and ".." not in name.split("/")
-    ]
 
 
 def _worktrees(workspace: Workspace) -> list[str]:

@@ -86,7 +86,9 @@ def take(workspace: Workspace, firing_id: int, secrets: Secrets) -> StoredWork:
     locks, edits = _edits_to_installed_files(workspace, added)
     found = stage(workspace, [*changed, *locks], secrets, base)
     still_tracked = _untrack(workspace, removed)
-    untried = submodules.stage_moved(workspace, links)
+    if ".gitmodules" in changed:
+        submodules.stage_moved(workspace)
+    untried = submodules.untried(workspace, links)
     forced = workspace.ignored(sorted(added - set(matching(_STRAYS, [*added]))))
     descriptions = {
         "an edit to {}, since only sprint edits the backlog": plans,

@@ -27,6 +27,7 @@ def kept_readmes(repo):
         f"git worktree add -q ~/x; (cd ~/x; {PRECIOUS}; {COMMIT})",
         f"git worktree add -q x; (cd x; {PRECIOUS}; touch new; git add -N new)",
         f"git worktree add -q x; (cd x; {PRECIOUS}); mv x moved",
+        slow(f"git worktree add -q x; (cd x; {PRECIOUS}); mv x __pycache__"),
         slow(f"git worktree add -q x; (cd x; git worktree add -q y; cd y; {PRECIOUS})"),
     ],
 )
@@ -37,11 +38,12 @@ def test_work_outside_the_files_is_kept_and_named(repo, script):
     assert repo.git("diff", "--name-only", "main^", "main").split() == ["a.txt", "backlog.md"]
 
 
-def test_a_new_repository_in_a_worktree_is_kept_as_plain_files(repo):
-    script = "git worktree add -q x; git init -q x/new; echo precious > x/new/file"
+@pytest.mark.parametrize("then", ["git init -q ..", f"{COMMIT}; cd ../..; git add -A"])
+def test_a_new_repository_in_a_worktree_is_kept_as_plain_files(repo, then):
+    script = f"git worktree add -q x; git init -q x/a/b; (cd x/a/b; echo precious > file; {then})"
     repo.set_up(boxes("a"), f"{script}; {BUILD}").fire()
     (ref,) = kept_readmes(repo)
-    assert repo.git("show", f"{ref}:new/file") == "precious"
+    assert repo.git("show", f"{ref}^3:a/b/file") == "precious"
 
 
 def test_every_stash_is_kept_when_the_agent_is_cut_off(repo):

@@ -42,10 +42,17 @@ def test_a_submodule_may_move_to_a_published_commit(repo, library):
     assert repo.git("rev-parse", "main:lib") == newer
 
 
-@pytest.mark.parametrize("setup", ["", slow(UPDATE)])
-def test_a_submodule_that_is_moved_lands(repo, library, setup):
+@pytest.mark.parametrize(
+    ("setup", "move"),
+    [
+        ("", "git mv lib third"),
+        ("", "mv lib third; git config -f .gitmodules submodule.lib.path third/lib"),
+        slow(UPDATE, "git mv lib third"),
+    ],
+)
+def test_a_submodule_that_is_moved_lands(repo, library, setup, move):
     before = repo.git("rev-parse", "main:lib")
-    record = repo.set_up(boxes("a"), "mkdir third; git mv lib third/lib", setup=setup).fire()
+    record = repo.set_up(boxes("a"), f"mkdir third; {move}", setup=setup).fire()
     assert (record.outcome, record.flags) == ("landed", [])
     assert repo.git("rev-parse", "main:third/lib") == before
     assert not repo.git("ls-tree", "main", "lib")
@@ -69,8 +76,7 @@ def test_a_landing_waits_for_the_users_files_in_a_submodule_that_it_replaces(
     repo.set_up(boxes("a"), f"git rm -q lib; {script}").write(f"lib/{own}", "mine")
     assert "your uncommitted lib/" in repo.fire().reason
     assert (repo.read(f"lib/{own}"), repo.fire().state) == ("mine", "held")
-    repo.git("-C", "lib", "checkout", ".")
-    repo.git("-C", "lib", "clean", "-fdxq")
+    repo.git("submodule", "deinit", "--force", "lib")
     assert (repo.fire().outcome, len(repo.prompts)) == ("landed", 1)
 
 
