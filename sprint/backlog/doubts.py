@@ -41,9 +41,8 @@ def _all(document: Outline, groups: list[Group], blocks: Tags, rules: Rules) -> 
         return
     for task in blocks.tasks:
         if not grouping.owner(task.lines.start, groups):
-            yield Doubt(
-                task.lines.start, "this `<task>` is no item, since the file has other items"
-            )
+            text = "this `<task>` is no item, since the file has other items"
+            yield Doubt(task.lines.start, text)
     yield from _unread_tasks(document, groups, rules)
     yield from _only_criteria(document, groups, rules)
     yield from _of_tasks_without_boxes(groups)
@@ -68,9 +67,8 @@ def _unread_tasks(document: Outline, groups: list[Group], rules: Rules) -> Itera
         holds_work = bisect_left(work, top.line) < bisect_left(work, section.end)
         is_over = _says_done(top) or names.skipped_section(section.headings, rules)
         if not (holds_work or is_over or grouping.owner(top.line, groups)):
-            yield Doubt(
-                top.line, "this looks like a task but is no item, since the file has other items"
-            )
+            text = "this looks like a task but is no item, since the file has other items"
+            yield Doubt(top.line, text)
 
 
 def _lines_of_work(document: Outline, groups: list[Group], rules: Rules) -> list[int]:
@@ -80,11 +78,8 @@ def _lines_of_work(document: Outline, groups: list[Group], rules: Rules) -> list
 
 def _only_criteria(document: Outline, groups: list[Group], rules: Rules) -> Iterator[Doubt]:
     unticked = next(filter(_is_unticked_box, groups), None)
-    if (
-        unticked
-        and all(each.is_box for each in groups)
-        and criteria.are_all(document, groups, rules)
-    ):
+    has_only_boxes = all(each.is_box for each in groups)
+    if unticked and has_only_boxes and criteria.are_all(document, groups, rules):
         text = "the only boxes are criteria or checks, so the work itself may be no item"
         yield Doubt(unticked.top.line, text)
 
@@ -114,19 +109,21 @@ def _gaps_in_numbered_sections(
     work = set(_lines_of_work(document, groups, rules))
     with_work = (group for group in groups if group.top.line in work)
     covered = {label for group in with_work for label in _labels_around(group)}
-    unticked = {group.top.line for group in groups if _is_unticked_box(group)}
-    has_only_criteria_left = bool(unticked) and all(each.is_box for each in groups)
-    has_only_criteria_left &= unticked.isdisjoint(work)
+    has_only_criteria_left = _has_only_criteria_left(groups, work)
     words = {word for word, _ in covered}
     for path in paths:
         heading = path[-1]
         label = _label(heading.text)
         is_expected = label and (has_only_criteria_left or label[0] in words)
         is_over = _says_done(heading) or names.skipped_section(path, rules)
-        if is_expected and not (
-            label in covered or is_over or grouping.owner(heading.line, groups)
-        ):
+        is_read = label in covered or grouping.owner(heading.line, groups)
+        if is_expected and not (is_read or is_over):
             yield Doubt(heading.line, "this section has no item, so nothing in it is built")
+
+
+def _has_only_criteria_left(groups: list[Group], work: set[int]) -> bool:
+    unticked = {group.top.line for group in groups if _is_unticked_box(group)}
+    return bool(unticked) and unticked.isdisjoint(work) and all(each.is_box for each in groups)
 
 
 def _label(heading: str) -> tuple[str, str] | None:

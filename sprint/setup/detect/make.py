@@ -22,7 +22,8 @@ def has_tests(folder: Path) -> bool:
 
 def _test_rule(folder: Path) -> str:
     """Return the rule for `test`, or nothing if `make test` would pass whatever the code does."""
-    lines = (rule := make_rule(folder, "test")).splitlines()
+    rule = make_rule(folder, "test")
+    lines = rule.splitlines()
     if any(_CALLS_MORE.match(line) for line in lines):
         return rule
     is_phony = _NAMES_TEST.search(make_rule(folder, ".PHONY"))
