@@ -30,8 +30,9 @@ def command(
 ) -> None:
     """Schedule the sprint, until ALL CLEAR."""
     handle = open_to_fire()
-    end = parse_time(until, now()) if until else None
-    if end and end <= now():
+    started = now()
+    end = parse_time(until, started) if until else None
+    if end and end <= started:
         raise SprintError(f"--until {until} is in the past; give a later time")
     start_schedule(handle, every, cron, drain=drain, until=end, quick=quick)
 
