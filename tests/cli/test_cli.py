@@ -20,7 +20,7 @@ from tests.support.repo import BUILD, SPRINT, Repo, boxes, sprint, write_program
 
 def test_init_writes_a_starter_and_is_safe_to_run_again(repo, home):
     write_program(home / "bin/codex", "exit 1")
-    repo.write("Makefile", "test:\n\ttrue\n")
+    repo.write("Makefile", "test:\n\ttest -e README\n")
     printed = repo.sprint("init", "backlog.md").stdout
     assert "no item yet" in printed and "make test" in printed and "codex" in printed
     repo.write("sprint.toml", repo.read("sprint.toml") + "strike = true  # mine\n")
