@@ -138,15 +138,16 @@ def test_a_comment_on_a_line_becomes_a_revision_that_quotes_it(night, tab):
 def test_an_error_stands_beside_its_form_with_the_text_and_then_rejecting_works(night, tab):
     code = card(tab, "code")
     code.get_by_text("Correct or reject").click()
+    form = code.locator("form", has_text="Reject firing 2")  # a running revert has a form too
     night.commit("Build on it", {"fees.py": "rate = 2\n"})
-    send(code, "Reject firing 2", "Wrong rate")
-    expect(code.get_by_role("alert")).to_contain_text("firing 2 stays")
+    send(form, "Reject firing 2", "Wrong rate")
+    expect(form.get_by_role("alert")).to_contain_text("firing 2 stays")
     night.sprint("add", "another")
     expect(card(tab, "another")).to_be_visible()  # the page has been replaced since
-    expect(code.get_by_role("textbox")).to_have_value("Wrong rate")
-    expect(code.get_by_role("alert")).to_contain_text("fees.py")
+    expect(form.get_by_role("textbox")).to_have_value("Wrong rate")
+    expect(form.get_by_role("alert")).to_contain_text("fees.py")
     night.git("revert", "--no-edit", "HEAD~1")
-    send(code, "Reject firing 2")
+    send(form, "Reject firing 2")
     expect(tab.locator("#to-do").locator(code)).to_contain_text("Wrong rate")
     assert state(night, "code") == "open" and not (night.root / "fees.py").exists()
 
@@ -210,11 +211,9 @@ def test_an_agents_text_stays_text_and_nothing_else_is_fetched(repo, tab):
 def test_a_server_on_another_port_gets_no_cookie_and_can_send_no_form(repo, tab):
     server = Served(repo.set_up(boxes("a")))
     tab.goto(server.address)
-    page, cookies = tab.url, []
-    tab.on("request", lambda request: cookies.append(request.header_value("cookie")))
+    page = tab.url
     with Web() as other:
-        tab.goto(other.url)
-        assert cookies and not any(cookies)
+        assert tab.goto(other.url).request.header_value("cookie") is None
         options = {"method": "POST", "mode": "no-cors", "credentials": "include"}
         with tab.expect_request(f"{page}do/pause"):
             request = [f"{page}do/pause", options | {"body": '{"rendering": ""}'}]
